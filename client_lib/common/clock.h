@@ -1,0 +1,19 @@
+/* Time for deadlines and measurements. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+/* Goes on counting while the machine is suspended, as other hosts' leases do. */
+static inline uint64_t clock_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+static inline uint64_t clock_ms(void)
+{
+	return clock_us() / 1000;
+}

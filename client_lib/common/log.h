@@ -1,0 +1,11 @@
+/* The log of a long-running program. Libraries do not use it. Safe on any thread. */
+#pragma once
+
+#include "layout/base.h"
+
+/* Sends later lines, each marked with who, to a file of bounded size; NULL means standard error,
+ * which is also where they go before this call. Returns 0 or a negative errno. */
+int log_open(const char *path, const char *who);
+
+/* Writes one line with the time. Control characters in it are escaped. */
+PRINTF_LIKE(1) void log_line(const char *format, ...);

@@ -1,0 +1,32 @@
+/* The store: the directory that names one file system, with its settings, key, addresses and logs.
+ * Functions return 0 or a negative errno, and record the cause with failure(). */
+#pragma once
+
+#include "layout/base.h"
+#include "layout/wire/address.h"
+
+#include <limits.h>
+
+#define STORE_ID_BYTES 16
+#define STORE_KEY_BYTES 32
+
+struct store {
+	char path[PATH_MAX];      /* absolute */
+	char data_path[PATH_MAX]; /* the node-local folder of the targets; empty if in the store */
+	uint8_t id[STORE_ID_BYTES];
+	uint8_t key[STORE_KEY_BYTES];
+	uint32_t target_count;
+	uint32_t stripe_count; /* the root directory's first layout; 0 means all targets */
+	uint64_t stripe_size;
+	uint32_t lease_seconds; /* 30 unless the settings say otherwise; 2 to 3600 */
+};
+
+/* Reads the settings and the key of the store at path, or of the one that is mounted there. */
+MUST_CHECK int store_open(const char *path, struct store *store);
+
+/* Where a target was last served. Returns -ENOENT if it never was. */
+MUST_CHECK int store_read_address(const struct store *store, uint32_t target,
+				  struct address *address);
+
+/* The path of the log called name, such as "target-3". */
+MUST_CHECK int store_log_path(const struct store *store, const char *name, char path[PATH_MAX]);

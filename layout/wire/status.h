@@ -1,0 +1,40 @@
+/* What a daemon says about itself. */
+#pragma once
+
+#include <stdint.h>
+
+#define STATUS_PATH_MAX 4096
+#define LATENCY_BUCKETS 24
+
+/* Counted since the serving process started. */
+struct counters {
+	uint64_t contiguous_requests;
+	uint64_t list_requests;
+	uint64_t datatype_requests;
+	uint64_t metadata_requests; /* from clients, about names, attributes and locks */
+	uint64_t peer_requests;     /* from other daemons */
+	uint64_t bytes_read;
+	uint64_t bytes_written;
+	uint64_t bytes_received;
+	uint64_t description_bytes; /* of the bodies of list and datatype requests */
+	uint64_t walk_steps;        /* strips and groups of runs visited for datatype requests */
+	uint64_t checksum_errors;
+	uint64_t latency[LATENCY_BUCKETS]; /* clients' requests that took under 2^i microseconds,
+					      and no less than half of that */
+};
+
+struct target_status {
+	uint32_t pid;
+	uint32_t clients;
+	uint32_t uses_io_uring;
+	uint64_t uptime_ms;
+	uint64_t bytes_used; /* the sum of the objects' lengths */
+	uint64_t inodes;
+	uint64_t unsealed_objects;
+	uint64_t orphans;
+	uint64_t disk_id; /* equal for the targets of one host that share a file system */
+	uint64_t disk_bytes;
+	uint64_t disk_free_bytes; /* what data may still take */
+	char path[STATUS_PATH_MAX];
+	struct counters counters;
+};

@@ -1,0 +1,35 @@
+project('weft', 'c',
+  version: '1.0.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DWEFT_VERSION="@0@"'.format(meson.project_version()),
+  '-fvisibility=hidden',
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla', '-Wformat=2',
+    '-Wno-format-nonliteral', '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+# Internal headers are included by their path from here.
+root_include = include_directories('.')
+public_include = include_directories('client_lib/include')
+
+threads = dependency('threads')
+sodium = dependency('libsodium')
+
+subdir('layout')
+subdir('client_lib/common')
+subdir('client_lib')
+subdir('client_lib/mpiio')
+subdir('server')
+subdir('fuse')
+subdir('tools')
+subdir('man')
+subdir('tests')

@@ -1,0 +1,22 @@
+/* The process that serves one target. Functions return 0 or a negative errno with a failure(). */
+#pragma once
+
+#include "client_lib/common/store.h"
+
+struct daemon_options {
+	const struct store *store;
+	uint32_t target;
+	const char *path; /* the target's folder */
+	/* Only for daemon_serve(): */
+	int listener; /* a listening TCP socket, whose address is in the store */
+	/* Random and not 0; the same for every child of one rank. A daemon that finds its own token
+	 * in a target knows that the page cache has outlived its predecessor. */
+	uint64_t rank_token;
+};
+
+/* Makes an empty target in the existing folder, durably. It may be run again if interrupted. */
+MUST_CHECK int daemon_format(const struct daemon_options *options);
+
+/* Serves until SIGTERM, SIGINT or admin_stop(), then seals everything and returns 0. Fails if the
+ * target is missing, damaged, of a later version, or another store's. Logs with log_line(). */
+MUST_CHECK int daemon_serve(const struct daemon_options *options);
