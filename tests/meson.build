@@ -1,0 +1,7 @@
+# The C programs that use Weft's internals. tests/run builds them, and pytest runs them.
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+subdir('unit')

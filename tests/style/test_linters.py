@@ -1,0 +1,47 @@
+"""The formatter and the linters have nothing to say about any file."""
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness.programs import run
+from harness.tree import BUILD, SOURCE, source_files
+
+C_FOLDERS = sorted({path.relative_to(SOURCE).parts[0] for path in source_files("*.c")})
+
+
+def is_shell_script(path):
+    with path.open("rb") as file:
+        first_line = file.readline(80)
+    return first_line.startswith((b"#!/bin/sh", b"#!/bin/bash", b"# shellcheck shell="))
+
+
+def test_c_is_formatted():
+    run("clang-format", "--dry-run", "--Werror", *source_files("*.[ch]"))
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("folder", C_FOLDERS)
+def test_clang_tidy_finds_nothing(folder):
+    # Programs that the tests compile themselves borrow a neighbour's flags, and need these too.
+    includes = run("pkg-config", "--cflags-only-I", "ompi-c", "hdf5-openmpi").stdout.split()
+    flags = ["-isystem" + include[2:] for include in includes]
+    flags += [f"-I{SOURCE}/client_lib/include", "-Wno-unknown-warning-option"]
+
+    def check(path):
+        extra = [f"--extra-arg={flag}" for flag in flags]
+        result = run("clang-tidy", "--quiet", "-p", BUILD, *extra, path, check=False)
+        return result.stdout or result.stderr if result.returncode else ""
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        findings = "".join(pool.map(check, source_files("*.c", folder)))
+    if findings:
+        pytest.fail(findings, pytrace=False)
+
+
+def test_shellcheck_finds_nothing():
+    run("shellcheck", "--external-sources", *filter(is_shell_script, source_files("*")), cwd=SOURCE)
+
+
+def test_flake8_finds_nothing():
+    run("/usr/bin/python3", "-m", "flake8", *source_files("*.py"), cwd=SOURCE)
