@@ -9,3 +9,6 @@ int log_open(const char *path, const char *who);
 
 /* Writes one line with the time. Control characters in it are escaped. */
 PRINTF_LIKE(1) void log_line(const char *format, ...);
+
+/* Sends later lines to standard error as well as to the file. */
+void log_also_to_stderr(void);

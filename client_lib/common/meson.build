@@ -1,7 +1,16 @@
 # Small helpers that clients, daemons and commands all need.
+common_dependencies = [layout, sodium, threads, dependency('inih')]
 common_library = static_library('common',
+  'command_line.c',
   'failure.c',
-  dependencies: [layout, sodium, threads],
+  'files.c',
+  'log.c',
+  'mount_table.c',
+  'settings.c',
+  'size.c',
+  'store.c',
+  'text.c',
+  dependencies: common_dependencies,
   pic: true,
 )
-common = declare_dependency(link_with: common_library, dependencies: [layout, sodium, threads])
+common = declare_dependency(link_with: common_library, dependencies: common_dependencies)

@@ -30,3 +30,22 @@ MUST_CHECK int store_read_address(const struct store *store, uint32_t target,
 
 /* The path of the log called name, such as "target-3". */
 MUST_CHECK int store_log_path(const struct store *store, const char *name, char path[PATH_MAX]);
+
+/* Makes a store at path, which must be missing or empty, from the settings in store, and gives
+ * store its path, id and key. Targets are formatted when their daemons first start. */
+MUST_CHECK int store_create(const char *path, struct store *store);
+
+/* Whether path has a settings file, sound or not, or is a Weft mount point. */
+bool store_exists(const char *path);
+
+MUST_CHECK int store_write_address(const struct store *store, uint32_t target,
+				   const struct address *address);
+
+/* A target's folder, on whichever host has it. */
+MUST_CHECK int store_target_path(const struct store *store, uint32_t target, char path[PATH_MAX]);
+
+/* The record that a target has been formatted, and on which host. Reading returns -ENOENT if it
+ * never was. Once the record is gone, the next start formats the target's folder. */
+MUST_CHECK int store_read_formatted(const struct store *store, uint32_t target,
+				    char host[ADDRESS_HOST_MAX]);
+MUST_CHECK int store_write_formatted(const struct store *store, uint32_t target, const char *host);

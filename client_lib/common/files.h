@@ -1,0 +1,28 @@
+/* Paths and small local files. Functions return 0 or a negative errno with a failure(). */
+#pragma once
+
+#include "layout/base.h"
+
+#include <limits.h>
+#include <sys/types.h>
+
+/* Records "cannot ACTION PATH: REASON" for errno, and returns its negative. */
+int path_failure(const char *action, const char *path);
+
+/* Fails with -ENAMETOOLONG if the result does not fit. */
+MUST_CHECK PRINTF_LIKE(2) int path_format(char path[PATH_MAX], const char *format, ...);
+
+/* Puts the working directory in front of a relative path, which need not exist. */
+MUST_CHECK int path_absolute(const char *path, char absolute[PATH_MAX]);
+
+/* Like realpath(), but it works on the mount point of a dead or stuck mount. */
+MUST_CHECK int path_resolve(const char *path, char resolved[PATH_MAX]);
+
+/* Like mkdir -p, and durable. Only the last folder gets mode. */
+MUST_CHECK int folder_make(const char *path, mode_t mode);
+
+/* Stores a whole file and a terminator, and returns the file's length; -EFBIG if it is too long. */
+MUST_CHECK ssize_t file_read(const char *path, char *text, size_t capacity);
+
+/* Creates or replaces a file in one step, durably. */
+MUST_CHECK int file_replace(const char *path, const char *text, mode_t mode);

@@ -1,0 +1,27 @@
+/* The Weft mounts that this process sees. It reads only the kernel's table, so a dead or stuck
+ * mount does no harm. */
+#pragma once
+
+#include "layout/base.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+struct mount_entry {
+	char store[PATH_MAX];
+	char path[PATH_MAX];
+	dev_t device;
+};
+
+/* Returns NULL with errno set, or a table to fclose(). It polls POLLPRI when any mount changes. */
+FILE *mount_table_open(void);
+
+/* Returns false after the last Weft mount. */
+bool mount_table_next(FILE *table, struct mount_entry *entry);
+
+/* Finds the topmost Weft mount at a path from path_resolve(). */
+bool mount_table_find(const char *path, struct mount_entry *entry);
+
+/* Finds the innermost Weft mount at or above a path from path_resolve(). */
+bool mount_table_find_around(const char *path, struct mount_entry *entry);
