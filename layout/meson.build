@@ -1,5 +1,17 @@
-layout_library = static_library('layout',
+layout_sources = files(
+  'datatype/pattern.c',
+  'datatype/share.c',
+  'datatype/walk.c',
+  'inode.c',
+  'locks.c',
   'striping.c',
+  'wire/codec.c',
+  'wire/description.c',
+  'wire/frame.c',
+  'wire/messages.c',
+  'wire/steps.c',
+)
+layout_library = static_library('layout', layout_sources,
   include_directories: root_include,
   pic: true,
 )

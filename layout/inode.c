@@ -1,0 +1,83 @@
+/* The encoding of inodes, and small facts about them. */
+#include "layout/inode.h"
+
+#include <string.h>
+
+int moment_compare(struct moment a, struct moment b)
+{
+	if (a.seconds != b.seconds)
+		return a.seconds < b.seconds ? -1 : 1;
+	return (a.nanoseconds > b.nanoseconds) - (a.nanoseconds < b.nanoseconds);
+}
+
+bool inode_may_have_objects(const struct inode *inode)
+{
+	return S_ISREG(inode->mode) && (inode->size || inode->allocated_bytes || inode->epoch ||
+					(inode->flags & (INODE_WRITING | INODE_UNSETTLED)));
+}
+
+bool name_valid(const char *name)
+{
+	return name[0] != '\0' && !strchr(name, '/') && strcmp(name, ".") != 0 &&
+	       strcmp(name, "..") != 0;
+}
+
+void codec_moment(struct codec *codec, struct moment *moment)
+{
+	codec_i64(codec, &moment->seconds);
+	codec_u32(codec, &moment->nanoseconds);
+	codec_require(codec, moment->nanoseconds < 1000000000);
+}
+
+void codec_striping(struct codec *codec, struct striping *striping)
+{
+	codec_u32(codec, &striping->kind);
+	codec_u64(codec, &striping->strip_bytes);
+	codec_u32(codec, &striping->object_count);
+	codec_u32(codec, &striping->first_target);
+	codec_u32(codec, &striping->ring_size);
+	codec_require(codec, striping_check(striping) == 0);
+}
+
+void codec_policy(struct codec *codec, struct layout_policy *policy)
+{
+	codec_u64(codec, &policy->strip_bytes);
+	codec_u32(codec, &policy->object_count);
+	codec_bool(codec, &policy->local);
+	codec_require(codec, policy->strip_bytes == 0 || strip_bytes_valid(policy->strip_bytes));
+}
+
+void codec_inode(struct codec *codec, struct inode *inode)
+{
+	/* Room for what later versions add: an inode is not always the last thing in a message. */
+	struct blob extension = {0};
+
+	if (codec->decoding)
+		*inode = (struct inode){0};
+	codec_u64(codec, &inode->number);
+	codec_u32(codec, &inode->mode);
+	codec_u32(codec, &inode->links);
+	codec_u32(codec, &inode->uid);
+	codec_u32(codec, &inode->gid);
+	codec_u32(codec, &inode->flags);
+	codec_u32(codec, &inode->xattr_count);
+	codec_u64(codec, &inode->size);
+	codec_require(codec, inode->size <= FILE_BYTES_MAX);
+	codec_moment(codec, &inode->accessed);
+	codec_moment(codec, &inode->modified);
+	codec_moment(codec, &inode->changed);
+	if (S_ISREG(inode->mode)) {
+		codec_striping(codec, &inode->striping);
+		codec_u32(codec, &inode->object_bound);
+		codec_require(codec, inode->object_bound <= inode->striping.object_count);
+		codec_u64(codec, &inode->epoch);
+		codec_u64(codec, &inode->allocated_bytes);
+	} else if (S_ISDIR(inode->mode)) {
+		codec_u64(codec, &inode->parent);
+		codec_u64(codec, &inode->entry_count);
+		codec_policy(codec, &inode->policy);
+	} else {
+		codec_u64(codec, &inode->device);
+	}
+	codec_blob(codec, &extension);
+}

@@ -1,0 +1,80 @@
+/* Inodes, as daemons store them and clients see them. */
+#pragma once
+
+#include "layout/striping.h"
+#include "layout/wire/codec.h"
+
+#include <sys/stat.h>
+
+#define NAME_BYTES_MAX 255
+#define SYMLINK_BYTES_MAX 4095
+#define LINKS_MAX 65000
+#define XATTR_VALUE_BYTES_MAX (64 * KIB)
+
+/* A number is its home target above a counter that the target never reuses. */
+#define INODE_COUNTER_BITS 48
+#define INODE_ROOT 1
+
+static inline uint32_t inode_home(uint64_t number)
+{
+	return (uint32_t)(number >> INODE_COUNTER_BITS);
+}
+
+struct moment {
+	int64_t seconds;
+	uint32_t nanoseconds;
+};
+
+/* The layout that a directory passes on. In a request, 0 in a field means "no change". */
+struct layout_policy {
+	uint64_t strip_bytes;
+	uint32_t object_count; /* TARGETS_MAX, like any count above the store's, means all */
+	bool local;
+};
+
+enum inode_flag {
+	INODE_WRITING = 1,   /* was opened for writing, and not seen closed */
+	INODE_UNSETTLED = 2, /* size and allocated_bytes may be behind the objects */
+};
+
+struct inode {
+	uint64_t number;
+	uint32_t mode;
+	uint32_t links;
+	uint32_t uid;
+	uint32_t gid;
+	uint32_t flags;
+	uint32_t xattr_count;
+	uint64_t size;
+	struct moment accessed;
+	struct moment modified;
+	struct moment changed;
+
+	/* Regular files */
+	struct striping striping;
+	uint32_t object_bound; /* no object from this index on exists */
+	uint64_t epoch;        /* counts the truncations that went to the objects */
+	uint64_t allocated_bytes;
+
+	/* Directories */
+	uint64_t parent;
+	uint64_t entry_count;
+	struct layout_policy policy;
+
+	/* Device nodes */
+	uint64_t device;
+};
+
+/* Less than, equal to or greater than 0, as a is before, at or after b. */
+int moment_compare(struct moment a, struct moment b);
+
+/* Whether any object of a regular file may exist. */
+bool inode_may_have_objects(const struct inode *inode);
+
+/* Whether a directory entry may have this name. */
+bool name_valid(const char *name);
+
+void codec_moment(struct codec *codec, struct moment *moment);
+void codec_striping(struct codec *codec, struct striping *striping);
+void codec_policy(struct codec *codec, struct layout_policy *policy);
+void codec_inode(struct codec *codec, struct inode *inode);

@@ -1,0 +1,34 @@
+/* Frames. A connection carries one request at a time and then its reply. Each is a header, a body
+ * that layout/wire/messages.h describes, and a payload of packed file data. Pure. */
+#pragma once
+
+#include "layout/base.h"
+
+#define FRAME_HEADER_BYTES 32
+#define FRAME_BODY_BYTES_MAX (2 * MIB)
+
+enum frame_flag {
+	FRAME_RETRY = 1, /* this request may have run before */
+	FRAME_MORE = 2,  /* this part of a reply is payload only, and another follows */
+};
+
+/* Besides errors as the caller would see them, a reply's status may be one of these. */
+#define STATUS_LATER (-EINPROGRESS)  /* waits for the target `culprit`; send it again */
+#define STATUS_OLD_EPOCH (-ERESTART) /* the file was truncated; get its epoch and send it again */
+#define STATUS_RENEW (-ETIME) /* the lease is too old to write under; renew it and send it again \
+			       */
+
+struct frame {
+	uint16_t operation;
+	uint16_t flags;
+	int32_t status; /* of a reply: 0, or a negative errno as Linux numbers it on x86 and Arm */
+	uint32_t body_bytes;
+	uint32_t culprit;
+	uint64_t sequence; /* a reply repeats its request's */
+	uint64_t payload_bytes;
+};
+
+void frame_encode(const struct frame *frame, uint8_t header[FRAME_HEADER_BYTES]);
+
+/* Returns 0, or -EBADMSG if a field is out of range. */
+MUST_CHECK int frame_decode(const uint8_t header[FRAME_HEADER_BYTES], struct frame *frame);

@@ -1,0 +1,386 @@
+/* Each message's fields, in order. */
+#include "layout/wire/messages.h"
+
+static void codec_nothing(struct codec *codec, const char *nothing)
+{
+	(void)codec;
+	(void)nothing;
+}
+
+static void codec_name(struct codec *codec, char name[NAME_BYTES_MAX + 1])
+{
+	codec_string(codec, name, NAME_BYTES_MAX + 1);
+	codec_require(codec, name_valid(name));
+}
+
+static void codec_optional_inode(struct codec *codec, bool *present, struct inode *inode)
+{
+	codec_bool(codec, present);
+	if (*present)
+		codec_inode(codec, inode);
+}
+
+void codec_grant(struct codec *codec, struct grant *grant)
+{
+	codec_u64(codec, &grant->inode);
+	codec_u64(codec, &grant->issuer);
+	codec_u64(codec, &grant->handle);
+	codec_u32(codec, &grant->access);
+}
+
+void codec_address(struct codec *codec, struct address *address)
+{
+	codec_string(codec, address->ip, sizeof(address->ip));
+	codec_string(codec, address->host, sizeof(address->host));
+	codec_u32(codec, &address->port);
+	codec_require(codec, address->port <= UINT16_MAX);
+}
+
+void codec_listed_entry(struct codec *codec, struct listed_entry *entry)
+{
+	codec_u64(codec, &entry->cookie);
+	codec_name(codec, entry->name);
+	codec_referent(codec, &entry->referent);
+	codec_optional_inode(codec, &entry->has_inode, &entry->inode);
+}
+
+void codec_extent(struct codec *codec, struct extent *extent)
+{
+	codec_u64(codec, &extent->object_offset);
+	codec_u64(codec, &extent->bytes);
+	codec_require(codec, range_fits(extent->object_offset, extent->bytes));
+}
+
+/* ---- Requests ---- */
+
+#define request_nothing codec_nothing
+#define request_change_id codec_u64
+#define request_check_ticket codec_grant
+
+static void request_hello(struct codec *codec, struct hello_request *hello)
+{
+	codec_u32(codec, &hello->version);
+	codec_u64(codec, &hello->features);
+	codec_fixed(codec, hello->store_id, sizeof(hello->store_id));
+	codec_u32(codec, &hello->target);
+	codec_u64(codec, &hello->client);
+	codec_u32(codec, &hello->slot);
+	codec_require(codec, hello->slot < SLOTS_MAX);
+	codec_grant(codec, &hello->grant);
+	codec_fixed(codec, hello->nonce, sizeof(hello->nonce));
+}
+
+static void request_prove(struct codec *codec, struct prove_request *prove)
+{
+	codec_fixed(codec, prove->proof, sizeof(prove->proof));
+}
+
+static void request_renew(struct codec *codec, struct renew_request *renew)
+{
+	codec_u64(codec, &renew->reclaimed_run);
+	codec_bool(codec, &renew->goodbye);
+}
+
+static void request_locate(struct codec *codec, struct locate_request *locate)
+{
+	codec_u32(codec, &locate->target);
+}
+
+static void request_lookup(struct codec *codec, struct lookup_request *lookup)
+{
+	codec_name(codec, lookup->name);
+}
+
+static void request_make(struct codec *codec, struct make_request *make)
+{
+	codec_name(codec, make->name);
+	codec_u32(codec, &make->mode);
+	codec_u32(codec, &make->uid);
+	codec_u32(codec, &make->gid);
+	codec_u64(codec, &make->device);
+	codec_blob(codec, &make->symlink);
+	codec_require(codec, make->symlink.bytes <= SYMLINK_BYTES_MAX);
+	codec_policy(codec, &make->policy);
+	codec_u32(codec, &make->near_target);
+	codec_u64(codec, &make->handle);
+	codec_u32(codec, &make->access);
+}
+
+static void request_link(struct codec *codec, struct link_request *link)
+{
+	codec_name(codec, link->name);
+	codec_u64(codec, &link->inode);
+}
+
+static void request_remove(struct codec *codec, struct remove_request *remove)
+{
+	codec_name(codec, remove->name);
+	codec_bool(codec, &remove->directory);
+}
+
+static void request_rename(struct codec *codec, struct rename_request *rename)
+{
+	codec_name(codec, rename->name);
+	codec_u64(codec, &rename->new_directory);
+	codec_name(codec, rename->new_name);
+	codec_u32(codec, &rename->mode);
+	codec_require(codec, rename->mode <= RENAME_MODE_EXCHANGE);
+}
+
+static void request_list(struct codec *codec, struct list_request *list)
+{
+	codec_u64(codec, &list->cookie);
+	codec_u32(codec, &list->entries_max);
+	codec_require(codec, list->cookie <= INT64_MAX && list->entries_max <= LISTING_ENTRIES_MAX);
+}
+
+static void request_get_inode(struct codec *codec, struct get_inode_request *get)
+{
+	codec_bool(codec, &get->measure);
+}
+
+static void request_set_inode(struct codec *codec, struct set_inode_request *set)
+{
+	codec_u32(codec, &set->fields);
+	codec_u32(codec, &set->mode);
+	codec_u32(codec, &set->uid);
+	codec_u32(codec, &set->gid);
+	codec_moment(codec, &set->accessed);
+	codec_moment(codec, &set->modified);
+	codec_u64(codec, &set->size);
+	codec_require(codec, set->size <= FILE_BYTES_MAX);
+	codec_policy(codec, &set->policy);
+}
+
+static void request_xattr(struct codec *codec, struct xattr_request *xattr)
+{
+	codec_string(codec, xattr->name, sizeof(xattr->name));
+	codec_blob(codec, &xattr->value);
+	codec_u32(codec, &xattr->mode);
+	codec_require(codec, xattr->name[0] && xattr->value.bytes <= XATTR_VALUE_BYTES_MAX &&
+				     xattr->mode <= XATTR_MODE_REMOVE);
+}
+
+static void request_open(struct codec *codec, struct open_request *open)
+{
+	codec_u64(codec, &open->handle);
+	codec_u32(codec, &open->access);
+	codec_bool(codec, &open->reclaim);
+	codec_u64(codec, &open->directory);
+	if (open->directory)
+		codec_name(codec, open->name);
+}
+
+static void request_batch(struct codec *codec, struct batch_request *batch)
+{
+	codec_blob(codec, &batch->numbers);
+}
+
+static void request_report(struct codec *codec, struct report_request *report)
+{
+	codec_bool(codec, &report->wrote);
+	codec_u64(codec, &report->epoch);
+	codec_u64(codec, &report->size);
+	codec_require(codec, report->size <= FILE_BYTES_MAX);
+	codec_moment(codec, &report->modified);
+	codec_bool(codec, &report->knows_allocation);
+	codec_u64(codec, &report->allocated_bytes);
+	codec_bool(codec, &report->durable);
+	codec_u64(codec, &report->append_owner);
+}
+
+static void request_widen(struct codec *codec, struct widen_request *widen)
+{
+	codec_u32(codec, &widen->object_bound);
+}
+
+static void request_lock(struct codec *codec, struct lock_request *lock)
+{
+	codec_lock(codec, &lock->lock);
+	codec_bool(codec, &lock->reclaim);
+	codec_u32(codec, &lock->wait_ms);
+}
+
+static void request_count(struct codec *codec, struct count_request *count)
+{
+	codec_u64(codec, &count->key);
+	codec_bool(codec, &count->add);
+	codec_i64(codec, &count->value);
+}
+
+static void request_transfer(struct codec *codec, struct transfer_request *transfer)
+{
+	codec_u64(codec, &transfer->epoch);
+	codec_u32(codec, &transfer->kind);
+	codec_u64(codec, &transfer->offset);
+	codec_u64(codec, &transfer->bytes);
+	codec_require(codec, transfer->kind <= TRANSFER_DATATYPE &&
+				     range_fits(transfer->offset, transfer->bytes));
+	if (transfer->kind != TRANSFER_CONTIGUOUS)
+		codec_blob(codec, &transfer->description);
+	if (transfer->kind == TRANSFER_DATATYPE) {
+		codec_striping(codec, &transfer->striping);
+		codec_u32(codec, &transfer->object);
+		codec_require(codec, transfer->object < transfer->striping.object_count);
+	}
+}
+
+static void request_allocate(struct codec *codec, struct allocate_request *allocate)
+{
+	codec_u64(codec, &allocate->epoch);
+	codec_extent(codec, &allocate->extent);
+	codec_bool(codec, &allocate->punch);
+}
+
+static void request_seek(struct codec *codec, struct seek_request *seek)
+{
+	codec_u64(codec, &seek->object_offset);
+	codec_require(codec, seek->object_offset <= FILE_BYTES_MAX);
+	codec_bool(codec, &seek->hole);
+}
+
+static void request_change(struct codec *codec, struct change_request **change)
+{
+	codec_plan(codec, &(*change)->plan);
+	codec_bool(codec, &(*change)->durable);
+}
+
+/* ---- Replies ---- */
+
+#define reply_nothing codec_nothing
+#define reply_address codec_address
+#define reply_bytes codec_blob
+#define reply_number codec_i64
+
+static void reply_challenge(struct codec *codec, struct challenge_reply *challenge)
+{
+	codec_u32(codec, &challenge->version);
+	codec_u64(codec, &challenge->features);
+	codec_fixed(codec, challenge->nonce, sizeof(challenge->nonce));
+	codec_fixed(codec, challenge->proof, sizeof(challenge->proof));
+}
+
+static void reply_lease(struct codec *codec, struct lease_reply *lease)
+{
+	codec_u64(codec, &lease->session);
+	codec_u64(codec, &lease->run);
+	codec_u32(codec, &lease->lease_ms);
+}
+
+static void codec_counters(struct codec *codec, struct counters *counters)
+{
+	codec_u64(codec, &counters->contiguous_requests);
+	codec_u64(codec, &counters->list_requests);
+	codec_u64(codec, &counters->datatype_requests);
+	codec_u64(codec, &counters->metadata_requests);
+	codec_u64(codec, &counters->peer_requests);
+	codec_u64(codec, &counters->bytes_read);
+	codec_u64(codec, &counters->bytes_written);
+	codec_u64(codec, &counters->bytes_received);
+	codec_u64(codec, &counters->description_bytes);
+	codec_u64(codec, &counters->walk_steps);
+	codec_u64(codec, &counters->checksum_errors);
+	for (size_t i = 0; i < LATENCY_BUCKETS; i++)
+		codec_u64(codec, &counters->latency[i]);
+}
+
+static void reply_status(struct codec *codec, struct target_status **place)
+{
+	struct target_status *status = *place;
+
+	codec_u32(codec, &status->pid);
+	codec_u32(codec, &status->clients);
+	codec_u32(codec, &status->uses_io_uring);
+	codec_u64(codec, &status->uptime_ms);
+	codec_u64(codec, &status->bytes_used);
+	codec_u64(codec, &status->inodes);
+	codec_u64(codec, &status->unsealed_objects);
+	codec_u64(codec, &status->orphans);
+	codec_u64(codec, &status->disk_id);
+	codec_u64(codec, &status->disk_bytes);
+	codec_u64(codec, &status->disk_free_bytes);
+	codec_string(codec, status->path, sizeof(status->path));
+	codec_counters(codec, &status->counters);
+}
+
+static void reply_node(struct codec *codec, struct node_reply *node)
+{
+	codec_referent(codec, &node->referent);
+	codec_optional_inode(codec, &node->has_inode, &node->inode);
+	codec_optional_inode(codec, &node->has_directory, &node->directory);
+	reply_lease(codec, &node->lease);
+}
+
+static void reply_renamed(struct codec *codec, struct renamed_reply *renamed)
+{
+	codec_referent(codec, &renamed->moved);
+	codec_referent(codec, &renamed->displaced);
+}
+
+static void reply_listing(struct codec *codec, struct listing_reply *listing)
+{
+	codec_u64(codec, &listing->parent);
+	codec_blob(codec, &listing->entries);
+	codec_bool(codec, &listing->complete);
+}
+
+static void reply_locked(struct codec *codec, struct locked_reply *locked)
+{
+	codec_bool(codec, &locked->conflict);
+	if (locked->conflict) {
+		codec_bool(codec, &locked->ours);
+		codec_lock(codec, &locked->holder);
+	}
+}
+
+static void reply_object(struct codec *codec, struct object_reply *object)
+{
+	codec_u64(codec, &object->verifier);
+	codec_u64(codec, &object->length);
+	codec_u64(codec, &object->allocated_bytes);
+	codec_require(codec, object->length <= FILE_BYTES_MAX);
+}
+
+/* ---- The table ---- */
+
+const char *operation_name(uint32_t operation)
+{
+	switch (operation) {
+#define X(name, number, request_member, reply_member) \
+	case OP_##name:                               \
+		return #name;
+		OPERATIONS(X)
+#undef X
+	default:
+		return NULL;
+	}
+}
+
+void codec_request(struct codec *codec, struct request *request)
+{
+	codec_u64(codec, &request->inode);
+	switch (request->operation) {
+#define X(name, number, request_member, reply_member)                      \
+	case OP_##name:                                                    \
+		request_##request_member(codec, &request->request_member); \
+		break;
+		OPERATIONS(X) /* NOLINT(bugprone-branch-clone): operations share bodies */
+#undef X
+	default:
+		codec_require(codec, false);
+	}
+}
+
+void codec_reply(struct codec *codec, uint32_t operation, union reply *reply)
+{
+	switch (operation) {
+#define X(name, number, request_member, reply_member)              \
+	case OP_##name:                                            \
+		reply_##reply_member(codec, &reply->reply_member); \
+		break;
+		OPERATIONS(X) /* NOLINT(bugprone-branch-clone): operations share bodies */
+#undef X
+	default:
+		codec_require(codec, false);
+	}
+}

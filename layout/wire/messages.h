@@ -1,0 +1,390 @@
+/* The bodies of all requests and replies. docs/protocol.md says how they are used. Pure. */
+#pragma once
+
+#include "layout/inode.h"
+#include "layout/locks.h"
+#include "layout/wire/address.h"
+#include "layout/wire/status.h"
+#include "layout/wire/steps.h"
+
+#define PROTOCOL_VERSION 1
+#define NONCE_BYTES 16
+#define PROOF_BYTES 32
+#define STORE_ID_BYTES 16
+#define LIST_REGIONS_MAX 65536
+#define LISTING_ENTRIES_MAX 1024
+#define BATCH_ITEMS_MAX 4096 /* handles in a CLOSE, and ranges in a DROP_OBJECTS */
+#define SLOTS_MAX 256        /* connections from one client to one daemon */
+
+/* X(NAME, number, member of struct request, member of union reply); `nothing` is an empty body. */
+#define OPERATIONS(X)                        \
+	/* Connections and sessions */       \
+	X(HELLO, 1, hello, challenge)        \
+	X(PROVE, 2, prove, lease)            \
+	X(RENEW, 3, renew, lease)            \
+	X(LOCATE, 4, locate, address)        \
+	X(STATUS, 5, nothing, status)        \
+	X(STOP, 6, nothing, nothing)         \
+	/* Names, at the directory's home */ \
+	X(LOOKUP, 10, lookup, node)          \
+	X(MAKE, 11, make, node)              \
+	X(LINK, 12, link, node)              \
+	X(REMOVE, 13, remove, node)          \
+	X(RENAME, 14, rename, renamed)       \
+	X(LIST, 15, list, listing)           \
+	/* Inodes, at their home */          \
+	X(GET_INODE, 20, get_inode, node)    \
+	X(SET_INODE, 21, set_inode, node)    \
+	X(READ_SYMLINK, 22, nothing, bytes)  \
+	X(GET_XATTR, 23, xattr, bytes)       \
+	X(SET_XATTR, 24, xattr, node)        \
+	X(LIST_XATTRS, 25, nothing, bytes)   \
+	/* Open files, at their home */      \
+	X(OPEN, 30, open, node)              \
+	X(CLOSE, 31, batch, nothing)         \
+	X(REPORT, 32, report, node)          \
+	X(WIDEN, 33, widen, node)            \
+	X(LOCK, 34, lock, locked)            \
+	X(TEST_LOCK, 35, lock, locked)       \
+	X(COUNT, 36, count, number)          \
+	/* Objects, at their target */       \
+	X(READ, 40, transfer, nothing)       \
+	X(WRITE, 41, transfer, object)       \
+	X(SYNC, 42, nothing, object)         \
+	X(ALLOCATE, 43, allocate, object)    \
+	X(SEEK, 44, seek, number)            \
+	/* Between daemons */                \
+	X(MEASURE, 50, nothing, object)      \
+	X(DROP_OBJECTS, 51, batch, nothing)  \
+	X(NEW_NUMBER, 52, nothing, number)   \
+	X(PREPARE, 53, change, nothing)      \
+	X(COMMIT, 54, change, nothing)       \
+	X(ABORT, 55, change_id, nothing)     \
+	X(INQUIRE, 56, change_id, nothing)   \
+	X(CHECK_TICKET, 57, check_ticket, nothing)
+
+enum operation {
+#define X(name, number, request, reply) OP_##name = (number),
+	OPERATIONS(X)
+#undef X
+};
+
+enum access {
+	ACCESS_READ = 1,
+	ACCESS_WRITE = 2,
+};
+
+/* What a ticket allows: one file, while the issuer's handle on it is open. */
+struct grant {
+	uint64_t inode; /* 0 if there is no ticket, and the key itself is proved */
+	uint64_t issuer;
+	uint64_t handle;
+	uint32_t access;
+};
+
+struct hello_request {
+	uint32_t version;
+	uint64_t features; /* what the sender can do beyond its version; none yet */
+	uint8_t store_id[STORE_ID_BYTES];
+	uint32_t target;
+	uint64_t client; /* random; 0 from a daemon */
+	uint32_t slot;   /* which of the client's connections this is */
+	struct grant grant;
+	uint8_t nonce[NONCE_BYTES];
+};
+
+struct challenge_reply {
+	uint32_t version;
+	uint64_t features;
+	uint8_t nonce[NONCE_BYTES];
+	uint8_t proof[PROOF_BYTES];
+};
+
+struct prove_request {
+	uint8_t proof[PROOF_BYTES];
+};
+
+struct renew_request {
+	uint64_t reclaimed_run; /* the run in which the client has reclaimed all that it holds */
+	bool goodbye;
+};
+
+struct lease_reply {
+	uint64_t session; /* changes when the lease was lost */
+	uint64_t run;     /* changes when the daemon was restarted */
+	uint32_t lease_ms;
+};
+
+struct locate_request {
+	uint32_t target;
+};
+
+struct lookup_request {
+	char name[NAME_BYTES_MAX + 1];
+};
+
+struct make_request {
+	char name[NAME_BYTES_MAX + 1];
+	uint32_t mode;
+	uint32_t uid;
+	uint32_t gid;
+	uint64_t device;
+	struct blob symlink;
+	struct layout_policy policy;
+	uint32_t near_target; /* 1 + a target on the client's host, or 0 */
+	uint64_t handle;      /* under which to open the new file, or 0 */
+	uint32_t access;
+};
+
+struct link_request {
+	char name[NAME_BYTES_MAX + 1];
+	uint64_t inode;
+};
+
+struct remove_request {
+	char name[NAME_BYTES_MAX + 1];
+	bool directory;
+};
+
+enum rename_mode {
+	RENAME_MODE_REPLACE = 0,
+	RENAME_MODE_KEEP = 1,
+	RENAME_MODE_EXCHANGE = 2,
+};
+
+struct rename_request {
+	char name[NAME_BYTES_MAX + 1];
+	uint64_t new_directory;
+	char new_name[NAME_BYTES_MAX + 1];
+	uint32_t mode;
+};
+
+struct renamed_reply {
+	struct referent moved;
+	struct referent displaced;
+};
+
+/* An inode that a request found, made, changed or removed. */
+struct node_reply {
+	struct referent referent;
+	bool has_inode; /* false if it has to be fetched with GET_INODE */
+	struct inode inode;
+	bool has_directory; /* the directory after a change to it */
+	struct inode directory;
+	struct lease_reply lease; /* under which a handle was opened */
+};
+
+struct list_request {
+	uint64_t cookie; /* list what comes after this */
+	uint32_t entries_max;
+};
+
+struct listed_entry {
+	uint64_t cookie;
+	char name[NAME_BYTES_MAX + 1];
+	struct referent referent;
+	bool has_inode;
+	struct inode inode;
+};
+
+struct listing_reply {
+	uint64_t parent;
+	struct blob entries; /* of struct listed_entry */
+	bool complete;
+};
+
+struct get_inode_request {
+	bool measure; /* ask the objects even if the caller is the only writer */
+};
+
+enum inode_field {
+	FIELD_MODE = 1,
+	FIELD_UID = 2,
+	FIELD_GID = 4,
+	FIELD_ACCESSED = 8,
+	FIELD_MODIFIED = 16,
+	FIELD_SIZE = 32,
+	FIELD_LAYOUT = 64,
+	FIELD_LOCAL = 128,
+};
+
+struct set_inode_request {
+	uint32_t fields;
+	uint32_t mode;
+	uint32_t uid;
+	uint32_t gid;
+	struct moment accessed;
+	struct moment modified;
+	uint64_t size;
+	struct layout_policy policy;
+};
+
+enum xattr_mode {
+	XATTR_MODE_SET = 0,
+	XATTR_MODE_CREATE = 1,
+	XATTR_MODE_REPLACE = 2,
+	XATTR_MODE_REMOVE = 3,
+};
+
+struct xattr_request {
+	char name[NAME_BYTES_MAX + 1];
+	struct blob value;
+	uint32_t mode;
+};
+
+struct open_request {
+	uint64_t handle; /* chosen by the client */
+	uint32_t access;
+	bool reclaim;
+	/* If not 0, a directory of this target in which name must still lead to the file. */
+	uint64_t directory;
+	char name[NAME_BYTES_MAX + 1];
+};
+
+/* Unsigned integers: handles to close, or the first number and the count of each range of inodes
+ * whose objects are to go. */
+struct batch_request {
+	struct blob numbers;
+};
+
+/* What a client has written since its last report. */
+struct report_request {
+	bool wrote;
+	uint64_t epoch;
+	uint64_t size;
+	struct moment modified;
+	bool knows_allocation;
+	uint64_t allocated_bytes;
+	bool durable;
+	uint64_t append_owner; /* if not 0, this owner's turn to append is over */
+};
+
+struct widen_request {
+	uint32_t object_bound;
+};
+
+struct lock_request {
+	struct lock lock;
+	bool reclaim;
+	uint32_t wait_ms; /* how long TEST_LOCK may wait for the range to be free */
+};
+
+struct locked_reply {
+	bool conflict;
+	bool ours; /* the holder is in the same client */
+	struct lock holder;
+};
+
+struct count_request {
+	uint64_t key;
+	bool add;
+	int64_t value;
+};
+
+enum transfer_kind {
+	TRANSFER_CONTIGUOUS = 0,
+	TRANSFER_LIST = 1,
+	TRANSFER_DATATYPE = 2,
+};
+
+struct transfer_request {
+	uint64_t epoch;
+	uint32_t kind;
+	uint64_t offset; /* in the object, or for a datatype in its stream */
+	uint64_t bytes;
+	struct blob description;  /* a list's regions, or a datatype's pattern */
+	struct striping striping; /* with `object`, only for a datatype */
+	uint32_t object;
+};
+
+/* A region of a list request. */
+struct extent {
+	uint64_t object_offset;
+	uint64_t bytes;
+};
+
+struct allocate_request {
+	uint64_t epoch;
+	struct extent extent;
+	bool punch;
+};
+
+struct seek_request {
+	uint64_t object_offset;
+	bool hole;
+};
+
+struct object_reply {
+	uint64_t verifier; /* changes when writes that were not synced may have been lost */
+	uint64_t length;
+	uint64_t allocated_bytes;
+};
+
+struct change_request {
+	struct plan plan;
+	bool durable;
+};
+
+/* An object's offsets end below this, so SEEK can answer "no more data" with it. */
+#define SEEK_NO_DATA INT64_MAX
+
+struct request {
+	uint32_t operation;
+	uint64_t inode; /* the file or directory that it is about, if any */
+	union {
+		struct hello_request hello;
+		struct prove_request prove;
+		struct renew_request renew;
+		struct locate_request locate;
+		struct lookup_request lookup;
+		struct make_request make;
+		struct link_request link;
+		struct remove_request remove;
+		struct rename_request rename;
+		struct list_request list;
+		struct get_inode_request get_inode;
+		struct set_inode_request set_inode;
+		struct xattr_request xattr;
+		struct open_request open;
+		struct batch_request batch;
+		struct report_request report;
+		struct widen_request widen;
+		struct lock_request lock;
+		struct count_request count;
+		struct transfer_request transfer;
+		struct allocate_request allocate;
+		struct seek_request seek;
+		struct change_request *change; /* large, so it lives apart */
+		uint64_t change_id;
+		struct grant check_ticket;
+		char nothing;
+	};
+};
+
+union reply {
+	struct challenge_reply challenge;
+	struct lease_reply lease;
+	struct address address;
+	struct target_status *status; /* large, so it lives apart */
+	struct node_reply node;
+	struct renamed_reply renamed;
+	struct listing_reply listing;
+	struct blob bytes;
+	struct locked_reply locked;
+	struct object_reply object;
+	int64_t number;
+	char nothing;
+};
+
+/* The operation's name, or NULL if there is no such operation. */
+const char *operation_name(uint32_t operation);
+
+/* The operation must be set first, even to decode, and so must any part that lives apart. A reply
+ * has a body only if its status is 0. */
+void codec_request(struct codec *codec, struct request *request);
+void codec_reply(struct codec *codec, uint32_t operation, union reply *reply);
+
+void codec_grant(struct codec *codec, struct grant *grant);
+void codec_address(struct codec *codec, struct address *address);
+void codec_listed_entry(struct codec *codec, struct listed_entry *entry);
+void codec_extent(struct codec *codec, struct extent *extent);

@@ -1,0 +1,55 @@
+/* The encoding of plans, on the wire and in a target's database. */
+#include "layout/wire/steps.h"
+
+void codec_referent(struct codec *codec, struct referent *referent)
+{
+	codec_u64(codec, &referent->inode);
+	codec_u32(codec, &referent->type);
+}
+
+static void codec_step(struct codec *codec, struct step *step)
+{
+	codec_u32(codec, &step->kind);
+	codec_u64(codec, &step->inode);
+	switch (step->kind) {
+	case STEP_ENTRY:
+		codec_string(codec, step->entry.name, sizeof(step->entry.name));
+		codec_require(codec, name_valid(step->entry.name));
+		codec_referent(codec, &step->entry.before);
+		codec_referent(codec, &step->entry.after);
+		break;
+	case STEP_PUT:
+		codec_inode(codec, &step->put.inode);
+		codec_blob(codec, &step->put.symlink);
+		codec_require(codec, step->put.inode.number == step->inode &&
+					     step->put.symlink.bytes <= SYMLINK_BYTES_MAX);
+		break;
+	case STEP_LINKS:
+		codec_i64(codec, &step->links.change);
+		codec_u64(codec, &step->links.new_parent);
+		codec_require(codec, step->links.change >= -1 && step->links.change <= 1);
+		break;
+	case STEP_TRUNCATE:
+		codec_striping(codec, &step->truncate.striping);
+		codec_u32(codec, &step->truncate.object_bound);
+		codec_u64(codec, &step->truncate.epoch);
+		codec_u64(codec, &step->truncate.size);
+		codec_require(codec,
+			      step->truncate.object_bound <= step->truncate.striping.object_count &&
+				      step->truncate.size <= FILE_BYTES_MAX);
+		break;
+	default:
+		codec_require(codec, false);
+	}
+}
+
+void codec_plan(struct codec *codec, struct plan *plan)
+{
+	codec_u64(codec, &plan->id);
+	codec_u32(codec, &plan->coordinator);
+	codec_moment(codec, &plan->time);
+	codec_u32(codec, &plan->step_count);
+	codec_require(codec, plan->step_count <= STEPS_MAX);
+	for (uint32_t i = 0; i < plan->step_count && !codec->error; i++)
+		codec_step(codec, &plan->steps[i]);
+}

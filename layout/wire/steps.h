@@ -1,0 +1,64 @@
+/* The steps of a change to the namespace. A change takes effect on all its targets or on none. */
+#pragma once
+
+#include "layout/inode.h"
+
+#define STEPS_MAX 6
+
+enum step_kind {
+	STEP_ENTRY = 1,    /* make, repoint or remove an entry in the directory `inode` */
+	STEP_PUT = 2,      /* store a whole inode */
+	STEP_LINKS = 3,    /* note that an inode has gained, lost or changed a name */
+	STEP_TRUNCATE = 4, /* cut a file's objects, on whichever targets they are */
+};
+
+/* What a directory entry leads to. An inode of 0 stands for no entry. */
+struct referent {
+	uint64_t inode;
+	uint32_t type; /* the S_IFMT bits */
+};
+
+struct entry_step {
+	char name[NAME_BYTES_MAX + 1];
+	struct referent before;
+	struct referent after;
+};
+
+struct put_step {
+	struct inode inode;
+	struct blob symlink; /* a new symbolic link's destination */
+};
+
+struct links_step {
+	int64_t change;      /* -1 removes a directory */
+	uint64_t new_parent; /* of a directory that moves, or 0 */
+};
+
+struct truncate_step {
+	struct striping striping;
+	uint32_t object_bound;
+	uint64_t epoch;
+	uint64_t size;
+};
+
+struct step {
+	uint32_t kind;
+	uint64_t inode;
+	union {
+		struct entry_step entry;
+		struct put_step put;
+		struct links_step links;
+		struct truncate_step truncate;
+	};
+};
+
+struct plan {
+	uint64_t id; /* random */
+	uint32_t coordinator;
+	struct moment time;
+	uint32_t step_count;
+	struct step steps[STEPS_MAX];
+};
+
+void codec_referent(struct codec *codec, struct referent *referent);
+void codec_plan(struct codec *codec, struct plan *plan);
