@@ -9,9 +9,9 @@
 #include <weft.h>
 
 #define ROWS 262144
-#define COLUMNS 32
 #define BLOCKS 4
-#define BLOCK_COLUMNS (COLUMNS / BLOCKS)
+#define BLOCK_COLUMNS 8
+#define COLUMNS (BLOCKS * BLOCK_COLUMNS)
 #define BLOCK_BYTES (sizeof(double) * ROWS * BLOCK_COLUMNS)
 
 static int64_t check(int64_t result, const char *action)

@@ -1,6 +1,16 @@
+enumerator = declare_dependency(
+  link_with: static_library('enumerator', 'enumerator.c', dependencies: [cmocka, layout]),
+  dependencies: layout,
+)
+
 # Each NAME_test.c is one cmocka program.
 unit_tests = {
-  'striping': [layout],
+  'description': [enumerator],
+  'locks': [layout],
+  'pattern': [enumerator],
+  'share': [enumerator],
+  'striping': [enumerator],
+  'wire': [layout],
 }
 
 unit_programs = []

@@ -1,21 +1,10 @@
 /* Striping, against dealing out the strips one at a time. */
 #include "layout/striping.h"
+#include "tests/unit/enumerator.h"
 #include "tests/unit/unit.h"
 
 #define OBJECTS_MAX 9
 #define LAYOUTS 300
-
-static struct striping random_striping(uint64_t *seed)
-{
-	uint32_t ring_size = random_between(seed, 1, OBJECTS_MAX);
-	struct striping striping = {.kind = STRIPING_ROUND_ROBIN, .ring_size = ring_size};
-
-	striping.object_count = random_between(seed, 1, ring_size);
-	striping.first_target = random_between(seed, 0, ring_size - 1);
-	striping.strip_bytes = random_between(seed, 1, 300) * STRIP_BYTES_UNIT;
-	assert_int_equal(striping_check(&striping), 0);
-	return striping;
-}
 
 /* dealt holds each object's bytes before the strip in which file_offset lies. */
 static void check_byte(const struct striping *striping, const uint64_t *dealt, uint32_t object,
@@ -46,7 +35,7 @@ static void bytes_lie_where_dealing_strips_in_turn_puts_them(void **state)
 	(void)state;
 	for (uint64_t round = 0; round < LAYOUTS; round++) {
 		uint64_t seed = round;
-		struct striping striping = random_striping(&seed);
+		struct striping striping = striping_random(&seed, OBJECTS_MAX, 300);
 		int64_t last = (int64_t)striping.strip_bytes - 1;
 		uint64_t dealt[OBJECTS_MAX] = {0};
 		uint32_t object = 0;
@@ -70,7 +59,7 @@ static void the_objects_of_a_file_are_on_different_targets(void **state)
 	(void)state;
 	for (uint64_t round = 0; round < LAYOUTS; round++) {
 		uint64_t seed = round;
-		struct striping striping = random_striping(&seed);
+		struct striping striping = striping_random(&seed, OBJECTS_MAX, 300);
 		bool taken[OBJECTS_MAX] = {false};
 
 		assert_int_equal(striping_target(&striping, 0), striping.first_target);
@@ -89,7 +78,7 @@ static void nothing_overflows_at_the_end_of_the_largest_file(void **state)
 	(void)state;
 	for (uint64_t round = 0; round < LAYOUTS; round++) {
 		uint64_t seed = round;
-		struct striping striping = random_striping(&seed);
+		struct striping striping = striping_random(&seed, OBJECTS_MAX, 300);
 		struct placement last = striping_locate(&striping, FILE_BYTES_MAX - 1);
 		uint64_t total = 0;
 
