@@ -45,3 +45,8 @@ def test_shellcheck_finds_nothing():
 
 def test_flake8_finds_nothing():
     run("/usr/bin/python3", "-m", "flake8", *source_files("*.py"), cwd=SOURCE)
+
+
+def test_mypy_finds_nothing_in_the_benchmark():
+    files = [path for path in source_files("*.py", "tests/bench") if "test_" not in path.name]
+    run("/usr/bin/python3", "-m", "mypy", "--cache-dir", BUILD / "mypy-cache", *files, cwd=SOURCE)

@@ -1,0 +1,1 @@
+"""The benchmark, which tests/bench/run starts."""

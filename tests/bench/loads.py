@@ -1,0 +1,101 @@
+"""Runs the programs that put a load on a file system, and reads their timings."""
+import contextlib
+import json
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.systems import System
+from harness.programs import MPIRUN, compile_program, libweft_flags, run
+from harness.sandbox import Sandbox
+
+PATIENCE_SECONDS = 120
+
+
+class LoadFailed(Exception):
+    """A load met an error or wrong data, or ran out of time."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    bytes: int = 0
+    operations: int = 0
+
+    @property
+    def mib_a_second(self) -> float:
+        return self.bytes / self.seconds / 2**20
+
+    @property
+    def operations_a_second(self) -> float:
+        return self.operations / self.seconds
+
+
+def run_load(*command: object, patience: float = PATIENCE_SECONDS, **options: Any) -> str:
+    with contextlib.closing(Sandbox()) as sandbox:
+        try:
+            result = sandbox.run(*command, check=False, timeout=patience, **options)
+        except subprocess.TimeoutExpired:
+            raise LoadFailed(f"not done after {patience:.1f} s") from None
+    if result.returncode != 0:
+        raise LoadFailed((result.stderr or result.stdout).strip()[:500])
+    return str(result.stdout)
+
+
+def timed_command(*command: object) -> float:
+    start = time.monotonic()
+    run(*command)
+    return time.monotonic() - start
+
+
+def posix_load(load: str, path: Path, count: int) -> Timing:
+    program = compile_program("tests/bench/posix_load.c")
+    return Timing(**json.loads(run_load(program, load, path, count)))
+
+
+def library_load(system: System, name: str, verb: str, run_bytes: int, calls: int) -> Timing:
+    program = compile_program("tests/bench/library_load.c", *libweft_flags())
+    path = f"/{system.writer.name}/{name}"
+    return Timing(**json.loads(run_load(program, system.store, path, verb, run_bytes, calls)))
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to do MPI-IO: through which of Open MPI's components, and with which calls."""
+
+    component: str
+    collective: bool
+
+    def __str__(self) -> str:
+        return f"{self.component}, {'collective' if self.collective else 'independent'}"
+
+
+WEFT_METHOD = Method("weft", False)
+STOCK_METHODS = [Method("romio321", True), Method("romio321", False), Method("ompio", True),
+                 Method("ompio", False)]
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """Arguments for tests/mpiio/patterns.c."""
+
+    name: str
+    ranks: int
+    size: int
+    run_bytes: int = 0
+
+    def run(self, verb: str, path: Path, method: Method,
+            patience: float = PATIENCE_SECONDS) -> Timing:
+        program = compile_program("tests/mpiio/patterns.c", compiler="mpicc")
+        launcher = (["weft", "run", *MPIRUN] if method == WEFT_METHOD
+                    else [*MPIRUN, "--mca", "io", method.component])
+        # Naming the transports saves each job its search for network cards.
+        output = run_load(
+            *launcher, "--mca", "oob_tcp_if_include", "lo", "--mca", "pml", "ob1", "--mca", "btl",
+            "self,vader", "-n", self.ranks, program, self.name, verb, path, f"size={self.size}",
+            *([f"run={self.run_bytes}"] if self.run_bytes else []),
+            f"collective={int(method.collective)}", patience=patience)
+        result = json.loads(output)
+        return Timing(result["seconds"], result["bytes"])

@@ -1,0 +1,51 @@
+"""The machine as the benchmark needs it: private namespaces, warm memory, and its description."""
+import mmap
+import os
+import platform
+import re
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from harness.programs import run
+
+# The peers refuse 127.0.0.1. This one is set aside for documentation, and exists only on our `lo`.
+ADDRESS = "192.0.2.1"
+
+
+def isolate() -> None:
+    """Starts this program again in namespaces of its own, where nothing can outlive it."""
+    inside = "BENCHMARK_IS_ISOLATED"
+    if inside not in os.environ:
+        os.environ[inside] = "1"
+        # The shell stays as process 1, to reap the daemons that detach.
+        os.execvp("unshare", ["unshare", "--net", "--mount", "--uts", "--pid", "--kill-child",
+                              "--mount-proc", "sh", "-c", '"$@"; exit', "sh", sys.executable,
+                              *sys.orig_argv[1:]])
+    run("ip", "link", "set", "lo", "up")
+    run("ip", "address", "add", f"{ADDRESS}/32", "dev", "lo")
+    run("hostname", "localhost")
+
+
+def warm_memory(mib: float) -> None:
+    """On a virtual machine, memory that has lain free for a while is several times slower."""
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE
+    mmap.mmap(-1, int(mib + 64) << 20, flags).close()
+
+
+def prepare_to_write(mib: float) -> None:
+    """Lets the last load's writes finish, and touches the memory that the next will take."""
+    os.sync()
+    warm_memory(mib)
+
+
+def describe() -> dict[str, Any]:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return {
+        "processor": model[1] if model else platform.machine(),
+        "cores": len(os.sched_getaffinity(0)),
+        "memory_gib": round(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30),
+        "kernel": platform.release(),
+        "disk": run("findmnt", "-fno", "FSTYPE", "--target", tempfile.gettempdir()).stdout.strip(),
+    }

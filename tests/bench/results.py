@@ -1,0 +1,78 @@
+"""The rows of the benchmark, with their samples, ratios and aims."""
+import statistics
+from dataclasses import dataclass, field
+from typing import Any
+
+from bench.systems import PEERS
+
+
+@dataclass
+class Row:
+    """Weft's median is divided by the best among `against`. `floor` and `goal` bound that ratio."""
+
+    name: str
+    title: str
+    unit: str
+    floor: float | None = None
+    goal: float | None = None
+    against: tuple[str, ...] = PEERS
+    samples: dict[str, list[float]] = field(default_factory=dict)
+    methods: dict[str, str] = field(default_factory=dict)
+
+    def add(self, series: str, value: float) -> None:
+        self.samples.setdefault(series, []).append(value)
+
+    def median(self, series: str) -> float:
+        return statistics.median(self.samples[series])
+
+    def spread(self, series: str) -> float:
+        """Half the range of the samples, as a share of their median."""
+        return (max(self.samples[series]) - min(self.samples[series])) / 2 / self.median(series)
+
+    @property
+    def ratio(self) -> float | None:
+        others = [self.median(series) for series in self.against if series in self.samples]
+        return self.median("weft") / max(others) if others and "weft" in self.samples else None
+
+    @property
+    def verdict(self) -> str | None:
+        if self.ratio is None or self.floor is None or self.goal is None:
+            return None
+        if self.ratio < self.floor:
+            return "below"
+        return "goal" if self.ratio >= self.goal else "floor"
+
+    def format_ratio(self, ratio: float | None) -> str:
+        if ratio is None:
+            return ""
+        return f"{ratio:.1f}x" if self.against == PEERS else f"{ratio:.0%}"
+
+    def as_json(self) -> dict[str, Any]:
+        series = {name: {"median": round(self.median(name), 1),
+                         "spread": round(self.spread(name), 3),
+                         "samples": [round(sample, 1) for sample in samples],
+                         "method": self.methods.get(name)}
+                  for name, samples in self.samples.items()}
+        return {"name": self.name, "title": self.title, "unit": self.unit, "series": series,
+                "against": self.against, "ratio": self.ratio and round(self.ratio, 3),
+                "floor": self.floor, "goal": self.goal, "verdict": self.verdict}
+
+
+def format_table(header: list[str], lines: list[list[str]]) -> str:
+    """Markdown, with its columns lined up for a terminal."""
+    widths = [max(3, *map(len, column)) for column in zip(header, *lines)]
+    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+    padded = ([cells[0].ljust(widths[0]), *map(str.rjust, cells[1:], widths[1:])]
+              for cells in [header, rule, *lines])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in padded)
+
+
+def table_of(rows: list[Row]) -> str:
+    series = list(dict.fromkeys(name for row in rows for name in row.samples))
+    return format_table(["Row", *series, "ratio", "floor", "goal", "reaches"], [
+        [f"{row.title}, {row.unit}",
+         *(f"{row.median(name):,.0f} ±{row.spread(name):.0%}" if name in row.samples else ""
+           for name in series),
+         *map(row.format_ratio, (row.ratio, row.floor, row.goal)),
+         "NEITHER" if row.verdict == "below" else row.verdict or ""]
+        for row in rows])

@@ -1,0 +1,219 @@
+"""The workloads. Each call of measure() takes one sample for each of a workload's rows."""
+import time
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from bench.loads import (PATIENCE_SECONDS, STOCK_METHODS, WEFT_METHOD, LoadFailed, Method, Pattern,
+                         library_load, posix_load, run_load, timed_command)
+from bench.machine import prepare_to_write, warm_memory
+from bench.results import Row
+from bench.systems import PEERS, System
+
+MIB = 1 << 20
+SOURCE_TREES = [Path("/usr/include/linux"), Path("/usr/include/c++")]
+
+Aims = tuple[float, float] | tuple[None, None]
+NO_AIMS = (None, None)
+
+
+class Workload(ABC):
+    name: str
+    rows: list[Row]
+    weft_only = False
+
+    @abstractmethod
+    def measure(self, system: System) -> None:
+        """The system's folder is empty, and is removed afterwards."""
+
+    def write_and_read_rows(self, title: str, write_aims: Aims, read_aims: Aims,
+                            unit: str = "MiB/s", against: tuple[str, ...] = PEERS) -> list[Row]:
+        return [Row(f"{self.name}-{verb}", f"{title}: {verb}", unit, aims[0], aims[1], against)
+                for verb, aims in (("write", write_aims), ("read", read_aims))]
+
+
+class Stream(Workload):
+    name = "stream"
+
+    def __init__(self, mib: int):
+        self.mib = mib
+        self.rows = self.write_and_read_rows("One stream", (2, 4), (2, 4))
+
+    def measure(self, system: System) -> None:
+        prepare_to_write(2 * self.mib)
+        written = posix_load("write-stream", system.writer / "f", self.mib)
+        system.forget("f")
+        warm_memory(self.mib)
+        read = posix_load("read-stream", system.reader / "f", self.mib)
+        for row, timing in zip(self.rows, (written, read)):
+            row.add(system.name, timing.mib_a_second)
+
+
+class RandomReads(Workload):
+    name = "random"
+
+    def __init__(self, mib: int):
+        self.mib = mib
+        self.rows = [Row("random-read", "Random 4 KiB reads", "reads/s", 2, 5)]
+
+    def measure(self, system: System) -> None:
+        prepare_to_write(self.mib)
+        posix_load("write-stream", system.writer / "f", self.mib)
+        system.forget("f")
+        timing = posix_load("read-randomly", system.reader / "f", 16 * self.mib)
+        self.rows[0].add(system.name, timing.operations_a_second)
+
+
+class EmptyFiles(Workload):
+    name = "empty"
+
+    def __init__(self, count: int):
+        self.count = count
+        self.rows = [Row(f"empty-{verb}", f"Empty files: {verb}", "files/s", 1.5, 3)
+                     for verb in ("create", "stat", "remove")]
+
+    def measure(self, system: System) -> None:
+        prepare_to_write(0)
+        for row, load, folder in zip(self.rows, ("create", "stat", "remove"),
+                                     (system.writer, system.reader, system.writer)):
+            row.add(system.name, posix_load(load, folder, self.count).operations_a_second)
+
+
+class SmallFiles(Workload):
+    name = "small"
+
+    def __init__(self, count: int):
+        self.count = count
+        self.rows = self.write_and_read_rows("3,901-byte files", (3, 6), NO_AIMS, "files/s")
+
+    def measure(self, system: System) -> None:
+        prepare_to_write(0)
+        for row, load, folder in zip(self.rows, ("write-small", "read-small"),
+                                     (system.writer, system.reader)):
+            row.add(system.name, posix_load(load, folder, self.count).operations_a_second)
+
+
+class SourceTree(Workload):
+    name = "tree"
+
+    def __init__(self) -> None:
+        self.rows = [Row("tree-copy", "cp -a of a source tree", "entries/s", 3, 6)]
+
+    def measure(self, system: System) -> None:
+        entries = [path for tree in SOURCE_TREES for path in tree.rglob("*")]
+        prepare_to_write(sum(len(path.read_bytes()) for path in entries if path.is_file()) / MIB)
+        seconds = timed_command("cp", "-a", *SOURCE_TREES, system.writer)
+        for tree in SOURCE_TREES:
+            run_load("diff", "-r", "--no-dereference", tree, system.reader / tree.name)
+        self.rows[0].add(system.name, len(entries) / seconds)
+
+
+class MpiIo(Workload):
+    """Weft gets independent calls and no hints. Others get their best stock method."""
+
+    def __init__(self, name: str, title: str, pattern: Pattern, mib: int, write_aims: Aims = (3, 8),
+                 read_aims: Aims = (2, 5), against: tuple[str, ...] = PEERS):
+        self.name = name
+        self.pattern = pattern
+        self.mib = mib
+        self.rows = self.write_and_read_rows(title, write_aims, read_aims, against=against)
+        self.methods = {"weft": (WEFT_METHOD, WEFT_METHOD)}
+
+    def measure(self, system: System) -> None:
+        if system.name not in self.methods:
+            self.methods[system.name] = self._choose_methods(system)
+        writing, reading = self.methods[system.name]
+        prepare_to_write(3 * self.mib)
+        written = self.pattern.run("write", system.writer / "f", writing)
+        system.forget("f")
+        warm_memory(2 * self.mib)
+        read = self.pattern.run("read", system.reader / "f", reading)
+        for row, timing, method in zip(self.rows, (written, read), (writing, reading)):
+            row.add(system.name, timing.mib_a_second)
+            row.methods[system.name] = str(method)
+
+    def _choose_methods(self, system: System) -> tuple[Method, Method]:
+        """The fastest writer whose file can be read back right, and that file's fastest reader."""
+        for writing in self._race(system, "write"):
+            if reading := self._race(system, "read", str(writing)):
+                for path in system.writer.iterdir():
+                    path.unlink()
+                return writing, reading[0]
+        raise LoadFailed("no MPI-IO method stores the right data")
+
+    def _race(self, system: System, verb: str, name: str = "") -> list[Method]:
+        """Ranks the methods that work. One is stopped once it is well behind the leader."""
+        seconds = {}
+        patience: float = PATIENCE_SECONDS
+        for method in STOCK_METHODS:
+            if verb == "read":
+                system.forget(name)
+            path = system.reader / name if verb == "read" else system.writer / str(method)
+            warm_memory(3 * self.mib)
+            start = time.monotonic()
+            try:
+                seconds[method] = self.pattern.run(verb, path, method, patience).seconds
+            except LoadFailed:
+                continue
+            patience = min(patience, 1.25 * (time.monotonic() - start) + 0.2)
+        return sorted(seconds, key=seconds.__getitem__)
+
+
+class Contiguous(MpiIo):
+    weft_only = True
+
+    def __init__(self, calls: int):
+        super().__init__("contiguous", "MPI-IO, one rank, 64 MiB calls",
+                         Pattern("records", 1, calls * 64 * MIB, 64 * MIB), calls * 64,
+                         (0.4, 0.65), (0.4, 0.65), against=("tcp",))
+
+    def measure(self, system: System) -> None:
+        timing = posix_load("tcp", Path(), 2 * self.mib)
+        for row in self.rows:
+            row.add("tcp", timing.mib_a_second)
+        super().measure(system)
+
+
+class Datatype(Workload):
+    name = "datatype"
+    weft_only = True
+
+    def __init__(self, pairs_of_calls: int):
+        self.calls = 2 * pairs_of_calls
+        self.rows = self.write_and_read_rows("libweft, 64 B runs", (0.4, 0.65), (0.4, 0.65),
+                                             against=("contiguous",))
+
+    def measure(self, system: System) -> None:
+        for series, run_bytes in (("contiguous", 0), ("weft", 64)):
+            prepare_to_write(64 * (self.calls + 2))
+            for row, verb in zip(self.rows, ("write", "read")):
+                row.add(series, library_load(system, series, verb, run_bytes,
+                                             self.calls).mib_a_second)
+            (system.writer / series).unlink()
+
+
+def all_workloads(size: float) -> list[Workload]:
+    def scaled(amount: int, dimensions: int = 1) -> int:
+        return max(1, round(amount * float(size ** (1 / dimensions))))
+
+    def two_ranks(name: str, title: str, pattern: str, run_bytes: int, mib: int,
+                  write_aims: Aims = (3, 8)) -> MpiIo:
+        bytes_a_rank = scaled(mib * MIB // 2 // run_bytes) * run_bytes
+        return MpiIo(name, f"MPI-IO, {title}", Pattern(pattern, 2, bytes_a_rank, run_bytes),
+                     scaled(mib), write_aims)
+
+    return [
+        Stream(scaled(1024)),
+        RandomReads(scaled(256)),
+        EmptyFiles(scaled(2000)),
+        SmallFiles(scaled(1000)),
+        SourceTree(),
+        two_ranks("records", "47,008-byte records", "records", 47008, 128, (2, 5)),
+        two_ranks("strided-8", "8 B runs", "interleaved", 8, 64),
+        two_ranks("strided-64", "64 B runs", "interleaved", 64, 128),
+        two_ranks("strided-1k", "1 KiB runs", "interleaved", 1024, 128),
+        MpiIo("tiles", "MPI-IO, tiles", Pattern("tiles", 6, scaled(10)), scaled(140)),
+        MpiIo("block", "MPI-IO, 3-D block", Pattern("block", 8, 2 * scaled(160, 3)), scaled(125)),
+        MpiIo("flash", "MPI-IO, FLASH", Pattern("flash", 8, scaled(80)), scaled(240)),
+        Contiguous(scaled(8)),
+        Datatype(scaled(4)),
+    ]
