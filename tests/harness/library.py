@@ -3,11 +3,15 @@
 `weft.mkdir(client, "/a", 0o755)` calls weft_mkdir(), and raises OSError if it fails. A function
 whose last parameter receives a new object returns that object. `weft.LOCK_WAIT` is WEFT_LOCK_WAIT.
 """
+import contextlib
 import ctypes
+import errno
 import functools
 import os
 import re
 from ctypes import c_char, c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
+
+import pytest
 
 from harness.tree import PREFIX, SOURCE
 
@@ -147,3 +151,11 @@ class Client:
         finally:
             weft.closedir(listing)
         return entries
+
+
+@contextlib.contextmanager
+def fails_with(code):
+    """Asserts that the block raises OSError with this errno."""
+    with pytest.raises(OSError) as caught:
+        yield caught
+    assert errno.errorcode[caught.value.errno] == errno.errorcode[code], caught.value

@@ -1,0 +1,104 @@
+"""The round trips that make small things fast. Counts stand in for timings, which would be flaky.
+
+Each limit is for one operation through the mount, averaged over many. The slack allows for work
+that is batched or done once.
+"""
+import contextlib
+import os
+
+import pytest
+
+from harness.cluster import Cluster
+
+FILES = 500
+SLACK = 0.15
+
+
+def requests_each(counts):
+    return (counts["metadata_requests"] + counts["contiguous_requests"]
+            + counts["peer_requests"]) / FILES
+
+
+def make_files(directory, size):
+    for number in range(FILES):
+        descriptor = os.open(directory / str(number), os.O_WRONLY | os.O_CREAT)
+        os.write(descriptor, bytes(size))
+        os.close(descriptor)
+
+
+@pytest.fixture(scope="module", params=[4, 12], ids="{} targets".format)
+def quiet(request):
+    """A cluster that nothing else uses, and a second mount whose cache outlasts any test."""
+    with contextlib.closing(Cluster(request.param)) as cluster:
+        yield cluster.up(), cluster.add_mount("cache=600")
+
+
+@pytest.fixture
+def cluster(quiet):
+    return quiet[0]
+
+
+@pytest.fixture
+def directory(cluster):
+    """Never removed, since reaping its files would be counted against the next test."""
+    return cluster.new_directory()
+
+
+@pytest.fixture
+def elsewhere(quiet, directory):
+    """The directory on the second mount."""
+    return quiet[0].seen_from(quiet[1], directory)
+
+
+def test_a_create_is_a_lookup_and_one_request(cluster, elsewhere):
+    with cluster.counting() as counts:
+        make_files(elsewhere, 0)
+
+    assert 1 <= requests_each(counts) <= 2 + SLACK
+
+
+def test_a_small_file_adds_one_write_and_one_report(cluster, elsewhere):
+    with cluster.counting() as counts:
+        make_files(elsewhere, 3901)
+
+    assert counts["contiguous_requests"] == FILES
+    assert requests_each(counts) <= 4 + SLACK
+
+
+def test_a_stat_of_a_new_name_is_one_request(cluster, directory, elsewhere):
+    make_files(directory, 3901)
+
+    with cluster.counting() as counts:
+        assert all((elsewhere / str(number)).stat().st_size == 3901 for number in range(FILES))
+
+    assert 0 < requests_each(counts) <= 1 + SLACK
+
+
+def test_reading_a_small_file_is_a_lookup_an_open_and_one_read(cluster, directory, elsewhere):
+    make_files(directory, 3901)
+
+    with cluster.counting() as counts:
+        assert all(len((elsewhere / str(number)).read_bytes()) == 3901 for number in range(FILES))
+
+    assert counts["contiguous_requests"] == FILES
+    assert requests_each(counts) <= 3 + SLACK
+
+
+def test_a_long_listing_takes_no_request_for_each_file(cluster, directory, elsewhere):
+    make_files(directory, 3901)
+
+    with cluster.counting() as counts:
+        listing = cluster.run("ls", "-l", elsewhere).stdout
+
+    assert listing.count(" 3901 ") == FILES
+    assert 0 < requests_each(counts) <= SLACK
+
+
+def test_removing_a_known_name_is_one_request(cluster, elsewhere):
+    make_files(elsewhere, 0)
+
+    with cluster.counting() as counts:
+        for number in range(FILES):
+            (elsewhere / str(number)).unlink()
+
+    assert 1 <= requests_each(counts) <= 1 + SLACK
