@@ -63,6 +63,29 @@ int path_resolve(const char *path, char resolved[PATH_MAX])
 	return 0;
 }
 
+int path_resolve_partly(const char *path, char resolved[PATH_MAX])
+{
+	char absolute[PATH_MAX], head[PATH_MAX], found[PATH_MAX];
+	int error = path_absolute(path, absolute);
+
+	if (error)
+		return error;
+	for (size_t end = strlen(absolute); end > 1 && absolute[end - 1] == '/'; end--)
+		absolute[end - 1] = '\0';
+	memcpy(head, absolute, sizeof(head));
+	found[0] = '\0';
+	while (head[0] != '\0' && path_resolve(head, found) != 0)
+		*strrchr(head, '/') = '\0';
+	return path_format(resolved, "%s%s", found, absolute + strlen(head));
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+	size_t bytes = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+
+	return strncmp(path, folder, bytes) == 0 && (path[bytes] == '\0' || path[bytes] == '/');
+}
+
 static int sync_parent(const char *path)
 {
 	char copy[PATH_MAX];

@@ -18,6 +18,12 @@ MUST_CHECK int path_absolute(const char *path, char absolute[PATH_MAX]);
 /* Like realpath(), but it works on the mount point of a dead or stuck mount. */
 MUST_CHECK int path_resolve(const char *path, char resolved[PATH_MAX]);
 
+/* Resolves as much of a path as exists, and adds the rest. */
+MUST_CHECK int path_resolve_partly(const char *path, char resolved[PATH_MAX]);
+
+/* Whether path is folder or lies beneath it. Both are resolved. */
+bool path_is_within(const char *path, const char *folder);
+
 /* Like mkdir -p, and durable. Only the last folder gets mode. */
 MUST_CHECK int folder_make(const char *path, mode_t mode);
 

@@ -1,6 +1,8 @@
 /* Reads /proc/self/mountinfo, which proc(5) describes. */
 #include "client_lib/common/mount_table.h"
 
+#include "client_lib/common/files.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -71,8 +73,7 @@ bool mount_table_find_around(const char *path, struct mount_entry *entry)
 	while (mount_table_next(table, &candidate)) {
 		size_t bytes = strlen(candidate.path);
 
-		if (bytes >= longest && strncmp(path, candidate.path, bytes) == 0 &&
-		    (path[bytes] == '\0' || path[bytes] == '/')) {
+		if (bytes >= longest && path_is_within(path, candidate.path)) {
 			*entry = candidate;
 			longest = bytes;
 		}

@@ -136,7 +136,7 @@ static int create_key(struct store *store)
 /* The settings come last: they are what makes the folder a store. */
 static int create_contents(struct store *store)
 {
-	static const char *const folders[] = {"addresses", "formatted", "logs"};
+	static const char *const folders[] = {"addresses", "formatted", "logs", "run"};
 	char path[PATH_MAX];
 	int error = create_key(store);
 

@@ -1,0 +1,51 @@
+/* Running other programs. Functions return 0 or a negative errno with a failure(). */
+#pragma once
+
+#include "layout/base.h"
+#include "layout/wire/address.h"
+
+#include <limits.h>
+#include <sys/types.h>
+
+#define SPAWN_PASSED_FD 3 /* where a child finds the first of passed_fds */
+#define EXIT_TEXT_MAX 64
+
+/* A child starts in /, with default signals, and with no descriptors but these. 0 means none. */
+struct spawn {
+	const char *const *argv; /* argv[0] is the program's path */
+	int output_fd, error_fd;
+	int passed_fds[2];
+	bool own_session;
+	int signal_if_orphaned;
+};
+
+/* Returns the child's id. If the program does not run, the child says so and exits with 127. */
+MUST_CHECK pid_t process_spawn(const struct spawn *spawn);
+
+/* Reaps a child, or returns false if it is still running when the time is up. */
+bool process_wait(pid_t child, uint32_t patience_ms, int *status);
+
+/* Puts a status from wait() into words, such as "was killed by signal 9 (Killed)". */
+const char *process_exit_text(int status, char text[EXIT_TEXT_MAX]);
+
+struct process_facts {
+	char state; /* as ps(1) shows it */
+	pid_t session;
+	uid_t owner;
+	uint64_t start_ticks; /* since the boot */
+};
+
+/* Returns false if the process has ended. */
+bool process_look_up(pid_t pid, struct process_facts *facts);
+
+/* Kills what is left of a session that process_spawn() began. */
+void process_kill_session(pid_t session);
+
+/* Finds a program in $PATH. */
+bool program_find(const char *name, char path[PATH_MAX]);
+
+/* Finds a file that came with the running program, wherever the two have been moved. The paths
+ * are relative to the program's folder once installed, and to the top of the build tree. */
+MUST_CHECK int program_find_own(const char *installed, const char *built, char path[PATH_MAX]);
+
+const char *this_host(char name[ADDRESS_HOST_MAX]);
