@@ -73,7 +73,8 @@ class Method:
 
 
 WEFT_METHOD = Method("weft", False)
-STOCK_METHODS = [Method("romio321", True), Method("romio321", False), Method("ompio", True),
+LOCAL_METHOD = Method("romio321", False)
+STOCK_METHODS = [Method("romio321", False), Method("romio321", True), Method("ompio", True),
                  Method("ompio", False)]
 
 

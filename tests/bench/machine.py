@@ -30,8 +30,9 @@ def isolate() -> None:
 
 def warm_memory(mib: float) -> None:
     """On a virtual machine, memory that has lain free for a while is several times slower."""
-    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE
-    mmap.mmap(-1, int(mib + 64) << 20, flags).close()
+    with mmap.mmap(-1, int(mib + 64) << 20, mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        memory[::mmap.PAGESIZE] = bytes(len(memory) // mmap.PAGESIZE)
 
 
 def prepare_to_write(mib: float) -> None:

@@ -3,8 +3,8 @@ import time
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from bench.loads import (PATIENCE_SECONDS, STOCK_METHODS, WEFT_METHOD, LoadFailed, Method, Pattern,
-                         library_load, posix_load, run_load, timed_command)
+from bench.loads import (LOCAL_METHOD, PATIENCE_SECONDS, STOCK_METHODS, WEFT_METHOD, LoadFailed,
+                         Method, Pattern, library_load, posix_load, run_load, timed_command)
 from bench.machine import prepare_to_write, warm_memory
 from bench.results import Row
 from bench.systems import PEERS, System
@@ -108,7 +108,7 @@ class SourceTree(Workload):
 
 
 class MpiIo(Workload):
-    """Weft gets independent calls and no hints. Others get their best stock method."""
+    """Weft gets independent calls and no hints. Peers get their best stock method."""
 
     def __init__(self, name: str, title: str, pattern: Pattern, mib: int, write_aims: Aims = (3, 8),
                  read_aims: Aims = (2, 5), against: tuple[str, ...] = PEERS):
@@ -116,7 +116,7 @@ class MpiIo(Workload):
         self.pattern = pattern
         self.mib = mib
         self.rows = self.write_and_read_rows(title, write_aims, read_aims, against=against)
-        self.methods = {"weft": (WEFT_METHOD, WEFT_METHOD)}
+        self.methods = {"weft": (WEFT_METHOD, WEFT_METHOD), "local": (LOCAL_METHOD, LOCAL_METHOD)}
 
     def measure(self, system: System) -> None:
         if system.name not in self.methods:
@@ -154,7 +154,7 @@ class MpiIo(Workload):
                 seconds[method] = self.pattern.run(verb, path, method, patience).seconds
             except LoadFailed:
                 continue
-            patience = min(patience, 1.25 * (time.monotonic() - start) + 0.2)
+            patience = min(patience, 1.25 * (time.monotonic() - start))
         return sorted(seconds, key=seconds.__getitem__)
 
 
