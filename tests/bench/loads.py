@@ -87,16 +87,16 @@ class Pattern:
     size: int
     run_bytes: int = 0
 
-    def run(self, verb: str, path: Path, method: Method,
-            patience: float = PATIENCE_SECONDS) -> Timing:
+    def command(self, verb: str, path: Path, method: Method) -> list[object]:
         program = compile_program("tests/mpiio/patterns.c", compiler="mpicc")
         launcher = (["weft", "run", *MPIRUN] if method == WEFT_METHOD
                     else [*MPIRUN, "--mca", "io", method.component])
         # Naming the transports saves each job its search for network cards.
-        output = run_load(
-            *launcher, "--mca", "oob_tcp_if_include", "lo", "--mca", "pml", "ob1", "--mca", "btl",
-            "self,vader", "-n", self.ranks, program, self.name, verb, path, f"size={self.size}",
-            *([f"run={self.run_bytes}"] if self.run_bytes else []),
-            f"collective={int(method.collective)}", patience=patience)
-        result = json.loads(output)
-        return Timing(result["seconds"], result["bytes"])
+        return [*launcher, "--mca", "oob_tcp_if_include", "lo", "--mca", "pml", "ob1",
+                "--mca", "btl", "self,vader", "-n", self.ranks, program, self.name, verb, path,
+                f"size={self.size}", *([f"run={self.run_bytes}"] if self.run_bytes else []),
+                f"collective={int(method.collective)}"]
+
+    def run(self, verb: str, path: Path, method: Method,
+            patience: float = PATIENCE_SECONDS) -> Timing:
+        return Timing(**json.loads(run_load(*self.command(verb, path, method), patience=patience)))

@@ -22,6 +22,12 @@ def names_in(directory):
     return sorted(os.listdir(directory))
 
 
+def peak_resident_bytes(process):
+    with open(f"/proc/{process.pid}/status") as status:
+        [line] = [line for line in status if line.startswith("VmHWM:")]
+    return int(line.split()[1]) * 1024
+
+
 class Counts:
     """How far the daemons' counters rose: counts["bytes_read"] is the sum over the targets."""
 
@@ -33,6 +39,11 @@ class Counts:
 
     def __getitem__(self, name):
         return sum(self.each(name))
+
+    @property
+    def requests(self):
+        """Of every kind, from clients and between daemons."""
+        return sum(self[name] for name in self.after[0] if name.endswith("_requests"))
 
 
 class Cluster(Sandbox):

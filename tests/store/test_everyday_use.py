@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness.cluster import names_in
+from harness.cluster import names_in, peak_resident_bytes
 from harness.waiting import wait_until
 
 MIB = 1 << 20
@@ -49,12 +49,6 @@ def attributes(cluster, tree):
 
 def usage(servers):
     return [(server["bytes_used"], server["inodes"]) for server in servers]
-
-
-def peak_resident_bytes(process):
-    with open(f"/proc/{process.pid}/status") as status:
-        [line] = [line for line in status if line.startswith("VmHWM:")]
-    return int(line.split()[1]) * 1024
 
 
 def assert_memory_stayed_small(cluster):

@@ -14,11 +14,6 @@ FILES = 500
 SLACK = 0.15
 
 
-def requests_each(counts):
-    return (counts["metadata_requests"] + counts["contiguous_requests"]
-            + counts["peer_requests"]) / FILES
-
-
 def make_files(directory, size):
     for number in range(FILES):
         descriptor = os.open(directory / str(number), os.O_WRONLY | os.O_CREAT)
@@ -54,7 +49,7 @@ def test_a_create_is_a_lookup_and_one_request(cluster, elsewhere):
     with cluster.counting() as counts:
         make_files(elsewhere, 0)
 
-    assert 1 <= requests_each(counts) <= 2 + SLACK
+    assert 1 <= counts.requests / FILES <= 2 + SLACK
 
 
 def test_a_small_file_adds_one_write_and_one_report(cluster, elsewhere):
@@ -62,7 +57,7 @@ def test_a_small_file_adds_one_write_and_one_report(cluster, elsewhere):
         make_files(elsewhere, 3901)
 
     assert counts["contiguous_requests"] == FILES
-    assert requests_each(counts) <= 4 + SLACK
+    assert counts.requests / FILES <= 4 + SLACK
 
 
 def test_a_stat_of_a_new_name_is_one_request(cluster, directory, elsewhere):
@@ -71,7 +66,7 @@ def test_a_stat_of_a_new_name_is_one_request(cluster, directory, elsewhere):
     with cluster.counting() as counts:
         assert all((elsewhere / str(number)).stat().st_size == 3901 for number in range(FILES))
 
-    assert 0 < requests_each(counts) <= 1 + SLACK
+    assert 0 < counts.requests / FILES <= 1 + SLACK
 
 
 def test_reading_a_small_file_is_a_lookup_an_open_and_one_read(cluster, directory, elsewhere):
@@ -81,7 +76,7 @@ def test_reading_a_small_file_is_a_lookup_an_open_and_one_read(cluster, director
         assert all(len((elsewhere / str(number)).read_bytes()) == 3901 for number in range(FILES))
 
     assert counts["contiguous_requests"] == FILES
-    assert requests_each(counts) <= 3 + SLACK
+    assert counts.requests / FILES <= 3 + SLACK
 
 
 def test_a_long_listing_takes_no_request_for_each_file(cluster, directory, elsewhere):
@@ -91,7 +86,7 @@ def test_a_long_listing_takes_no_request_for_each_file(cluster, directory, elsew
         listing = cluster.run("ls", "-l", elsewhere).stdout
 
     assert listing.count(" 3901 ") == FILES
-    assert 0 < requests_each(counts) <= SLACK
+    assert 0 < counts.requests / FILES <= SLACK
 
 
 def test_removing_a_known_name_is_one_request(cluster, elsewhere):
@@ -101,4 +96,4 @@ def test_removing_a_known_name_is_one_request(cluster, elsewhere):
         for number in range(FILES):
             (elsewhere / str(number)).unlink()
 
-    assert 1 <= requests_each(counts) <= 1 + SLACK
+    assert 1 <= counts.requests / FILES <= 1 + SLACK
