@@ -1,5 +1,17 @@
 # Each page is NAME.SECTION.scd in this folder, with the other names that lead to it.
 pages = {
+  'weft.1': [],
+  'weft-cp.1': [],
+  'weft-doctor.1': [],
+  'weft-down.1': [],
+  'weft-layout.1': [],
+  'weft-run.1': ['weft-env'],
+  'weft-status.1': [],
+  'weft-top.1': [],
+  'weft-up.1': [],
+  'weft.conf.5': [],
+  'mkfs.weft.8': [],
+  'weftd.8': [],
   'libweft.3': [
     'weft_connect', 'weft_disconnect', 'weft_explain', 'weft_version',
   ],

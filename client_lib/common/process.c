@@ -177,7 +177,7 @@ int program_find_own(const char *installed, const char *built, char path[PATH_MA
 	const char *folder = dirname(self);
 	if (path_format(candidate, "%s/%s", folder, installed) == 0 && realpath(candidate, path))
 		return 0;
-	if (path_format(candidate, "%s/../%s", folder, built) == 0 && realpath(candidate, path))
+	if (path_format(candidate, "%s/%s", folder, built) == 0 && realpath(candidate, path))
 		return 0;
 	return failure(-ENOENT, "%s/%s is missing; install Weft again", folder, installed);
 }

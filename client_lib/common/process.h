@@ -45,7 +45,7 @@ void process_kill_session(pid_t session);
 bool program_find(const char *name, char path[PATH_MAX]);
 
 /* Finds a file that came with the running program, wherever the two have been moved. The paths
- * are relative to the program's folder once installed, and to the top of the build tree. */
+ * are relative to the program's folder, once installed and in the build tree. */
 MUST_CHECK int program_find_own(const char *installed, const char *built, char path[PATH_MAX]);
 
 const char *this_host(char name[ADDRESS_HOST_MAX]);

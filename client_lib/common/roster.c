@@ -119,6 +119,19 @@ void roster_remove(const struct store *store, pid_t pid)
 	}
 }
 
+/* mpirun would log a needless SIGCONT, and when it is killed it leaves its launch agents behind. */
+static void send_signal(const struct entry *entry, int signal_number)
+{
+	struct process_facts facts;
+
+	if (signal_number == SIGCONT && process_look_up(entry->pid, &facts) && facts.state != 'T')
+		return;
+	if (signal_number == SIGKILL && entry->role == ROLE_MPIRUN)
+		process_kill_session(entry->pid);
+	else
+		kill(entry->pid, signal_number);
+}
+
 unsigned roster_signal(const struct store *store, unsigned roles, int signal_number)
 {
 	struct entry entry;
@@ -132,10 +145,7 @@ unsigned roster_signal(const struct store *store, unsigned roles, int signal_num
 			continue;
 		}
 		count++;
-		if (entry.role == ROLE_MPIRUN && signal_number == SIGKILL)
-			process_kill_session(entry.pid);
-		else
-			kill(entry.pid, signal_number);
+		send_signal(&entry, signal_number);
 	}
 	return count;
 }

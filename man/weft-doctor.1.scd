@@ -1,0 +1,39 @@
+weft-doctor(1) "Weft" "Weft Manual"
+
+# NAME
+
+weft doctor - check what Weft needs of this host
+
+# SYNOPSIS
+
+*weft doctor*
+
+# DESCRIPTION
+
+Tries each of these as the calling user, and says how to mend what fails. Run it
+on a compute node, since a login node may differ.
+
+*MPI*
+	*weftd* runs, *mpirun* is Open MPI's, and it starts a program on every host
+	of the allocation.
+
+*FUSE*
+	_/dev/fuse_ opens, and *fusermount3* can mount. Without these the library,
+	*weft:* paths and *weft cp* still work.
+
+*io_uring*
+	The kernel grants a ring. Without one, daemons run on epoll.
+
+*MPI-IO driver*
+	It was built, and Open MPI loads it.
+
+*limits*
+	At least 4096 open files and 512 processes, and no limit on a file's size.
+
+# EXIT STATUS
+
+1 if MPI or FUSE has a problem. The other checks only warn.
+
+# SEE ALSO
+
+*weft*(1)

@@ -1,0 +1,45 @@
+weft-down(1) "Weft" "Weft Manual"
+
+# NAME
+
+weft down - unmount a Weft store and stop it
+
+# SYNOPSIS
+
+*weft down* [_OPTION_]... _STORE_
+
+# DESCRIPTION
+
+Unmounts the store on this host and on every host where *weft-up*(1) started it,
+has the daemons put all data on their disks, and ends every process. The files
+stay, for the next *weft up*. A store that is down already is not an error.
+
+Mounts go even if they are in use. What programs have written is flushed first;
+their open files then fail.
+
+It does not wait for the dead. Dead mounts are cleared, and stopped processes
+are resumed so that they can end cleanly. While every daemon answers, mounts and
+daemons get up to two minutes each to finish. Otherwise one that is waiting for
+a dead daemon is killed after a moment, with a warning. A host that cannot be
+reached is named and passed over.
+
+# OPTIONS
+
+*--this-host*
+	Stop only the mounts and daemons of this host. This clears a host that was
+	passed over, or one where the store was mounted by hand.
+
+*--mounts-only*
+	With *--this-host*, leave the daemons running.
+
+*--wait* _SECONDS_
+	How long a host may take to answer. The default is 8.
+
+# EXIT STATUS
+
+1 if the store cannot be read, its daemons refuse its key, a mount on this host
+cannot be removed, or a daemon still answers at the end.
+
+# SEE ALSO
+
+*weft*(1), *weft-up*(1)

@@ -1,0 +1,54 @@
+weft-layout(1) "Weft" "Weft Manual"
+
+# NAME
+
+weft layout - show or set how Weft files are striped
+
+# SYNOPSIS
+
+*weft layout* [_OPTION_]... _PATH_
+
+# DESCRIPTION
+
+Shows a file's layout, with a map of its first strips over the targets, or the
+layout that a directory passes on to what is created in it. _PATH_ is on a Weft
+mount, or is *weft:/*_PATH_ with *WEFT_STORE* set.
+
+With an option that sets something, it changes a directory or a file that has
+never held data, and creates a missing _PATH_ as an empty file. Files that exist
+in a directory keep their layouts; to change one, copy it.
+
+# OPTIONS
+
+*--stripe-size* _SIZE_
+	The bytes in a strip: a multiple of 4 KiB, up to 1 GiB.
+
+*--stripe-count* _COUNT_
+	The targets that a file spans. *all*, 0, -1, or more than there are, means
+	all.
+
+*--local*, *--no-local*
+	Keep each new file of a directory on one target of its creator's host, or
+	stop doing so. Every host can still read it.
+
+*--json*
+	Print *stripe_size*, *stripe_count*, *local*, and *targets*: a file's
+	targets in strip order, which is empty for a directory.
+
+# EXAMPLE
+
+```
+$ weft layout mnt/data --stripe-size 4M --stripe-count 3
+$ head -c 40M /dev/urandom >mnt/data
+$ weft layout mnt/data
+mnt/data: 40 MiB in strips of 4 MiB over 3 targets
+
+TARGET  HOST    BYTES  STRIPS
+     2  node3  16 MiB  #..#..#..#
+     3  node1  12 MiB  .#..#..#..
+     0  node1  12 MiB  ..#..#..#.
+```
+
+# SEE ALSO
+
+*weft*(1), *mount.weft*(8)

@@ -1,0 +1,85 @@
+weft(1) "Weft" "Weft Manual"
+
+# NAME
+
+weft - run a Weft parallel file system
+
+# SYNOPSIS
+
+*weft* _COMMAND_ [_ARGUMENT_]...
+
+# DESCRIPTION
+
+Weft stripes files over storage daemons that *mpirun* launches. Ordinary
+programs use a FUSE mount. MPI programs go round the mount, straight to the
+daemons. It needs no root.
+
+A _store_ is the directory that names one file system; see *weft.conf*(5). On a
+cluster every host must reach it at the same path. Wherever a command takes
+_STORE_, a mount point of that store will do, even a dead one.
+
+A _target_ is one daemon's share of the file system, on one local disk. A
+_strip_ is a run of a file on one target.
+
+# COMMANDS
+
+*weft-up*(1)
+	Start a store and mount it, making it first if need be.
+
+*weft-down*(1)
+	Unmount a store and stop it.
+
+*weft-status*(1), *weft-top*(1)
+	Show health and use, or live rates and latencies.
+
+*weft-layout*(1)
+	Show or set how files are striped.
+
+*weft-cp*(1)
+	Copy trees in and out, in parallel.
+
+*weft-run*(1), *weft-env*(1)
+	Let Open MPI find the MPI-IO driver.
+
+*weft-doctor*(1)
+	Check what this host needs.
+
+Every command takes *--help* (or *-h*) and *--version*. Long options must be
+written in full.
+
+# SIZES
+
+A size is a number of bytes, or a number and a unit: *1048576*, *1M*, *1m*,
+*1MiB*, *256 KiB* or *1.5G*. Units are powers of 1024 in every spelling, *MB*
+included.
+
+# ENVIRONMENT
+
+*WEFT_STORE*
+	The store that paths of the form *weft:/*_PATH_ lead into.
+
+*WEFT_TIMEOUT*
+	The seconds for which *weft cp*, the library and MPI programs wait for a
+	daemon that is away. The default is 60.
+
+*WEFT_IO_URING*
+	If *0* when a store starts, its daemons run on epoll.
+
+# EXIT STATUS
+
+0 on success, 1 on failure, and 2 for a mistake in the command line.
+
+# EXAMPLE
+
+```
+weft up ~/store ~/scratch
+weft cp input ~/scratch/
+weft run mpirun -n 8 ./app ~/scratch/input
+weft cp ~/scratch/results ~/
+weft down ~/store
+```
+
+# SEE ALSO
+
+*mkfs.weft*(8), *mount.weft*(8), *fsck.weft*(8), *weftd*(8), *weft.conf*(5),
+*weft-mpiio*(7), *libweft*(3)

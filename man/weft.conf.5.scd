@@ -1,0 +1,74 @@
+weft.conf(5) "Weft" "Weft Manual"
+
+# NAME
+
+weft.conf - the settings and the other files of a Weft store
+
+# DESCRIPTION
+
+_STORE_/weft.conf has lines of the form _key_ = _value_ in the section
+*[store]*, in UTF-8, and at most 64 KiB of them. *#* or *;* starts a comment, at
+the start of a line or after a blank. A value may stand in quotes. CRLF, a
+byte-order mark, indentation and any letter case in keys are accepted. An
+unknown or repeated key is an error.
+
+Change it only while the store is down.
+
+# SETTINGS
+
+*version*
+	The store's format, 1. Weft refuses a later one.
+
+*required_features*, *optional_features*
+	What the store uses beyond its version. Weft refuses a store with a required
+	feature that it does not know, and ignores unknown optional ones, along with
+	their *[feature.*_NAME_*]* sections. This version defines none.
+
+*id*
+	32 hexadecimal digits that tie the targets to this store. Do not change it.
+
+*targets*
+	The number of targets, from 1 to 1024. Do not change it.
+
+*data*
+	The absolute path of the node-local folder that holds the targets, or empty
+	if they are in the store. If you move them, change it to match.
+
+*stripe_size*, *stripe_count*
+	The root directory's layout when it is formatted: by default 1 MiB, and 0 for
+	all targets. From then on *weft-layout*(1) changes it.
+
+*lease_seconds*
+	How long a silent client keeps its locks and open files, from 2 to 3600. The
+	default is 30.
+
+# FILES
+
+_key_
+	64 hexadecimal digits, readable by the owner only. Whoever has them can read
+	and change every file.
+
+_targets/N_, or _DATA_/weft-_ID_/_N_
+	Target _N_; _ID_ is the first half of *id*. To give a target a disk of its
+	own, mount or link one there before its first start. The rank that serves it
+	locks _N.lock_ beside it.
+
+_formatted/N_
+	Shows that target _N_ was formatted, and names the host that had it last.
+
+_addresses/N_
+	The IP address, port and host at which it was last served.
+
+_hosts_
+	The hosts of the last start, unless that was on one host alone.
+
+_run/_
+	An empty file for each running process, by which *weft-down*(1) finds it.
+
+_logs/_
+	_target-N.log_, _mount-HOST.log_ and _mpirun.log_. At 1 MiB a log becomes
+	_NAME.log.1_, which replaces the one before.
+
+# SEE ALSO
+
+*weft*(1), *mkfs.weft*(8)

@@ -1,0 +1,112 @@
+/* A target is claimed by locking the file N.lock beside its folder. */
+#include "server/launch/claim.h"
+
+#include "client_lib/common/failure.h"
+#include "client_lib/common/files.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MISSING_NAMED_MAX 6
+
+static bool is_locked(const char *folder)
+{
+	struct flock lock = {.l_type = F_WRLCK};
+	char path[PATH_MAX];
+	int fd = path_format(path, "%s.lock", folder) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+	bool locked = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+	close(fd);
+	return locked;
+}
+
+static int look_for(const struct store *store, uint32_t target, bool reads_all_records,
+		    struct view *view)
+{
+	char folder[PATH_MAX], home[ADDRESS_HOST_MAX];
+	uint8_t *seen = &view->sightings[target];
+	int error = store_target_path(store, target, folder);
+
+	if (error)
+		return error;
+	if (access(folder, F_OK) == 0)
+		*seen = SEEN_FOLDER | (is_locked(folder) ? SEEN_RUNNING : 0);
+	else if (errno != ENOENT && errno != ENOTDIR)
+		return path_failure("reach", folder);
+	if (!*seen && !reads_all_records)
+		return 0;
+	error = store_read_formatted(store, target, home);
+	if (error)
+		return error == -ENOENT ? 0 : error;
+	if (*seen && strcmp(home, view->host) == 0)
+		*seen |= SEEN_AT_HOME;
+	*seen |= SEEN_FORMATTED;
+	return 0;
+}
+
+int claim_look(const struct launch *launch, bool reads_all_records, struct view *view)
+{
+	int error = 0;
+
+	for (uint32_t target = 0; !error && target < launch->store.target_count; target++) {
+		if (launch->wanted[target])
+			error = look_for(&launch->store, target, reads_all_records, view);
+	}
+	return error;
+}
+
+int claim_take(const struct store *store, uint32_t target)
+{
+	struct flock lock = {.l_type = F_WRLCK};
+	char folder[PATH_MAX], path[PATH_MAX];
+	int error = store_target_path(store, target, folder);
+
+	if (!error)
+		error = path_format(path, "%s.lock", folder);
+	if (!error)
+		error = folder_make(dirname(folder), 0700);
+	if (error)
+		return error;
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return path_failure("open", path);
+	if (fcntl(fd, F_OFD_SETLK, &lock) == 0)
+		return fd;
+	if (errno == EAGAIN || errno == EACCES)
+		error = failure(-EBUSY, "another weftd has just taken target %u", target);
+	else
+		error = path_failure("lock", path);
+	close(fd);
+	return error;
+}
+
+int claim_explain_missing(const struct store *store, const struct plan *plan)
+{
+	char names[MISSING_NAMED_MAX * (ADDRESS_HOST_MAX + 40)] = "", folder[PATH_MAX] = "";
+	char home[ADDRESS_HOST_MAX];
+	size_t used = 0;
+
+	for (uint32_t target = 0, named = 0; target < store->target_count; target++) {
+		if (!plan->missing[target] || named++ >= MISSING_NAMED_MAX)
+			continue;
+		int error = store_read_formatted(store, target, home);
+		if (!error && used == 0)
+			error = store_target_path(store, target, folder);
+		if (error)
+			return error;
+		used += (size_t)snprintf(names + used, sizeof(names) - used,
+					 "%starget %u (last on %s)", used ? ", " : "", target,
+					 home);
+	}
+	return failure(
+		-ENOENT,
+		"%s%s %s missing: no host of this start has %s. Add the host or mount the disk "
+		"that holds it; if it is lost for good, see fsck.weft(8)",
+		names, plan->missing_count > MISSING_NAMED_MAX ? " and more" : "",
+		plan->missing_count == 1 ? "is" : "are", folder);
+}

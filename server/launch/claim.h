@@ -1,0 +1,14 @@
+/* Finding targets on this host, and keeping two ranks from serving one. Functions return 0 or a
+ * negative errno with a failure(). */
+#pragma once
+
+#include "server/launch/plan.h"
+
+/* Fills in the sightings of the wanted targets. One rank is enough to read every record. */
+MUST_CHECK int claim_look(const struct launch *launch, bool reads_all_records, struct view *view);
+
+/* Returns a descriptor that holds the target until all its copies are closed. */
+MUST_CHECK int claim_take(const struct store *store, uint32_t target);
+
+/* Records and returns the failure that names a plan's missing targets. */
+int claim_explain_missing(const struct store *store, const struct plan *plan);

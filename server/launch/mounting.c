@@ -1,0 +1,73 @@
+/* The mount that a rank runs for its host. */
+#include "server/launch/mounting.h"
+
+#include "client_lib/common/clock.h"
+#include "client_lib/common/failure.h"
+#include "client_lib/common/files.h"
+#include "client_lib/common/mount_point.h"
+#include "client_lib/common/mount_table.h"
+#include "client_lib/common/process.h"
+
+#include <string.h>
+
+#define MOUNT_PATIENCE_MS 70000 /* longer than a mount waits for a daemon */
+#define LOOK_EVERY_MS 3
+
+/* Makes the folder if need be. From here on the launch names it as the kernel does. */
+static int resolve_mount_point(struct launch *launch)
+{
+	static char resolved[PATH_MAX];
+	int error = path_resolve(launch->mount_path, resolved);
+
+	if (error == -ENOENT) {
+		error = folder_make(launch->mount_path, 0777);
+		if (!error)
+			error = path_resolve(launch->mount_path, resolved);
+	}
+	if (!error)
+		launch->mount_path = resolved;
+	return error;
+}
+
+static int start_mount(struct supervisor *supervisor, const struct launch *launch)
+{
+	uint64_t deadline_ms = clock_ms() + MOUNT_PATIENCE_MS;
+	struct child *child = supervisor_add(supervisor, launch, ROLE_MOUNT);
+	struct mount_entry mount;
+
+	if (!child)
+		return -ENOMEM;
+	int error = program_find_own("mount.weft", "../../fuse/mount.weft", child->program);
+	if (!error)
+		error = child_start(child);
+	while (!error && !mount_table_find(launch->mount_path, &mount)) {
+		if (child->pid == 0)
+			return failure(-EIO, "the mount at %s %s", launch->mount_path,
+				       child_epitaph(child));
+		if (clock_ms() > deadline_ms)
+			return failure(-ETIMEDOUT, "the mount at %s did not appear within %d s",
+				       launch->mount_path, MOUNT_PATIENCE_MS / 1000);
+		error = supervisor_step(supervisor, -1, LOOK_EVERY_MS);
+	}
+	return error;
+}
+
+int mounting_ensure(struct supervisor *supervisor, struct launch *launch)
+{
+	struct mount_entry mount;
+	int error = resolve_mount_point(launch);
+
+	while (!error && mount_table_find(launch->mount_path, &mount)) {
+		if (mount_is_dead(mount.path))
+			error = mount_detach(mount.path);
+		else if (strcmp(mount.store, launch->store.path) == 0)
+			return 0;
+		else
+			error = failure(
+				-EBUSY,
+				"another store, %s, is mounted at %s; choose another folder, "
+				"or take that store down",
+				mount.store, mount.path);
+	}
+	return error ? error : start_mount(supervisor, launch);
+}

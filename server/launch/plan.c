@@ -1,0 +1,102 @@
+/* Which rank serves which target. Rank numbers change between jobs, so a target goes to a rank
+ * that can see its folder, and new targets spread evenly. */
+#include "server/launch/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct seat {
+	int first; /* the first rank on this rank's host */
+	bool has_company;
+	uint32_t load, host_load; /* in targets; host_load is kept by the first rank */
+};
+
+int plan_first_on_host(const struct view *views, int rank)
+{
+	int first = 0;
+
+	while (strcmp(views[first].host, views[rank].host) != 0)
+		first++;
+	return first;
+}
+
+static bool is_less_loaded(const struct seat *seats, int a, int b)
+{
+	if (seats[a].load != seats[b].load)
+		return seats[a].load < seats[b].load;
+	return seats[seats[a].first].host_load < seats[seats[b].first].host_load;
+}
+
+/* Chooses among the ranks whose hosts have every sighting in needed. */
+static int choose_rank(const struct launch *launch, const struct view *views, struct seat *seats,
+		       int rank_count, uint32_t target, unsigned needed)
+{
+	int best = NO_RANK;
+
+	for (int rank = 0; rank < rank_count; rank++) {
+		const struct seat *seat = &seats[rank];
+		bool only_mounts = launch->mount_path && seat->first == rank && seat->has_company;
+
+		if (!only_mounts && (views[seat->first].sightings[target] & needed) == needed &&
+		    (best == NO_RANK || is_less_loaded(seats, rank, best)))
+			best = rank;
+	}
+	assert(best != NO_RANK);
+	seats[best].load++;
+	seats[seats[best].first].host_load++;
+	return best;
+}
+
+int plan_make(const struct launch *launch, const struct view *views, int rank_count,
+	      struct plan *plan)
+{
+	struct seat *seats = calloc((size_t)rank_count, sizeof(*seats));
+
+	if (!seats)
+		return -ENOMEM;
+	*plan = (struct plan){0};
+	for (int rank = 0; rank < rank_count; rank++) {
+		seats[rank].first = plan_first_on_host(views, rank);
+		seats[seats[rank].first].has_company = seats[rank].first != rank;
+		plan->host_count += seats[rank].first == rank;
+	}
+	for (uint32_t target = 0; target < launch->store.target_count; target++) {
+		unsigned seen = 0;
+
+		for (int rank = 0; rank < rank_count; rank++)
+			seen |= views[rank].sightings[target];
+		plan->ranks[target] = NO_RANK;
+		if (!launch->wanted[target] || (seen & SEEN_RUNNING))
+			continue;
+		if ((seen & SEEN_FORMATTED) && !(seen & SEEN_FOLDER)) {
+			plan->missing[target] = true;
+			plan->missing_count++;
+			continue;
+		}
+		plan->ranks[target] = choose_rank(launch, views, seats, rank_count, target,
+						  seen & (SEEN_FOLDER | SEEN_AT_HOME));
+		plan->start_count++;
+	}
+	free(seats);
+	return 0;
+}
+
+const char *plan_best_ip(const struct view *views, int rank_count, int rank)
+{
+	int first = plan_first_on_host(views, rank), best_score = 0;
+	const struct host_ips *own = &views[first].ips;
+	const char *best = NULL;
+
+	for (uint32_t i = 0; i < own->count; i++) {
+		int score = 0;
+
+		for (int other = 0; other < rank_count; other++)
+			score +=
+				other == first ? 0 : network_score(&own->ips[i], &views[other].ips);
+		if (!best || score > best_score) {
+			best = own->ips[i].text;
+			best_score = score;
+		}
+	}
+	return best;
+}

@@ -1,0 +1,289 @@
+/* The life of one rank. The start goes in steps, and after each the ranks agree on whether all
+ * succeeded; if one did not, each stops what it began. Then MPI ends, and the rank supervises. */
+#include "client_lib/common/command_line.h"
+#include "client_lib/common/failure.h"
+#include "client_lib/common/launch_report.h"
+#include "client_lib/common/mount_point.h"
+#include "client_lib/common/process.h"
+#include "client_lib/common/text.h"
+#include "server/launch/claim.h"
+#include "server/launch/mounting.h"
+#include "server/launch/team.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define DEATHS_AT_START_MAX 5
+
+struct rank {
+	struct launch *launch;
+	struct team team;
+	struct supervisor supervisor;
+	struct view view, *views;
+	struct plan plan;
+	bool is_first_on_host;
+};
+
+static int open_store(struct rank *rank)
+{
+	struct launch *launch = rank->launch;
+	int error = store_open(launch->store_path, &launch->store);
+
+	if (error)
+		return error;
+	rank->views = calloc((size_t)rank->team.size, sizeof(*rank->views));
+	if (!rank->views || sodium_init() < 0)
+		return -ENOMEM;
+	roster_add(&launch->store, ROLE_RANK, getpid());
+	return 0;
+}
+
+static int look_at_host(struct rank *rank)
+{
+	const struct launch *launch = rank->launch;
+	int error = team_share(&rank->team, &rank->view, rank->views, sizeof(rank->view));
+
+	if (error || plan_first_on_host(rank->views, rank->team.rank) != rank->team.rank)
+		return error;
+	rank->is_first_on_host = true;
+	/* A daemon or a mount that was paused need only go on. */
+	roster_signal(&launch->store, ROLE_MOUNT | ROLE_DAEMON | ROLE_RANK, SIGCONT);
+	error = launch->mount_path ? mount_check_allowed() : 0;
+	if (!error)
+		error = network_list(launch->interface, &rank->view.ips);
+	return error ? error : claim_look(launch, rank->team.rank == 0, &rank->view);
+}
+
+static int make_plan(struct rank *rank)
+{
+	const struct launch *launch = rank->launch;
+	int error = team_share(&rank->team, &rank->view, rank->views, sizeof(rank->view));
+
+	if (!error)
+		error = plan_make(launch, rank->views, rank->team.size, &rank->plan);
+	if (error)
+		return error;
+	if (rank->plan.missing_count > 0)
+		return claim_explain_missing(&launch->store, &rank->plan);
+	if (rank->plan.start_count == 0 && !launch->mount_path && !launch->reports)
+		return failure(-EBUSY, "the daemons of %s are running already", launch->store.path);
+	return 0;
+}
+
+/* Whether this start joins daemons that other hosts can reach. */
+static bool joins_open_store(const struct rank *rank)
+{
+	const struct store *store = &rank->launch->store;
+	struct address address;
+
+	for (uint32_t target = 0; target < store->target_count; target++) {
+		if (rank->plan.ranks[target] == NO_RANK)
+			return store_read_address(store, target, &address) == 0 &&
+			       strcmp(address.ip, LOOPBACK_IP) != 0;
+	}
+	return false;
+}
+
+/* Returns NULL if the host has no address that will do. */
+static const char *choose_ip(const struct rank *rank, const char *old_ip)
+{
+	const struct launch *launch = rank->launch;
+	const struct view *host = &rank->views[plan_first_on_host(rank->views, rank->team.rank)];
+	bool joins = joins_open_store(rank);
+
+	if (!joins && !launch->interface && !launch->has_remote_clients &&
+	    rank->plan.host_count == 1)
+		return LOOPBACK_IP;
+	for (uint32_t i = 0; i < host->ips.count; i++) {
+		if (strcmp(host->ips.ips[i].text, old_ip) == 0)
+			return host->ips.ips[i].text;
+	}
+	return plan_best_ip(rank->views, rank->team.size, rank->team.rank);
+}
+
+/* Returns the socket. A damaged record of the address is as good as none. */
+static int listen_for(const struct rank *rank, uint32_t target)
+{
+	const struct store *store = &rank->launch->store;
+	struct address old, address = {0};
+
+	if (store_read_address(store, target, &old) != 0)
+		old = address;
+	const char *ip = choose_ip(rank, old.ip);
+	if (!ip)
+		return failure(-ENETUNREACH, "the host has no address that others can reach");
+	snprintf(address.ip, sizeof(address.ip), "%s", ip);
+	this_host(address.host);
+	address.port = old.port;
+	int listener = network_listen(&address);
+	if (listener < 0 || (address.port == old.port && strcmp(address.ip, old.ip) == 0 &&
+			     strcmp(address.host, old.host) == 0))
+		return listener;
+	int error = store_write_address(store, target, &address);
+	if (error)
+		close(listener);
+	return error ? error : listener;
+}
+
+static int take_targets(struct rank *rank)
+{
+	const struct store *store = &rank->launch->store;
+
+	for (uint32_t target = 0; target < store->target_count; target++) {
+		if (rank->plan.ranks[target] != rank->team.rank)
+			continue;
+		struct child *child = supervisor_add(&rank->supervisor, rank->launch, ROLE_DAEMON);
+		if (!child)
+			return -ENOMEM;
+		child->target = target;
+		randombytes_buf(&child->rank_token, sizeof(child->rank_token));
+		child->rank_token |= 1;
+		child->claim = claim_take(store, target);
+		if (child->claim < 0)
+			return child->claim;
+		child->listener = listen_for(rank, target);
+		if (child->listener < 0)
+			return child->listener;
+	}
+	return 0;
+}
+
+/* A daemon that is killed while it recovers gets more tries. One that refuses does not. */
+static int await_daemon(struct rank *rank, const struct child *child)
+{
+	struct pollfd knock = {.fd = network_knock(child->listener), .events = POLLIN};
+	int error = 0;
+
+	if (knock.fd < 0)
+		return knock.fd;
+	while (!error && poll(&knock, 1, 0) <= 0) {
+		bool refused = WIFEXITED(child->status) && (child->status != 0 || !child->pid);
+
+		if (child->pid == 0 && (refused || child->early_deaths > DEATHS_AT_START_MAX))
+			error = failure(-EIO, "the daemon of target %u %s", child->target,
+					child_epitaph(child));
+		else
+			error = supervisor_step(&rank->supervisor, knock.fd, -1);
+	}
+	close(knock.fd);
+	return error;
+}
+
+static int start_daemons(struct rank *rank)
+{
+	struct supervisor *supervisor = &rank->supervisor;
+	int error = 0;
+
+	for (size_t i = 0; !error && i < supervisor->count; i++) {
+		error = program_find_own("weftd", "weftd", supervisor->children[i]->program);
+		if (!error)
+			error = child_start(supervisor->children[i]);
+	}
+	for (size_t i = 0; !error && i < supervisor->count; i++)
+		error = await_daemon(rank, supervisor->children[i]);
+	return error;
+}
+
+static int start_mount(struct rank *rank)
+{
+	if (!rank->launch->mount_path || !rank->is_first_on_host)
+		return 0;
+	return mounting_ensure(&rank->supervisor, rank->launch);
+}
+
+static const struct step {
+	int (*run)(struct rank *rank);
+	uint32_t patience_seconds; /* for the other ranks to finish it */
+} steps[] = {
+	{open_store, 60},   {look_at_host, 60},   {make_plan, 60},
+	{take_targets, 60}, {start_daemons, 900}, /* recovery after a power cut reads what was not
+						     sealed */
+	{start_mount, 90},
+};
+
+static int pause_rank(void *supervisor, int milliseconds)
+{
+	return supervisor_step(supervisor, -1, milliseconds);
+}
+
+static void report_failure(const struct rank *rank, const char *cause, bool is_about_host)
+{
+	const struct launch *launch = rank->launch;
+	char escaped[4 * KIB], where[ADDRESS_HOST_MAX + 8] = "";
+
+	if (is_about_host && (launch->has_remote_clients || !launch->reports))
+		snprintf(where, sizeof(where), "on %s: ", rank->view.host);
+	if (launch->reports)
+		printf(LAUNCH_FAILED "%s%s\n", where, text_escape(cause, escaped, sizeof(escaped)));
+	else
+		command_say("%s%s", where, cause);
+}
+
+static void report_success(const struct rank *rank)
+{
+	char escaped[PATH_MAX];
+
+	if (rank->launch->reports)
+		puts(LAUNCH_READY);
+	else
+		printf("weftd: serving %u of the %u targets of %s\n", rank->plan.start_count,
+		       rank->launch->store.target_count,
+		       text_escape(rank->launch->store.path, escaped, sizeof(escaped)));
+}
+
+static int start(struct rank *rank)
+{
+	char cause[2 * KIB] = "";
+	bool is_about_host = true;
+	int error = 0;
+
+	for (size_t i = 0; !error && i < ARRAY_LENGTH(steps); i++) {
+		int own_error = steps[i].run(rank);
+
+		snprintf(cause, sizeof(cause), "%s", failure_text(own_error));
+		is_about_host = steps[i].run != make_plan;
+		error = team_agree(&rank->team, own_error, steps[i].patience_seconds);
+		if (!own_error)
+			snprintf(cause, sizeof(cause), "%s", failure_text(error));
+	}
+	/* Children stop before MPI ends, since a rank that exits with an error ends the others. */
+	if (error) {
+		supervisor_stop(&rank->supervisor);
+		supervisor_run(&rank->supervisor);
+	}
+	if (error && rank->team.speaks)
+		report_failure(rank, cause, is_about_host);
+	fflush(stdout);
+	team_leave(&rank->team);
+	if (!error && rank->team.rank == 0)
+		report_success(rank);
+	fflush(stdout);
+	return error;
+}
+
+int rank_run(struct launch *launch)
+{
+	static struct rank rank;
+
+	rank.launch = launch;
+	rank.team = (struct team){.pause = pause_rank, .context = &rank.supervisor};
+	this_host(rank.view.host);
+	int error = supervisor_init(&rank.supervisor);
+	if (error)
+		return command_finish(error);
+	team_join(&rank.team);
+	error = start(&rank);
+	free(rank.views);
+	supervisor_run(&rank.supervisor);
+	supervisor_fini(&rank.supervisor);
+	if (launch->store.path[0])
+		roster_remove(&launch->store, getpid());
+	/* With recovery on, mpirun may wait for ever for a rank that exits with an error. */
+	return error && !launch->reports ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,180 @@
+/* Watches a rank's children. A daemon that exits with 0 was told to, and stays down. A dead mount
+ * stays dead until `weft up`: one that came back by itself would hide that open files were lost. */
+#include "server/launch/supervisor.h"
+
+#include "client_lib/common/clock.h"
+#include "client_lib/common/failure.h"
+#include "client_lib/common/mount_point.h"
+#include "client_lib/common/mount_table.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define EARLY_DEATH_MS 1000
+#define BACK_OFF_FIRST_MS 25U
+#define BACK_OFF_MAX_MS 4000U
+
+int supervisor_init(struct supervisor *supervisor)
+{
+	static const int handled[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP};
+	sigset_t set;
+
+	*supervisor = (struct supervisor){0};
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_LENGTH(handled); i++)
+		sigaddset(&set, handled[i]);
+	signal(SIGPIPE, SIG_IGN);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	supervisor->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	return supervisor->signals < 0 ? failure(-errno, "cannot watch for signals: %m") : 0;
+}
+
+void supervisor_fini(struct supervisor *supervisor)
+{
+	for (size_t i = 0; i < supervisor->count; i++)
+		free(supervisor->children[i]);
+	close(supervisor->signals);
+}
+
+struct child *supervisor_add(struct supervisor *supervisor, const struct launch *launch,
+			     enum role role)
+{
+	struct child *child = malloc(sizeof(*child));
+
+	if (!child)
+		return NULL;
+	*child = (struct child){
+		.launch = launch, .role = role, .listener = -1, .claim = -1, .errors = -1};
+	assert(supervisor->count < ARRAY_LENGTH(supervisor->children));
+	supervisor->children[supervisor->count++] = child;
+	return child;
+}
+
+/* The first restart is immediate. Returns the delay. */
+static uint32_t plan_restart(struct child *child)
+{
+	if (clock_ms() - child->started_ms >= EARLY_DEATH_MS)
+		child->early_deaths = 0;
+	uint32_t deaths = child->early_deaths++;
+	uint32_t delay_ms = deaths ? MIN(BACK_OFF_FIRST_MS << MIN(deaths, 16), BACK_OFF_MAX_MS) : 0;
+
+	child->restart_ms = clock_ms() + delay_ms;
+	return delay_ms;
+}
+
+/* Lets another rank take the target, while this one may still have other children. */
+static void release_target(struct child *child)
+{
+	close(child->listener);
+	close(child->claim);
+	child->listener = child->claim = -1;
+}
+
+static void handle_exit(const struct supervisor *supervisor, struct child *child)
+{
+	if (child->role == ROLE_MOUNT) {
+		if (child->status != 0)
+			child_log(child, "the mount at %s %s; 'weft up' mounts it again",
+				  child->launch->mount_path, child_epitaph(child));
+	} else if (child->status != 0 && !supervisor->is_stopping) {
+		child_log(child, "the daemon %s; restarting it in %u ms", child_epitaph(child),
+			  plan_restart(child));
+	} else {
+		if (child->status != 0)
+			child_log(child, "the daemon %s", child_epitaph(child));
+		release_target(child);
+	}
+}
+
+static void tend(const struct supervisor *supervisor, struct child *child)
+{
+	child_listen(child);
+	if (child_reap(child))
+		handle_exit(supervisor, child);
+	if (child->restart_ms == 0 || child->restart_ms > clock_ms())
+		return;
+	child->restart_ms = 0;
+	int error = child_start(child);
+	if (error)
+		child_log(child, "%s; trying again in %u ms", failure_text(error),
+			  plan_restart(child));
+}
+
+/* mpirun kills everything a second after it asks. The mount may need longer, and would then stay
+ * behind dead, so it is detached at once. */
+static void detach_mount(const struct child *child)
+{
+	struct mount_entry mount;
+
+	if (mount_table_find(child->launch->mount_path, &mount) &&
+	    strcmp(mount.store, child->launch->store.path) == 0 && mount_detach(mount.path) != 0)
+		child_log(child, "cannot unmount %s", mount.path);
+}
+
+void supervisor_stop(struct supervisor *supervisor)
+{
+	supervisor->is_stopping = true;
+	for (size_t i = 0; i < supervisor->count; i++) {
+		struct child *child = supervisor->children[i];
+
+		child->restart_ms = 0;
+		if (child->pid == 0)
+			continue;
+		kill(child->pid, SIGTERM);
+		kill(child->pid, SIGCONT);
+		if (child->role == ROLE_MOUNT)
+			detach_mount(child);
+	}
+}
+
+static void await_event(const struct supervisor *supervisor, int fd, int milliseconds)
+{
+	struct pollfd fds[ARRAY_LENGTH(supervisor->children) + 2] = {
+		{.fd = supervisor->signals, .events = POLLIN},
+		{.fd = fd, .events = POLLIN},
+	};
+	uint64_t now_ms = clock_ms();
+
+	for (size_t i = 0; i < supervisor->count; i++) {
+		const struct child *child = supervisor->children[i];
+		int delay_ms = (int)(MAX(child->restart_ms, now_ms) - now_ms);
+
+		fds[2 + i] = (struct pollfd){.fd = child->errors, .events = POLLIN};
+		if (child->restart_ms && (milliseconds < 0 || delay_ms < milliseconds))
+			milliseconds = delay_ms;
+	}
+	poll(fds, 2 + supervisor->count, milliseconds);
+}
+
+int supervisor_step(struct supervisor *supervisor, int fd, int milliseconds)
+{
+	struct signalfd_siginfo signal;
+
+	await_event(supervisor, fd, milliseconds);
+	while (read(supervisor->signals, &signal, sizeof(signal)) == sizeof(signal)) {
+		if (signal.ssi_signo != SIGCHLD)
+			supervisor_stop(supervisor);
+	}
+	for (size_t i = 0; i < supervisor->count; i++)
+		tend(supervisor, supervisor->children[i]);
+	return supervisor->is_stopping ? failure(-EINTR, "told to stop during the start") : 0;
+}
+
+static bool has_work(const struct supervisor *supervisor)
+{
+	for (size_t i = 0; i < supervisor->count; i++) {
+		if (supervisor->children[i]->pid || supervisor->children[i]->restart_ms)
+			return true;
+	}
+	return false;
+}
+
+void supervisor_run(struct supervisor *supervisor)
+{
+	while (has_work(supervisor))
+		supervisor_step(supervisor, -1, -1);
+}

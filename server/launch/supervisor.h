@@ -1,0 +1,30 @@
+/* Watches a rank's children, and restarts a daemon that dies. One thread. Functions return 0 or a
+ * negative errno with a failure(). */
+#pragma once
+
+#include "server/launch/child.h"
+
+struct supervisor {
+	struct child *children[TARGETS_MAX + 1];
+	size_t count;
+	int signals;
+	bool is_stopping;
+};
+
+/* Blocks the signals that it handles, so call it before any thread starts. */
+MUST_CHECK int supervisor_init(struct supervisor *supervisor);
+void supervisor_fini(struct supervisor *supervisor);
+
+/* Adds a child that is not yet running, or returns NULL if memory ran out. */
+struct child *supervisor_add(struct supervisor *supervisor, const struct launch *launch,
+			     enum role role);
+
+/* Handles what happens within the time, or sooner once fd (unless -1) is readable. Fails with
+ * -EINTR if the rank has been told to stop. */
+int supervisor_step(struct supervisor *supervisor, int fd, int milliseconds);
+
+/* Tells the children to stop, and restarts none from now on. */
+void supervisor_stop(struct supervisor *supervisor);
+
+/* Returns when every child has ended for good. */
+void supervisor_run(struct supervisor *supervisor);

@@ -1,0 +1,25 @@
+/* The ranks of one start. This is all of weftd's use of MPI. Every wait has a deadline, since a
+ * rank that dies leaves the others waiting. Functions return 0 or a negative errno. */
+#pragma once
+
+#include "layout/base.h"
+
+struct team {
+	int rank, size;
+	bool is_broken; /* a wait was given up, so MPI can no longer be used */
+	bool speaks;    /* this rank is the one that tells the user of the failure */
+	/* Passes time during a wait, in place of MPI's spinning. An error ends the wait. */
+	int (*pause)(void *context, int milliseconds);
+	void *context;
+};
+
+/* Sets rank and size. Exits if the other ranks do not come. */
+void team_join(struct team *team);
+
+/* Gives every rank the item of each. all has room for size items. */
+MUST_CHECK int team_share(struct team *team, const void *own, void *all, size_t item_bytes);
+
+/* Returns 0 on all ranks if all passed 0, and an error on all otherwise. */
+MUST_CHECK int team_agree(struct team *team, int error, uint32_t patience_seconds);
+
+void team_leave(struct team *team);

@@ -1,0 +1,27 @@
+/* Lists of hosts as people and schedulers write them. Functions return 0 or a negative errno with
+ * a failure(). */
+#pragma once
+
+#include "layout/base.h"
+
+#define HOSTS_MAX 1024
+#define HOST_NAME_BYTES_MAX 120
+
+/* Each host once, in the order of first mention. Zero it to begin. */
+struct hosts {
+	uint32_t count;
+	char names[HOSTS_MAX][HOST_NAME_BYTES_MAX];
+};
+
+/* Adds the hosts in text, which it changes. Counts of slots are read and ignored. origin names the
+ * text in messages. */
+MUST_CHECK int hosts_parse(struct hosts *hosts, char *text, const char *origin);
+
+MUST_CHECK int hosts_read(struct hosts *hosts, const char *path);
+
+/* Returns count names from first, with separator after all but the last, for the caller to free;
+ * or NULL. */
+char *hosts_join(const struct hosts *hosts, uint32_t first, uint32_t count, char separator);
+
+/* Whether the list names no host but this one. */
+bool hosts_are_local(const struct hosts *hosts);

@@ -1,0 +1,15 @@
+/* Bringing a store up. */
+#pragma once
+
+#include "tools/common/site.h"
+
+struct start {
+	struct site site;          /* from site_choose() */
+	const char *mount_path;    /* absolute; or NULL for no mounts */
+	const char *mount_options; /* or NULL */
+};
+
+/* Starts whichever daemons and mounts are not running, beneath an mpirun that stays, and returns
+ * when all are ready. If it fails, it leaves none of those running. Returns 0 or a negative errno
+ * with a failure(). */
+MUST_CHECK int start_store(const char *store_path, struct start *start);

@@ -1,0 +1,186 @@
+/* Taking a store down. Mounts go first, on all hosts, since they flush to the daemons. Other hosts
+ * are reached as they were at the start, through mpirun, so nothing there need be alive. */
+#include "tools/common/stop.h"
+
+#include "client_lib/common/command_line.h"
+#include "client_lib/common/failure.h"
+#include "client_lib/common/mount_point.h"
+#include "client_lib/common/mount_table.h"
+#include "client_lib/common/process.h"
+#include "client_lib/common/roster.h"
+#include "tools/common/site.h"
+#include "tools/common/survey.h"
+
+#include <signal.h>
+#include <string.h>
+
+#define FLUSH_PATIENCE_MS 120000 /* for work that is known to be going on */
+#define SHORT_PATIENCE_MS 1500   /* for work that may be waiting on the dead */
+#define KILL_PATIENCE_MS 5000
+#define MPIRUN_PATIENCE_MS 700
+#define LOOK_MS 1000
+
+static uint32_t patience_for(const struct survey *survey)
+{
+	return survey->up_count == survey->store->target_count ? FLUSH_PATIENCE_MS
+							       : SHORT_PATIENCE_MS;
+}
+
+/* Returns how many had to be killed. */
+static unsigned end_processes(const struct store *store, unsigned roles, uint32_t patience_ms)
+{
+	roster_signal(store, roles, SIGTERM);
+	if (roster_wait(store, roles, patience_ms))
+		return 0;
+	unsigned killed = roster_signal(store, roles, SIGKILL);
+	roster_wait(store, roles, KILL_PATIENCE_MS);
+	return killed;
+}
+
+static bool find_mount(const struct store *store, struct mount_entry *mount)
+{
+	FILE *table = mount_table_open();
+	struct mount_entry top;
+	bool found = false;
+
+	while (table && !found && mount_table_next(table, mount))
+		found = strcmp(mount->store, store->path) == 0 &&
+			mount_table_find(mount->path, &top) && top.device == mount->device;
+	if (table)
+		fclose(table);
+	return found;
+}
+
+static int unmount_here(const struct survey *survey)
+{
+	struct mount_entry mount;
+	int error = 0;
+
+	if (end_processes(survey->store, ROLE_MOUNT, patience_for(survey)) > 0)
+		command_say("a mount could not finish flushing, and was killed; writes to files "
+			    "that were still open may be lost");
+	while (!error && find_mount(survey->store, &mount))
+		error = mount_detach(mount.path);
+	return error;
+}
+
+/* A daemon that answers may need time to seal. One that does not is given little. */
+static void end_daemons_here(const struct survey *survey)
+{
+	char host[ADDRESS_HOST_MAX];
+	uint32_t patience_ms = SHORT_PATIENCE_MS;
+
+	this_host(host);
+	for (uint32_t target = 0; target < survey->store->target_count; target++) {
+		const struct target_report *report = &survey->reports[target];
+
+		if (!report->error && strcmp(report->address.host, host) == 0)
+			patience_ms = FLUSH_PATIENCE_MS;
+	}
+	if (end_processes(survey->store, ROLE_RANK | ROLE_DAEMON, patience_ms) > 0)
+		command_say("a daemon did not stop, and was killed; it recovers at the next start");
+}
+
+static int open_store(struct survey *survey, const char *store_path)
+{
+	int error = survey_init(survey, store_path);
+
+	if (error)
+		return error;
+	/* What was paused can still stop cleanly. */
+	roster_signal(survey->store, ROLE_ANY, SIGCONT);
+	error = survey_take(survey, LOOK_MS);
+	if (error)
+		survey_fini(survey);
+	return error;
+}
+
+int stop_this_host(const char *store_path, bool mounts_only)
+{
+	struct survey survey;
+	int error = open_store(&survey, store_path);
+
+	if (error)
+		return error;
+	error = unmount_here(&survey);
+	if (!error && !mounts_only)
+		end_daemons_here(&survey);
+	survey_fini(&survey);
+	return error;
+}
+
+/* A host that fails has been named, and must not keep the others running. */
+static void stop_elsewhere(const struct store *store, struct site *site, const char *flag)
+{
+	char weft[PATH_MAX];
+	const char *const command[] = {weft, "down", "--this-host", store->path, flag, NULL};
+
+	if (site->hosts.count == 0 || !roster_lists_other_hosts(store, ROLE_ANY))
+		return;
+	int result = program_find_own("weft", "weft", weft);
+	if (result == 0)
+		result = site_run(site, command, site->patience_ms + 2 * FLUSH_PATIENCE_MS);
+	if (result < 0)
+		command_say("%s", failure_text(result));
+}
+
+static void find_other_hosts(const struct store *store, struct site *site)
+{
+	if (!roster_lists_other_hosts(store, ROLE_ANY))
+		return;
+	int result = site_recall(site, store);
+	if (result == 0)
+		result = site_call_roll(site);
+	if (result < 0) {
+		command_say("%s", failure_text(result));
+		site->hosts.count = 0;
+	}
+	if (result != 0)
+		command_say(
+			"going on without; 'weft down --this-host' clears what a host has left");
+}
+
+static int check_stopped(struct survey *survey)
+{
+	int error = survey_take(survey, LOOK_MS);
+
+	for (uint32_t target = 0; !error && target < survey->store->target_count; target++) {
+		if (survey->reports[target].error == 0)
+			error = failure(-EBUSY, "target %u is still running on %s", target,
+					survey->reports[target].address.host);
+	}
+	return error;
+}
+
+static int stop_surveyed(struct survey *survey, struct site *site)
+{
+	const struct store *store = survey->store;
+	static struct target_report farewells[TARGETS_MAX];
+
+	find_other_hosts(store, site);
+	stop_elsewhere(store, site, "--mounts-only");
+	int error = unmount_here(survey);
+	if (error)
+		return error;
+	admin_stop(survey->client, patience_for(survey), farewells);
+	end_daemons_here(survey);
+	/* mpirun leaves when all its ranks have, unless it has lost one. */
+	roster_wait(store, ROLE_MPIRUN, MPIRUN_PATIENCE_MS);
+	stop_elsewhere(store, site, NULL);
+	end_processes(store, ROLE_MPIRUN, MPIRUN_PATIENCE_MS);
+	return check_stopped(survey);
+}
+
+int stop_store(const char *store_path, uint32_t patience_ms)
+{
+	static struct site site;
+	struct survey survey;
+	int error = open_store(&survey, store_path);
+
+	if (error)
+		return error;
+	site = (struct site){.patience_ms = patience_ms};
+	error = stop_surveyed(&survey, &site);
+	survey_fini(&survey);
+	return error;
+}

@@ -1,0 +1,25 @@
+/* What every daemon of a store says about itself at one moment. Functions return 0 or a negative
+ * errno with a failure(). */
+#pragma once
+
+#include "client_lib/admin.h"
+
+#define SURVEY_PATIENCE_MS 2000
+#define ADDRESS_TEXT_MAX (ADDRESS_IP_MAX + 16)
+
+struct survey {
+	struct weft *client;
+	const struct store *store;
+	struct target_report *reports; /* one a target */
+	uint32_t up_count;
+};
+
+/* Opens the store at path. It asks nothing yet. */
+MUST_CHECK int survey_init(struct survey *survey, const char *path);
+void survey_fini(struct survey *survey);
+
+/* Asks every daemon. Fails only if the store's daemons refuse its key. */
+MUST_CHECK int survey_take(struct survey *survey, uint32_t patience_ms);
+
+/* "IP:PORT", or "" for a target that was never started. Returns text. */
+const char *address_format(const struct address *address, char text[ADDRESS_TEXT_MAX]);

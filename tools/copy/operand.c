@@ -1,0 +1,108 @@
+/* A source or a destination, and the volume that serves it. */
+#include "tools/copy/operand.h"
+
+#include "client_lib/admin.h"
+#include "client_lib/common/command_line.h"
+#include "client_lib/common/failure.h"
+#include "client_lib/common/files.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define VOLUMES_MAX 16
+
+static const struct volume local_volume = {.calls = &local_calls};
+
+/* One for each way to name a store. Those of one store share a client, which the first owns. */
+static struct volume volumes[VOLUMES_MAX];
+static bool owns_client[VOLUMES_MAX];
+static size_t volume_count;
+
+static void tell(void *context, const char *message)
+{
+	(void)context;
+	command_say("%s", message);
+}
+
+static int find_volume(const char *store, const char *prefix, const struct volume **found)
+{
+	struct weft *client = NULL;
+
+	for (const struct volume *volume = volumes; volume < volumes + volume_count; volume++) {
+		if (strcmp(admin_store(volume->client)->path, store) != 0)
+			continue;
+		client = volume->client;
+		*found = volume;
+		if (strcmp(volume->prefix, prefix) == 0)
+			return 0;
+	}
+	if (volume_count == VOLUMES_MAX)
+		return failure(-E2BIG, "the operands lie on more than %d mounts", VOLUMES_MAX);
+	owns_client[volume_count] = !client;
+	int error = client ? 0 : weft_connect(store, &(struct weft_options){.log = tell}, &client);
+	if (error)
+		return error;
+	struct volume *volume = &volumes[volume_count++];
+	*volume = (struct volume){.calls = &store_calls, .client = client};
+	snprintf(volume->prefix, sizeof(volume->prefix), "%s", prefix);
+	*found = volume;
+	return 0;
+}
+
+static int choose_volume(struct operand *operand, bool writes)
+{
+	const struct place *place = &operand->place;
+	char mount[PATH_MAX];
+
+	operand->path = place->inner;
+	if (place->resolved[0] == '\0')
+		return find_volume(place->store, PLACE_PREFIX, &operand->volume);
+	if (place->store[0] != '\0') {
+		size_t inner_bytes = strcmp(place->inner, "/") == 0 ? 0 : strlen(place->inner);
+
+		snprintf(mount, sizeof(mount), "%.*s", (int)(strlen(place->resolved) - inner_bytes),
+			 place->resolved);
+		bool is_refused = writes && access(mount, W_OK) != 0 && errno == EROFS;
+		if (!is_refused && find_volume(place->store, mount, &operand->volume) == 0)
+			return 0;
+	}
+	operand->volume = &local_volume;
+	operand->path = place->resolved;
+	return 0;
+}
+
+int operand_find(const char *typed, bool follows, bool writes, struct operand *operand)
+{
+	int error = place_find(typed, follows, &operand->place);
+
+	if (!error)
+		error = choose_volume(operand, writes);
+	if (error)
+		return error;
+	failure_clear();
+	operand->absence =
+		operand->volume->calls->stat(operand->volume->client, operand->path,
+					     follows ? 0 : WEFT_NOFOLLOW, &operand->facts);
+	return 0;
+}
+
+bool operand_contains(const struct operand *outer, const struct volume *volume, const char *path)
+{
+	char shown[PATH_MAX];
+
+	if (outer->volume->client == volume->client)
+		return path_is_within(path, outer->path);
+	/* A local tree may have a mount in it. */
+	return !outer->volume->client && path_format(shown, "%s%s", volume->prefix, path) == 0 &&
+	       path_is_within(shown, outer->path);
+}
+
+void operands_disconnect(void)
+{
+	for (size_t i = 0; i < volume_count; i++) {
+		if (owns_client[i])
+			weft_disconnect(volumes[i].client);
+	}
+	volume_count = 0;
+}

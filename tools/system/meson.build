@@ -1,0 +1,13 @@
+# What ties Weft into a system: shell completion and a systemd unit.
+completions = get_option('datadir') / 'bash-completion' / 'completions'
+install_data('completion.bash', rename: 'weft', install_dir: completions)
+foreach program : ['weftd', 'mkfs.weft', 'mount.weft', 'fsck.weft']
+  install_symlink(program, pointing_to: 'weft', install_dir: completions)
+endforeach
+
+configure_file(
+  input: 'weft@.service.in',
+  output: 'weft@.service',
+  configuration: {'BINDIR': get_option('prefix') / get_option('bindir')},
+  install_dir: 'lib/systemd/system',
+)
