@@ -3,11 +3,25 @@
 
 #include <string.h>
 
+#define NANOSECONDS_PER_SECOND 1000000000
+
 int moment_compare(struct moment a, struct moment b)
 {
 	if (a.seconds != b.seconds)
 		return a.seconds < b.seconds ? -1 : 1;
 	return (a.nanoseconds > b.nanoseconds) - (a.nanoseconds < b.nanoseconds);
+}
+
+void inode_touch(struct inode *inode, struct moment time)
+{
+	struct moment *changed = &inode->changed;
+
+	if (moment_compare(time, *changed) > 0)
+		*changed = time;
+	else if (changed->nanoseconds < NANOSECONDS_PER_SECOND - 1)
+		changed->nanoseconds++;
+	else if (changed->seconds < INT64_MAX)
+		*changed = (struct moment){changed->seconds + 1, 0};
 }
 
 bool inode_may_have_objects(const struct inode *inode)
@@ -26,7 +40,7 @@ void codec_moment(struct codec *codec, struct moment *moment)
 {
 	codec_i64(codec, &moment->seconds);
 	codec_u32(codec, &moment->nanoseconds);
-	codec_require(codec, moment->nanoseconds < 1000000000);
+	codec_require(codec, moment->nanoseconds < NANOSECONDS_PER_SECOND);
 }
 
 void codec_striping(struct codec *codec, struct striping *striping)

@@ -35,6 +35,7 @@ struct layout_policy {
 enum inode_flag {
 	INODE_WRITING = 1,   /* was opened for writing, and not seen closed */
 	INODE_UNSETTLED = 2, /* size and allocated_bytes may be behind the objects */
+	INODE_COUNTED = 4,   /* has had a shared counter */
 };
 
 struct inode {
@@ -67,6 +68,10 @@ struct inode {
 
 /* Less than, equal to or greater than 0, as a is before, at or after b. */
 int moment_compare(struct moment a, struct moment b);
+
+/* Moves the change time on to `time`, or by a nanosecond if that is not later: hosts' clocks
+ * differ, and a client tells by this time whether what it has cached still holds. */
+void inode_touch(struct inode *inode, struct moment time);
 
 /* Whether any object of a regular file may exist. */
 bool inode_may_have_objects(const struct inode *inode);

@@ -31,12 +31,14 @@ const struct lock *lock_set_conflict(const struct lock_set *set, const struct lo
 	return NULL;
 }
 
-bool lock_set_holds(const struct lock_set *set, const struct lock *range)
+enum lock_mode lock_set_holds(const struct lock_set *set, const struct lock *range)
 {
+	uint32_t strongest = LOCK_MODE_NONE;
+
 	for (size_t i = 0; i < set->count; i++)
 		if (overlap(&set->locks[i], range) && same_owner(&set->locks[i], range))
-			return true;
-	return false;
+			strongest = MAX(strongest, set->locks[i].mode);
+	return strongest;
 }
 
 static bool splits_a_lock(const struct lock_set *set, const struct lock *change)

@@ -43,8 +43,8 @@ void lock_set_fini(struct lock_set *set);
 /* Another owner's lock that stands in the way, or NULL. */
 const struct lock *lock_set_conflict(const struct lock_set *set, const struct lock *wanted);
 
-/* Whether the owner holds any part of the range. */
-bool lock_set_holds(const struct lock_set *set, const struct lock *range);
+/* The strongest mode in which the owner holds any part of the range; 0 if in none. */
+enum lock_mode lock_set_holds(const struct lock_set *set, const struct lock *range);
 
 /* Makes sure that the next lock_set_apply() has room. Returns 0, or -ENOLCK. */
 MUST_CHECK int lock_set_reserve(struct lock_set *set, const struct lock *change);

@@ -23,6 +23,13 @@ uint32_t striping_target(const struct striping *striping, uint32_t object)
 	return (striping->first_target + object) % striping->ring_size;
 }
 
+uint32_t striping_object_on(const struct striping *striping, uint32_t target)
+{
+	if (target >= striping->ring_size)
+		return TARGETS_MAX;
+	return (target + striping->ring_size - striping->first_target) % striping->ring_size;
+}
+
 struct placement striping_locate(const struct striping *striping, uint64_t file_offset)
 {
 	uint64_t strip = file_offset / striping->strip_bytes;

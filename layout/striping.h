@@ -34,6 +34,9 @@ MUST_CHECK int striping_check(const struct striping *striping);
 
 uint32_t striping_target(const struct striping *striping, uint32_t object);
 
+/* The inverse of striping_target(); object_count or more if the target holds none of the file. */
+uint32_t striping_object_on(const struct striping *striping, uint32_t target);
+
 struct placement striping_locate(const struct striping *striping, uint64_t file_offset);
 
 /* The inverse of striping_locate(). Stops at FILE_BYTES_MAX. */

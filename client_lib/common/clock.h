@@ -1,7 +1,8 @@
-/* Time for deadlines and measurements. */
+/* Time for deadlines, measurements and inodes. */
 #pragma once
 
-#include <stdint.h>
+#include "layout/inode.h"
+
 #include <time.h>
 
 /* Goes on counting while the machine is suspended, as other hosts' leases do. */
@@ -16,4 +17,13 @@ static inline uint64_t clock_us(void)
 static inline uint64_t clock_ms(void)
 {
 	return clock_us() / 1000;
+}
+
+/* The time of day, for inodes. */
+static inline struct moment clock_moment(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (struct moment){now.tv_sec, (uint32_t)now.tv_nsec};
 }

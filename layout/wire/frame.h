@@ -15,8 +15,6 @@ enum frame_flag {
 /* Besides errors as the caller would see them, a reply's status may be one of these. */
 #define STATUS_LATER (-EINPROGRESS)  /* waits for the target `culprit`; send it again */
 #define STATUS_OLD_EPOCH (-ERESTART) /* the file was truncated; get its epoch and send it again */
-#define STATUS_RENEW (-ETIME) /* the lease is too old to write under; renew it and send it again \
-			       */
 
 struct frame {
 	uint16_t operation;

@@ -13,7 +13,7 @@ static void codec_name(struct codec *codec, char name[NAME_BYTES_MAX + 1])
 	codec_require(codec, name_valid(name));
 }
 
-static void codec_optional_inode(struct codec *codec, bool *present, struct inode *inode)
+void codec_optional_inode(struct codec *codec, bool *present, struct inode *inode)
 {
 	codec_bool(codec, present);
 	if (*present)
@@ -132,11 +132,6 @@ static void request_list(struct codec *codec, struct list_request *list)
 	codec_u64(codec, &list->cookie);
 	codec_u32(codec, &list->entries_max);
 	codec_require(codec, list->cookie <= INT64_MAX && list->entries_max <= LISTING_ENTRIES_MAX);
-}
-
-static void request_get_inode(struct codec *codec, struct get_inode_request *get)
-{
-	codec_bool(codec, &get->measure);
 }
 
 static void request_set_inode(struct codec *codec, struct set_inode_request *set)
@@ -353,6 +348,22 @@ const char *operation_name(uint32_t operation)
 #undef X
 	default:
 		return NULL;
+	}
+}
+
+bool operation_returns_blob(uint32_t operation)
+{
+	switch (operation) {
+#define X(name, number, request_member, reply_member)                            \
+	case OP_##name:                                                          \
+		return _Generic(((union reply *)NULL)->reply_member, struct blob \
+				: true, struct listing_reply                     \
+				: true, default                                  \
+				: false);
+		OPERATIONS(X) /* NOLINT(bugprone-branch-clone): most say the same */
+#undef X
+	default:
+		return false;
 	}
 }
 

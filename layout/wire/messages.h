@@ -13,8 +13,9 @@
 #define STORE_ID_BYTES 16
 #define LIST_REGIONS_MAX 65536
 #define LISTING_ENTRIES_MAX 1024
-#define BATCH_ITEMS_MAX 4096 /* handles in a CLOSE, and ranges in a DROP_OBJECTS */
-#define SLOTS_MAX 256        /* connections from one client to one daemon */
+#define BATCH_ITEMS_MAX 4096
+#define SLOTS_MAX 256             /* connections from one client to one daemon */
+#define TIMEOUT_SECONDS_MAX 86400 /* for which a client may go on sending a request again */
 
 /* X(NAME, number, member of struct request, member of union reply); `nothing` is an empty body. */
 #define OPERATIONS(X)                        \
@@ -33,12 +34,13 @@
 	X(RENAME, 14, rename, renamed)       \
 	X(LIST, 15, list, listing)           \
 	/* Inodes, at their home */          \
-	X(GET_INODE, 20, get_inode, node)    \
+	X(GET_INODE, 20, nothing, node)      \
 	X(SET_INODE, 21, set_inode, node)    \
 	X(READ_SYMLINK, 22, nothing, bytes)  \
 	X(GET_XATTR, 23, xattr, bytes)       \
 	X(SET_XATTR, 24, xattr, node)        \
 	X(LIST_XATTRS, 25, nothing, bytes)   \
+	X(GET_INODES, 26, batch, bytes)      \
 	/* Open files, at their home */      \
 	X(OPEN, 30, open, node)              \
 	X(CLOSE, 31, batch, nothing)         \
@@ -193,10 +195,6 @@ struct listing_reply {
 	bool complete;
 };
 
-struct get_inode_request {
-	bool measure; /* ask the objects even if the caller is the only writer */
-};
-
 enum inode_field {
 	FIELD_MODE = 1,
 	FIELD_UID = 2,
@@ -241,15 +239,15 @@ struct open_request {
 	char name[NAME_BYTES_MAX + 1];
 };
 
-/* Unsigned integers: handles to close, or the first number and the count of each range of inodes
- * whose objects are to go. */
+/* Unsigned integers: handles to close, inodes to get, or the first number and the count of each
+ * range of inodes whose objects are to go. */
 struct batch_request {
 	struct blob numbers;
 };
 
-/* What a client has written since its last report. */
+/* What a client knows of a file that it writes. */
 struct report_request {
-	bool wrote;
+	bool wrote; /* since its last report; if not, only the size counts */
 	uint64_t epoch;
 	uint64_t size;
 	struct moment modified;
@@ -342,7 +340,6 @@ struct request {
 		struct remove_request remove;
 		struct rename_request rename;
 		struct list_request list;
-		struct get_inode_request get_inode;
 		struct set_inode_request set_inode;
 		struct xattr_request xattr;
 		struct open_request open;
@@ -379,6 +376,9 @@ union reply {
 /* The operation's name, or NULL if there is no such operation. */
 const char *operation_name(uint32_t operation);
 
+/* Whether a decoded reply points into its body. */
+bool operation_returns_blob(uint32_t operation);
+
 /* The operation must be set first, even to decode, and so must any part that lives apart. A reply
  * has a body only if its status is 0. */
 void codec_request(struct codec *codec, struct request *request);
@@ -386,5 +386,6 @@ void codec_reply(struct codec *codec, uint32_t operation, union reply *reply);
 
 void codec_grant(struct codec *codec, struct grant *grant);
 void codec_address(struct codec *codec, struct address *address);
+void codec_optional_inode(struct codec *codec, bool *present, struct inode *inode);
 void codec_listed_entry(struct codec *codec, struct listed_entry *entry);
 void codec_extent(struct codec *codec, struct extent *extent);
