@@ -1,0 +1,23 @@
+/* What unfinished changes hold on this target: the entries and inodes that their steps name. No one
+ * waits for a hold. A request that meets one ends with STATUS_LATER, and is run again. */
+#pragma once
+
+#include "layout/wire/steps.h"
+#include "server/loop/fiber.h"
+
+struct hold {
+	const struct plan *plan;
+	uint32_t waits_for; /* the target that can end it */
+	struct hold *prev, *next;
+};
+
+extern struct condition hold_released;
+
+void hold_take(struct hold *hold);
+void hold_release(struct hold *hold);
+
+/* These return 0, or STATUS_LATER and whom to blame. */
+MUST_CHECK int hold_check_inode(uint64_t inode, uint32_t *culprit);
+
+/* A NULL name stands for any entry of the directory. */
+MUST_CHECK int hold_check_entry(uint64_t directory, const char *name, uint32_t *culprit);

@@ -1,0 +1,160 @@
+/* Prepared changes. coordinator.c describes the protocol. A coordinator sends each PREPARE only
+ * once, so a record that is gone never comes back, and no steps are applied twice. */
+#include "server/changes/participant.h"
+
+#include "client_lib/common/clock.h"
+#include "server/changes/holds.h"
+#include "server/changes/steps.h"
+#include "server/self.h"
+#include "server/store/db.h"
+#include "server/transport/peers.h"
+
+#define PREPARED_MAX 2048
+#define INQUIRE_AFTER_MS 200
+
+struct prepared {
+	struct plan plan;
+	struct hold hold;
+	uint64_t since_ms;
+	UT_hash_handle hh;
+};
+
+static struct prepared *all_prepared;
+
+static void codec_plan_record(struct codec *codec, void *plan)
+{
+	codec_plan(codec, plan);
+}
+
+static struct prepared *prepared_find(uint64_t id)
+{
+	struct prepared *prepared;
+
+	HASH_FIND(hh, all_prepared, &id, sizeof(id), prepared);
+	return prepared;
+}
+
+static void prepared_add(const struct plan *plan)
+{
+	struct prepared *prepared = allocate(sizeof(*prepared));
+
+	prepared->plan = *plan;
+	prepared->hold = (struct hold){&prepared->plan, plan->coordinator};
+	prepared->since_ms = clock_ms();
+	hold_take(&prepared->hold);
+	HASH_ADD(hh, all_prepared, plan.id, sizeof(plan->id), prepared);
+}
+
+static void prepared_end(uint64_t id, bool apply)
+{
+	struct prepared *prepared = prepared_find(id);
+
+	if (!prepared)
+		return;
+	if (apply)
+		steps_apply(&prepared->plan);
+	db_delete(key_of(TABLE_PREPARED, id));
+	db_commit();
+	hold_release(&prepared->hold);
+	HASH_DEL(all_prepared, prepared);
+	free(prepared);
+}
+
+void prepared_resume(void)
+{
+	struct scan scan;
+
+	for (scan_init_table(&scan, TABLE_PREPARED, 0); scan_next(&scan);) {
+		struct plan plan;
+
+		scan_decode(&scan, codec_plan_record, &plan);
+		prepared_add(&plan);
+	}
+	scan_fini(&scan);
+	if (all_prepared)
+		crash_point("recover-prepared");
+}
+
+unsigned prepared_count(void)
+{
+	return HASH_COUNT(all_prepared);
+}
+
+static int inquire(void *ids, uint32_t index)
+{
+	struct request request = {OP_INQUIRE, .change_id = ((uint64_t *)ids)[index]};
+	const struct prepared *prepared = prepared_find(request.change_id);
+
+	if (prepared && peer_call(prepared->plan.coordinator, &request, &(union reply){0},
+				  &(uint32_t){0}) == -ENOENT)
+		prepared_end(request.change_id, false);
+	return 0;
+}
+
+static bool inquiring;
+
+static void inquire_all(void *unused)
+{
+	uint64_t *ids = allocate(prepared_count() * sizeof(*ids));
+	struct prepared *prepared, *next;
+	uint32_t count = 0;
+
+	(void)unused;
+	HASH_ITER(hh, all_prepared, prepared, next)
+		if (clock_ms() - prepared->since_ms >= INQUIRE_AFTER_MS)
+			ids[count++] = prepared->plan.id;
+	peers_for_each(count, inquire, ids);
+	free(ids);
+	inquiring = false;
+}
+
+void prepared_inquire(void)
+{
+	if (inquiring || !all_prepared)
+		return;
+	inquiring = true;
+	fiber_spawn(inquire_all, NULL);
+}
+
+int handle_prepare(struct call *call)
+{
+	struct plan *plan = &call->request.change->plan;
+	int error =
+		prepared_count() < PREPARED_MAX ? steps_check(plan, &call->culprit) : STATUS_LATER;
+
+	if (error)
+		return error;
+	/* The record outlives the request that a blob would point into. */
+	for (uint32_t i = 0; i < plan->step_count; i++)
+		if (plan->steps[i].kind == STEP_PUT && plan->steps[i].put.symlink.bytes > 0)
+			return -EINVAL;
+	prepared_add(plan);
+	db_put(key_of(TABLE_PREPARED, plan->id), codec_plan_record, plan);
+	db_commit();
+	db_sync();
+	crash_point("participant-prepared");
+	return 0;
+}
+
+int handle_commit(struct call *call)
+{
+	const struct change_request *change = call->request.change;
+
+	prepared_end(change->plan.id, true);
+
+	int error = steps_apply_to_objects(&change->plan);
+	if (error)
+		return error;
+	crash_point("participant-applied");
+	if (change->durable) {
+		db_sync();
+		crash_point("participant-synced");
+	}
+	return 0;
+}
+
+int handle_abort(struct call *call)
+{
+	prepared_end(call->request.change_id, false);
+	return 0;
+}

@@ -1,0 +1,16 @@
+/* This target's part in changes that other daemons coordinate. */
+#pragma once
+
+#include "server/transport/call.h"
+
+/* Holds again what an earlier run had prepared. */
+void prepared_resume(void);
+
+/* Asks about the changes that have been prepared for long, and lets go of abandoned ones. */
+void prepared_inquire(void);
+
+unsigned prepared_count(void);
+
+handler handle_prepare;
+handler handle_commit;
+handler handle_abort;

@@ -1,0 +1,49 @@
+/* Adds steps to plans. */
+#include "server/changes/plan.h"
+
+#include "client_lib/common/auth.h"
+#include "client_lib/common/clock.h"
+#include "server/self.h"
+
+void plan_init(struct plan *plan)
+{
+	static uint64_t last_id;
+
+	plan->id = last_id = last_id ? last_id + 1 : random_id();
+	plan->coordinator = self.target;
+	plan->time = clock_moment();
+	plan->step_count = 0;
+}
+
+static struct step *plan_step(struct plan *plan, enum step_kind kind, uint64_t inode)
+{
+	assert(plan->step_count < STEPS_MAX);
+	plan->steps[plan->step_count] = (struct step){kind, inode};
+	return &plan->steps[plan->step_count++];
+}
+
+void plan_entry(struct plan *plan, uint64_t directory, const char *name, struct referent before,
+		struct referent after)
+{
+	struct entry_step *entry = &plan_step(plan, STEP_ENTRY, directory)->entry;
+
+	memcpy(entry->name, name, strlen(name) + 1);
+	entry->before = before;
+	entry->after = after;
+}
+
+void plan_put(struct plan *plan, const struct inode *inode, struct blob symlink)
+{
+	plan_step(plan, STEP_PUT, inode->number)->put = (struct put_step){*inode, symlink};
+}
+
+void plan_links(struct plan *plan, uint64_t inode, int64_t change, uint64_t new_parent)
+{
+	plan_step(plan, STEP_LINKS, inode)->links = (struct links_step){change, new_parent};
+}
+
+void plan_truncate(struct plan *plan, const struct inode *inode)
+{
+	plan_step(plan, STEP_TRUNCATE, inode->number)->truncate = (struct truncate_step){
+		inode->striping, inode->object_bound, inode->epoch, inode->size};
+}

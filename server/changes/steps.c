@@ -1,0 +1,153 @@
+/* The precondition and the effect of each kind of step. */
+#include "server/changes/steps.h"
+
+#include "server/changes/holds.h"
+#include "server/names/entries.h"
+#include "server/names/extras.h"
+#include "server/names/inodes.h"
+#include "server/names/reaper.h"
+#include "server/objects/resize.h"
+#include "server/self.h"
+#include "server/store/db.h"
+#include "server/store/space.h"
+
+static int check_entry(const struct step *step, uint32_t *culprit)
+{
+	const struct entry_step *entry = &step->entry;
+	struct inode directory;
+	struct referent found;
+	int error = hold_check_entry(step->inode, entry->name, culprit);
+
+	if (!error)
+		error = inode_get(step->inode, &directory);
+	if (error)
+		return error;
+	if (!S_ISDIR(directory.mode))
+		return -ENOTDIR;
+	if (!entry_get(step->inode, entry->name, &found))
+		return -ENOSPC;
+	if (found.inode != entry->before.inode) {
+		*culprit = self.target;
+		return STATUS_LATER;
+	}
+	return found.inode ? 0 : space_for_names();
+}
+
+static void apply_entry(const struct step *step, struct moment time)
+{
+	struct referent before = step->entry.before, after = step->entry.after;
+	struct inode directory;
+
+	if (before.inode == after.inode || inode_get(step->inode, &directory) != 0)
+		return;
+	entry_put(step->inode, step->entry.name, after);
+	directory.entry_count += (uint64_t)(after.inode != 0) - (uint64_t)(before.inode != 0);
+	directory.links += (uint32_t)S_ISDIR(after.type) - (uint32_t)S_ISDIR(before.type);
+	directory.modified = time;
+	inode_touch(&directory, time);
+	inode_put(&directory);
+}
+
+static void apply_put(const struct step *step)
+{
+	struct inode previous;
+
+	if (inode_get(step->inode, &previous) != 0)
+		totals.inodes++;
+	if (step->put.symlink.bytes > 0)
+		extras_put_symlink(step->inode, step->put.symlink);
+	inode_put(&step->put.inode);
+}
+
+static int check_links(const struct step *step, uint32_t *culprit)
+{
+	int64_t change = step->links.change;
+	struct inode inode;
+
+	/* An entry that damage has left without its inode can still be removed. */
+	if (inode_get(step->inode, &inode) != 0)
+		return change > 0 ? -ESTALE : 0;
+	if (change > 0 && S_ISDIR(inode.mode))
+		return -EPERM;
+	if (change > 0 && inode.links == 0)
+		return -ENOENT;
+	if (change > 0 && inode.links >= LINKS_MAX)
+		return -EMLINK;
+	if (change < 0 && S_ISDIR(inode.mode))
+		return inode.entry_count ? -ENOTEMPTY
+					 : hold_check_entry(step->inode, NULL, culprit);
+	return 0;
+}
+
+static void apply_links(const struct step *step, struct moment time)
+{
+	struct inode inode;
+
+	if (inode_get(step->inode, &inode) != 0 || inode.links == 0)
+		return;
+	if (step->links.change < 0 && S_ISDIR(inode.mode)) {
+		extras_delete(&inode);
+		inode_delete(inode.number);
+		return;
+	}
+	inode.links += (uint32_t)step->links.change;
+	if (step->links.new_parent)
+		inode.parent = step->links.new_parent;
+	inode_touch(&inode, time);
+	inode_put(&inode);
+	if (inode.links == 0)
+		reaper_adopt(inode.number);
+}
+
+int steps_check(const struct plan *plan, uint32_t *culprit)
+{
+	int error = 0;
+
+	for (uint32_t i = 0; i < plan->step_count && !error; i++) {
+		const struct step *step = &plan->steps[i];
+
+		if (!inode_is_here(step->inode))
+			continue;
+		error = hold_check_inode(step->inode, culprit);
+		if (!error && step->kind == STEP_ENTRY)
+			error = check_entry(step, culprit);
+		if (!error && step->kind == STEP_LINKS)
+			error = check_links(step, culprit);
+	}
+	return error;
+}
+
+void steps_apply(const struct plan *plan)
+{
+	for (uint32_t i = 0; i < plan->step_count; i++) {
+		const struct step *step = &plan->steps[i];
+
+		if (!inode_is_here(step->inode))
+			continue;
+		if (step->kind == STEP_ENTRY)
+			apply_entry(step, plan->time);
+		else if (step->kind == STEP_PUT)
+			apply_put(step);
+		else if (step->kind == STEP_LINKS)
+			apply_links(step, plan->time);
+	}
+}
+
+int steps_apply_to_objects(const struct plan *plan)
+{
+	int error = 0;
+
+	for (uint32_t i = 0; i < plan->step_count && !error; i++) {
+		const struct truncate_step *cut = &plan->steps[i].truncate;
+
+		if (plan->steps[i].kind != STEP_TRUNCATE)
+			continue;
+
+		uint32_t object = striping_object_on(&cut->striping, self.target);
+		if (object < cut->object_bound)
+			error = object_truncate(
+				plan->steps[i].inode, cut->epoch,
+				striping_bytes_below(&cut->striping, object, cut->size));
+	}
+	return error;
+}

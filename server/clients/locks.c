@@ -1,0 +1,83 @@
+/* LOCK and TEST_LOCK. */
+#include "server/clients/locks.h"
+
+#include "client_lib/common/clock.h"
+#include "server/clients/opens.h"
+
+#define LOCK_WAIT_MS_MAX 1000
+
+static bool find_conflict(struct call *call, const struct open_file *file)
+{
+	struct locked_reply *reply = &call->reply.locked;
+	const struct lock *holder =
+		file ? lock_set_conflict(&file->locks, &call->request.lock.lock) : NULL;
+
+	reply->conflict = holder != NULL;
+	if (holder) {
+		reply->ours = holder->client == call->session->client;
+		reply->holder = *holder;
+		reply->holder.owner = 0;
+	}
+	return reply->conflict;
+}
+
+static int apply(struct open_file *file, struct lock change)
+{
+	int error = lock_set_reserve(&file->locks, &change);
+
+	if (error)
+		return error;
+	lock_set_apply(&file->locks, change);
+	if (change.mode != LOCK_MODE_EXCLUSIVE)
+		condition_broadcast(&locks_eased);
+	return 0;
+}
+
+int handle_lock(struct call *call)
+{
+	struct lock_request *request = &call->request.lock;
+	struct open_file *file = open_file_find(call->request.inode);
+
+	request->lock.client = call->session->client;
+	if (request->lock.mode == LOCK_MODE_NONE)
+		return file ? apply(file, request->lock) : 0;
+	if (request->reclaim && !call->session->awaited)
+		return -ESTALE;
+	if (!request->reclaim && sessions_in_grace())
+		return -EBUSY;
+	if (!file || !open_file_has_client(file, call->session))
+		return -ESTALE;
+	return find_conflict(call, file) ? 0 : apply(file, request->lock);
+}
+
+int handle_test_lock(struct call *call)
+{
+	struct lock_request *request = &call->request.lock;
+	uint64_t deadline_us =
+		clock_us() + (uint64_t)MIN(request->wait_ms, LOCK_WAIT_MS_MAX) * 1000;
+
+	request->lock.client = call->session->client;
+	for (;;) {
+		bool conflict = find_conflict(call, open_file_find(call->request.inode));
+		uint64_t now_us = clock_us();
+
+		if (!conflict && !sessions_in_grace())
+			return 0;
+		if (now_us >= deadline_us)
+			return conflict ? 0 : -EBUSY;
+		condition_wait(&locks_eased, deadline_us - now_us);
+	}
+}
+
+void locks_end_append(const struct call *call, uint64_t owner)
+{
+	struct open_file *file = open_file_find(call->request.inode);
+
+	if (!file)
+		return;
+	lock_set_apply(&file->locks, (struct lock){.client = call->session->client,
+						   .owner = owner,
+						   .space = LOCK_SPACE_APPEND,
+						   .end = LOCK_END_OF_FILE});
+	condition_broadcast(&locks_eased);
+}

@@ -1,0 +1,232 @@
+/* Handles and open files. */
+#include "server/clients/opens.h"
+
+#include "client_lib/common/clock.h"
+#include "server/changes/holds.h"
+#include "server/names/entries.h"
+#include "server/names/inodes.h"
+#include "server/names/reaper.h"
+#include "server/names/sizes.h"
+#include "server/store/db.h"
+
+struct handle {
+	uint64_t id;
+	uint32_t access;
+	struct session *session;
+	struct open_file *file;
+	struct handle *prev, *next; /* of the file */
+	UT_hash_handle hh;          /* in the session */
+};
+
+struct condition locks_eased;
+
+static struct open_file *open_files;
+
+struct open_file *open_file_find(uint64_t inode)
+{
+	struct open_file *file;
+
+	HASH_FIND(hh, open_files, &inode, sizeof(inode), file);
+	return file;
+}
+
+bool open_file_has_client(const struct open_file *file, const struct session *session)
+{
+	const struct handle *handle;
+
+	DL_FOREACH(file->handles, handle)
+		if (handle->session == session)
+			return true;
+	return false;
+}
+
+bool open_file_has_others(const struct open_file *file, const struct session *session,
+			  uint32_t access)
+{
+	const struct handle *handle;
+
+	DL_FOREACH(file->handles, handle)
+		if (handle->session != session && (handle->access & access))
+			return true;
+	return false;
+}
+
+static struct handle *handle_find(const struct session *session, uint64_t id)
+{
+	struct handle *handle;
+
+	HASH_FIND(hh, session->handles, &id, sizeof(id), handle);
+	return handle;
+}
+
+int opens_add(struct session *session, uint64_t id, uint64_t inode, uint32_t access)
+{
+	if (session->ended || handle_find(session, id))
+		return 0;
+	if (HASH_COUNT(session->handles) >= HANDLES_PER_SESSION_MAX)
+		return -EMFILE;
+
+	struct open_file *file = open_file_find(inode);
+	struct handle *handle = allocate(sizeof(*handle));
+
+	if (!file) {
+		file = allocate(sizeof(*file));
+		file->inode = inode;
+		HASH_ADD(hh, open_files, inode, sizeof(inode), file);
+	}
+	if (access & ACCESS_WRITE) {
+		file->writer_count++;
+		if (!file->first_writer)
+			file->first_writer = session->client;
+		file->several_writers |= file->first_writer != session->client;
+	}
+	*handle = (struct handle){id, access, session, file};
+	DL_APPEND(file->handles, handle);
+	HASH_ADD(hh, session->handles, id, sizeof(id), handle);
+	session_record(session);
+	db_commit();
+	return 0;
+}
+
+/* Adds to the batch what the end of a handle means for its inode. */
+static void note_closing(const struct handle *handle, bool vanished)
+{
+	const struct open_file *file = handle->file;
+	bool was_writer = handle->access & ACCESS_WRITE;
+	struct inode inode;
+
+	if ((file->handles && !was_writer) || inode_get(file->inode, &inode) != 0)
+		return;
+	if (!file->handles && inode.links == 0)
+		reaper_consider(file->inode);
+	if (was_writer && vanished) {
+		size_unsettle(&inode);
+		inode.modified = clock_moment();
+		inode_touch(&inode, inode.modified);
+		inode_put(&inode);
+	} else if (was_writer && file->writer_count == 0 && !sessions_in_grace()) {
+		inode.flags &= ~(uint32_t)INODE_WRITING;
+		inode_put(&inode);
+	}
+}
+
+static void handle_free(struct handle *handle, bool vanished)
+{
+	struct open_file *file = handle->file;
+
+	HASH_DEL(handle->session->handles, handle);
+	DL_DELETE(file->handles, handle);
+	if (handle->access & ACCESS_WRITE)
+		file->writer_count--;
+	if (file->locks.count > 0 && !open_file_has_client(file, handle->session)) {
+		lock_set_drop_client(&file->locks, handle->session->client);
+		condition_broadcast(&locks_eased);
+	}
+	note_closing(handle, vanished);
+	db_commit();
+	if (!file->handles) {
+		HASH_DEL(open_files, file);
+		lock_set_fini(&file->locks);
+		free(file);
+	}
+	free(handle);
+}
+
+void opens_drop_session(struct session *session)
+{
+	struct handle *handle, *next;
+
+	HASH_ITER(hh, session->handles, handle, next)
+		handle_free(handle, true);
+}
+
+void opens_end_grace(void)
+{
+	condition_broadcast(&locks_eased);
+}
+
+/* A name that a client has cached may lead elsewhere by now. */
+static int check_name(struct call *call)
+{
+	const struct open_request *open = &call->request.open;
+	struct referent found;
+
+	if (open->directory == 0)
+		return 0;
+	if (call->session->grant.inode)
+		return -EACCES;
+
+	int error = hold_check_entry(open->directory, open->name, &call->culprit);
+	if (error)
+		return error;
+	entry_get(open->directory, open->name, &found);
+	return found.inode == call->request.inode ? 0 : -ESTALE;
+}
+
+int handle_open(struct call *call)
+{
+	const struct open_request *open = &call->request.open;
+	struct session *session = call->session;
+	struct inode inode;
+	int error = check_name(call);
+
+	if (!error)
+		error = open->reclaim ? inode_get(call->request.inode, &inode)
+				      : inode_get_unheld(call, &inode);
+	if (error)
+		return error;
+	if (!S_ISREG(inode.mode))
+		return S_ISDIR(inode.mode) ? -EISDIR : -EINVAL;
+	if (session->grant.inode && (open->access & ~session->grant.access))
+		return -EACCES;
+	if (open->reclaim && !session->awaited)
+		return -ESTALE;
+
+	const struct open_file *file = open_file_find(inode.number);
+	bool had_writers = file && file->writer_count > 0;
+
+	error = opens_add(session, open->handle, inode.number, open->access);
+	if (!error && (open->access & ACCESS_WRITE) && !had_writers) {
+		/* The mark of writers whom this daemon does not know: they may have vanished. */
+		if (inode.flags & INODE_WRITING)
+			size_unsettle(&inode);
+		inode.flags |= INODE_WRITING;
+		inode_put(&inode);
+		db_commit();
+	}
+	size_present(&call->reply.node, &inode, session);
+	call->reply.node.lease = session_lease(session);
+	return error;
+}
+
+int handle_close(struct call *call)
+{
+	struct codec ids;
+
+	for (codec_init_decoder(&ids, call->request.batch.numbers); codec_has_more(&ids);) {
+		uint64_t id;
+
+		codec_u64(&ids, &id);
+
+		struct handle *handle = handle_find(call->session, id);
+		if (handle)
+			handle_free(handle, false);
+		fiber_pace();
+	}
+	return ids.error ? -EINVAL : 0;
+}
+
+int opens_check_grant(struct grant grant)
+{
+	const struct session *issuer = session_find(grant.issuer);
+	const struct handle *handle = issuer ? handle_find(issuer, grant.handle) : NULL;
+
+	if (handle && handle->file->inode == grant.inode)
+		return 0;
+	return issuer && issuer->awaited ? STATUS_LATER : -EACCES;
+}
+
+int handle_check_ticket(struct call *call)
+{
+	return opens_check_grant(call->request.check_ticket);
+}

@@ -1,0 +1,47 @@
+/* Which clients have which of this target's files open. Kept in memory only: after a restart the
+ * clients reclaim what they had. */
+#pragma once
+
+#include "server/clients/sessions.h"
+#include "server/loop/fiber.h"
+
+#define HANDLES_PER_SESSION_MAX MIB
+
+struct open_file {
+	uint64_t inode;
+	uint64_t first_writer; /* a client */
+	bool several_writers;  /* have had it open, at once or in turn, since it was first opened */
+	unsigned writer_count; /* of handles */
+	struct handle *handles;
+	struct lock_set locks;
+	UT_hash_handle hh;
+};
+
+/* Broadcast when a lock goes, and when the grace period ends. */
+extern struct condition locks_eased;
+
+/* NULL if no one has the file open. Valid until the next wait. */
+struct open_file *open_file_find(uint64_t inode);
+
+bool open_file_has_client(const struct open_file *file, const struct session *session);
+
+/* Whether a client other than this one, which may be NULL, has the file open with any of these
+ * rights. */
+bool open_file_has_others(const struct open_file *file, const struct session *session,
+			  uint32_t access);
+
+/* Notes a handle, unless it is known, and commits. Returns 0 or -EMFILE. */
+MUST_CHECK int opens_add(struct session *session, uint64_t id, uint64_t inode, uint32_t access);
+
+/* Closes the handles of a client that did not do so itself. */
+void opens_drop_session(struct session *session);
+
+void opens_end_grace(void);
+
+/* Returns 0 if a grant on one of this target's files still holds, or else -EACCES or STATUS_LATER.
+ */
+MUST_CHECK int opens_check_grant(struct grant grant);
+
+handler handle_open;
+handler handle_close;
+handler handle_check_ticket;

@@ -1,0 +1,49 @@
+/* Sessions: what a daemon holds for one client, under a lease. When the lease runs out, the
+ * client's files are closed, its locks go and its connections are cut. */
+#pragma once
+
+#include "server/self.h"
+#include "server/transport/call.h"
+
+struct session {
+	uint64_t client;
+	uint64_t token;
+	struct grant grant;
+	uint64_t grant_checked_ms; /* 0 if it never was */
+	uint64_t renewed_ms;       /* on the clock of leases */
+	bool recorded;             /* a successor of this daemon would wait for it */
+	bool awaited;              /* it has yet to reclaim what it held in an earlier run */
+	bool ended;
+	unsigned connections;
+	struct handle *handles; /* kept by opens.c */
+	UT_hash_handle hh;
+};
+
+/* Loads the sessions of the earlier run, which begins the grace period. */
+void sessions_start(void);
+
+/* How often sessions_expire() must be called. */
+uint32_t sessions_tick_ms(void);
+void sessions_expire(void);
+
+/* Whether some client may yet reclaim files and locks. */
+bool sessions_in_grace(void);
+uint32_t sessions_count(void);
+
+/* A ticket's holder gets an id that depends on its grant, so it cannot pose as another client. */
+uint64_t session_client_id(const struct hello_request *hello);
+
+/* Finds or begins a session, and renews it. It stays in memory until session_leave(). */
+struct session *session_join(uint64_t client, struct grant grant);
+void session_leave(struct session *session);
+
+struct session *session_find(uint64_t client);
+struct lease_reply session_lease(const struct session *session);
+
+/* Adds to the batch that the session holds something. */
+void session_record(struct session *session);
+
+/* Whether the lease is so fresh that the client cannot have lost a lock on any other target. */
+bool session_may_write(const struct session *session);
+
+handler handle_renew;

@@ -1,0 +1,84 @@
+/* STATUS, LOCATE, STOP and the signals that mean the same. */
+#include "server/control.h"
+
+#include "client_lib/common/clock.h"
+#include "client_lib/common/failure.h"
+#include "server/clients/sessions.h"
+#include "server/loop/loop.h"
+#include "server/objects/sealer.h"
+#include "server/store/space.h"
+#include "server/store/state.h"
+#include "server/transport/connections.h"
+#include "server/transport/peers.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static bool stopping, stopped;
+static int stop_error;
+static struct condition stop_ended;
+
+int handle_locate(struct call *call)
+{
+	return peer_locate(call->request.locate.target, &call->reply.address);
+}
+
+int handle_status(struct call *call)
+{
+	static struct target_status status; /* encoded before any other fiber runs */
+
+	status = (struct target_status){
+		.pid = (uint32_t)getpid(),
+		.clients = sessions_count() - 1,
+		.uses_io_uring = loop_uses_io_uring(),
+		.uptime_ms = clock_ms() - self.started_ms,
+		.bytes_used = objects_bytes(),
+		.inodes = totals.inodes,
+		.unsealed_objects = totals.unsealed_objects,
+		.orphans = totals.orphans,
+		.counters = self.counters,
+	};
+	snprintf(status.path, sizeof(status.path), "%s", self.path);
+	space_describe(&status);
+	call->reply.status = &status;
+	return 0;
+}
+
+/* If sealing fails, the target is left as after a crash. */
+static int stop(const struct stream *spared)
+{
+	if (stopping)
+		return -EALREADY;
+	stopping = true;
+	connections_close(spared);
+	stop_error = sealer_seal_all();
+	if (!stop_error)
+		state_stop_cleanly();
+	stopped = true;
+	condition_broadcast(&stop_ended);
+	return stop_error;
+}
+
+/* The reply goes out before this fiber next waits, and so before the process ends. */
+int handle_stop(struct call *call)
+{
+	return stop(call->stream);
+}
+
+static void stop_on_signal(void *signal_fd)
+{
+	if (io_poll(*(int *)signal_fd, POLLIN) == 0)
+		stop(NULL);
+}
+
+int control_await_stop(int signal_fd)
+{
+	fiber_spawn(stop_on_signal, &signal_fd);
+	while (!stopped)
+		condition_wait(&stop_ended, FOREVER);
+	if (stop_error)
+		return failure(stop_error, "cannot seal the objects of %s: %s", self.path,
+			       strerror(-stop_error));
+	return 0;
+}

@@ -1,0 +1,12 @@
+/* Requests about the daemon itself, and its orderly end. */
+#pragma once
+
+#include "server/transport/call.h"
+
+/* Waits for SIGTERM, SIGINT or a STOP, and for the target to be sealed. Returns 0, or a negative
+ * errno with a failure(). */
+MUST_CHECK int control_await_stop(int signal_fd);
+
+handler handle_locate;
+handler handle_status;
+handler handle_stop;

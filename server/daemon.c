@@ -1,0 +1,163 @@
+/* Formats a target, and starts and ends the daemon that serves it. */
+#include "server/daemon.h"
+
+#include "client_lib/common/auth.h"
+#include "client_lib/common/clock.h"
+#include "client_lib/common/failure.h"
+#include "client_lib/common/files.h"
+#include "client_lib/common/service.h"
+#include "server/changes/coordinator.h"
+#include "server/changes/participant.h"
+#include "server/clients/results.h"
+#include "server/clients/sessions.h"
+#include "server/control.h"
+#include "server/loop/loop.h"
+#include "server/names/inodes.h"
+#include "server/names/reaper.h"
+#include "server/objects/files.h"
+#include "server/objects/sealer.h"
+#include "server/store/space.h"
+#include "server/store/state.h"
+#include "server/transport/connections.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define BALLAST_EVERY_TICKS 10
+#define RESULTS_EVERY_TICKS 3600
+
+static const struct daemon_options *options;
+static int signal_fd;
+
+static int enter(const struct daemon_options *given)
+{
+	int error = auth_init();
+
+	if (error)
+		return error;
+	options = given;
+	self = (struct self){
+		.store = given->store,
+		.target = given->target,
+		.path = given->path,
+		.folder_fd = open(given->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+		.run = random_id(),
+		.started_ms = clock_ms(),
+	};
+	return self.folder_fd < 0 ? path_failure("open", given->path) : 0;
+}
+
+static void format_root(void)
+{
+	const struct store *store = self.store;
+	struct moment now = clock_moment();
+
+	inode_put(&(struct inode){
+		.number = INODE_ROOT,
+		.mode = S_IFDIR | 0755,
+		.links = 2,
+		.uid = getuid(),
+		.gid = getgid(),
+		.accessed = now,
+		.modified = now,
+		.changed = now,
+		.parent = INODE_ROOT,
+		.policy = {store->stripe_size,
+			   store->stripe_count ? store->stripe_count : TARGETS_MAX},
+	});
+	totals.inodes++;
+}
+
+static int format(void)
+{
+	if (mkdirat(self.folder_fd, OBJECTS_FOLDER, 0700) != 0 && errno != EEXIST)
+		return path_failure("make a folder in", self.path);
+
+	int error = db_open(true);
+	if (error)
+		return error;
+	/* An interrupted run may have got this far. What it stored is never overwritten. */
+	if (totals.next_counter == 0) {
+		state_format();
+		if (inode_is_here(INODE_ROOT))
+			format_root();
+		db_commit();
+	}
+	db_close();
+	return fsync(self.folder_fd) == 0 ? 0 : path_failure("sync", self.path);
+}
+
+int daemon_format(const struct daemon_options *given)
+{
+	int error = enter(given);
+
+	if (error)
+		return error;
+	error = format();
+	close(self.folder_fd);
+	return error;
+}
+
+static void keep_house(void *unused)
+{
+	(void)unused;
+	for (uint64_t tick = 0;; tick++) {
+		if (tick % BALLAST_EVERY_TICKS == 0)
+			space_restore_ballast();
+		if (tick % RESULTS_EVERY_TICKS == 0)
+			results_expire();
+		streams_cut_overdue();
+		sessions_expire();
+		prepared_inquire();
+		fiber_sleep_ms(sessions_tick_ms());
+	}
+}
+
+static int start(void)
+{
+	struct lost_numbers lost;
+	int error = state_start(options->rank_token, &lost);
+
+	if (error)
+		return error;
+	if (faccessat(self.folder_fd, OBJECTS_FOLDER, W_OK, 0) != 0)
+		return path_failure("use the objects of", self.path);
+	if (lost.count > 0)
+		reaper_adopt_lost(lost.first, lost.count);
+	db_commit();
+	db_sync();
+	crash_point("recover-started");
+	sessions_start();
+	prepared_resume();
+	changes_resume();
+	reaper_start();
+	sealer_start();
+	fiber_spawn(keep_house, NULL);
+	connections_listen(options->listener);
+	log_line("serving %s", self.path);
+	return 0;
+}
+
+static int serve(void)
+{
+	space_keep_for_database();
+
+	int error = db_open(false);
+	if (!error)
+		error = start();
+	if (error)
+		return error;
+	error = control_await_stop(signal_fd);
+	db_close();
+	if (!error)
+		log_line("stopped");
+	return error;
+}
+
+int daemon_serve(const struct daemon_options *given)
+{
+	signal_fd = service_prepare();
+
+	int error = signal_fd < 0 ? signal_fd : enter(given);
+	return error ? error : loop_run(serve);
+}

@@ -1,0 +1,191 @@
+/* The table of requests: who may send each, and who serves it. */
+#include "server/dispatch.h"
+
+#include "client_lib/common/clock.h"
+#include "server/changes/coordinator.h"
+#include "server/changes/holds.h"
+#include "server/changes/participant.h"
+#include "server/clients/locks.h"
+#include "server/clients/opens.h"
+#include "server/clients/results.h"
+#include "server/control.h"
+#include "server/names/entries.h"
+#include "server/names/extras.h"
+#include "server/names/inodes.h"
+#include "server/names/names.h"
+#include "server/names/sizes.h"
+#include "server/objects/queries.h"
+#include "server/objects/resize.h"
+#include "server/objects/transfer.h"
+#include "server/transport/peers.h"
+
+#include <sodium.h>
+
+/* A request that cannot be served yet is tried again for this long, and then sent back. */
+#define RETRY_FOR_US 500000
+#define RETRY_DELAY_US_MIN 200
+#define RETRY_DELAY_US_MAX 50000
+
+enum rule {
+	/* Who may send it. A client with the key may send all that a ticket's holder may. */
+	PEER = 1 << 0,
+	KEY = 1 << 1,
+	ANY_TICKET = 1 << 2,
+	FILE_TICKET = 1 << 3, /* for the request's inode, and still good */
+	READ_TICKET = 1 << 4, /* likewise, and with that right */
+	WRITE_TICKET = 1 << 5,
+
+	HOME = 1 << 6,     /* its inode must have its home here */
+	ONCE = 1 << 7,     /* its result is stored */
+	METADATA = 1 << 8, /* it is counted as such */
+	AT_HOME = HOME | METADATA,
+};
+
+struct route {
+	handler *serve;
+	unsigned rules;
+};
+
+static const struct route routes[] = {
+	[OP_RENEW] = {handle_renew, ANY_TICKET},
+	[OP_LOCATE] = {handle_locate, ANY_TICKET},
+	[OP_STATUS] = {handle_status, KEY},
+	[OP_STOP] = {handle_stop, KEY},
+
+	[OP_LOOKUP] = {handle_lookup, KEY | PEER | AT_HOME},
+	[OP_MAKE] = {handle_make, KEY | AT_HOME | ONCE},
+	[OP_LINK] = {handle_link, KEY | AT_HOME | ONCE},
+	[OP_REMOVE] = {handle_remove, KEY | AT_HOME | ONCE},
+	[OP_RENAME] = {handle_rename, KEY | AT_HOME | ONCE},
+	[OP_LIST] = {handle_list, KEY | AT_HOME},
+
+	[OP_GET_INODE] = {handle_get_inode, FILE_TICKET | PEER | AT_HOME},
+	[OP_GET_INODES] = {handle_get_inodes, KEY | METADATA},
+	[OP_SET_INODE] = {handle_set_inode, WRITE_TICKET | AT_HOME | ONCE},
+	[OP_READ_SYMLINK] = {handle_read_symlink, KEY | AT_HOME},
+	[OP_GET_XATTR] = {handle_get_xattr, KEY | AT_HOME},
+	[OP_SET_XATTR] = {handle_set_xattr, KEY | AT_HOME | ONCE},
+	[OP_LIST_XATTRS] = {handle_list_xattrs, KEY | AT_HOME},
+
+	[OP_OPEN] = {handle_open, FILE_TICKET | AT_HOME},
+	[OP_CLOSE] = {handle_close, ANY_TICKET | METADATA},
+	[OP_REPORT] = {handle_report, FILE_TICKET | AT_HOME},
+	[OP_WIDEN] = {handle_widen, WRITE_TICKET | AT_HOME},
+	[OP_LOCK] = {handle_lock, FILE_TICKET | AT_HOME},
+	[OP_TEST_LOCK] = {handle_test_lock, FILE_TICKET | AT_HOME},
+	[OP_COUNT] = {handle_count, FILE_TICKET | AT_HOME | ONCE},
+
+	[OP_READ] = {handle_transfer, READ_TICKET},
+	[OP_WRITE] = {handle_transfer, WRITE_TICKET},
+	[OP_SYNC] = {handle_sync, FILE_TICKET},
+	[OP_ALLOCATE] = {handle_allocate, WRITE_TICKET},
+	[OP_SEEK] = {handle_seek, FILE_TICKET},
+
+	[OP_MEASURE] = {handle_measure, PEER},
+	[OP_DROP_OBJECTS] = {handle_drop_objects, PEER},
+	[OP_NEW_NUMBER] = {handle_new_number, PEER},
+	[OP_PREPARE] = {handle_prepare, PEER},
+	[OP_COMMIT] = {handle_commit, PEER},
+	[OP_ABORT] = {handle_abort, PEER},
+	[OP_INQUIRE] = {handle_inquire, PEER},
+	[OP_CHECK_TICKET] = {handle_check_ticket, PEER},
+};
+
+/* The file's home knows whether the issuer still has it open. Others ask it now and then. */
+static int check_grant(struct call *call)
+{
+	struct session *session = call->session;
+	struct request request = {OP_CHECK_TICKET, .check_ticket = session->grant};
+	uint64_t now_ms = clock_ms();
+
+	if (inode_is_here(session->grant.inode))
+		return opens_check_grant(session->grant);
+	if (session->grant_checked_ms &&
+	    now_ms - session->grant_checked_ms < self.store->lease_seconds * 1000 / 6)
+		return 0;
+
+	int error = peer_call(inode_home(session->grant.inode), &request, &(union reply){0},
+			      &call->culprit);
+	if (!error)
+		session->grant_checked_ms = now_ms;
+	return error;
+}
+
+static int authorise(struct call *call, unsigned rules)
+{
+	if (!call->session)
+		return rules & PEER ? 0 : -EACCES;
+	if (call->session->ended)
+		return -ECONNRESET;
+
+	const struct grant *grant = &call->session->grant;
+	bool has_right = (rules & FILE_TICKET) ||
+			 ((rules & READ_TICKET) && (grant->access & ACCESS_READ)) ||
+			 ((rules & WRITE_TICKET) && (grant->access & ACCESS_WRITE));
+
+	if (grant->inode == 0)
+		return rules == PEER ? -EACCES : 0;
+	if (rules & ANY_TICKET)
+		return 0;
+	return has_right && call->request.inode == grant->inode ? check_grant(call) : -EACCES;
+}
+
+static int attempt(struct call *call, const struct route *route)
+{
+	memset(&call->reply, 0, sizeof(call->reply));
+	call->culprit = self.target;
+
+	int error = authorise(call, route->rules);
+	if (error)
+		return error;
+	if ((route->rules & HOME) && !inode_is_here(call->request.inode))
+		return -ESTALE;
+	if ((route->rules & ONCE) && (call->frame.flags & FRAME_RETRY) && result_recall(call))
+		return change_check_finished(call);
+	return route->serve(call);
+}
+
+/* A daemon that asks is never kept waiting: it may hold what this one needs. The delays are random,
+ * so that two changes which need each other's holds do not keep meeting. */
+static int attempt_for_a_while(struct call *call, const struct route *route, uint64_t started_us)
+{
+	uint32_t delay_us = RETRY_DELAY_US_MIN;
+
+	for (;;) {
+		int status = attempt(call, route);
+
+		if (status != STATUS_LATER || !call->session || call->stream->cut ||
+		    clock_us() - started_us >= RETRY_FOR_US)
+			return status;
+		condition_wait(&hold_released, delay_us / 2 + randombytes_uniform(delay_us));
+		delay_us = MIN(2 * delay_us, RETRY_DELAY_US_MAX);
+	}
+}
+
+static void count(const struct call *call, unsigned rules, uint64_t elapsed_us)
+{
+	unsigned bucket = elapsed_us ? 64 - (unsigned)__builtin_clzll(elapsed_us) : 0;
+
+	if (!call->session)
+		self.counters.peer_requests++;
+	else if (rules & METADATA)
+		self.counters.metadata_requests++;
+	if (call->session && call->request.operation >= OP_LOOKUP)
+		self.counters.latency[MIN(bucket, LATENCY_BUCKETS - 1)]++;
+}
+
+int dispatch(struct call *call)
+{
+	uint32_t operation = call->request.operation;
+	uint64_t started_us = clock_us();
+
+	if (operation >= ARRAY_LENGTH(routes) || !routes[operation].serve)
+		return -ENOSYS;
+	if (call->frame.payload_bytes > 0 && operation != OP_WRITE)
+		return -EINVAL;
+
+	int status = attempt_for_a_while(call, &routes[operation], started_us);
+
+	count(call, routes[operation].rules, clock_us() - started_us);
+	return status;
+}

@@ -1,0 +1,132 @@
+/* Alternates between running fibers and collecting their I/O. */
+#include "server/loop/loop.h"
+
+#include "client_lib/common/clock.h"
+#include "server/loop/backend.h"
+#include "server/loop/fiber.h"
+#include "server/self.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/uio.h>
+
+/* A request often follows a reply within this time, and waking from sleep costs a round trip. */
+#define POLL_BEFORE_SLEEP_US 100
+
+static const struct backend *backend;
+
+struct main_fiber {
+	int (*run)(void);
+	int result;
+	bool done;
+};
+
+static void run_main(void *argument)
+{
+	struct main_fiber *main = argument;
+
+	main->result = main->run();
+	main->done = true;
+	fibers_halt();
+}
+
+static void choose_backend(void)
+{
+	const char *wish = getenv("WEFT_IO_URING");
+	bool declined = wish && strcmp(wish, "0") == 0;
+	int error = declined ? -ECANCELED : uring_backend.init();
+
+	backend = error ? &epoll_backend : &uring_backend;
+	if (!error)
+		return;
+	log_line("running without io_uring (%s), on epoll and threads",
+		 declined ? "WEFT_IO_URING=0" : strerror(-error));
+	error = epoll_backend.init();
+	if (error)
+		die("epoll is not available: %s", strerror(-error));
+}
+
+int loop_run(int (*run)(void))
+{
+	struct main_fiber main = {.run = run};
+	uint64_t busy_us = 0;
+
+	choose_backend();
+	fiber_spawn(run_main, &main);
+	for (;;) {
+		if (fibers_run())
+			busy_us = clock_us();
+		else
+			sched_yield();
+		if (main.done)
+			return main.result;
+		backend->collect(clock_us() - busy_us < POLL_BEFORE_SLEEP_US ? 0
+									     : fibers_idle_us());
+	}
+}
+
+bool loop_uses_io_uring(void)
+{
+	return backend == &uring_backend;
+}
+
+static int64_t perform(struct io io)
+{
+	io.fiber = fiber_current();
+	do
+		backend->perform(&io);
+	while (io.result == -EINTR);
+	return io.result;
+}
+
+int io_poll(int fd, unsigned events)
+{
+	int64_t result = perform((struct io){.kind = IO_POLL, .fd = fd, .events = events});
+
+	return result < 0 ? (int)result : 0;
+}
+
+int64_t io_receive(int fd, void *buffer, size_t bytes)
+{
+	for (;;) {
+		int64_t result = perform((struct io){
+			.kind = IO_RECEIVE, .fd = fd, .buffer = buffer, .bytes = bytes});
+
+		if (result != -EAGAIN)
+			return result;
+		result = io_poll(fd, POLLIN);
+		if (result < 0)
+			return result;
+	}
+}
+
+int64_t io_read(int fd, void *buffer, size_t bytes, uint64_t offset)
+{
+	ssize_t cached = preadv2(fd, &(struct iovec){buffer, bytes}, 1, (off_t)offset, RWF_NOWAIT);
+	size_t done = cached > 0 ? (size_t)cached : 0;
+
+	while (done < bytes) {
+		int64_t result = perform((struct io){.kind = IO_READ,
+						     .fd = fd,
+						     .buffer = (char *)buffer + done,
+						     .bytes = bytes - done,
+						     .offset = offset + done});
+
+		if (result < 0)
+			return result;
+		if (result == 0)
+			break;
+		done += (size_t)result;
+	}
+	return (int64_t)done;
+}
+
+int io_sync_data(int fd)
+{
+	return (int)perform((struct io){.kind = IO_SYNC_DATA, .fd = fd});
+}
+
+int io_sync_all(int fd)
+{
+	return (int)perform((struct io){.kind = IO_SYNC_ALL, .fd = fd});
+}

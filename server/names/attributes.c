@@ -1,0 +1,101 @@
+/* Changing an inode's attributes, its layout and its size. */
+#include "server/changes/coordinator.h"
+#include "server/clients/opens.h"
+#include "server/names/inodes.h"
+#include "server/names/names.h"
+#include "server/names/sizes.h"
+
+static int set_file_layout(struct call *call, struct inode *inode)
+{
+	const struct open_file *file = open_file_find(inode->number);
+	struct striping *striping = &inode->striping;
+	struct layout_policy policy = {striping->strip_bytes, striping->object_count};
+
+	policy_override(&policy, call->request.set_inode.policy);
+
+	struct striping wanted = policy_striping(policy, striping->first_target);
+	if (wanted.strip_bytes == striping->strip_bytes &&
+	    wanted.object_count == striping->object_count)
+		return 0;
+	if (inode->size || inode->allocated_bytes || inode->epoch || inode->object_bound > 1)
+		return -ENOTEMPTY;
+	if (size_is_uncertain(inode, call->session) ||
+	    (file && open_file_has_others(file, call->session, ACCESS_READ | ACCESS_WRITE)))
+		return -EBUSY;
+	*striping = wanted;
+	return 0;
+}
+
+static int set_layout(struct call *call, struct inode *inode)
+{
+	const struct set_inode_request *set = &call->request.set_inode;
+
+	if (S_ISREG(inode->mode) && !set->policy.local)
+		return set_file_layout(call, inode);
+	if (!S_ISDIR(inode->mode))
+		return -EINVAL;
+	policy_override(&inode->policy, set->policy);
+	if (set->fields & FIELD_LOCAL)
+		inode->policy.local = set->policy.local;
+	return 0;
+}
+
+/* The objects are left alone if they are known to end below the new size. Otherwise a new epoch
+ * begins, so that neither a write nor a report from before the cut can undo it. */
+static int set_size(struct call *call, struct inode *inode, struct plan *plan)
+{
+	uint64_t size = call->request.set_inode.size;
+
+	if (!S_ISREG(inode->mode))
+		return S_ISDIR(inode->mode) ? -EISDIR : -EINVAL;
+
+	bool cut = size < inode->size || size_is_uncertain(inode, call->session) ||
+		   (size == 0 && inode->allocated_bytes > 0);
+
+	inode->size = size;
+	inode->modified = plan->time;
+	if (!cut)
+		return 0;
+	inode->epoch++;
+	if (size == 0)
+		inode->allocated_bytes = 0;
+	else
+		size_unsettle(inode);
+	plan_truncate(plan, inode);
+	return 0;
+}
+
+int handle_set_inode(struct call *call)
+{
+	const struct set_inode_request *set = &call->request.set_inode;
+	struct inode inode;
+	struct plan plan;
+
+	if (call->session->grant.inode && (set->fields & ~(uint32_t)FIELD_SIZE))
+		return -EACCES;
+
+	int error = inode_get_unheld(call, &inode);
+
+	plan_init(&plan);
+	if (!error && (set->fields & (FIELD_LAYOUT | FIELD_LOCAL)))
+		error = set_layout(call, &inode);
+	if (!error && (set->fields & FIELD_SIZE))
+		error = set_size(call, &inode, &plan);
+	if (error)
+		return error;
+
+	if (set->fields & FIELD_MODE)
+		inode.mode = (inode.mode & S_IFMT) | (set->mode & ALLPERMS);
+	if (set->fields & FIELD_UID)
+		inode.uid = set->uid;
+	if (set->fields & FIELD_GID)
+		inode.gid = set->gid;
+	if (set->fields & FIELD_ACCESSED)
+		inode.accessed = set->accessed;
+	if (set->fields & FIELD_MODIFIED)
+		inode.modified = set->modified;
+	inode_touch(&inode, plan.time);
+	plan_put(&plan, &inode, (struct blob){0});
+	call->reply.node.referent = (struct referent){inode.number, inode.mode & S_IFMT};
+	return change_run(call, &plan, NULL);
+}

@@ -1,0 +1,116 @@
+/* Entry records, and the requests that read them. */
+#include "server/names/entries.h"
+
+#include "server/changes/holds.h"
+#include "server/names/inodes.h"
+#include "server/names/sizes.h"
+#include "server/self.h"
+#include "server/store/db.h"
+
+#include <endian.h>
+#include <sodium.h>
+
+#define FIRST_COOKIE 3 /* a mount needs the lower ones for "." and ".." */
+
+static struct key key_of_entry(uint64_t directory, const char *name)
+{
+	uint64_t hash;
+
+	crypto_shorthash((uint8_t *)&hash, (const uint8_t *)name, strlen(name), self.store->id);
+	return key_of_pair(TABLE_ENTRIES, directory, MAX(le64toh(hash) >> 1, FIRST_COOKIE));
+}
+
+void codec_entry_record(struct codec *codec, void *record)
+{
+	struct entry *entry = record;
+
+	codec_string(codec, entry->name, sizeof(entry->name));
+	codec_referent(codec, &entry->referent);
+}
+
+bool entry_get(uint64_t directory, const char *name, struct referent *referent)
+{
+	struct entry entry;
+	bool taken = db_get(key_of_entry(directory, name), codec_entry_record, &entry);
+	bool found = taken && strcmp(entry.name, name) == 0;
+
+	*referent = found ? entry.referent : (struct referent){0};
+	return found || !taken;
+}
+
+void entry_put(uint64_t directory, const char *name, struct referent referent)
+{
+	struct entry entry = {.referent = referent};
+
+	memcpy(entry.name, name, strlen(name));
+	if (referent.inode)
+		db_put(key_of_entry(directory, name), codec_entry_record, &entry);
+	else
+		db_delete(key_of_entry(directory, name));
+}
+
+static int check_directory(uint64_t number, struct inode *directory, uint32_t *culprit)
+{
+	int error = hold_check_inode(number, culprit);
+
+	if (!error)
+		error = inode_get(number, directory);
+	return !error && !S_ISDIR(directory->mode) ? -ENOTDIR : error;
+}
+
+int entry_find(uint64_t directory, const char *name, struct referent *referent, uint32_t *culprit)
+{
+	struct inode inode;
+	int error = hold_check_entry(directory, name, culprit);
+
+	if (error)
+		return error;
+	entry_get(directory, name, referent);
+	return referent->inode ? 0 : check_directory(directory, &inode, culprit);
+}
+
+int handle_lookup(struct call *call)
+{
+	struct node_reply *reply = &call->reply.node;
+	int error = entry_find(call->request.inode, call->request.lookup.name, &reply->referent,
+			       &call->culprit);
+
+	if (error)
+		return error;
+	if (!reply->referent.inode)
+		return -ENOENT;
+	reply->has_inode = size_peek(reply->referent.inode, call->session, &reply->inode);
+	return 0;
+}
+
+int handle_list(struct call *call)
+{
+	const struct list_request *list = &call->request.list;
+	struct listing_reply *reply = &call->reply.listing;
+	struct inode directory;
+	struct scan scan;
+	int error = check_directory(call->request.inode, &directory, &call->culprit);
+
+	if (error)
+		return error;
+	scan_init(&scan, key_of_pair(TABLE_ENTRIES, directory.number, list->cookie + 1),
+		  key_after(key_of(TABLE_ENTRIES, directory.number)));
+	for (uint32_t count = 0;; count++) {
+		struct listed_entry listed;
+		struct entry entry;
+
+		reply->complete = directory.entry_count == 0 || !scan_next(&scan);
+		if (reply->complete || count == list->entries_max)
+			break;
+		scan_decode(&scan, codec_entry_record, &entry);
+		listed.cookie = scan.numbers[1];
+		listed.referent = entry.referent;
+		memcpy(listed.name, entry.name, sizeof(listed.name));
+		listed.has_inode = size_peek(entry.referent.inode, call->session, &listed.inode);
+		codec_listed_entry(&call->output, &listed);
+	}
+	scan_fini(&scan);
+	reply->parent = directory.parent;
+	reply->entries = codec_output(&call->output);
+	return call->output.error;
+}

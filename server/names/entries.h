@@ -1,0 +1,28 @@
+/* Directory entries. An entry's key holds a hash of its name, which is also its cookie: so listings
+ * have an order that no change to the directory disturbs. */
+#pragma once
+
+#include "server/transport/call.h"
+
+struct entry {
+	char name[NAME_BYTES_MAX + 1];
+	struct referent referent;
+};
+
+/* Gives an inode of 0 if there is no such entry. Returns false if, besides, the name cannot be
+ * made because another one has its hash; the odds are one in 2^63 for each name already there. */
+bool entry_get(uint64_t directory, const char *name, struct referent *referent);
+
+/* Adds to the batch. A referent with an inode of 0 removes the entry. */
+void entry_put(uint64_t directory, const char *name, struct referent referent);
+
+/* Decodes the value of a record in TABLE_ENTRIES. */
+void codec_entry_record(struct codec *codec, void *entry);
+
+/* Looks a name up in a directory of this target. Returns 0, with an inode of 0 if the name is not
+ * there, or STATUS_LATER while a change holds it, or -ESTALE if the directory is gone. */
+MUST_CHECK int entry_find(uint64_t directory, const char *name, struct referent *referent,
+			  uint32_t *culprit);
+
+handler handle_lookup;
+handler handle_list;

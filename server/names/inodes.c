@@ -1,0 +1,66 @@
+/* Inode records, with a small write-through cache of the last ones changed. The cache lets the
+ * steps of one batch build on each other, and keeps a busy directory at hand. */
+#include "server/names/inodes.h"
+
+#include "server/changes/holds.h"
+#include "server/self.h"
+#include "server/store/db.h"
+
+#define RECENT_INODES 16
+
+_Static_assert(RECENT_INODES >= STEPS_MAX, "a batch's inodes must all stay in the cache");
+
+static struct inode recent[RECENT_INODES]; /* a mode of 0 marks a deleted one */
+static uint64_t recent_age[RECENT_INODES];
+
+bool inode_is_here(uint64_t number)
+{
+	return inode_home(number) == self.target;
+}
+
+void codec_inode_record(struct codec *codec, void *inode)
+{
+	codec_inode(codec, inode);
+}
+
+static void remember(const struct inode *inode)
+{
+	static uint64_t puts;
+	size_t place = 0;
+
+	for (size_t i = 0; i < RECENT_INODES && recent[place].number != inode->number; i++)
+		if (recent[i].number == inode->number || recent_age[i] < recent_age[place])
+			place = i;
+	recent[place] = *inode;
+	recent_age[place] = ++puts;
+}
+
+int inode_get(uint64_t number, struct inode *inode)
+{
+	for (size_t i = 0; i < RECENT_INODES; i++)
+		if (recent[i].number == number) {
+			*inode = recent[i];
+			return inode->mode ? 0 : -ESTALE;
+		}
+	return db_get(key_of(TABLE_INODES, number), codec_inode_record, inode) ? 0 : -ESTALE;
+}
+
+int inode_get_unheld(struct call *call, struct inode *inode)
+{
+	int error = hold_check_inode(call->request.inode, &call->culprit);
+
+	return error ? error : inode_get(call->request.inode, inode);
+}
+
+void inode_put(const struct inode *inode)
+{
+	remember(inode);
+	db_put(key_of(TABLE_INODES, inode->number), codec_inode_record, (void *)inode);
+}
+
+void inode_delete(uint64_t number)
+{
+	remember(&(struct inode){.number = number});
+	db_delete(key_of(TABLE_INODES, number));
+	totals.inodes--;
+}

@@ -1,0 +1,19 @@
+/* The inodes that have their home on this target. */
+#pragma once
+
+#include "server/transport/call.h"
+
+/* Returns 0 or -ESTALE. Sees what the open batch has put. */
+MUST_CHECK int inode_get(uint64_t number, struct inode *inode);
+
+/* Gets the call's inode, or returns STATUS_LATER while a change holds it. */
+MUST_CHECK int inode_get_unheld(struct call *call, struct inode *inode);
+
+/* These add to the batch. */
+void inode_put(const struct inode *inode);
+void inode_delete(uint64_t number);
+
+bool inode_is_here(uint64_t number);
+
+/* Decodes the value of a record in TABLE_INODES. */
+void codec_inode_record(struct codec *codec, void *inode);

@@ -1,0 +1,153 @@
+/* Making inodes: where they go, and what they inherit. */
+#include "server/changes/coordinator.h"
+#include "server/clients/opens.h"
+#include "server/names/entries.h"
+#include "server/names/inodes.h"
+#include "server/names/names.h"
+#include "server/store/state.h"
+#include "server/transport/peers.h"
+
+void policy_override(struct layout_policy *policy, struct layout_policy wish)
+{
+	if (wish.strip_bytes)
+		policy->strip_bytes = wish.strip_bytes;
+	if (wish.object_count)
+		policy->object_count = MIN(wish.object_count, TARGETS_MAX);
+	policy->local |= wish.local;
+}
+
+struct striping policy_striping(struct layout_policy policy, uint32_t first_target)
+{
+	return (struct striping){
+		.kind = STRIPING_ROUND_ROBIN,
+		.object_count = MIN(policy.object_count, self.store->target_count),
+		.first_target = first_target,
+		.ring_size = self.store->target_count,
+		.strip_bytes = policy.strip_bytes,
+	};
+}
+
+/* The next target in turn, passing over those that are away. */
+static uint32_t take_turn(uint32_t *turn)
+{
+	uint32_t target;
+
+	do {
+		*turn = (*turn + 1) % self.store->target_count;
+		target = (self.target + *turn) % self.store->target_count;
+	} while (target != self.target && peer_is_away(target));
+	return target;
+}
+
+static struct striping choose_striping(struct layout_policy policy, const struct make_request *make)
+{
+	static uint32_t turn;
+	bool near = policy.local && make->near_target > 0 &&
+		    make->near_target <= self.store->target_count;
+
+	if (near)
+		policy.object_count = 1;
+	return policy_striping(policy, near ? make->near_target - 1 : take_turn(&turn));
+}
+
+int handle_new_number(struct call *call)
+{
+	uint64_t number = 0;
+	int error = state_new_inode_number(&number);
+
+	call->reply.number = (int64_t)number;
+	return error;
+}
+
+/* A directory's home goes round the targets. All else stays with its directory. */
+static int choose_number(struct call *call, uint64_t *number)
+{
+	static uint32_t turn;
+	uint32_t home = S_ISDIR(call->request.make.mode) ? take_turn(&turn) : self.target;
+	union reply reply = {0};
+
+	if (home == self.target)
+		return state_new_inode_number(number);
+
+	int error = peer_call(home, &(struct request){OP_NEW_NUMBER}, &reply, &call->culprit);
+	*number = (uint64_t)reply.number;
+	return error;
+}
+
+static struct inode new_inode(uint64_t number, const struct inode *directory,
+			      const struct make_request *make, struct moment now)
+{
+	bool inherits_group = directory->mode & S_ISGID;
+	struct layout_policy policy = directory->policy;
+	struct inode inode = {
+		.number = number,
+		.mode = make->mode,
+		.links = 1,
+		.uid = make->uid,
+		.gid = inherits_group ? directory->gid : make->gid,
+		.accessed = now,
+		.modified = now,
+		.changed = now,
+	};
+
+	policy_override(&policy, make->policy);
+	if (S_ISREG(make->mode)) {
+		inode.striping = choose_striping(policy, make);
+		inode.object_bound = 1;
+		inode.flags = make->handle && (make->access & ACCESS_WRITE) ? INODE_WRITING : 0;
+	} else if (S_ISDIR(make->mode)) {
+		inode.mode |= inherits_group ? S_ISGID : 0;
+		inode.links = 2;
+		inode.parent = directory->number;
+		inode.policy = policy;
+	} else {
+		inode.size = make->symlink.bytes;
+		inode.device = make->device;
+	}
+	return inode;
+}
+
+static bool is_well_formed(const struct make_request *make)
+{
+	uint32_t mode = make->mode;
+	bool known_type = S_ISREG(mode) || S_ISDIR(mode) || S_ISLNK(mode) || S_ISCHR(mode) ||
+			  S_ISBLK(mode) || S_ISFIFO(mode) || S_ISSOCK(mode);
+
+	return known_type && !(mode & ~(uint32_t)(S_IFMT | ALLPERMS)) &&
+	       S_ISLNK(mode) == (make->symlink.bytes > 0) && (S_ISREG(mode) || !make->handle);
+}
+
+int handle_make(struct call *call)
+{
+	const struct make_request *make = &call->request.make;
+	struct node_reply *reply = &call->reply.node;
+	struct referent existing;
+	struct inode directory;
+	struct plan plan;
+	uint64_t number;
+
+	if (!is_well_formed(make))
+		return -EINVAL;
+
+	int error = entry_find(call->request.inode, make->name, &existing, &call->culprit);
+	if (!error)
+		error = existing.inode ? -EEXIST : choose_number(call, &number);
+	if (!error)
+		error = inode_get(call->request.inode, &directory);
+	if (error)
+		return error;
+
+	plan_init(&plan);
+	*reply = (struct node_reply){
+		.referent = {number, make->mode & S_IFMT},
+		.has_inode = true,
+		.inode = new_inode(number, &directory, make, plan.time),
+		.lease = session_lease(call->session),
+	};
+	plan_entry(&plan, directory.number, make->name, existing, reply->referent);
+	plan_put(&plan, &reply->inode, make->symlink);
+	error = change_run(call, &plan, NULL);
+	if (!error && make->handle)
+		error = opens_add(call->session, make->handle, number, make->access);
+	return error;
+}

@@ -1,0 +1,214 @@
+/* Reads inodes with their true sizes, and takes the writers' reports. */
+#include "server/names/sizes.h"
+
+#include "server/changes/holds.h"
+#include "server/clients/locks.h"
+#include "server/clients/opens.h"
+#include "server/names/inodes.h"
+#include "server/store/db.h"
+#include "server/transport/peers.h"
+
+/* Lets a measurement see that it may have been overtaken. */
+static uint64_t unsettlings;
+
+void size_unsettle(struct inode *inode)
+{
+	inode->flags |= INODE_UNSETTLED;
+	unsettlings++;
+}
+
+static unsigned writer_count(const struct inode *inode)
+{
+	const struct open_file *file = open_file_find(inode->number);
+
+	return file ? file->writer_count : 0;
+}
+
+bool size_is_uncertain(const struct inode *inode, const struct session *session)
+{
+	if (inode->flags & INODE_UNSETTLED)
+		return true;
+	if (!(inode->flags & INODE_WRITING))
+		return false;
+	return writer_count(inode) == 0 ||
+	       open_file_has_others(open_file_find(inode->number), session, ACCESS_WRITE);
+}
+
+static void mark(struct inode *inode, const struct session *session)
+{
+	if (size_is_uncertain(inode, session))
+		inode->flags |= INODE_UNSETTLED;
+}
+
+void size_present(struct node_reply *reply, const struct inode *inode,
+		  const struct session *session)
+{
+	reply->referent = (struct referent){inode->number, inode->mode & S_IFMT};
+	reply->has_inode = true;
+	reply->inode = *inode;
+	mark(&reply->inode, session);
+}
+
+bool size_peek(uint64_t number, const struct session *session, struct inode *inode)
+{
+	if (!inode_is_here(number) || hold_check_inode(number, &(uint32_t){0}) != 0 ||
+	    inode_get(number, inode) != 0)
+		return false;
+	mark(inode, session);
+	return true;
+}
+
+struct measurement {
+	const struct inode *inode;
+	uint64_t size;
+	uint64_t allocated_bytes;
+	uint32_t *culprit;
+};
+
+static int measure_object(void *context, uint32_t object)
+{
+	struct measurement *total = context;
+	const struct striping *striping = &total->inode->striping;
+	struct request request = {OP_MEASURE, total->inode->number};
+	union reply reply;
+	int error = peer_call(striping_target(striping, object), &request, &reply, total->culprit);
+
+	if (error)
+		return error;
+	if (reply.object.length > 0) {
+		uint64_t last = striping_file_offset(striping, object, reply.object.length - 1);
+
+		total->size = MAX(total->size, MIN(last + 1, FILE_BYTES_MAX));
+	}
+	total->allocated_bytes += reply.object.allocated_bytes;
+	return 0;
+}
+
+/* Brings the call's inode up to date with its objects. Waits. */
+static int measure(struct call *call, struct inode *inode)
+{
+	const struct inode before = *inode;
+	struct measurement total = {.inode = &before, .culprit = &call->culprit};
+	uint64_t unsettlings_before = unsettlings;
+	bool in_grace = sessions_in_grace();
+	int error = peers_for_each(before.object_bound, measure_object, &total);
+
+	if (!error)
+		error = inode_get_unheld(call, inode);
+	if (error)
+		return error;
+	if (inode->epoch != before.epoch)
+		return STATUS_LATER;
+
+	const struct inode stored = *inode;
+
+	inode->size = MAX(inode->size, total.size);
+	if (moment_compare(inode->changed, before.changed) == 0) {
+		inode->allocated_bytes = total.allocated_bytes;
+		/* In the grace period, writers that are not known yet may still be at work. */
+		if (unsettlings == unsettlings_before && !in_grace)
+			inode->flags &= ~(uint32_t)(INODE_UNSETTLED |
+						    (writer_count(inode) ? 0 : INODE_WRITING));
+	}
+	if (inode->size != stored.size || inode->allocated_bytes != stored.allocated_bytes ||
+	    inode->flags != stored.flags) {
+		inode_put(inode);
+		db_commit();
+	}
+	return 0;
+}
+
+int handle_get_inode(struct call *call)
+{
+	struct inode inode;
+	int error = inode_get_unheld(call, &inode);
+
+	if (!error && call->session && size_is_uncertain(&inode, call->session))
+		error = measure(call, &inode);
+	if (error)
+		return error;
+	size_present(&call->reply.node, &inode, call->session);
+	call->reply.node.inode.flags &= ~(uint32_t)INODE_UNSETTLED;
+	return 0;
+}
+
+int handle_get_inodes(struct call *call)
+{
+	struct codec numbers;
+
+	codec_init_decoder(&numbers, call->request.batch.numbers);
+	for (size_t count = 0; codec_has_more(&numbers); count++) {
+		struct inode inode;
+		uint64_t number;
+
+		codec_u64(&numbers, &number);
+		codec_require(&numbers, count < LISTING_ENTRIES_MAX);
+		codec_optional_inode(&call->output,
+				     &(bool){size_peek(number, call->session, &inode)}, &inode);
+	}
+	call->reply.bytes = codec_output(&call->output);
+	return numbers.error ? -EINVAL : call->output.error;
+}
+
+static void take_report(struct inode *inode, const struct report_request *report)
+{
+	const struct open_file *file = open_file_find(inode->number);
+	bool current = report->epoch == inode->epoch;
+	/* A truncation since those writes has cut them. */
+	bool grows = current && report->size > inode->size;
+
+	if (!grows && !report->wrote)
+		return;
+	if (grows)
+		inode->size = report->size;
+	if (current && report->knows_allocation && file && !file->several_writers)
+		inode->allocated_bytes = report->allocated_bytes;
+	else
+		size_unsettle(inode);
+	if (report->wrote)
+		inode->modified = report->modified;
+	inode_touch(inode, report->modified);
+	inode_put(inode);
+	db_commit();
+}
+
+int handle_report(struct call *call)
+{
+	const struct report_request *report = &call->request.report;
+	const struct grant *grant = &call->session->grant;
+	struct inode inode;
+	int error = inode_get_unheld(call, &inode);
+
+	if (error)
+		return error;
+	if (S_ISREG(inode.mode) && (!grant->inode || (grant->access & ACCESS_WRITE)))
+		take_report(&inode, report);
+	if (report->append_owner)
+		locks_end_append(call, report->append_owner);
+	size_present(&call->reply.node, &inode, call->session);
+	if (report->durable)
+		db_sync();
+	return 0;
+}
+
+int handle_widen(struct call *call)
+{
+	uint32_t bound = call->request.widen.object_bound;
+	struct inode inode;
+	int error = inode_get_unheld(call, &inode);
+
+	if (error)
+		return error;
+	if (!S_ISREG(inode.mode) || bound > inode.striping.object_count)
+		return -EINVAL;
+	if (bound > inode.object_bound) {
+		inode.object_bound = bound;
+		inode_put(&inode);
+		db_commit();
+		crash_point("widen-recorded");
+	}
+	size_present(&call->reply.node, &inode, call->session);
+	/* Were the bound lost, truncation and removal would miss the objects beyond it. */
+	db_sync();
+	return 0;
+}

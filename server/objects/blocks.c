@@ -1,0 +1,183 @@
+/* Checked I/O on object files. Buffered writes are made on the loop: they rarely block, and
+ * io_uring would hand each to a kernel thread, at several times the cost. */
+#include "server/objects/blocks.h"
+
+#include "server/loop/loop.h"
+#include "server/objects/checksums.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define SCRATCHES_MAX 16
+
+static struct gate scratch_gate;
+static uint8_t *free_scratches[SCRATCHES_MAX];
+static unsigned free_count;
+
+uint8_t *scratch_take(void)
+{
+	gate_enter(&scratch_gate, SCRATCHES_MAX);
+	return free_count > 0 ? free_scratches[--free_count] : allocate(SCRATCH_BYTES);
+}
+
+void scratch_give(uint8_t *scratch)
+{
+	free_scratches[free_count++] = scratch;
+	gate_leave(&scratch_gate);
+}
+
+int blocks_load(struct object *object, uint8_t *blocks, uint64_t offset, size_t bytes)
+{
+	uint64_t length = object->fd < 0 ? 0 : object->record.length;
+	int64_t got = 0;
+
+	if (offset < length)
+		got = io_read(object->fd, blocks, MIN(bytes, length - offset), offset);
+	if (got < 0) {
+		log_line("cannot read object %016" PRIx64 ": %s", object->inode,
+			 strerror((int)-got));
+		return -EIO;
+	}
+	memset(blocks + got, 0, bytes - (size_t)got);
+	return 0;
+}
+
+int blocks_read(struct object *object, uint8_t *blocks, uint64_t offset, size_t bytes)
+{
+	int error = blocks_load(object, blocks, offset, bytes);
+
+	for (uint64_t at = offset; at < MIN(offset + bytes, object->record.length) && !error;
+	     at += BLOCK_BYTES)
+		if (checksum_of(blocks + (at - offset)) != checksum_get(object, at / BLOCK_BYTES)) {
+			log_line("object %016" PRIx64 " is damaged at byte %" PRIu64
+				 "; fsck.weft --scrub names the file",
+				 object->inode, at);
+			self.counters.checksum_errors++;
+			error = -EIO;
+		}
+	return error;
+}
+
+static void set_checksums(struct object *object, const uint8_t *blocks, uint64_t start,
+			  uint64_t end)
+{
+	for (uint64_t at = start; at < end; at += BLOCK_BYTES)
+		checksum_set(object, at / BLOCK_BYTES, checksum_of(blocks + (at - start)));
+}
+
+static int recompute(struct object *object, uint64_t start, uint64_t end, uint8_t *blocks,
+		     size_t capacity)
+{
+	int error = 0;
+
+	start = round_down(start, BLOCK_BYTES);
+	while (start < end && !error) {
+		off_t data = lseek(object->fd, (off_t)start, SEEK_DATA);
+
+		if (data < 0)
+			return errno == ENXIO ? 0 : -errno;
+		start = round_down((uint64_t)data, BLOCK_BYTES);
+		if (start >= end)
+			break;
+
+		size_t bytes = MIN(round_up(end, BLOCK_BYTES) - start, capacity);
+
+		error = blocks_load(object, blocks, start, bytes);
+		if (!error)
+			set_checksums(object, blocks, start, start + bytes);
+		start += bytes;
+		fiber_pace();
+	}
+	return error;
+}
+
+int blocks_recompute(struct object *object, uint64_t start, uint64_t end)
+{
+	if (object->fd < 0)
+		return 0;
+
+	uint8_t *scratch = scratch_take();
+	int error = recompute(object, start, end, scratch, SCRATCH_BYTES);
+
+	scratch_give(scratch);
+	return error;
+}
+
+static int write_some(int fd, const uint8_t *data, uint64_t offset, size_t bytes, size_t *done)
+{
+	for (*done = 0; *done < bytes;) {
+		ssize_t written = pwrite(fd, data + *done, bytes - *done, (off_t)(offset + *done));
+
+		if (written < 0)
+			return errno == EDQUOT ? -ENOSPC : -errno;
+		*done += (size_t)written;
+	}
+	return 0;
+}
+
+/* On success the caller sets the checksums. On failure they are those of what was written. */
+static int store(struct object *object, const uint8_t *data, uint64_t offset, size_t bytes)
+{
+	uint8_t block[BLOCK_BYTES];
+	size_t done;
+	int error = write_some(object->fd, data, offset, bytes, &done);
+
+	if (done == 0)
+		return error;
+	object->record.length = MAX(object->record.length, offset + done);
+	object->dirty = true;
+	if (error && recompute(object, offset, offset + done, block, sizeof(block)) != 0)
+		return -EIO;
+	return error;
+}
+
+int blocks_write_back(struct object *object, const uint8_t *data, uint64_t offset, size_t bytes)
+{
+	int error = store(object, data, offset, bytes);
+
+	if (!error)
+		set_checksums(object, data - offset % BLOCK_BYTES, round_down(offset, BLOCK_BYTES),
+			      offset + bytes);
+	return error;
+}
+
+/* The checksum that a block will have once bytes [from, to) of it are replaced. */
+static int checksum_after(struct object *object, uint64_t from, uint64_t to, const uint8_t *data,
+			  uint32_t *checksum)
+{
+	uint64_t start = round_down(from, BLOCK_BYTES);
+	uint8_t block[BLOCK_BYTES];
+	int error = 0;
+
+	if (from > start || to < object->record.length)
+		error = blocks_read(object, block, start, BLOCK_BYTES);
+	else
+		memset(block, 0, BLOCK_BYTES);
+	memcpy(block + (from - start), data, to - from);
+	*checksum = checksum_of(block);
+	return error;
+}
+
+int blocks_write(struct object *object, const uint8_t *data, uint64_t offset, size_t bytes)
+{
+	uint64_t end = offset + bytes;
+	uint64_t whole_start = MIN(round_up(offset, BLOCK_BYTES), end);
+	uint64_t whole_end = MAX(round_down(end, BLOCK_BYTES), whole_start);
+	uint32_t head = 0, tail = 0;
+	int error = 0;
+
+	if (offset < whole_start)
+		error = checksum_after(object, offset, whole_start, data, &head);
+	if (whole_end < end && !error)
+		error = checksum_after(object, whole_end, end, data + (whole_end - offset), &tail);
+	if (!error)
+		error = store(object, data, offset, bytes);
+	if (error)
+		return error;
+	if (offset < whole_start)
+		checksum_set(object, offset / BLOCK_BYTES, head);
+	set_checksums(object, data + (whole_start - offset), whole_start, whole_end);
+	if (whole_end < end)
+		checksum_set(object, whole_end / BLOCK_BYTES, tail);
+	return 0;
+}

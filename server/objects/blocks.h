@@ -1,0 +1,29 @@
+/* Reads and writes of a locked, opened object that keep to its checksums. All may wait, and return
+ * 0 or a negative errno: -EIO for a damaged block. */
+#pragma once
+
+#include "server/objects/object.h"
+
+#define SCRATCH_BYTES MIB
+
+/* Room for whole blocks. Take it only with an object's lock, and give it back before unlocking. */
+uint8_t *scratch_take(void);
+void scratch_give(uint8_t *scratch);
+
+/* Reads whole blocks, unchecked, with zeros where the object or its file has ended. */
+MUST_CHECK int blocks_load(struct object *object, uint8_t *blocks, uint64_t offset, size_t bytes);
+
+/* Likewise, and checks them. */
+MUST_CHECK int blocks_read(struct object *object, uint8_t *blocks, uint64_t offset, size_t bytes);
+
+/* Writes bytes, after object_unseal(). A block of which old bytes remain must be sound. */
+MUST_CHECK int blocks_write(struct object *object, const uint8_t *data, uint64_t offset,
+			    size_t bytes);
+
+/* Likewise, where the data lies within a copy of its whole blocks from blocks_read(). */
+MUST_CHECK int blocks_write_back(struct object *object, const uint8_t *data, uint64_t offset,
+				 size_t bytes);
+
+/* Takes the checksums of the blocks that hold [start, end) from the file. Those of its holes must
+ * be 0 already. */
+MUST_CHECK int blocks_recompute(struct object *object, uint64_t start, uint64_t end);

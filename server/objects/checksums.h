@@ -1,0 +1,24 @@
+/* A CRC32C for every block of an object, stored in chunks of 256.
+ *
+ * A block counts as padded with zeros, and the CRC starts from 0 and is not inverted. So a hole has
+ * the checksum 0, as has every block past the object's length, and neither needs storing. */
+#pragma once
+
+#include "server/objects/object.h"
+
+#define ALL_BLOCKS UINT64_MAX
+
+uint32_t checksum_of(const uint8_t block[BLOCK_BYTES]);
+
+/* These need the object's lock. Those that change a checksum may commit. */
+uint32_t checksum_get(struct object *object, uint64_t block);
+void checksum_set(struct object *object, uint64_t block, uint32_t checksum);
+
+/* Makes holes of blocks [first, end). May wait. */
+void checksums_clear(struct object *object, uint64_t first, uint64_t end);
+
+/* Adds the changed chunks to the batch. */
+void checksums_stage(struct object *object);
+
+/* Drops the chunks from memory, changed or not. */
+void checksums_uncache(struct object *object);

@@ -1,0 +1,191 @@
+/* Names, opens and removes object files. */
+#include "server/objects/files.h"
+
+#include "server/loop/loop.h"
+#include "server/loop/workers.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+struct path {
+	char text[64];
+};
+
+static struct path group_path(uint64_t inode)
+{
+	struct path path;
+
+	snprintf(path.text, sizeof(path.text), OBJECTS_FOLDER "/%012" PRIx64, inode >> GROUP_BITS);
+	return path;
+}
+
+static struct path file_path(uint64_t inode)
+{
+	struct path path;
+
+	snprintf(path.text, sizeof(path.text), OBJECTS_FOLDER "/%012" PRIx64 "/%016" PRIx64,
+		 inode >> GROUP_BITS, inode);
+	return path;
+}
+
+static int open_file(const struct object *object, bool create)
+{
+	/* Where there is no record, a file is the remains of writes that a power cut took. */
+	int flags = O_RDWR | O_CLOEXEC | (create ? O_CREAT : 0) | (object->exists ? 0 : O_TRUNC);
+	int fd = openat(self.folder_fd, file_path(object->inode).text, flags | O_NOATIME, 0600);
+
+	if (fd >= 0 || (errno != EPERM && (errno != ENOENT || !create)))
+		return fd;
+	if (create && mkdirat(self.folder_fd, group_path(object->inode).text, 0700) != 0 &&
+	    errno != EEXIST)
+		return -1;
+	return openat(self.folder_fd, file_path(object->inode).text, flags, 0600);
+}
+
+int object_file_open(struct object *object, bool create, uint64_t *size)
+{
+	struct stat status;
+
+	*size = 0;
+	if (object->fd >= 0) {
+		if (fstat(object->fd, &status) == 0 && status.st_nlink > 0) {
+			*size = (uint64_t)status.st_size;
+			return 0;
+		}
+		close(object->fd);
+		object->fd = -1;
+	}
+	if (!object->exists && !create)
+		return 0;
+	object->fd = open_file(object, create);
+	if (object->fd < 0)
+		return errno == ENOENT && !create ? 0 : -errno;
+	if (!object->exists)
+		return 0;
+	if (fstat(object->fd, &status) != 0)
+		return -errno;
+	*size = (uint64_t)status.st_size;
+	return 0;
+}
+
+uint64_t object_file_allocated_bytes(const struct object *object)
+{
+	struct stat status;
+
+	if (object->fd < 0 || fstat(object->fd, &status) != 0)
+		return 0;
+	return (uint64_t)status.st_blocks * S_BLKSIZE;
+}
+
+static int open_folder(const char *path)
+{
+	return openat(self.folder_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int sync_folder(const char *path)
+{
+	int fd = open_folder(path);
+
+	if (fd < 0)
+		return -errno;
+
+	int error = io_sync_all(fd);
+	close(fd);
+	return error;
+}
+
+int object_file_sync_name(uint64_t inode)
+{
+	static uint64_t synced_groups[TARGETS_MAX]; /* the last one of each home, plus 1 */
+	uint64_t *synced_group = &synced_groups[inode_home(inode) % TARGETS_MAX];
+	int error = sync_folder(group_path(inode).text);
+
+	if (!error && *synced_group != (inode >> GROUP_BITS) + 1) {
+		error = sync_folder(OBJECTS_FOLDER);
+		*synced_group = error ? 0 : (inode >> GROUP_BITS) + 1;
+	}
+	return error;
+}
+
+/* The rest runs on a worker thread. */
+
+static int remove_file(uint64_t inode)
+{
+	return unlinkat(self.folder_fd, file_path(inode).text, 0) == 0 || errno == ENOENT ? 0
+											  : -errno;
+}
+
+static int remove_listed(DIR *group, struct inode_range range)
+{
+	const struct dirent *entry;
+	int error = 0;
+
+	rewinddir(group);
+	while (!error && (entry = readdir(group))) {
+		uint64_t inode = strtoull(entry->d_name, NULL, 16);
+
+		if (inode - range.first < range.count)
+			error = remove_file(inode);
+	}
+	return error;
+}
+
+struct removal {
+	const struct inode_range *ranges;
+	size_t count;
+};
+
+static bool reaches_group(struct inode_range range, uint64_t group)
+{
+	return range.first >> GROUP_BITS <= group &&
+	       group <= (range.first + range.count - 1) >> GROUP_BITS;
+}
+
+static int remove_from_group(const struct removal *removal, uint64_t group)
+{
+	int fd = open_folder(group_path(group << GROUP_BITS).text);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	int error = 0;
+
+	if (!folder) {
+		error = errno == ENOENT ? 0 : -errno;
+		if (fd >= 0)
+			close(fd);
+		return error;
+	}
+	for (size_t i = 0; i < removal->count && !error; i++) {
+		struct inode_range range = removal->ranges[i];
+
+		if (reaches_group(range, group))
+			error = range.count == 1 ? remove_file(range.first)
+						 : remove_listed(folder, range);
+	}
+	if (!error && fsync(fd) != 0)
+		error = -errno;
+	closedir(folder);
+	return error;
+}
+
+static int remove_files(void *argument)
+{
+	const struct removal *removal = argument;
+	uint64_t group = 0;
+	int error = 0;
+
+	for (size_t i = 0; i < removal->count && !error; i++) {
+		struct removal rest = {removal->ranges + i, removal->count - i};
+
+		group = MAX(group, rest.ranges->first >> GROUP_BITS);
+		while (!error && reaches_group(*rest.ranges, group))
+			error = remove_from_group(&rest, group++);
+	}
+	return error;
+}
+
+int object_files_remove(const struct inode_range *ranges, size_t count)
+{
+	return worker_run(remove_files, &(struct removal){ranges, count});
+}

@@ -1,0 +1,25 @@
+/* The objects' files: objects/GROUP/INODE, in hexadecimal, with up to 65,536 inode numbers in a
+ * group. Functions return 0 or a negative errno. */
+#pragma once
+
+#include "server/objects/object.h"
+
+#define OBJECTS_FOLDER "objects"
+#define GROUP_BITS 16
+
+/* Opens a locked object's file, if it is not open, and gives its size. A file that has gone is
+ * closed, and has size 0 unless it is to be created. */
+MUST_CHECK int object_file_open(struct object *object, bool create, uint64_t *size);
+
+uint64_t object_file_allocated_bytes(const struct object *object);
+
+/* Makes the name of an object's file durable. Waits. */
+MUST_CHECK int object_file_sync_name(uint64_t inode);
+
+struct inode_range {
+	uint64_t first;
+	uint64_t count;
+};
+
+/* Removes whichever files these inodes have, durably. The ranges must ascend. Waits. */
+MUST_CHECK int object_files_remove(const struct inode_range *ranges, size_t count);

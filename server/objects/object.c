@@ -1,0 +1,135 @@
+/* Object records, and the cache of the objects last used. */
+#include "server/objects/object.h"
+
+#include "server/objects/checksums.h"
+
+#include <unistd.h>
+
+#define OBJECTS_CACHED 512
+
+static struct object *objects;
+static struct object *unused; /* least recently used first */
+
+void codec_object_record(struct codec *codec, void *fields)
+{
+	struct object_record *record = fields;
+
+	codec_u64(codec, &record->epoch);
+	codec_u64(codec, &record->length);
+	codec_bool(codec, &record->damaged);
+	codec_bool(codec, &record->unsealed);
+	if (!record->unsealed) {
+		record->sealed_length = record->length;
+		return;
+	}
+	codec_u64(codec, &record->sealed_length);
+	codec_u32(codec, &record->tail_checksum);
+	codec_u64(codec, &record->unsealed_zones);
+	codec_u32(codec, &record->zone_shift);
+	codec_u64(codec, &record->run);
+	codec_u64(codec, &record->changed_us);
+}
+
+/* Keeps the totals and TABLE_UNSEALED in step with what is stored of an object. */
+static void account(struct object *object)
+{
+	const struct object_record *record = &object->record;
+	struct key mark = key_of(TABLE_UNSEALED, object->inode);
+
+	if (record->unsealed && !object->stored_unsealed)
+		db_put_bytes(mark, (struct blob){"", 0});
+	if (!record->unsealed && object->stored_unsealed)
+		db_delete(mark);
+	totals.unsealed_objects += (uint64_t)record->unsealed - (uint64_t)object->stored_unsealed;
+	totals.object_bytes += record->length - object->stored_length;
+	object->stored_unsealed = record->unsealed;
+	object->stored_length = record->length;
+	object->dirty = false;
+}
+
+void object_save(struct object *object)
+{
+	checksums_stage(object);
+	db_put(key_of(TABLE_OBJECTS, object->inode), codec_object_record, &object->record);
+	object->exists = true;
+	account(object);
+	db_commit();
+}
+
+static void object_close(struct object *object)
+{
+	checksums_uncache(object);
+	if (object->fd >= 0)
+		close(object->fd);
+	object->fd = -1;
+}
+
+void object_forget(struct object *object)
+{
+	object_close(object);
+	if (object->exists)
+		db_delete(key_of(TABLE_OBJECTS, object->inode));
+	object->exists = false;
+	object->record = (struct object_record){0};
+	account(object);
+	db_commit();
+}
+
+static void evict(struct object *object)
+{
+	if (object->dirty)
+		object_save(object);
+	object_close(object);
+	DL_DELETE(unused, object);
+	HASH_DEL(objects, object);
+	free(object);
+}
+
+struct object *object_get(uint64_t inode)
+{
+	struct object *object;
+
+	HASH_FIND(hh, objects, &inode, sizeof(inode), object);
+	if (object) {
+		if (object->users++ == 0)
+			DL_DELETE(unused, object);
+		return object;
+	}
+	while (unused && HASH_COUNT(objects) >= OBJECTS_CACHED)
+		evict(unused);
+	object = allocate(sizeof(*object));
+	object->inode = inode;
+	object->fd = -1;
+	object->users = 1;
+	object->exists = db_get(key_of(TABLE_OBJECTS, inode), codec_object_record, &object->record);
+	object->stored_length = object->record.length;
+	object->stored_unsealed = object->record.unsealed;
+	HASH_ADD(hh, objects, inode, sizeof(inode), object);
+	return object;
+}
+
+void object_put(struct object *object)
+{
+	if (--object->users == 0)
+		DL_APPEND(unused, object);
+}
+
+void object_lock(struct object *object)
+{
+	gate_enter(&object->gate, 1);
+}
+
+void object_unlock(struct object *object)
+{
+	gate_leave(&object->gate);
+}
+
+uint64_t objects_bytes(void)
+{
+	uint64_t bytes = totals.object_bytes;
+	const struct object *object, *next;
+
+	HASH_ITER(hh, objects, object, next)
+		bytes += object->record.length - object->stored_length;
+	return bytes;
+}

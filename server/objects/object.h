@@ -1,0 +1,64 @@
+/* Objects: a file's strips on this target, in one plain file, with a record in the database.
+ *
+ * Data and checksums cannot change in one step, so they bind across a crash only where sealed: the
+ * data synced, then the fact recorded. What lies from sealed_length on, or in an unsealed zone, is
+ * checked against checksums while this daemon runs, and has them recomputed after a crash. */
+#pragma once
+
+#include "server/loop/fiber.h"
+#include "server/self.h"
+#include "server/store/db.h"
+
+#define BLOCK_BYTES (4 * KIB)
+#define CHUNKS_CACHED 16 /* for each object */
+
+struct object_record {
+	uint64_t epoch;
+	uint64_t length;
+	bool damaged; /* its file was once found missing or short */
+
+	bool unsealed; /* the rest matters only then */
+	uint64_t sealed_length;
+	uint32_t tail_checksum;  /* of the sealed part of the block at sealed_length */
+	uint64_t unsealed_zones; /* a bit for each */
+	uint32_t zone_shift;
+	uint64_t run;        /* whose checksums these are */
+	uint64_t changed_us; /* on that run's clock */
+};
+
+struct object {
+	uint64_t inode;
+	struct object_record record;
+	bool exists; /* has a record */
+	bool dirty;  /* the record has changed since it was stored */
+	bool queued; /* for the sealer */
+	int fd;      /* -1 if not open */
+	struct chunk *chunks[CHUNKS_CACHED];
+
+	uint64_t stored_length;
+	bool stored_unsealed;
+	unsigned users;
+	struct gate gate;
+	struct object *prev, *next;
+	UT_hash_handle hh;
+};
+
+/* Decodes the value of a record in TABLE_OBJECTS. */
+void codec_object_record(struct codec *codec, void *record);
+
+/* Keeps an object in memory, whether it exists or not, until object_put(). */
+struct object *object_get(uint64_t inode);
+void object_put(struct object *object);
+
+/* All use of an object's data and record takes turns. Locking may wait. */
+void object_lock(struct object *object);
+void object_unlock(struct object *object);
+
+/* Commits the record and the checksums. */
+void object_save(struct object *object);
+
+/* Commits the removal of the record, and closes the file. */
+void object_forget(struct object *object);
+
+/* The sum of all objects' lengths. */
+uint64_t objects_bytes(void);

@@ -1,0 +1,255 @@
+/* Truncating, punching, preallocating and dropping. */
+#include "server/objects/resize.h"
+
+#include "server/loop/workers.h"
+#include "server/objects/blocks.h"
+#include "server/objects/checksums.h"
+#include "server/objects/files.h"
+#include "server/objects/queries.h"
+#include "server/objects/seal.h"
+#include "server/store/space.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+struct file_range {
+	int fd;
+	uint64_t start, end;
+};
+
+static int cut_file(void *argument)
+{
+	const struct file_range *range = argument;
+
+	return ftruncate(range->fd, (off_t)range->start) == 0 ? 0 : -errno;
+}
+
+static int change_allocation(const struct file_range *range, int mode)
+{
+	int result = fallocate(range->fd, mode | FALLOC_FL_KEEP_SIZE, (off_t)range->start,
+			       (off_t)(range->end - range->start));
+
+	return result == 0 ? 0 : -errno;
+}
+
+static int fill_file(void *range)
+{
+	return change_allocation(range, 0);
+}
+
+static int punch_file(void *range)
+{
+	return change_allocation(range, FALLOC_FL_PUNCH_HOLE);
+}
+
+/* The checksum of the block in which an object will end. A damaged block stays so. */
+static uint32_t checksum_of_stump(struct object *object, uint64_t length)
+{
+	uint64_t start = round_down(length, BLOCK_BYTES);
+	uint8_t block[BLOCK_BYTES] = {0};
+
+	if (start == length)
+		return 0;
+
+	bool sound = blocks_read(object, block, start, BLOCK_BYTES) == 0;
+
+	memset(block + (length - start), 0, BLOCK_BYTES - (length - start));
+	return sound ? checksum_of(block) : ~checksum_of(block);
+}
+
+/* A crash on the way leaves the old epoch, so the coordinator's next try starts this again. */
+static int cut(struct object *object, uint64_t length)
+{
+	struct object_record *record = &object->record;
+	uint32_t stump = checksum_of_stump(object, length);
+	int error = object_unseal(object, 0, 0);
+
+	if (error)
+		return error;
+	if (length < record->sealed_length) {
+		record->sealed_length = length;
+		record->tail_checksum = stump;
+		object_save(object);
+		db_sync();
+		crash_point("truncate-unsealed");
+	}
+	error = worker_run(cut_file, &(struct file_range){object->fd, length});
+	if (error)
+		return error;
+	crash_point("truncate-cut");
+	checksums_clear(object, round_up(length, BLOCK_BYTES) / BLOCK_BYTES, ALL_BLOCKS);
+	if (length % BLOCK_BYTES)
+		checksum_set(object, length / BLOCK_BYTES, stump);
+	record->length = length;
+	error = object_sync_data(object);
+	if (!error)
+		object_seal(object);
+	return error;
+}
+
+static int truncate_locked(struct object *object, uint64_t epoch, uint64_t length)
+{
+	struct object_record *record = &object->record;
+
+	if (record->epoch >= epoch)
+		return 0;
+
+	/* An earlier try may have cut the file without syncing it, which leaves it unsealed. */
+	int error = object_open(object);
+	bool shrinks = length < record->length || (length == record->length && record->unsealed);
+
+	if (!error && (shrinks || (length == 0 && object->fd >= 0)))
+		error = cut(object, length);
+	if (error)
+		return error;
+	record->epoch = epoch;
+	object_save(object);
+	return 0;
+}
+
+int object_truncate(uint64_t inode, uint64_t epoch, uint64_t length)
+{
+	struct object *object = object_get(inode);
+
+	object_lock(object);
+
+	int error = truncate_locked(object, epoch, length);
+
+	object_unlock(object);
+	object_put(object);
+	if (error)
+		log_line("cannot truncate object %016jx: %s", (uintmax_t)inode, strerror(-error));
+	else
+		db_sync();
+	return error;
+}
+
+static int write_zeros(struct object *object, uint64_t start, uint64_t end)
+{
+	static const uint8_t zeros[BLOCK_BYTES];
+
+	end = MIN(end, object->record.length);
+	return start < end ? blocks_write(object, zeros, start, end - start) : 0;
+}
+
+static int punch(struct object *object, uint64_t start, uint64_t end)
+{
+	uint64_t whole_start = MIN(round_up(start, BLOCK_BYTES), end);
+	uint64_t whole_end = MAX(round_down(end, BLOCK_BYTES), whole_start);
+
+	if (!object->exists)
+		return 0;
+
+	int error = object_unseal(object, start, end);
+	if (!error && whole_start < whole_end) {
+		error = worker_run(punch_file,
+				   &(struct file_range){object->fd, whole_start, whole_end});
+		crash_point("punch-made");
+		if (!error)
+			checksums_clear(object, whole_start / BLOCK_BYTES, whole_end / BLOCK_BYTES);
+	}
+	if (!error)
+		error = write_zeros(object, start, whole_start);
+	return error ? error : write_zeros(object, whole_end, end);
+}
+
+static int preallocate(struct object *object, uint64_t start, uint64_t end)
+{
+	uint64_t allocated = object_file_allocated_bytes(object);
+	uint64_t surely_there = allocated >= object->record.length ? object->record.length : 0;
+	int error = space_for_data(end - MIN(MAX(start, surely_there), end));
+
+	if (!error)
+		error = object_unseal(object, 0, 0);
+	return error ? error : worker_run(fill_file, &(struct file_range){object->fd, start, end});
+}
+
+static int allocate_locked(struct call *call, struct object *object)
+{
+	const struct allocate_request *request = &call->request.allocate;
+	uint64_t start = request->extent.object_offset, end = start + request->extent.bytes;
+	int error = object_check_writer(call, object, request->epoch);
+
+	if (!error && start < end)
+		error = request->punch ? punch(object, start, end)
+				       : preallocate(object, start, end);
+	object_describe(object, &call->reply.object);
+	return error;
+}
+
+int handle_allocate(struct call *call)
+{
+	return object_serve(call, allocate_locked);
+}
+
+static void forget(uint64_t inode)
+{
+	struct object *object = object_get(inode);
+
+	object_lock(object);
+	checksums_clear(object, 0, ALL_BLOCKS);
+	object_forget(object);
+	object_unlock(object);
+	object_put(object);
+	fiber_pace();
+}
+
+/* The first inode in [first, end) that has an object here, or end. */
+static uint64_t next_object(uint64_t first, uint64_t end)
+{
+	struct scan scan;
+
+	scan_init(&scan, key_of(TABLE_OBJECTS, first), key_of(TABLE_OBJECTS, end));
+
+	uint64_t inode = scan_next(&scan) ? scan.numbers[0] : end;
+
+	scan_fini(&scan);
+	return inode;
+}
+
+static void forget_range(struct inode_range range)
+{
+	uint64_t end = range.first + range.count;
+
+	if (range.count == 1)
+		forget(range.first);
+	else
+		for (uint64_t inode = range.first; (inode = next_object(inode, end)) < end; inode++)
+			forget(inode);
+}
+
+static int by_first(const void *a, const void *b)
+{
+	const struct inode_range *left = a, *right = b;
+
+	return (left->first > right->first) - (left->first < right->first);
+}
+
+/* A crash on the way leaves part of the objects, and their home asks again. */
+int handle_drop_objects(struct call *call)
+{
+	struct inode_range *ranges = allocate(BATCH_ITEMS_MAX * sizeof(*ranges));
+	struct codec numbers;
+	size_t count = 0;
+
+	codec_init_decoder(&numbers, call->request.batch.numbers);
+	for (; codec_has_more(&numbers) && count < BATCH_ITEMS_MAX; count++) {
+		codec_u64(&numbers, &ranges[count].first);
+		codec_u64(&numbers, &ranges[count].count);
+		codec_require(&numbers,
+			      ranges[count].count > 0 && ranges[count].count <= UINT32_MAX &&
+				      range_fits(ranges[count].first, ranges[count].count));
+	}
+
+	int error = numbers.error || codec_has_more(&numbers) ? -EINVAL : 0;
+	if (!error) {
+		qsort(ranges, count, sizeof(*ranges), by_first);
+		for (size_t i = 0; i < count; i++)
+			forget_range(ranges[i]);
+		crash_point("reap-forgotten");
+		error = object_files_remove(ranges, count);
+		db_sync();
+	}
+	free(ranges);
+	return error;
+}

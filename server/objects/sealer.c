@@ -1,0 +1,141 @@
+/* The sealer's rounds. Its first one recovers whatever a crash left unsealed. */
+#include "server/objects/sealer.h"
+
+#include "client_lib/common/clock.h"
+#include "server/loop/workers.h"
+#include "server/objects/seal.h"
+#include "server/store/backlog.h"
+#include "server/store/state.h"
+
+#include <unistd.h>
+
+#define IDLE_MS 3000
+#define ROUND_DELAY_MS 2000
+#define SYNCS_PER_ROUND_MAX 16 /* past this, one sync of the whole file system is cheaper */
+
+static struct backlog backlog = {.table = TABLE_UNSEALED};
+static struct gate one_round;
+
+void sealer_consider(struct object *object)
+{
+	if (!object->queued)
+		backlog_add(&backlog, object->inode);
+	object->queued = true;
+}
+
+static bool is_idle(const struct object *object, uint64_t since_us)
+{
+	const struct object_record *record = &object->record;
+
+	return record->unsealed && record->run == self.run && record->changed_us <= since_us;
+}
+
+/* Whether an object is ready to be sealed; if it will be later, it stays in the backlog. */
+static bool select_object(uint64_t inode, uint64_t idle_since_us)
+{
+	struct object *object = object_get(inode);
+
+	object->queued = false;
+	object_lock(object);
+	if (object->record.unsealed && object->record.run != self.run && object_open(object) != 0)
+		log_line("cannot recover object %016jx", (uintmax_t)inode);
+
+	bool selected = is_idle(object, idle_since_us);
+
+	if (object->record.unsealed && !selected)
+		sealer_consider(object);
+	object_unlock(object);
+	object_put(object);
+	return selected;
+}
+
+static int sync_file_system(void *unused)
+{
+	(void)unused;
+	return syncfs(self.folder_fd) == 0 ? 0 : -errno;
+}
+
+static int seal_object(uint64_t inode, bool synced, uint64_t idle_since_us)
+{
+	struct object *object = object_get(inode);
+	int error = synced ? 0 : object_sync(object);
+
+	object_lock(object);
+	if (synced && is_idle(object, idle_since_us))
+		object_seal(object);
+	if (object->record.unsealed)
+		sealer_consider(object);
+	object_unlock(object);
+	object_put(object);
+	return error;
+}
+
+static int seal_round(uint64_t idle_since_us)
+{
+	static uint64_t inodes[BACKLOG_CAPACITY];
+	size_t taken = backlog_take(&backlog, inodes, ARRAY_LENGTH(inodes)), count = 0;
+	int error = 0;
+
+	for (size_t i = 0; i < taken; i++) {
+		if (select_object(inodes[i], idle_since_us))
+			inodes[count++] = inodes[i];
+		fiber_pace();
+	}
+	if (count > SYNCS_PER_ROUND_MAX)
+		error = worker_run(sync_file_system, NULL);
+	if (error) {
+		log_line("cannot sync the disk of %s: %s", self.path, strerror(-error));
+		state_change_verifier();
+		backlog_rescan(&backlog);
+		return error;
+	}
+	for (size_t i = 0; i < count; i++) {
+		int result = seal_object(inodes[i], count > SYNCS_PER_ROUND_MAX, idle_since_us);
+
+		error = error ? error : result;
+		fiber_pace();
+	}
+	if (count > 0)
+		db_sync();
+	return error;
+}
+
+static void seal_in_background(void *unused)
+{
+	(void)unused;
+	for (;;) {
+		uint64_t now_us = clock_us();
+
+		gate_enter(&one_round, 1);
+		seal_round(now_us -
+			   MIN(now_us, IDLE_MS * 1000)); /* failures are logged and retried */
+		gate_leave(&one_round);
+		backlog_wait(&backlog);
+		fiber_sleep_ms(ROUND_DELAY_MS);
+	}
+}
+
+void sealer_start(void)
+{
+	fiber_spawn(seal_in_background, NULL);
+}
+
+int sealer_seal_all(void)
+{
+	int error = 0;
+
+	gate_enter(&one_round, 1);
+	for (unsigned fruitless = 0; totals.unsealed_objects > 0 && !error;) {
+		uint64_t before = totals.unsealed_objects;
+
+		backlog_rescan(&backlog);
+		error = seal_round(UINT64_MAX);
+		/* A scan that was under way may have had nothing left, but then the next is whole.
+		 */
+		fruitless = totals.unsealed_objects < before ? 0 : fruitless + 1;
+		if (!error && fruitless == 2)
+			error = -EIO;
+	}
+	gate_leave(&one_round);
+	return error;
+}

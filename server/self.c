@@ -1,0 +1,46 @@
+/* The daemon's identity, and the ways in which it ends early. */
+#include "server/self.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct self self;
+
+void die(const char *format, ...)
+{
+	char message[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	log_line("cannot go on: %s", message);
+	_exit(EXIT_FAILURE);
+}
+
+void *allocate(size_t bytes)
+{
+	void *memory = calloc(1, MAX(bytes, 1));
+
+	if (!memory)
+		die("out of memory");
+	return memory;
+}
+
+void crash_point(const char *name)
+{
+#ifdef WEFT_CRASH_POINTS
+	char trigger[2 * PATH_MAX];
+
+	snprintf(trigger, sizeof(trigger), "%s/crash/%s", self.store->path, name);
+	if (unlink(trigger) == 0) {
+		log_line("crashing at %s", name);
+		raise(SIGKILL);
+	}
+#else
+	(void)name;
+#endif
+}

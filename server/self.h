@@ -1,0 +1,33 @@
+/* What every part of a daemon knows about the process that it runs in. A daemon serves one target
+ * on one thread, so its modules keep their state in file-scope variables, without locks. */
+#pragma once
+
+#include "client_lib/common/log.h"
+#include "client_lib/common/store.h"
+#include "layout/wire/status.h"
+
+struct self {
+	const struct store *store;
+	uint32_t target;
+	const char *path;
+	int folder_fd;
+	uint64_t run; /* random; tells this process from its predecessors */
+	uint64_t started_ms;
+	struct counters counters;
+};
+
+extern struct self self;
+
+/* Logs and exits. Everything acknowledged is stored, and the rank starts a successor. */
+PRINTF_LIKE(1) _Noreturn void die(const char *format, ...);
+
+/* Zeroed memory. Dies if there is none: every allocation is bounded, so that is not a request's
+ * fault. */
+void *allocate(size_t bytes);
+
+/* Marks a place where a test may kill the daemon. Does nothing in a release build. */
+void crash_point(const char *name);
+
+#define uthash_fatal(message) die("%s", message)
+#include <uthash.h>
+#include <utlist.h>

@@ -1,0 +1,293 @@
+/* RocksDB, behind an interface that cannot fail. */
+#include "server/store/db.h"
+
+#include "client_lib/common/failure.h"
+#include "server/loop/fiber.h"
+#include "server/loop/workers.h"
+#include "server/self.h"
+#include "server/store/space.h"
+
+#include <endian.h>
+#include <rocksdb/c.h>
+#include <stdio.h>
+
+#define RECORD_BYTES_MAX MIB
+
+/* Memory stays near 64 MiB: two write buffers and one cache, which also holds the indexes and the
+ * filters. Nothing is preallocated, because targets may share a small disk. */
+static const char settings[] =
+	"write_buffer_size=8M;max_write_buffer_number=3;max_open_files=256;"
+	"memtable_prefix_bloom_size_ratio=0.05;memtable_whole_key_filtering=true;"
+	"allow_concurrent_memtable_write=false;compression=kNoCompression;"
+	"level_compaction_dynamic_level_bytes=true;max_bytes_for_level_base=32M;"
+	"target_file_size_base=8M;allow_fallocate=false;max_manifest_file_size=1M;"
+	"info_log_level=WARN_LEVEL;keep_log_file_num=2;max_log_file_size=1M;"
+	"stats_dump_period_sec=0;stats_persist_period_sec=0;"
+	"block_based_table_factory={block_cache=40M;filter_policy=bloomfilter:10:false;"
+	"cache_index_and_filter_blocks=true;data_block_index_type=kDataBlockBinaryAndHash}";
+
+struct totals totals;
+
+static struct totals stored_totals;
+static rocksdb_t *db;
+static rocksdb_readoptions_t *read_options;
+static rocksdb_writeoptions_t *write_options;
+static rocksdb_writebatch_t *batch;
+static uint64_t commits = 1, synced_commits; /* a predecessor may have left some unsynced */
+static bool syncing;
+static struct condition sync_ended;
+
+static void check(const char *problem)
+{
+	if (problem)
+		die("the database in %s/metadata failed: %s", self.path, problem);
+}
+
+void key_append(struct key *key, const void *data, size_t bytes)
+{
+	assert(bytes <= sizeof(key->bytes) - key->length);
+	memcpy(key->bytes + key->length, data, bytes);
+	key->length += bytes;
+}
+
+struct key key_of(enum table table, uint64_t number)
+{
+	struct key key;
+
+	key.length = 1;
+	key.bytes[0] = (uint8_t)table;
+	key_append(&key, &(uint64_t){htobe64(number)}, sizeof(number));
+	return key;
+}
+
+struct key key_of_pair(enum table table, uint64_t first, uint64_t second)
+{
+	struct key key = key_of(table, first);
+
+	key_append(&key, &(uint64_t){htobe64(second)}, sizeof(second));
+	return key;
+}
+
+struct key key_after(struct key prefix)
+{
+	while (prefix.bytes[prefix.length - 1] == UINT8_MAX)
+		prefix.length--;
+	prefix.bytes[prefix.length - 1]++;
+	return prefix;
+}
+
+static void codec_totals(struct codec *codec, void *record)
+{
+	struct totals *fields = record;
+
+	codec_u64(codec, &fields->inodes);
+	codec_u64(codec, &fields->orphans);
+	codec_u64(codec, &fields->object_bytes);
+	codec_u64(codec, &fields->unsealed_objects);
+	codec_u64(codec, &fields->next_counter);
+}
+
+int db_open(bool create)
+{
+	rocksdb_options_t *defaults = rocksdb_options_create(), *options = rocksdb_options_create();
+	char path[PATH_MAX + sizeof("/metadata")], *problem = NULL;
+
+	snprintf(path, sizeof(path), "%s/metadata", self.path);
+	rocksdb_get_options_from_string(defaults, settings, options, &problem);
+	rocksdb_options_set_create_if_missing(options, create);
+	if (!problem)
+		db = rocksdb_open(options, path, &problem);
+	rocksdb_options_destroy(options);
+	rocksdb_options_destroy(defaults);
+	if (problem) {
+		failure(-EIO, "the database in %s cannot be opened: %s", path, problem);
+		rocksdb_free(problem);
+		return -EIO;
+	}
+	read_options = rocksdb_readoptions_create();
+	write_options = rocksdb_writeoptions_create();
+	batch = rocksdb_writebatch_create();
+	db_get(key_of(TABLE_TOTALS, 0), codec_totals, &totals);
+	stored_totals = totals;
+	return 0;
+}
+
+/* Empties the log into a table file, where damage is noticed: a log just seems to end there. */
+void db_close(void)
+{
+	rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
+	char *problem = NULL;
+
+	while (syncing)
+		condition_wait(&sync_ended, FOREVER);
+	rocksdb_flush(db, options, &problem);
+	check(problem);
+	rocksdb_flushoptions_destroy(options);
+	rocksdb_writebatch_destroy(batch);
+	rocksdb_writeoptions_destroy(write_options);
+	rocksdb_readoptions_destroy(read_options);
+	rocksdb_close(db);
+	db = NULL;
+}
+
+static void decode(struct blob value, char table, record_codec *describe, void *record)
+{
+	struct codec codec;
+
+	codec_init_decoder(&codec, value);
+	describe(&codec, record);
+	if (codec.error)
+		die("the database in %s/metadata has a malformed '%c' record", self.path, table);
+}
+
+bool db_get(struct key key, record_codec *describe, void *record)
+{
+	char *problem = NULL;
+	rocksdb_pinnableslice_t *slice =
+		rocksdb_get_pinned(db, read_options, (char *)key.bytes, key.length, &problem);
+	struct blob value;
+
+	check(problem);
+	if (!slice)
+		return false;
+	value.data = rocksdb_pinnableslice_value(slice, &value.bytes);
+	decode(value, (char)key.bytes[0], describe, record);
+	rocksdb_pinnableslice_destroy(slice);
+	return true;
+}
+
+static void copy_out(struct codec *value, void *output)
+{
+	codec_fixed(output, value->data, value->limit);
+}
+
+bool db_get_bytes(struct key key, struct codec *output)
+{
+	return db_get(key, copy_out, output);
+}
+
+void db_put_bytes(struct key key, struct blob value)
+{
+	rocksdb_writebatch_put(batch, (char *)key.bytes, key.length, value.data, value.bytes);
+}
+
+void db_put(struct key key, record_codec *describe, void *record)
+{
+	struct codec codec;
+
+	codec_init_encoder(&codec, RECORD_BYTES_MAX);
+	describe(&codec, record);
+	if (codec.error)
+		die("cannot encode a '%c' record: %s", key.bytes[0], strerror(-codec.error));
+	db_put_bytes(key, codec_output(&codec));
+	codec_fini(&codec);
+}
+
+void db_delete(struct key key)
+{
+	rocksdb_writebatch_delete(batch, (char *)key.bytes, key.length);
+}
+
+void db_commit(void)
+{
+	char *problem = NULL;
+
+	if (memcmp(&totals, &stored_totals, sizeof(totals)) != 0)
+		db_put(key_of(TABLE_TOTALS, 0), codec_totals, &totals);
+	stored_totals = totals;
+	if (rocksdb_writebatch_count(batch) == 0)
+		return;
+	space_keep_for_database();
+	rocksdb_write(db, write_options, batch, &problem);
+	check(problem);
+	rocksdb_writebatch_clear(batch);
+	commits++;
+}
+
+static int sync_log(void *problem)
+{
+	rocksdb_flush_wal(db, true, problem);
+	return 0;
+}
+
+void db_sync(void)
+{
+	uint64_t wanted = commits;
+
+	assert(rocksdb_writebatch_count(batch) == 0);
+	while (syncing && synced_commits < wanted)
+		condition_wait(&sync_ended, FOREVER);
+	if (synced_commits >= wanted)
+		return;
+
+	uint64_t covered = commits;
+	char *problem = NULL;
+
+	syncing = true;
+	worker_run(sync_log, &problem);
+	check(problem);
+	syncing = false;
+	synced_commits = covered;
+	condition_broadcast(&sync_ended);
+}
+
+void scan_init(struct scan *scan, struct key start, struct key end)
+{
+	*scan = (struct scan){.end = end, .options = rocksdb_readoptions_create()};
+	rocksdb_readoptions_set_iterate_upper_bound(scan->options, (char *)scan->end.bytes,
+						    scan->end.length);
+	scan->iterator = rocksdb_create_iterator(db, scan->options);
+	rocksdb_iter_seek(scan->iterator, (char *)start.bytes, start.length);
+}
+
+void scan_init_table(struct scan *scan, enum table table, uint64_t first_number)
+{
+	scan_init(scan, key_of(table, first_number), key_after(key_of(table, UINT64_MAX)));
+}
+
+bool scan_next(struct scan *scan)
+{
+	char *problem = NULL;
+
+	if (scan->started)
+		rocksdb_iter_next(scan->iterator);
+	scan->started = true;
+	if (!rocksdb_iter_valid(scan->iterator)) {
+		rocksdb_iter_get_error(scan->iterator, &problem);
+		check(problem);
+		return false;
+	}
+	scan->key.data = rocksdb_iter_key(scan->iterator, &scan->key.bytes);
+	scan->value.data = rocksdb_iter_value(scan->iterator, &scan->value.bytes);
+	memset(scan->numbers, 0, sizeof(scan->numbers));
+	memcpy(scan->numbers, (const char *)scan->key.data + 1,
+	       MIN(scan->key.bytes - 1, sizeof(scan->numbers)));
+	for (size_t i = 0; i < ARRAY_LENGTH(scan->numbers); i++)
+		scan->numbers[i] = be64toh(scan->numbers[i]);
+	return true;
+}
+
+void scan_decode(const struct scan *scan, record_codec *describe, void *record)
+{
+	decode(scan->value, *(const char *)scan->key.data, describe, record);
+}
+
+void scan_delete(const struct scan *scan)
+{
+	rocksdb_writebatch_delete(batch, scan->key.data, scan->key.bytes);
+}
+
+void scan_fini(struct scan *scan)
+{
+	rocksdb_iter_destroy(scan->iterator);
+	rocksdb_readoptions_destroy(scan->options);
+}
+
+void db_delete_between(struct key start, struct key end)
+{
+	struct scan scan;
+
+	for (scan_init(&scan, start, end); scan_next(&scan);)
+		scan_delete(&scan);
+	scan_fini(&scan);
+}

@@ -1,0 +1,29 @@
+/* The record that says whose target this is, how it last stopped, and which inode numbers it has
+ * given out. */
+#pragma once
+
+#include "layout/base.h"
+
+/* Adds a new target's state to the batch. */
+void state_format(void);
+
+/* Inode numbers that may have been given to files which a power cut then took. */
+struct lost_numbers {
+	uint64_t first;
+	uint64_t count;
+};
+
+/* Vets the target, and adds to the batch that it is in use; sync that before serving. Returns 0,
+ * or a negative errno with a failure(). */
+MUST_CHECK int state_start(uint64_t rank_token, struct lost_numbers *lost);
+
+/* Records that all data is on the disk. Waits. */
+void state_stop_cleanly(void);
+
+uint64_t state_verifier(void);
+
+/* Tells every writer, at its next fsync, that unsynced data may be lost. */
+void state_change_verifier(void);
+
+/* Returns 0 without waiting, or STATUS_LATER after waiting for more numbers to be reserved. */
+MUST_CHECK int state_new_inode_number(uint64_t *number);

@@ -1,0 +1,235 @@
+/* Accepts connections, admits their callers, and turns their frames into calls. */
+#include "server/transport/connections.h"
+
+#include "client_lib/common/clock.h"
+#include "client_lib/common/tcp.h"
+#include "server/clients/sessions.h"
+#include "server/dispatch.h"
+#include "server/loop/fiber.h"
+#include "server/loop/loop.h"
+#include "server/self.h"
+#include "server/transport/exchange.h"
+#include "server/transport/handshake.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define CONNECTIONS_MAX 16384
+#define STRANGERS_MAX 1024 /* connections that have not proved themselves yet */
+#define STRANGER_PATIENCE_MS 5000
+#define CALLER_PATIENCE_MS 30000
+#define SMALL_BODY_BYTES (2 * KIB)
+#define LARGE_BODY_BYTES (72 * KIB)
+#define LARGE_BODIES_MAX 8 /* each may decode to a pattern of several MiB */
+#define ACCEPT_BACKOFF_MS 50
+
+struct connection {
+	struct stream stream;
+	struct session *session;
+	uint32_t slot;
+	struct connection *prev, *next;
+	struct seat {
+		uint64_t client, slot;
+	} seat;
+	UT_hash_handle hh;
+};
+
+static struct connection *strangers, *admitted; /* oldest first */
+static struct connection *seats;
+static unsigned stranger_count, connection_count;
+static struct condition connection_ended;
+static struct gate large_bodies;
+static bool closing;
+
+static int decode_request(struct call *call, struct blob body)
+{
+	struct codec decoder;
+
+	if (!operation_name(call->frame.operation))
+		return -ENOSYS;
+	codec_init_decoder(&decoder, body);
+	codec_request(&decoder, &call->request);
+	return decoder.error ? -EINVAL : 0;
+}
+
+static int answer(struct call *call, struct blob body)
+{
+	struct change_request change;
+	struct frame frame = call->frame;
+
+	call->request.operation = frame.operation;
+	call->request.change = &change;
+	frame.status = decode_request(call, body);
+	if (frame.status == 0)
+		frame.status = dispatch(call);
+	frame.culprit = call->culprit;
+
+	struct blob data = frame.status == 0 ? payload_unsent(&call->payload) : (struct blob){0};
+	int error = payload_drain(&call->payload);
+
+	return error ? error : exchange_reply(call->stream, frame, &call->reply, data);
+}
+
+static int serve_request(struct connection *connection, struct frame frame)
+{
+	struct call call = {&connection->stream, connection->session, connection->slot, frame};
+	uint8_t small_body[SMALL_BODY_BYTES];
+	bool large = frame.body_bytes > LARGE_BODY_BYTES;
+
+	if (large)
+		gate_enter(&large_bodies, LARGE_BODIES_MAX);
+
+	uint8_t *body =
+		frame.body_bytes > SMALL_BODY_BYTES ? allocate(frame.body_bytes) : small_body;
+	int error = stream_receive(call.stream, body, frame.body_bytes);
+
+	payload_init(&call.payload, call.stream, frame);
+	codec_init_encoder(&call.output, FRAME_BODY_BYTES_MAX / 2);
+	if (!error)
+		error = answer(&call, (struct blob){body, frame.body_bytes});
+	codec_fini(&call.output);
+	payload_fini(&call.payload);
+	if (body != small_body)
+		free(body);
+	if (large)
+		gate_leave(&large_bodies);
+	return error;
+}
+
+/* A client reconnects when it has given up on a connection. Whatever that one still has under way
+ * must be over first, or it could overtake the request that is about to be sent again. */
+static void take_seat(struct connection *connection, struct seat seat)
+{
+	for (;;) {
+		struct connection *previous;
+
+		HASH_FIND(hh, seats, &seat, sizeof(seat), previous);
+		if (!previous)
+			break;
+		stream_cut(&previous->stream);
+		condition_wait(&connection_ended, FOREVER);
+	}
+	connection->seat = seat;
+	HASH_ADD(hh, seats, seat, sizeof(seat), connection);
+}
+
+static int admit(struct connection *connection)
+{
+	struct hello_request hello;
+	struct frame prove;
+	union reply reply = {0};
+	int error = handshake_accept(&connection->stream, &hello, &prove);
+
+	DL_DELETE(strangers, connection);
+	stranger_count--;
+	DL_APPEND(admitted, connection);
+	if (error)
+		return error;
+	connection->stream.patience_ms = CALLER_PATIENCE_MS;
+	if (hello.client != 0 || hello.grant.inode != 0) {
+		uint64_t client = session_client_id(&hello);
+
+		/* One that its client has already left behind must not unseat its successor. */
+		if (!stream_is_open(&connection->stream))
+			return -ECONNRESET;
+		take_seat(connection, (struct seat){client, hello.slot});
+		connection->slot = hello.slot;
+		connection->session = session_join(client, hello.grant);
+		reply.lease = session_lease(connection->session);
+	}
+	return exchange_reply(&connection->stream, prove, &reply, (struct blob){0});
+}
+
+static void serve_connection(void *argument)
+{
+	struct connection *connection = argument;
+	int error = admit(connection);
+
+	while (!error) {
+		struct frame frame;
+
+		error = stream_await(&connection->stream);
+		if (!error)
+			error = stream_receive_header(&connection->stream, &frame);
+		if (!error)
+			error = serve_request(connection, frame);
+	}
+	DL_DELETE(admitted, connection);
+	if (connection->session) {
+		HASH_DEL(seats, connection);
+		session_leave(connection->session);
+	}
+	stream_fini(&connection->stream);
+	free(connection);
+	connection_count--;
+	condition_broadcast(&connection_ended);
+}
+
+static void start_connection(int fd)
+{
+	struct connection *connection;
+
+	/* The oldest stranger makes way, so that silent ones cannot keep real callers out. */
+	if (stranger_count >= STRANGERS_MAX)
+		DL_FOREACH(strangers, connection)
+			if (!connection->stream.cut) {
+				stream_cut(&connection->stream);
+				break;
+			}
+	connection = allocate(sizeof(*connection));
+	tcp_tune(fd);
+	stream_init(&connection->stream, fd, STRANGER_PATIENCE_MS);
+	DL_APPEND(strangers, connection);
+	stranger_count++;
+	connection_count++;
+	fiber_spawn(serve_connection, connection);
+}
+
+static void accept_connections(void *argument)
+{
+	int listener = (int)(intptr_t)argument;
+
+	while (!closing) {
+		int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+		if (fd >= 0 && connection_count < CONNECTIONS_MAX)
+			start_connection(fd);
+		else if (fd >= 0)
+			close(fd);
+		else if (errno != EAGAIN || io_poll(listener, POLLIN) != 0)
+			fiber_sleep_ms(ACCEPT_BACKOFF_MS);
+		fiber_pace();
+	}
+}
+
+void connections_listen(int listener)
+{
+	if (fcntl(listener, F_SETFL, O_NONBLOCK) != 0)
+		die("the listening socket is not usable: %s", strerror(errno));
+	fiber_spawn(accept_connections, (void *)(intptr_t)listener);
+}
+
+void connections_cut(const struct session *session)
+{
+	struct connection *connection;
+
+	DL_FOREACH(admitted, connection)
+		if (connection->session == session)
+			stream_cut(&connection->stream);
+}
+
+void connections_close(const struct stream *spared)
+{
+	struct connection *connection;
+
+	closing = true;
+	DL_FOREACH(strangers, connection)
+		stream_cut(&connection->stream);
+	DL_FOREACH(admitted, connection)
+		if (&connection->stream != spared)
+			stream_cut(&connection->stream);
+	while (connection_count > (spared ? 1 : 0))
+		condition_wait(&connection_ended, FOREVER);
+}

@@ -1,0 +1,155 @@
+/* Pools of connections to other daemons. */
+#include "server/transport/peers.h"
+
+#include "client_lib/common/clock.h"
+#include "client_lib/common/tcp.h"
+#include "server/loop/fiber.h"
+#include "server/loop/workers.h"
+#include "server/self.h"
+#include "server/transport/exchange.h"
+#include "server/transport/handshake.h"
+
+#define PEER_PATIENCE_MS 5000
+#define AWAY_MEMORY_MS 10000
+#define STREAMS_PER_PEER 8
+#define JOBS_AT_ONCE 32
+
+struct peer {
+	struct gate gate;
+	struct stream *idle[STREAMS_PER_PEER];
+	unsigned idle_count;
+	uint64_t failed_ms; /* 0 if the last call got through */
+};
+
+static struct peer peers[TARGETS_MAX];
+
+struct location {
+	uint32_t target;
+	struct address *address;
+};
+
+static int read_address(void *argument)
+{
+	struct location *location = argument;
+
+	return store_read_address(self.store, location->target, location->address);
+}
+
+/* The store may be on a network file system, which must not hold up the loop. */
+int peer_locate(uint32_t target, struct address *address)
+{
+	if (target >= self.store->target_count)
+		return -EINVAL;
+	return worker_run(read_address, &(struct location){target, address});
+}
+
+static void stream_free(struct stream *stream)
+{
+	stream_fini(stream);
+	free(stream);
+}
+
+static int peer_connect(uint32_t target, struct stream **stream)
+{
+	struct peer *peer = &peers[target];
+	struct address address;
+
+	while (peer->idle_count > 0) {
+		*stream = peer->idle[--peer->idle_count];
+		if (stream_is_open(*stream))
+			return 0;
+		stream_free(*stream);
+	}
+	*stream = NULL;
+
+	int error = peer_locate(target, &address);
+	int fd = error ? error : tcp_connect(&address);
+	if (fd < 0)
+		return fd;
+	*stream = allocate(sizeof(**stream));
+	stream_init(*stream, fd, PEER_PATIENCE_MS);
+	return handshake_offer(*stream, target);
+}
+
+static int call_once(uint32_t target, struct request *request, union reply *reply,
+		     struct frame *answer)
+{
+	struct peer *peer = &peers[target];
+	struct stream *stream;
+	int error = peer_connect(target, &stream);
+
+	if (!error)
+		error = exchange_call(stream, request, reply, answer);
+	if (!error)
+		peer->idle[peer->idle_count++] = stream;
+	else if (stream)
+		stream_free(stream);
+
+	if (error && !peer->failed_ms)
+		log_line("target %u is away: %s", target, strerror(-error));
+	if (!error && peer->failed_ms)
+		log_line("target %u is back", target);
+	peer->failed_ms = error ? clock_ms() : 0;
+	return error;
+}
+
+int peer_call(uint32_t target, struct request *request, union reply *reply, uint32_t *culprit)
+{
+	if (target >= self.store->target_count)
+		return -ESTALE;
+
+	struct peer *peer = &peers[target];
+	struct frame answer = {0};
+	uint64_t queued_ms = clock_ms();
+
+	gate_enter(&peer->gate, STREAMS_PER_PEER);
+	/* Those who queued behind a failure share it, instead of each waiting out its own. */
+	bool reached =
+		peer->failed_ms <= queued_ms && call_once(target, request, reply, &answer) == 0;
+	gate_leave(&peer->gate);
+
+	if (!reached || answer.status == STATUS_LATER)
+		*culprit = reached ? answer.culprit : target;
+	return reached ? answer.status : STATUS_LATER;
+}
+
+bool peer_is_away(uint32_t target)
+{
+	return peers[target].failed_ms && clock_ms() - peers[target].failed_ms < AWAY_MEMORY_MS;
+}
+
+struct crew {
+	int (*job)(void *context, uint32_t index);
+	void *context;
+	uint32_t next, count;
+	unsigned working;
+	int error;
+	struct condition done;
+};
+
+static void crew_work(void *argument)
+{
+	struct crew *crew = argument;
+
+	while (crew->next < crew->count) {
+		int error = crew->job(crew->context, crew->next++);
+
+		if (error && (!crew->error || crew->error == STATUS_LATER))
+			crew->error = error;
+	}
+	if (--crew->working == 0)
+		condition_broadcast(&crew->done);
+}
+
+int peers_for_each(uint32_t count, int (*job)(void *context, uint32_t index), void *context)
+{
+	struct crew crew = {job, context, .count = count,
+			    .working = MIN(MAX(count, 1), JOBS_AT_ONCE)};
+
+	for (unsigned i = 1; i < crew.working; i++)
+		fiber_spawn(crew_work, &crew);
+	crew_work(&crew);
+	while (crew.working > 0)
+		condition_wait(&crew.done, FOREVER);
+	return crew.error;
+}
