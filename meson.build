@@ -1,7 +1,7 @@
 project('weft', 'c',
   version: '1.0.0',
-  meson_version: '>= 0.61',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+  meson_version: '>= 0.63',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'pkgconfig.relocatable=true'],
 )
 
 cc = meson.get_compiler('c')

@@ -1,0 +1,60 @@
+client_sources = files(
+  'admin.c',
+  'api/files.c',
+  'api/names.c',
+  'api/paths.c',
+  'api/tickets.c',
+  'api/transfers.c',
+  'api/types.c',
+  'api/views.c',
+  'client.c',
+  'files/file.c',
+  'files/keeper.c',
+  'files/listing.c',
+  'files/locks.c',
+  'files/names.c',
+  'files/open_inode.c',
+  'files/reclaim.c',
+  'files/writes.c',
+  'io/fanout.c',
+  'io/holes.c',
+  'io/lists.c',
+  'io/pieces.c',
+  'io/read_ahead.c',
+  'io/requests.c',
+  'io/transfer.c',
+  'io/write_behind.c',
+  'net/call.c',
+  'net/channel.c',
+  'net/flow.c',
+  'net/greeting.c',
+  'net/link.c',
+  'net/waiting.c',
+)
+
+# Weft's own programs link this, and may use its internal headers.
+client_library = static_library('client', client_sources,
+  include_directories: public_include,
+  dependencies: common,
+  pic: true,
+)
+client = declare_dependency(
+  link_with: client_library,
+  include_directories: public_include,
+  dependencies: common,
+)
+
+weft_library = shared_library('weft',
+  link_whole: client_library,
+  dependencies: common,
+  version: '1.0.0',
+  install: true,
+)
+libweft = declare_dependency(link_with: weft_library, include_directories: public_include)
+
+install_headers('include/weft.h')
+import('pkgconfig').generate(
+  name: 'weft',
+  description: 'Native list and datatype I/O on the Weft parallel file system',
+  libraries: ['-L${libdir}', '-lweft'],
+)

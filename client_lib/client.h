@@ -1,0 +1,55 @@
+/* A client of one store. Any thread may use it. */
+#pragma once
+
+#include "client_lib/common/auth.h"
+#include "client_lib/common/store.h"
+#include "client_lib/files/keeper.h"
+#include "client_lib/io/pieces.h"
+#include "client_lib/io/requests.h"
+#include "client_lib/net/link.h"
+
+#include <weft.h>
+
+/* What a client shows to daemons. */
+struct credentials {
+	uint8_t store_id[STORE_ID_BYTES];
+	uint8_t secret[SECRET_BYTES];
+	struct grant grant;
+	uint32_t target_count;
+};
+
+/* The targets on the client's own host, found when they are first needed. */
+struct near_targets {
+	pthread_mutex_t mutex;
+	bool known;
+	uint32_t count, turn;
+	uint16_t targets[TARGETS_MAX];
+};
+
+struct weft {
+	struct store *store; /* NULL for a ticket's client */
+	struct credentials credentials;
+	struct weft_options options;
+	uint64_t id;
+	atomic_uint_least64_t last_number;
+	struct link *links; /* one for each target */
+
+	pthread_mutex_t inodes_mutex;
+	struct open_inode *inodes;
+
+	struct near_targets near;
+	struct keeper keeper;
+	struct piece_pool pieces;
+	struct request_queue requests;
+};
+
+MUST_CHECK int client_new(const struct credentials *credentials, const struct weft_options *options,
+			  struct weft **result);
+
+/* A number that this client has not used before, for a request, a handle or a lock's owner. */
+uint64_t client_next_number(struct weft *client);
+
+PRINTF_LIKE(2) void client_log(const struct weft *client, const char *format, ...);
+
+/* Starts a thread that no signal is delivered to. */
+MUST_CHECK int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);

@@ -1,0 +1,194 @@
+/* Opening, flushing and closing. */
+#include "client_lib/files/file.h"
+
+#include "client_lib/common/failure.h"
+#include "client_lib/files/locks.h"
+#include "client_lib/files/names.h"
+#include "client_lib/files/writes.h"
+#include "client_lib/net/call.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#define REOPENS_MAX 8
+
+uint32_t access_of_flags(int flags)
+{
+	switch (flags & O_ACCMODE) {
+	case O_RDONLY:
+		return ACCESS_READ;
+	case O_WRONLY:
+		return ACCESS_WRITE;
+	case O_RDWR:
+		return ACCESS_READ | ACCESS_WRITE;
+	default:
+		return 0;
+	}
+}
+
+static int attach(struct weft *client, struct weft_file *file, const struct node_reply *opened)
+{
+	int error = open_inode_get(client, opened, &file->inode);
+
+	if (error)
+		return error;
+	pthread_mutex_lock(&file->inode->home_mutex);
+	DL_APPEND(file->inode->handles, file);
+	pthread_mutex_unlock(&file->inode->home_mutex);
+	pthread_mutex_lock(&file->inode->mutex);
+	file->failures_told = file->failures_told_by_sync = file->inode->failures;
+	file->inode->data_version++;
+	pthread_mutex_unlock(&file->inode->mutex);
+	return 0;
+}
+
+static void detach(struct weft_file *file)
+{
+	pthread_mutex_lock(&file->inode->home_mutex);
+	DL_DELETE(file->inode->handles, file);
+	pthread_mutex_unlock(&file->inode->home_mutex);
+	open_inode_put(file->inode);
+}
+
+static bool is_current(struct weft *client, const struct node_reply *opened)
+{
+	struct lease lease = link_lease(&client->links[inode_home(opened->referent.inode)]);
+
+	return lease.terms.session == opened->lease.session && lease.terms.run == opened->lease.run;
+}
+
+/* The reply may come from a daemon that has been restarted since, too late for the keeper to have
+ * reclaimed the handle. Then it is opened again. */
+static int attach_current(struct weft *client, struct weft_file *file, struct node_reply *opened)
+{
+	uint64_t number = opened->referent.inode;
+
+	for (unsigned tries = 0; tries < REOPENS_MAX; tries++) {
+		union reply reply;
+		int error = 0;
+
+		if (is_current(client, opened)) {
+			error = attach(client, file, opened);
+			if (error || is_current(client, opened))
+				return error;
+			detach(file);
+		}
+		error = keeper_renew(client, inode_home(number));
+		if (!error)
+			error = call_home(
+				client,
+				(struct request){OP_OPEN, number, .open = {file->id, file->access}},
+				&reply);
+		if (error)
+			return error;
+		opened->inode = reply.node.inode;
+		opened->lease = reply.node.lease;
+	}
+	return failure(-EIO, "the daemon of target %u keeps restarting", inode_home(number));
+}
+
+static int open_with(struct weft *client, struct request request, uint64_t id, uint32_t access,
+		     struct node_reply *opened, struct weft_file **result)
+{
+	struct weft_file *file = calloc(1, sizeof(*file));
+	union reply reply;
+
+	if (!file)
+		return -ENOMEM;
+	file->id = id;
+	file->access = access;
+
+	int error = call_home(client, request, &reply);
+	bool may_be_open = !error || error == -EIO || error == -EINTR;
+
+	*opened = reply.node;
+	if (!error)
+		error = attach_current(client, file, opened);
+	if (error) {
+		if (may_be_open)
+			keeper_close_later(client, inode_home(request.inode), id);
+		free(file);
+		return error;
+	}
+	read_ahead_init(&file->read_ahead);
+	error = names_complete(client, opened);
+	if (error)
+		file_close(file);
+	else
+		*result = file;
+	return error;
+}
+
+int file_open(struct weft *client, uint64_t number, uint32_t access,
+	      const struct remembered_name *name, struct inode *inode, struct weft_file **file)
+{
+	struct request request = {OP_OPEN, number, .open = {client_next_number(client), access}};
+	struct node_reply opened;
+	int error = 0;
+
+	if (name && inode_home(name->directory) == inode_home(number)) {
+		request.open.directory = name->directory;
+		error = name_copy(request.open.name, name->name);
+	} else if (name) {
+		struct referent found;
+
+		error = names_find(client, name->directory, name->name, &found);
+		if (error == -ENOENT || (!error && found.inode != number))
+			error = -ESTALE;
+	}
+	if (!error)
+		error = open_with(client, request, request.open.handle, access, &opened, file);
+	if (!error)
+		*inode = opened.inode;
+	return error;
+}
+
+int file_create(struct weft *client, uint64_t directory, struct make_request *make,
+		struct node_reply *made, struct weft_file **file)
+{
+	make->handle = client_next_number(client);
+	make->near_target = names_near_target(client);
+	return open_with(client, (struct request){OP_MAKE, directory, .make = *make}, make->handle,
+			 make->access, made, file);
+}
+
+int file_take_failure(struct weft_file *file, bool for_sync)
+{
+	struct open_inode *inode = file->inode;
+	int error = 0;
+
+	pthread_mutex_lock(&inode->mutex);
+	if (inode->failures != (for_sync ? file->failures_told_by_sync : file->failures_told))
+		error = inode->failure;
+	file->failures_told = inode->failures;
+	if (for_sync)
+		file->failures_told_by_sync = inode->failures;
+	pthread_mutex_unlock(&inode->mutex);
+	return error;
+}
+
+int file_flush(struct weft_file *file)
+{
+	if (!(file->access & ACCESS_WRITE))
+		return 0;
+
+	int error = writes_publish(file->inode);
+	int earlier = file_take_failure(file, false);
+
+	return earlier ? earlier : error;
+}
+
+int file_close(struct weft_file *file)
+{
+	struct weft *client = file->inode->client;
+	uint32_t home = inode_home(file->inode->number);
+	int error = file_flush(file);
+
+	locks_drop_handle(file);
+	read_ahead_fini(file);
+	detach(file);
+	keeper_close_later(client, home, file->id);
+	free(file);
+	return error;
+}

@@ -1,0 +1,225 @@
+/* Taking, testing and dropping locks, and the turn to append. */
+#include "client_lib/files/locks.h"
+
+#include "client_lib/common/clock.h"
+#include "client_lib/files/writes.h"
+#include "client_lib/io/transfer.h"
+#include "client_lib/net/call.h"
+#include "client_lib/net/waiting.h"
+
+#include <unistd.h>
+
+#define WAIT_AT_DAEMON_MS 500
+
+static struct lock with_mode(struct lock lock, enum lock_mode mode)
+{
+	lock.mode = mode;
+	return lock;
+}
+
+static int reserve(struct open_inode *file, struct lock lock)
+{
+	struct lock unwanted = with_mode(lock, LOCK_MODE_EXCLUSIVE);
+	int error = lock_set_reserve(&file->locks, &lock);
+
+	return error ? error : lock_set_reserve(&file->unwanted, &unwanted);
+}
+
+/* With no answer, the home may hold a lock that no one here wants. The keeper will remove it. */
+static void note_doubt(struct open_inode *file, struct lock lock)
+{
+	if (lock.mode == LOCK_MODE_NONE)
+		lock_set_apply(&file->locks, lock);
+	if (!lock_set_holds(&file->locks, &lock)) {
+		lock_set_apply(&file->unwanted, with_mode(lock, LOCK_MODE_EXCLUSIVE));
+		keeper_tend_files(file->client);
+	}
+}
+
+static int change_locked(struct open_inode *file, struct lock lock, bool *in_this_client)
+{
+	union reply reply;
+	int error = reserve(file, lock);
+
+	if (error)
+		return error;
+	error = call_home(file->client, (struct request){OP_LOCK, file->number, .lock = {lock}},
+			  &reply);
+	if (error == -EIO || error == -EINTR)
+		note_doubt(file, lock);
+	if (error)
+		return error == -ESTALE ? -EIO : error;
+	if (reply.locked.conflict) {
+		*in_this_client = reply.locked.ours;
+		return -EAGAIN;
+	}
+	lock_set_apply(&file->locks, lock);
+	lock_set_apply(&file->unwanted, with_mode(lock, LOCK_MODE_NONE));
+	return 0;
+}
+
+static int change(struct open_inode *file, struct lock lock, bool *in_this_client)
+{
+	int error = wait_for_mutex(file->client, &file->home_mutex);
+
+	if (error)
+		return error;
+	if (lock.mode != LOCK_MODE_NONE || lock_set_holds(&file->locks, &lock))
+		error = change_locked(file, lock, in_this_client);
+	/* As in Linux, a flock that cannot be converted is lost, so two who try do not deadlock. */
+	if (error == -EAGAIN && lock.space == LOCK_SPACE_FLOCK &&
+	    lock_set_holds(&file->locks, &lock))
+		change_locked(file, with_mode(lock, LOCK_MODE_NONE), &(bool){false});
+	pthread_mutex_unlock(&file->home_mutex);
+	return error;
+}
+
+int locks_try(struct weft_file *file, struct lock lock, bool *in_this_client)
+{
+	struct open_inode *inode = file->inode;
+
+	lock.handle = file->id;
+	*in_this_client = false;
+
+	/* The next holder must see what was written. If that cannot be delivered, the lock stays.
+	 */
+	int error = writes_publish(inode);
+	if (!error)
+		error = change(inode, lock, in_this_client);
+	if (!error && lock.mode != LOCK_MODE_NONE) {
+		open_inode_outdate(inode);
+		error = open_inode_check(inode);
+	}
+	return error;
+}
+
+static int ask(struct open_inode *file, struct lock_request request, bool interruptible,
+	       struct locked_reply *answer)
+{
+	struct call call;
+
+	call_init(&call, file->client, inode_home(file->number),
+		  (struct request){OP_TEST_LOCK, file->number, .lock = request});
+	call.interruptible = interruptible;
+
+	int error = calls_run(&call);
+
+	*answer = call.reply.locked;
+	call_fini(&call);
+	return error;
+}
+
+static uint32_t wait_at_daemon_ms(const struct open_inode *file)
+{
+	return MIN(WAIT_AT_DAEMON_MS, file->client->options.timeout_ms / 2);
+}
+
+int locks_set(struct weft_file *file, struct lock lock, bool wait, bool interruptible)
+{
+	struct lock_request request = {lock, .wait_ms = wait_at_daemon_ms(file->inode)};
+
+	for (;;) {
+		int error = locks_try(file, lock, &(bool){false});
+
+		if (error != -EBUSY && (error != -EAGAIN || !wait))
+			return error;
+		error = ask(file->inode, request, interruptible, &(struct locked_reply){0});
+		if (error && error != -EBUSY)
+			return error;
+	}
+}
+
+int locks_test(struct weft_file *file, struct lock lock, struct locked_reply *answer)
+{
+	int error = ask(file->inode, (struct lock_request){lock}, false, answer);
+
+	while (error == -EBUSY)
+		error = ask(file->inode,
+			    (struct lock_request){lock, .wait_ms = wait_at_daemon_ms(file->inode)},
+			    false, answer);
+	return error ? error : open_inode_check(file->inode);
+}
+
+enum lock_mode locks_held(struct open_inode *file, struct lock range)
+{
+	/* If that cannot be known now, the caller's attempt to unlock finds out why. */
+	if (wait_for_mutex(file->client, &file->home_mutex) != 0)
+		return LOCK_MODE_SHARED;
+
+	enum lock_mode held = lock_set_holds(&file->locks, &range);
+
+	pthread_mutex_unlock(&file->home_mutex);
+	return held;
+}
+
+static const struct lock *find_by_handle(const struct weft_file *file)
+{
+	const struct lock_set *set = &file->inode->locks;
+
+	for (size_t i = 0; i < set->count; i++)
+		if (set->locks[i].handle == file->id)
+			return &set->locks[i];
+	return NULL;
+}
+
+void locks_drop_handle(struct weft_file *file)
+{
+	struct open_inode *inode = file->inode;
+	const struct lock *held;
+	int error = open_inode_check(inode);
+
+	pthread_mutex_lock(&inode->home_mutex);
+	while ((held = find_by_handle(file))) {
+		struct lock unlock = with_mode(*held, LOCK_MODE_NONE);
+
+		if (!error)
+			error = change_locked(inode, unlock, &(bool){false});
+		if (error && reserve(inode, unlock) == 0)
+			note_doubt(inode, unlock);
+		lock_set_apply(&inode->locks, unlock);
+	}
+	pthread_mutex_unlock(&inode->home_mutex);
+}
+
+/* The report ends the turn, which saves a round trip. */
+static int end_turn(struct open_inode *file, struct lock turn)
+{
+	struct lock unlock = with_mode(turn, LOCK_MODE_NONE);
+
+	pthread_mutex_lock(&file->home_mutex);
+	lock_set_apply(&file->locks, unlock);
+	pthread_mutex_unlock(&file->home_mutex);
+
+	int error = writes_end_append(file, turn.owner);
+
+	if (error) {
+		pthread_mutex_lock(&file->home_mutex);
+		if (reserve(file, unlock) == 0)
+			note_doubt(file, unlock);
+		pthread_mutex_unlock(&file->home_mutex);
+	}
+	return error;
+}
+
+int locks_append(struct weft_file *file, const void *data, size_t bytes, uint64_t *offset)
+{
+	struct lock turn = {.owner = client_next_number(file->inode->client),
+			    .space = LOCK_SPACE_APPEND,
+			    .mode = LOCK_MODE_EXCLUSIVE,
+			    .end = LOCK_END_OF_FILE};
+	struct inode inode;
+	int error = locks_set(file, turn, true, false);
+
+	if (error)
+		return error;
+	error = writes_refresh(file->inode, &inode);
+	if (!error) {
+		int64_t written = weft_write(file, data, bytes, inode.size);
+
+		*offset = inode.size;
+		error = written < 0 ? (int)written : 0;
+	}
+
+	int ended = end_turn(file->inode, turn);
+	return error ? error : ended;
+}

@@ -1,0 +1,264 @@
+/* The table of open inodes, and how news of an inode is merged with what is known. */
+#include "client_lib/files/open_inode.h"
+
+#include "client_lib/common/clock.h"
+#include "client_lib/common/failure.h"
+
+#include <stdlib.h>
+
+/* Each object's allocation is known for a start only if the whole file has none. */
+static void reset_allocation(struct open_inode *file, const struct inode *inode)
+{
+	bool empty = inode->allocated_bytes == 0 &&
+		     (inode->size == 0 || !(inode->flags & INODE_UNSETTLED));
+
+	for (uint32_t i = 0; i < file->client->credentials.target_count; i++) {
+		file->objects[i].knows_allocation = empty;
+		file->objects[i].allocated_bytes = 0;
+	}
+}
+
+static struct open_inode *open_inode_new(struct weft *client, const struct node_reply *opened)
+{
+	struct open_inode *file = calloc(1, sizeof(*file) + client->credentials.target_count *
+								    sizeof(file->objects[0]));
+
+	if (!file)
+		return NULL;
+	file->client = client;
+	file->number = opened->inode.number;
+	file->session = opened->lease.session;
+	file->inode = opened->inode;
+	reset_allocation(file, &opened->inode);
+	pthread_mutex_init(&file->mutex, NULL);
+	pthread_mutex_init(&file->home_mutex, NULL);
+	write_behind_init(&file->write_behind);
+	return file;
+}
+
+static void open_inode_free(struct open_inode *file)
+{
+	write_behind_fini(file);
+	lock_set_fini(&file->locks);
+	lock_set_fini(&file->unwanted);
+	pthread_mutex_destroy(&file->home_mutex);
+	pthread_mutex_destroy(&file->mutex);
+	free(file);
+}
+
+static void unlist(struct open_inode *file)
+{
+	if (file->listed)
+		HASH_DEL(file->client->inodes, file);
+	file->listed = false;
+}
+
+static struct open_inode *get_locked(struct weft *client, const struct node_reply *opened)
+{
+	struct open_inode *file;
+
+	HASH_FIND(hh, client->inodes, &opened->inode.number, sizeof(file->number), file);
+	if (file && file->session == opened->lease.session && !file->lost)
+		return file;
+	/* The handles of a lost lease keep their state to themselves. */
+	if (file)
+		unlist(file);
+	file = open_inode_new(client, opened);
+	if (!file)
+		return NULL;
+	HASH_ADD(hh, client->inodes, number, sizeof(file->number), file);
+	file->listed = file->hh.tbl != NULL;
+	if (file->listed)
+		return file;
+	open_inode_free(file);
+	return NULL;
+}
+
+int open_inode_get(struct weft *client, const struct node_reply *opened, struct open_inode **result)
+{
+	if (!opened->has_inode || !S_ISREG(opened->inode.mode) ||
+	    opened->inode.striping.ring_size > client->credentials.target_count)
+		return failure(-EIO, "the file's layout does not fit this store");
+	pthread_mutex_lock(&client->inodes_mutex);
+	*result = get_locked(client, opened);
+	if (*result)
+		(*result)->references++;
+	pthread_mutex_unlock(&client->inodes_mutex);
+	return *result ? 0 : -ENOMEM;
+}
+
+struct open_inode *open_inode_find(struct weft *client, uint64_t number)
+{
+	struct open_inode *file;
+
+	pthread_mutex_lock(&client->inodes_mutex);
+	HASH_FIND(hh, client->inodes, &number, sizeof(number), file);
+	if (file)
+		file->references++;
+	pthread_mutex_unlock(&client->inodes_mutex);
+	if (file && open_inode_check(file) != 0) {
+		open_inode_put(file);
+		return NULL;
+	}
+	return file;
+}
+
+struct open_inode **open_inodes_list(struct weft *client)
+{
+	pthread_mutex_lock(&client->inodes_mutex);
+
+	struct open_inode **list = calloc(HASH_COUNT(client->inodes) + 1, sizeof(*list));
+	size_t count = 0;
+
+	for (struct open_inode *file = client->inodes; file && list; file = file->hh.next) {
+		file->references++;
+		list[count++] = file;
+	}
+	pthread_mutex_unlock(&client->inodes_mutex);
+	return list;
+}
+
+void open_inode_hold(struct open_inode *file)
+{
+	pthread_mutex_lock(&file->client->inodes_mutex);
+	file->references++;
+	pthread_mutex_unlock(&file->client->inodes_mutex);
+}
+
+void open_inode_put(struct open_inode *file)
+{
+	struct weft *client = file->client;
+
+	pthread_mutex_lock(&client->inodes_mutex);
+
+	bool last = --file->references == 0;
+
+	if (last)
+		unlist(file);
+	pthread_mutex_unlock(&client->inodes_mutex);
+	if (last)
+		open_inode_free(file);
+}
+
+static int check_session(struct open_inode *file, struct lease lease)
+{
+	if (lease.terms.session == file->session && !file->lost)
+		return 0;
+	if (!atomic_exchange(&file->lost, true))
+		client_log(file->client,
+			   "the lease at target %u was lost; inode %ju must be opened again",
+			   inode_home(file->number), (uintmax_t)file->number);
+	return failure(-EIO, "the lease at target %u was lost; the file must be opened again",
+		       inode_home(file->number));
+}
+
+int open_inode_check(struct open_inode *file)
+{
+	return check_session(file, link_lease(&file->client->links[inode_home(file->number)]));
+}
+
+/* A daemon takes writes for half a lease after it last heard from a client, and this is the other
+ * half. So no write lands after the home has given the client's locks to someone else. */
+int open_inode_check_lease(struct open_inode *file)
+{
+	struct lease lease = link_lease(&file->client->links[inode_home(file->number)]);
+	int error = check_session(file, lease);
+
+	if (error || clock_us() - lease.renewed_us < lease.terms.lease_ms * 1000ULL / 2)
+		return error;
+	keeper_wake(file->client, 0);
+	return STATUS_LATER;
+}
+
+struct inode open_inode_facts(struct open_inode *file)
+{
+	pthread_mutex_lock(&file->mutex);
+
+	struct inode facts = file->inode;
+
+	pthread_mutex_unlock(&file->mutex);
+	return facts;
+}
+
+/* Replies may arrive in any order. Within an epoch a file only grows, and so does its bound. */
+static void learn(struct open_inode *file, const struct inode *news)
+{
+	struct inode *known = &file->inode;
+	uint32_t bound = MAX(known->object_bound, news->object_bound);
+	uint64_t size = MAX(known->size, news->size);
+
+	if (news->epoch < known->epoch)
+		return;
+	if (news->epoch > known->epoch) {
+		size = news->size;
+		reset_allocation(file, news);
+		file->data_version++;
+	}
+	if (news->epoch > known->epoch || moment_compare(news->changed, known->changed) >= 0)
+		*known = *news;
+	known->size = size;
+	known->object_bound = bound;
+}
+
+static uint64_t known_allocation(const struct open_inode *file)
+{
+	uint64_t bytes = 0;
+
+	for (uint32_t i = 0; i < file->inode.object_bound; i++)
+		bytes += file->objects[i].allocated_bytes;
+	return bytes;
+}
+
+struct inode open_inode_view(struct open_inode *file)
+{
+	pthread_mutex_lock(&file->mutex);
+
+	struct inode view = file->inode;
+
+	if (file->writes != file->reported_writes) {
+		view.size = MAX(view.size, file->buffered_end);
+		view.allocated_bytes = MAX(
+			view.allocated_bytes,
+			known_allocation(file) + round_up(file->buffered_bytes, STRIP_BYTES_UNIT));
+		view.modified = file->written_at;
+		inode_touch(&view, file->written_at);
+	}
+	pthread_mutex_unlock(&file->mutex);
+	return view;
+}
+
+void open_inode_merge(struct open_inode *file, struct inode *inode)
+{
+	pthread_mutex_lock(&file->mutex);
+	learn(file, inode);
+	pthread_mutex_unlock(&file->mutex);
+	*inode = open_inode_view(file);
+}
+
+void open_inodes_merge(struct weft *client, struct inode *inode)
+{
+	struct open_inode *file =
+		S_ISREG(inode->mode) ? open_inode_find(client, inode->number) : NULL;
+
+	if (file) {
+		open_inode_merge(file, inode);
+		open_inode_put(file);
+	}
+}
+
+uint64_t open_inode_data_version(struct open_inode *file)
+{
+	pthread_mutex_lock(&file->mutex);
+
+	uint64_t version = file->data_version;
+
+	pthread_mutex_unlock(&file->mutex);
+	return version;
+}
+
+void open_inode_outdate(struct open_inode *file)
+{
+	pthread_mutex_lock(&file->mutex);
+	file->data_version++;
+	pthread_mutex_unlock(&file->mutex);
+}

@@ -1,0 +1,83 @@
+/* What a client knows of a regular file while it has it open, shared by all its handles. */
+#pragma once
+
+#include "client_lib/client.h"
+#include "client_lib/io/write_behind.h"
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+struct object_state {
+	uint64_t verifier; /* of the writes that are not known to be synced, or 0 */
+	uint64_t writes;
+	bool knows_allocation;
+	uint64_t allocated_bytes;
+};
+
+/* The mutexes are taken in the order write_behind.mutex, home_mutex, mutex. */
+struct open_inode {
+	struct weft *client;
+	uint64_t number;
+	uint64_t session; /* at its home, under which it was opened */
+	atomic_bool lost; /* the home no longer knows this client's handles */
+
+	/* Under the client's inodes_mutex */
+	unsigned references;
+	bool listed;
+	UT_hash_handle hh;
+
+	/* Never held over a wait */
+	pthread_mutex_t mutex;
+	struct inode inode; /* the latest from its home, with the largest size known in its epoch */
+	uint64_t buffered_end; /* of what write-behind has yet to deliver */
+	uint64_t buffered_bytes;
+	struct moment written_at;
+	uint64_t writes, reported_writes;
+	uint64_t data_version; /* changes when what was read ahead may be out of date */
+	int failure;           /* the last write that was lost after it had been accepted */
+	uint64_t failures;
+
+	/* Held while the home is told of a change to these */
+	pthread_mutex_t home_mutex;
+	struct weft_file *handles;
+	struct lock_set locks;
+	struct lock_set unwanted; /* that the home may hold although they were not to be */
+	atomic_bool has_written;  /* the layout must stay */
+
+	struct write_behind write_behind;
+	struct object_state objects[]; /* under mutex */
+};
+
+/* Finds or makes the state for a file that has just been opened, and takes a reference. */
+MUST_CHECK int open_inode_get(struct weft *client, const struct node_reply *opened,
+			      struct open_inode **result);
+
+/* Takes a reference, or returns NULL if the client does not have the file open. */
+struct open_inode *open_inode_find(struct weft *client, uint64_t number);
+
+/* Takes a reference to each, and returns an array to free() that ends with NULL, or NULL. */
+struct open_inode **open_inodes_list(struct weft *client);
+
+void open_inode_hold(struct open_inode *file);
+void open_inode_put(struct open_inode *file);
+
+/* Returns 0, or -EIO with a failure() if the lease under which the file was opened is lost. */
+MUST_CHECK int open_inode_check(struct open_inode *file);
+
+/* Likewise, or STATUS_LATER if the lease is too old to write under until it has been renewed. */
+MUST_CHECK int open_inode_check_lease(struct open_inode *file);
+
+/* The latest that is known of the inode, without what is still buffered. */
+struct inode open_inode_facts(struct open_inode *file);
+
+/* The inode as users should see it, with what this client has done and not reported. */
+struct inode open_inode_view(struct open_inode *file);
+
+/* Takes in an inode from its home, and replaces it with the view. */
+void open_inode_merge(struct open_inode *file, struct inode *inode);
+
+/* Likewise for any inode. */
+void open_inodes_merge(struct weft *client, struct inode *inode);
+
+uint64_t open_inode_data_version(struct open_inode *file);
+void open_inode_outdate(struct open_inode *file);

@@ -1,0 +1,88 @@
+/* Reclaiming. A file's home_mutex may be held by a call that waits, so it is only ever tried. */
+#include "client_lib/files/reclaim.h"
+
+#include "client_lib/files/file.h"
+#include "client_lib/net/call.h"
+
+#include <stdlib.h>
+
+static int tell_home(struct open_inode *file, struct request request, uint32_t patience_ms)
+{
+	struct call call;
+
+	request.inode = file->number;
+	call_init(&call, file->client, inode_home(file->number), request);
+	call.patience_ms = patience_ms;
+
+	int error = calls_run(&call);
+	bool refused = error ? call.cause == 0
+			     : request.operation == OP_LOCK && call.reply.locked.conflict;
+
+	call_fini(&call);
+	return refused ? -ESTALE : error;
+}
+
+static int reclaim_file(struct open_inode *file, uint32_t patience_ms)
+{
+	int error = 0;
+
+	if (pthread_mutex_trylock(&file->home_mutex) != 0)
+		return -EAGAIN;
+	for (struct weft_file *handle = file->handles; handle && !error; handle = handle->next)
+		error = tell_home(
+			file, (struct request){OP_OPEN, .open = {handle->id, handle->access, true}},
+			patience_ms);
+	for (size_t i = 0; i < file->locks.count && !error; i++)
+		error = tell_home(file,
+				  (struct request){OP_LOCK, .lock = {file->locks.locks[i], true}},
+				  patience_ms);
+	pthread_mutex_unlock(&file->home_mutex);
+	if (error != -ESTALE)
+		return error;
+	if (!atomic_exchange(&file->lost, true))
+		client_log(file->client, "target %u no longer has inode %ju open for this client",
+			   inode_home(file->number), (uintmax_t)file->number);
+	return 0;
+}
+
+int reclaim_files(struct weft *client, uint32_t target, uint32_t patience_ms)
+{
+	struct open_inode **files = open_inodes_list(client);
+	int error = files ? 0 : -ENOMEM;
+
+	for (struct open_inode **file = files; files && *file; file++) {
+		bool can_go_on = !error || error == -EAGAIN;
+
+		if (can_go_on && inode_home((*file)->number) == target &&
+		    open_inode_check(*file) == 0) {
+			int result = reclaim_file(*file, patience_ms);
+
+			error = result ? result : error;
+		}
+		open_inode_put(*file);
+	}
+	free(files);
+	return error;
+}
+
+bool reclaim_drop_unwanted(struct open_inode *file, uint32_t patience_ms)
+{
+	if (pthread_mutex_trylock(&file->home_mutex) != 0)
+		return false;
+	while (file->unwanted.count > 0 && patience_ms) {
+		struct lock unlock = file->unwanted.locks[0];
+
+		unlock.mode = LOCK_MODE_NONE;
+
+		int error =
+			tell_home(file, (struct request){OP_LOCK, .lock = {unlock}}, patience_ms);
+		if (error && error != -ESTALE)
+			break;
+		lock_set_apply(&file->unwanted, unlock);
+	}
+
+	bool done = file->unwanted.count == 0;
+
+	pthread_mutex_unlock(&file->home_mutex);
+	return done;
+}

@@ -1,0 +1,31 @@
+/* A client's account of its writes to a file: before they are sent, once they are acknowledged,
+ * when the home is told, and when they are on the disks. */
+#pragma once
+
+#include "client_lib/files/file.h"
+
+/* Gives the file the time of a write that is being accepted. */
+void writes_stamp(struct open_inode *file);
+
+/* Before sending a write that ends at this offset: has the inode allow for its objects, and gives
+ * the layout and the epoch to use. */
+MUST_CHECK int writes_prepare(struct open_inode *file, uint64_t end, struct inode *facts);
+
+/* Takes an object's answer to a change; NULL if none came, so that anything may have happened. */
+void writes_note_object(struct open_inode *file, uint32_t object, const struct object_reply *reply,
+			bool may_shrink);
+
+/* Notes that a write in this epoch has made the file at least this long. */
+void writes_note_end(struct open_inode *file, uint64_t epoch, uint64_t end);
+
+/* Notes that a write is lost although its writer was told otherwise. */
+void writes_note_failure(struct open_inode *file, int error);
+
+/* Delivers what is buffered, and tells the home what has been written, if anything has. */
+MUST_CHECK int writes_publish(struct open_inode *file);
+
+/* Tells the home what has been written, and ends the owner's turn to append. */
+MUST_CHECK int writes_end_append(struct open_inode *file, uint64_t owner);
+
+/* Gets the inode afresh, with its true size. */
+MUST_CHECK int writes_refresh(struct open_inode *file, struct inode *inode);

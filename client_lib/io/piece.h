@@ -1,0 +1,36 @@
+/* One piece, and queues of them. A queue's owner serialises its use. */
+#pragma once
+
+#include "client_lib/io/transfer.h"
+
+struct piece {
+	uint64_t offset;
+	uint64_t bytes;
+	uint64_t born_us;
+	bool writing;
+	bool started;
+	struct transfer transfer;
+	struct fanout fanout;
+	struct piece *prev, *next;
+	uint8_t *data;
+};
+
+/* Returns NULL if the client has its fill. */
+struct piece *piece_new(struct weft *client, bool writing, uint64_t offset);
+
+/* Gives up its transfer, if that is not finished. */
+void piece_free(struct weft *client, struct piece *piece);
+
+/* Sets up the piece's calls; they go out when its queue is next nudged or waited on. */
+MUST_CHECK int piece_start(struct piece *piece, struct open_inode *file, const struct inode *facts);
+
+bool piece_is_done(const struct piece *piece);
+
+/* The result of a piece that is done. */
+int piece_result(const struct piece *piece);
+
+/* Advances all the started pieces of a queue, without waiting. */
+void pieces_nudge(struct piece *queue);
+
+/* Likewise, until `last` and those before it are done. Returns 0 or -EINTR. */
+MUST_CHECK int pieces_wait(struct piece *queue, const struct piece *last);

@@ -1,0 +1,29 @@
+/* Read-ahead, for the mount: while a handle reads in order, the pieces that follow are asked for.
+ */
+#pragma once
+
+#include "layout/base.h"
+
+#include <pthread.h>
+#include <sys/uio.h>
+
+struct weft_file;
+
+struct read_ahead {
+	pthread_mutex_t mutex;
+	struct piece *queue;   /* consecutive */
+	uint64_t data_version; /* of the file, when they were asked for */
+	uint64_t next_offset;  /* of a read that would be in order */
+	uint64_t streak_bytes; /* read in order so far */
+};
+
+void read_ahead_init(struct read_ahead *ahead);
+void read_ahead_fini(struct weft_file *file);
+
+/* Is lent the data of a read, which is short only at the end of the file. */
+typedef void read_receiver(void *context, const struct iovec *parts, int count);
+
+/* Reads up to PIECE_BYTES, as far as the size last seen. Unless it fails, it calls the receiver,
+ * after which the handle may be closed at once. */
+MUST_CHECK int read_ahead_read(struct weft_file *file, uint64_t offset, size_t bytes,
+			       read_receiver *receive, void *context);

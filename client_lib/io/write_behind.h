@@ -1,0 +1,35 @@
+/* Write-behind, for the mount: a write is copied and acknowledged, and sent afterwards. One that
+ * then fails is noted on the file, for its handles' next write, flush or fsync. */
+#pragma once
+
+#include "layout/base.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct open_inode;
+
+struct write_behind {
+	pthread_mutex_t mutex;
+	struct piece *queue; /* oldest first; no two overlap */
+	atomic_uint count;
+};
+
+void write_behind_init(struct write_behind *behind);
+
+/* Drops what is left. */
+void write_behind_fini(struct open_inode *file);
+
+/* Takes a write. Waits if too much is under way. */
+MUST_CHECK int write_behind_add(struct open_inode *file, const void *data, size_t bytes,
+				uint64_t offset);
+
+/* Sends what can grow no further. Call it after each write has been answered. */
+void write_behind_push(struct open_inode *file);
+
+/* Waits until all that was taken has been delivered or has failed. An error means that the wait
+ * itself failed. */
+MUST_CHECK int write_behind_drain(struct open_inode *file);
+
+/* For the keeper: sends what has lingered, without waiting. Returns whether nothing is left. */
+bool write_behind_tend(struct open_inode *file);

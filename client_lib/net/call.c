@@ -1,0 +1,408 @@
+/* The life of a call: tries, failures and time-outs, and the loop that polls for many. */
+#include "client_lib/net/call.h"
+
+#include "client_lib/common/clock.h"
+#include "client_lib/common/failure.h"
+#include "client_lib/files/open_inode.h"
+#include "client_lib/net/greeting.h"
+#include "client_lib/net/waiting.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A reply often comes within this time, and waking from sleep costs as much as a round trip. */
+#define POLL_BEFORE_SLEEP_US 150
+#define RETRY_DELAY_US_MIN 2000
+#define RETRY_DELAY_US_MAX 200000
+#define AWAY_AFTER_US 1000000
+#define POLLED_ON_STACK 64
+
+static struct link *link_of(const struct call *call)
+{
+	return &call->client->links[call->target];
+}
+
+static void release_channel(struct call *call)
+{
+	if (!call->channel)
+		return;
+	if (call->state == CALL_EXCHANGING)
+		channel_disconnect(call->channel);
+	link_give_channel(link_of(call), call->channel);
+	call->channel = NULL;
+}
+
+static void finish(struct call *call, int result)
+{
+	/* Only a reply that may hold a blob keeps its channel, in whose buffer that lies. */
+	if (result || !operation_returns_blob(call->request.operation))
+		release_channel(call);
+	call->state = CALL_DONE;
+	call->result = result;
+}
+
+void call_init(struct call *call, struct weft *client, uint32_t target, struct request request)
+{
+	*call = (struct call){client, target, request, .culprit = target,
+			      .progress_us = clock_us()};
+	call->sequence = client_next_number(client);
+	codec_init_encoder(&call->body, FRAME_BODY_BYTES_MAX);
+	codec_request(&call->body, &call->request);
+	if (target >= client->credentials.target_count)
+		finish(call, -ESTALE);
+	else if (call->body.error)
+		finish(call, call->body.error == -EBADMSG ? -EINVAL : call->body.error);
+}
+
+void call_fini(struct call *call)
+{
+	release_channel(call);
+	codec_fini(&call->body);
+}
+
+const char *call_trouble(const struct call *call)
+{
+	switch (call->cause) {
+	case 0:
+		return strerror(-call->result);
+	case -EACCES:
+		return call->client->store ? "it has another key than the one in the store"
+					   : "it does not accept the ticket";
+	case -EPROTONOSUPPORT:
+		return "it speaks another version of the protocol";
+	case -EDESTADDRREQ:
+		return "it has never been started; run weft up";
+	case -ENXIO:
+		return "another daemon has its address now";
+	case -ETIMEDOUT:
+	case STATUS_LATER:
+		return "it does not answer";
+	default:
+		return strerror(-call->cause);
+	}
+}
+
+/* Records, and returns, the error of a call that a daemon is to blame for. */
+static int blame(const struct call *call, int error)
+{
+	struct address address = link_address(&call->client->links[call->culprit]);
+
+	if (address.port == 0)
+		return failure(error, "the daemon of target %u: %s", call->culprit,
+			       call_trouble(call));
+	return failure(error, "the daemon of target %u, at %s:%u: %s", call->culprit, address.ip,
+		       address.port, call_trouble(call));
+}
+
+static void give_up(struct call *call, int cause)
+{
+	bool refused = cause == -EACCES || cause == -EPROTONOSUPPORT;
+
+	call->cause = cause;
+	finish(call, refused || call->patience_ms ? cause : -EIO);
+	if (!call->patience_ms)
+		client_log(call->client, "%s failed: %s", operation_name(call->request.operation),
+			   failure_text(blame(call, call->result)));
+}
+
+static void wait_to_retry(struct call *call, int cause, uint32_t culprit)
+{
+	uint64_t now_us = clock_us();
+	uint64_t delay_us = call->failures ? RETRY_DELAY_US_MIN << MIN(call->failures - 1, 16) : 0;
+
+	call->cause = cause;
+	call->culprit = culprit;
+	call->state = CALL_WAITING;
+	call->failures++;
+	call->retry_us = now_us + MIN(delay_us, RETRY_DELAY_US_MAX);
+	if (now_us - call->progress_us > AWAY_AFTER_US && cause != STATUS_LATER &&
+	    link_note_away(&call->client->links[culprit], true))
+		client_log(call->client, "waiting for %s", failure_text(blame(call, -EIO)));
+}
+
+/* The call keeps its channel's slot, under which the daemon remembers its result. */
+static void connection_failed(struct call *call, int cause)
+{
+	/* A connection that lay idle may have been closed long ago: that deserves another try. */
+	bool hopeless = call->patience_ms && call->failures > 0;
+
+	channel_disconnect(call->channel);
+	call->state = CALL_WAITING;
+	call->culprit = call->target;
+	if (cause == -ENOMEM || cause == -EFAULT)
+		finish(call, cause);
+	else if (cause == -EACCES || cause == -EPROTONOSUPPORT || hopeless)
+		give_up(call, cause);
+	else
+		wait_to_retry(call, cause, call->target);
+}
+
+/* Whether the call may go on. If not, it is done, or waits for the lease to be renewed. */
+static bool passes_guard(struct call *call)
+{
+	int error = call->guard ? open_inode_check_lease(call->guard) : 0;
+
+	if (!error)
+		return true;
+	if (call->state == CALL_EXCHANGING)
+		channel_disconnect(call->channel);
+	if (error == STATUS_LATER)
+		wait_to_retry(call, STATUS_LATER, inode_home(call->guard->number));
+	else
+		finish(call, error);
+	return false;
+}
+
+static void send_request(struct call *call)
+{
+	struct frame frame = {
+		.operation = (uint16_t)call->request.operation,
+		.flags = call->was_sent ? FRAME_RETRY : 0,
+		.sequence = call->sequence,
+		.payload_bytes = call->request.operation == OP_WRITE ? call->flow->bytes : 0,
+	};
+
+	channel_begin(call->channel, frame, codec_output(&call->body), call->flow);
+	call->was_sent = true;
+}
+
+static int connect_channel(struct call *call)
+{
+	struct address address = link_address(link_of(call));
+	bool may_ask = call->request.operation != OP_LOCATE;
+	int error = 0;
+
+	if (address.port == 0 || call->failures > 0)
+		error = greeting_locate(call->client, call->target, may_ask, &address);
+	if (!error)
+		error = channel_connect(call->channel, &address);
+	if (!error)
+		greeting_begin(call->client, call->target, call->channel);
+	return error;
+}
+
+static void begin_try(struct call *call)
+{
+	int error = call->channel
+			    ? 0
+			    : link_take_channel(link_of(call), call->patience_ms, &call->channel);
+
+	if (error == -EAGAIN)
+		call->retry_us = clock_us() + RETRY_DELAY_US_MIN;
+	else if (error)
+		finish(call, error);
+	if (error)
+		return;
+	call->sent_us = clock_us();
+	call->outages = link_outages(link_of(call));
+	call->state = CALL_EXCHANGING;
+	call->ready = true;
+	if (call->channel->fd >= 0)
+		send_request(call);
+	else if ((error = connect_channel(call)))
+		connection_failed(call, error);
+}
+
+static void take_reply(struct call *call)
+{
+	const struct frame *frame = &call->channel->reply;
+	struct codec decoder;
+
+	call->state = CALL_WAITING;
+	if (link_note_away(link_of(call), false))
+		client_log(call->client, "the daemon of target %u is back", call->target);
+	if (frame->status == STATUS_LATER) {
+		wait_to_retry(call, STATUS_LATER,
+			      MIN(frame->culprit, call->client->credentials.target_count - 1));
+		return;
+	}
+	codec_init_decoder(&decoder, channel_reply_body(call->channel));
+	if (frame->status == 0)
+		codec_reply(&decoder, call->request.operation, &call->reply);
+	if (decoder.error || frame->status == -ECONNRESET) {
+		connection_failed(call, decoder.error ? decoder.error : frame->status);
+		return;
+	}
+	call->cause = 0;
+	finish(call, frame->status);
+}
+
+static void exchange(struct call *call)
+{
+	struct channel *channel = call->channel;
+	bool greeting = channel->stage != STAGE_READY;
+	int error = channel_advance(channel);
+
+	/* Only new ground counts, or a transfer that always fails half way would never time out. */
+	if (!greeting && call->flow && call->flow->moved_bytes > call->farthest_bytes) {
+		call->farthest_bytes = call->flow->moved_bytes;
+		call->progress_us = clock_us();
+	}
+	if (!error && greeting)
+		error = greeting_continue(call->client, call->target, channel, call->sent_us);
+	call->ready = !error && greeting;
+	if (call->ready && channel->stage == STAGE_READY)
+		send_request(call);
+	else if (!error && !greeting)
+		take_reply(call);
+	else if (error && error != -EAGAIN)
+		connection_failed(call, error);
+}
+
+/* Does what can be done without waiting. */
+static void advance(struct call *call)
+{
+	if (call->state == CALL_WAITING && (!call->retry_us || clock_us() >= call->retry_us) &&
+	    passes_guard(call))
+		begin_try(call);
+	while (call->state == CALL_EXCHANGING && call->ready &&
+	       (call->channel->phase != SENDING || passes_guard(call)))
+		exchange(call);
+}
+
+static void check_patience(struct call *call, uint64_t waiting_since_us, uint64_t now_us)
+{
+	uint32_t limit_ms =
+		call->patience_ms ? call->patience_ms : call->client->options.timeout_ms;
+	uint64_t since_us = MAX(call->progress_us, waiting_since_us);
+	bool exchanging = call->state == CALL_EXCHANGING;
+
+	if (call->state == CALL_DONE || now_us < since_us + MIN(limit_ms * 1000ULL, AWAY_AFTER_US))
+		return;
+	/* A disk may take any time to sync: it is enough that the daemon still answers. */
+	if (call->request.operation == OP_SYNC && exchanging && call->channel->stage == STAGE_READY)
+		since_us = MAX(since_us,
+			       link_lease(link_of(call)).renewed_us +
+				       link_lease(link_of(call)).terms.lease_ms * 1000ULL / 4);
+
+	if (now_us >= since_us + limit_ms * 1000ULL)
+		give_up(call, call->cause ? call->cause : -ETIMEDOUT);
+	else if (exchanging && !call->patience_ms && call->outages != link_outages(link_of(call)))
+		/* TCP may take minutes to notice that the other end has gone, or is back. */
+		connection_failed(call, -ETIMEDOUT);
+}
+
+struct poll_set {
+	struct pollfd *entries;
+	size_t capacity;
+};
+
+/* Waits up to timeout_us, or less if a retry is due, and marks the calls that can go on. Returns
+ * how many there are, or -EINTR. */
+static int poll_calls(struct call *calls, struct poll_set set, uint64_t timeout_us)
+{
+	uint64_t now_us = clock_us();
+	size_t count = 0;
+
+	for (struct call *call = calls; call; call = call->next)
+		if (call->state == CALL_EXCHANGING && count < set.capacity)
+			set.entries[count++] = (struct pollfd){call->channel->fd,
+							       channel_events(call->channel), 0};
+		else if (call->state == CALL_WAITING)
+			timeout_us = MIN(timeout_us, call->retry_us - MIN(call->retry_us, now_us));
+
+	int ready = poll(set.entries, count, (int)((timeout_us + 999) / 1000));
+	size_t index = 0;
+
+	for (struct call *call = calls; call; call = call->next)
+		if (call->state == CALL_EXCHANGING)
+			call->ready = index >= count || set.entries[index++].revents != 0;
+	return ready < 0 ? -EINTR : ready;
+}
+
+static bool are_done(const struct call *calls, const struct call *end)
+{
+	while (calls != end && calls->state == CALL_DONE)
+		calls = calls->next;
+	return calls == end;
+}
+
+static int drive(struct call *calls, const struct call *end, struct poll_set set)
+{
+	uint64_t started_us = clock_us(), busy_us = started_us;
+	struct wait wait = {.checked_us = started_us};
+
+	for (;;) {
+		for (struct call *call = calls; call; call = call->next)
+			advance(call);
+		if (are_done(calls, end))
+			return 0;
+
+		uint64_t now_us = clock_us();
+		bool eager = now_us - busy_us < POLL_BEFORE_SLEEP_US;
+
+		if (wait_is_abandoned(&wait, now_us))
+			return -EINTR;
+		for (struct call *call = calls; call; call = call->next)
+			check_patience(call, started_us, now_us);
+
+		int ready = poll_calls(calls, set, eager ? 0 : WAIT_CHECK_US);
+		if (ready == -EINTR && calls->interruptible)
+			return -EINTR;
+		if (ready > 0)
+			busy_us = clock_us();
+		else if (eager)
+			sched_yield();
+	}
+}
+
+int calls_wait(struct call *calls, const struct call *end)
+{
+	struct pollfd on_stack[POLLED_ON_STACK];
+	size_t count = 0;
+
+	for (const struct call *call = calls; call; call = call->next)
+		count++;
+
+	/* Without the memory, the calls that do not fit are simply tried in every round. */
+	struct pollfd *many = count > POLLED_ON_STACK ? malloc(count * sizeof(*many)) : NULL;
+	int error = drive(calls, end,
+			  many ? (struct poll_set){many, count}
+			       : (struct poll_set){on_stack, POLLED_ON_STACK});
+
+	free(many);
+	return error;
+}
+
+void calls_nudge(struct call *calls)
+{
+	struct pollfd on_stack[POLLED_ON_STACK];
+
+	poll_calls(calls, (struct poll_set){on_stack, POLLED_ON_STACK}, 0);
+	for (struct call *call = calls; call; call = call->next)
+		advance(call);
+}
+
+int calls_result(const struct call *calls, const struct call *end)
+{
+	int result = 0;
+
+	for (const struct call *call = calls; call != end; call = call->next) {
+		if (call->result && call->result != STATUS_OLD_EPOCH)
+			return call->cause ? blame(call, call->result) : call->result;
+		result = result ? result : call->result;
+	}
+	return result;
+}
+
+int calls_run(struct call *calls)
+{
+	int error = calls_wait(calls, NULL);
+
+	return error ? error : calls_result(calls, NULL);
+}
+
+int call_home(struct weft *client, struct request request, union reply *reply)
+{
+	struct call call;
+
+	call_init(&call, client, inode_home(request.inode), request);
+
+	int error = calls_run(&call);
+
+	*reply = call.reply;
+	call_fini(&call);
+	return error;
+}

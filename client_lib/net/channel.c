@@ -1,0 +1,242 @@
+/* Sends a request and receives its reply, as far as the socket allows at a time. */
+#include "client_lib/net/channel.h"
+
+#include "client_lib/common/tcp.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* After this much, the caller's other channels get a turn. */
+#define TURN_BYTES MIB
+
+void channel_init(struct channel *channel, uint32_t slot)
+{
+	channel->fd = -1;
+	channel->slot = slot;
+	channel->reply_body = channel->small_body;
+}
+
+int channel_connect(struct channel *channel, const struct address *address)
+{
+	int fd = tcp_connect(address);
+
+	if (fd < 0)
+		return fd;
+	channel->fd = fd;
+	channel->stage = STAGE_HELLO;
+	channel->start = channel->end = 0;
+	return 0;
+}
+
+static void free_reply_body(struct channel *channel)
+{
+	if (channel->reply_body != channel->small_body)
+		free(channel->reply_body);
+	channel->reply_body = channel->small_body;
+}
+
+void channel_disconnect(struct channel *channel)
+{
+	free_reply_body(channel);
+	if (channel->fd >= 0)
+		close(channel->fd);
+	channel->fd = -1;
+}
+
+void channel_begin(struct channel *channel, struct frame request, struct blob body,
+		   struct flow *flow)
+{
+	free_reply_body(channel);
+	request.body_bytes = (uint32_t)body.bytes;
+	frame_encode(&request, channel->header);
+	channel->request = request;
+	channel->unsent[0] = (struct iovec){channel->header, sizeof(channel->header)};
+	channel->unsent[1] = (struct iovec){(void *)body.data, body.bytes};
+	channel->flow = flow;
+	channel->phase = SENDING;
+	if (flow)
+		flow_rewind(flow);
+}
+
+short channel_events(const struct channel *channel)
+{
+	return channel->phase == SENDING ? POLLOUT : POLLIN;
+}
+
+struct blob channel_reply_body(const struct channel *channel)
+{
+	return (struct blob){channel->reply_body, channel->reply.body_bytes};
+}
+
+static bool has_payload_to_send(const struct channel *channel)
+{
+	return channel->request.payload_bytes > 0 &&
+	       channel->flow->moved_bytes < channel->flow->bytes;
+}
+
+static ssize_t send_some(struct channel *channel)
+{
+	struct iovec parts[] = {channel->unsent[0], channel->unsent[1], {0}};
+	int error = has_payload_to_send(channel) ? flow_output(channel->flow, &parts[2]) : 0;
+
+	if (error)
+		return error;
+
+	struct msghdr message = {.msg_iov = parts, .msg_iovlen = ARRAY_LENGTH(parts)};
+	ssize_t sent = sendmsg(channel->fd, &message, MSG_NOSIGNAL);
+
+	if (sent < 0)
+		return errno == EINTR ? -EAGAIN : -errno;
+
+	size_t left = (size_t)sent;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(channel->unsent); i++) {
+		size_t part = MIN(left, channel->unsent[i].iov_len);
+
+		if (part > 0)
+			channel->unsent[i].iov_base = (char *)channel->unsent[i].iov_base + part;
+		channel->unsent[i].iov_len -= part;
+		left -= part;
+	}
+	if (left > 0)
+		flow_sent(channel->flow, left);
+	return sent;
+}
+
+static int send_request(struct channel *channel)
+{
+	for (uint64_t turn = 0; turn < TURN_BYTES;) {
+		ssize_t sent = send_some(channel);
+
+		if (sent < 0)
+			return (int)sent;
+		turn += (uint64_t)sent;
+		if (channel->unsent[0].iov_len + channel->unsent[1].iov_len == 0 &&
+		    !has_payload_to_send(channel)) {
+			channel->phase = AWAITING_HEADER;
+			channel->part_received = 0;
+			break;
+		}
+	}
+	return -EAGAIN;
+}
+
+static ssize_t receive_some(struct channel *channel, void *place, size_t bytes)
+{
+	if (channel->start == channel->end) {
+		bool in_place = bytes >= sizeof(channel->buffer);
+		ssize_t received = recv(channel->fd, in_place ? place : channel->buffer,
+					in_place ? bytes : sizeof(channel->buffer), 0);
+
+		if (received < 0)
+			return errno == EINTR ? -EAGAIN : -errno;
+		if (received == 0 || in_place)
+			return received == 0 ? -ECONNRESET : received;
+		channel->start = 0;
+		channel->end = (size_t)received;
+	}
+	bytes = MIN(bytes, channel->end - channel->start);
+	memcpy(place, channel->buffer + channel->start, bytes);
+	channel->start += bytes;
+	return (ssize_t)bytes;
+}
+
+static int receive_part(struct channel *channel, uint8_t *part, size_t bytes)
+{
+	while (channel->part_received < bytes) {
+		ssize_t received = receive_some(channel, part + channel->part_received,
+						bytes - channel->part_received);
+
+		if (received < 0)
+			return (int)received;
+		channel->part_received += (uint64_t)received;
+	}
+	channel->part_received = 0;
+	return 0;
+}
+
+/* How many more bytes of payload the reply may bring. */
+static uint64_t payload_room(const struct channel *channel)
+{
+	return channel->flow ? channel->flow->bytes - channel->flow->moved_bytes : 0;
+}
+
+static int receive_header(struct channel *channel)
+{
+	struct frame *reply = &channel->reply;
+	int error = receive_part(channel, channel->header, sizeof(channel->header));
+
+	if (!error)
+		error = frame_decode(channel->header, reply);
+	if (error)
+		return error;
+
+	bool is_last = !(reply->flags & FRAME_MORE);
+
+	if (reply->operation != channel->request.operation ||
+	    reply->sequence != channel->request.sequence ||
+	    reply->payload_bytes > payload_room(channel) || (!is_last && reply->body_bytes > 0) ||
+	    (is_last && reply->status == 0 && reply->payload_bytes != payload_room(channel)))
+		return -EBADMSG;
+	if (reply->body_bytes > sizeof(channel->small_body)) {
+		uint8_t *body = malloc(reply->body_bytes);
+
+		if (!body)
+			return -ENOMEM;
+		channel->reply_body = body;
+	}
+	channel->phase = AWAITING_BODY;
+	return 0;
+}
+
+static int receive_payload(struct channel *channel)
+{
+	while (channel->part_received < channel->reply.payload_bytes) {
+		uint64_t left = channel->reply.payload_bytes - channel->part_received;
+		struct iovec place;
+		int error = flow_input(channel->flow, &place);
+		ssize_t received =
+			error ? error
+			      : receive_some(channel, place.iov_base, MIN(place.iov_len, left));
+
+		if (received < 0)
+			return (int)received;
+		flow_received(channel->flow, (size_t)received);
+		channel->part_received += (uint64_t)received;
+	}
+	channel->part_received = 0;
+	return 0;
+}
+
+static int receive_frame(struct channel *channel)
+{
+	int error = channel->phase == AWAITING_HEADER ? receive_header(channel) : 0;
+
+	if (!error && channel->phase == AWAITING_BODY)
+		error = receive_part(channel, channel->reply_body, channel->reply.body_bytes);
+	if (error)
+		return error;
+	channel->phase = AWAITING_PAYLOAD;
+	error = receive_payload(channel);
+	if (!error)
+		channel->phase = AWAITING_HEADER;
+	return error;
+}
+
+int channel_advance(struct channel *channel)
+{
+	if (channel->phase == SENDING)
+		return send_request(channel);
+	/* What has been received ahead must be used up, since poll() cannot see it. */
+	for (uint64_t turn = 0; turn < TURN_BYTES || channel->start < channel->end;) {
+		int error = receive_frame(channel);
+
+		if (error || !(channel->reply.flags & FRAME_MORE))
+			return error;
+		turn += FRAME_HEADER_BYTES + channel->reply.payload_bytes;
+	}
+	return -EAGAIN;
+}

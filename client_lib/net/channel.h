@@ -1,0 +1,61 @@
+/* A connection to a daemon, which carries one exchange at a time and never blocks. It belongs to
+ * whoever has borrowed it from its link. */
+#pragma once
+
+#include "client_lib/net/flow.h"
+#include "layout/wire/frame.h"
+#include "layout/wire/messages.h"
+
+#define CHANNEL_BUFFER_BYTES (8 * KIB)
+
+/* Which exchange is next. */
+enum channel_stage {
+	STAGE_HELLO,
+	STAGE_PROVE,
+	STAGE_READY,
+};
+
+struct channel {
+	int fd; /* -1 if not connected */
+	uint32_t slot;
+	enum channel_stage stage;
+	struct codec greeting; /* the body of the HELLO or PROVE under way */
+	struct channel *next;
+
+	/* The exchange under way */
+	struct frame request;
+	uint8_t header[FRAME_HEADER_BYTES];
+	struct iovec unsent[2]; /* of the header and the body */
+	struct flow *flow;
+	enum {
+		SENDING,
+		AWAITING_HEADER,
+		AWAITING_BODY,
+		AWAITING_PAYLOAD,
+	} phase;
+	struct frame reply;
+	uint8_t *reply_body; /* small_body, or allocated */
+	uint64_t part_received;
+	uint8_t small_body[CODEC_INLINE_BYTES];
+
+	size_t start, end; /* of what has been received ahead */
+	uint8_t buffer[CHANNEL_BUFFER_BYTES];
+};
+
+void channel_init(struct channel *channel, uint32_t slot);
+MUST_CHECK int channel_connect(struct channel *channel, const struct address *address);
+void channel_disconnect(struct channel *channel);
+
+/* The flow, if not NULL, is the request's payload if that has one, and else the reply's. */
+void channel_begin(struct channel *channel, struct frame request, struct blob body,
+		   struct flow *flow);
+
+/* Returns 0 when the whole reply is there, -EAGAIN to be called again, or another negative errno
+ * after which the channel must be disconnected. */
+MUST_CHECK int channel_advance(struct channel *channel);
+
+/* What to poll for after -EAGAIN. */
+short channel_events(const struct channel *channel);
+
+/* Valid until the next exchange begins. */
+struct blob channel_reply_body(const struct channel *channel);

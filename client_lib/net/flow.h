@@ -1,0 +1,45 @@
+/* One target's payload in a transfer: the parts of the stream that fall to it, and their places in
+ * the caller's memory. Long runs are sent and received in place; short ones are packed. */
+#pragma once
+
+#include "layout/datatype/share.h"
+
+#include <sys/uio.h>
+
+/* Where a transfer's stream lies in memory. */
+struct memory {
+	struct pattern pattern;
+	uintptr_t base;
+	uint64_t stream_offset; /* the byte of the file's stream that the first one here is */
+};
+
+struct span {
+	uint64_t start, end;
+};
+
+/* Set the first fields, zero the rest, and call flow_rewind() before each use. */
+struct flow {
+	const struct memory *memory;
+	uint64_t bytes;
+	const struct span *spans; /* of the stream; if NULL, share gives them */
+	struct share share;
+
+	uint64_t moved_bytes;
+	uint64_t placed_bytes; /* whose places have been gone through */
+	size_t next_span;
+	struct share next_share;
+	struct span current;
+	struct iovec pending; /* being sent or received */
+	uint8_t *staging;
+};
+
+void flow_rewind(struct flow *flow);
+void flow_fini(struct flow *flow);
+
+/* The next bytes to send, and how many of them have gone. */
+MUST_CHECK int flow_output(struct flow *flow, struct iovec *output);
+void flow_sent(struct flow *flow, size_t bytes);
+
+/* The place for the next bytes to receive, and how many have come. */
+MUST_CHECK int flow_input(struct flow *flow, struct iovec *input);
+void flow_received(struct flow *flow, size_t bytes);

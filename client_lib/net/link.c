@@ -1,0 +1,171 @@
+/* The state of a link, behind its mutex. */
+#include "client_lib/net/link.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+void link_init(struct link *link)
+{
+	*link = (struct link){0};
+	pthread_mutex_init(&link->mutex, NULL);
+}
+
+void link_fini(struct link *link)
+{
+	struct channel *channel, *next;
+
+	LL_FOREACH_SAFE(link->idle, channel, next) {
+		channel_disconnect(channel);
+		free(channel);
+	}
+	free(link->closed_handles);
+	pthread_mutex_destroy(&link->mutex);
+}
+
+struct address link_address(struct link *link)
+{
+	pthread_mutex_lock(&link->mutex);
+
+	struct address address = link->address;
+
+	pthread_mutex_unlock(&link->mutex);
+	return address;
+}
+
+void link_set_address(struct link *link, const struct address *address)
+{
+	pthread_mutex_lock(&link->mutex);
+	link->address = *address;
+	pthread_mutex_unlock(&link->mutex);
+}
+
+static int take_channel(struct link *link, bool urgent, struct channel **channel)
+{
+	/* Once the last slot's channel exists, it is the only one that ordinary use passes over. */
+	for (struct channel **place = &link->idle; *place; place = &(*place)->next)
+		if (urgent || (*place)->slot != SLOTS_MAX - 1) {
+			*channel = *place;
+			*place = (*place)->next;
+			return 0;
+		}
+	if (link->channel_count >= (urgent ? SLOTS_MAX : SLOTS_MAX - 1))
+		return -EAGAIN;
+	*channel = malloc(sizeof(**channel));
+	if (!*channel)
+		return -ENOMEM;
+	channel_init(*channel, link->channel_count++);
+	return 0;
+}
+
+int link_take_channel(struct link *link, bool urgent, struct channel **channel)
+{
+	pthread_mutex_lock(&link->mutex);
+
+	int error = take_channel(link, urgent, channel);
+
+	pthread_mutex_unlock(&link->mutex);
+	return error;
+}
+
+void link_give_channel(struct link *link, struct channel *channel)
+{
+	pthread_mutex_lock(&link->mutex);
+	LL_PREPEND(link->idle, channel);
+	pthread_mutex_unlock(&link->mutex);
+}
+
+struct lease link_lease(struct link *link)
+{
+	pthread_mutex_lock(&link->mutex);
+
+	struct lease lease = link->lease;
+
+	pthread_mutex_unlock(&link->mutex);
+	return lease;
+}
+
+bool link_note_lease(struct link *link, struct lease_reply terms, uint64_t sent_us)
+{
+	struct lease *lease = &link->lease;
+	bool news = false;
+
+	pthread_mutex_lock(&link->mutex);
+	if (sent_us >= lease->renewed_us) {
+		news = terms.run != lease->terms.run;
+		/* A new session holds nothing. */
+		if (terms.session != lease->terms.session)
+			lease->reclaimed_run = terms.run;
+		lease->terms = terms;
+		lease->renewed_us = sent_us;
+	}
+	pthread_mutex_unlock(&link->mutex);
+	return news;
+}
+
+void link_note_reclaimed(struct link *link, uint64_t run)
+{
+	pthread_mutex_lock(&link->mutex);
+	if (run == link->lease.terms.run)
+		link->lease.reclaimed_run = run;
+	pthread_mutex_unlock(&link->mutex);
+}
+
+uint64_t link_outages(struct link *link)
+{
+	pthread_mutex_lock(&link->mutex);
+
+	uint64_t outages = link->outages;
+
+	pthread_mutex_unlock(&link->mutex);
+	return outages;
+}
+
+void link_note_outage(struct link *link)
+{
+	pthread_mutex_lock(&link->mutex);
+	link->outages++;
+	pthread_mutex_unlock(&link->mutex);
+}
+
+bool link_note_away(struct link *link, bool away)
+{
+	pthread_mutex_lock(&link->mutex);
+
+	bool news = link->away != away;
+
+	link->away = away;
+	pthread_mutex_unlock(&link->mutex);
+	return news;
+}
+
+void link_queue_close(struct link *link, uint64_t handle)
+{
+	pthread_mutex_lock(&link->mutex);
+	if (link->closed_count == link->closed_capacity) {
+		size_t capacity = MAX(2 * link->closed_capacity, 64);
+		uint64_t *handles = realloc(link->closed_handles, capacity * sizeof(*handles));
+
+		if (handles) {
+			link->closed_handles = handles;
+			link->closed_capacity = capacity;
+		}
+	}
+	if (link->closed_count < link->closed_capacity)
+		link->closed_handles[link->closed_count++] = handle;
+	pthread_mutex_unlock(&link->mutex);
+}
+
+size_t link_take_closes(struct link *link, uint64_t *handles, size_t capacity)
+{
+	pthread_mutex_lock(&link->mutex);
+
+	size_t count = MIN(link->closed_count, capacity);
+
+	link->closed_count -= count;
+	if (count > 0)
+		memcpy(handles, link->closed_handles + link->closed_count,
+		       count * sizeof(*handles));
+	pthread_mutex_unlock(&link->mutex);
+	return count;
+}

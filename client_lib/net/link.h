@@ -1,0 +1,55 @@
+/* All that a client has to do with one target: its address, connections and lease. Any thread may
+ * call these. */
+#pragma once
+
+#include "client_lib/net/channel.h"
+
+#include <pthread.h>
+
+struct lease {
+	struct lease_reply terms; /* all 0 until the target has been reached */
+	uint64_t renewed_us;      /* when the last renewal that got through was sent */
+	uint64_t reclaimed_run;   /* the daemon's run that knows what this client holds */
+};
+
+struct link {
+	pthread_mutex_t mutex;
+	struct address address;
+	struct channel *idle;
+	uint32_t channel_count;
+	struct lease lease;
+	uint64_t outages; /* renewals that failed */
+	bool away;        /* and that has been logged */
+
+	uint64_t *closed_handles; /* that the daemon has not been told of */
+	size_t closed_count, closed_capacity;
+};
+
+void link_init(struct link *link);
+void link_fini(struct link *link);
+
+struct address link_address(struct link *link);
+void link_set_address(struct link *link, const struct address *address);
+
+/* Lends a channel, which need not be connected. Returns -EAGAIN if all are lent; the last one is
+ * kept for urgent use. */
+MUST_CHECK int link_take_channel(struct link *link, bool urgent, struct channel **channel);
+void link_give_channel(struct link *link, struct channel *channel);
+
+struct lease link_lease(struct link *link);
+
+/* Returns whether the daemon is another than before. */
+bool link_note_lease(struct link *link, struct lease_reply terms, uint64_t sent_us);
+void link_note_reclaimed(struct link *link, uint64_t run);
+
+uint64_t link_outages(struct link *link);
+void link_note_outage(struct link *link);
+
+/* Returns whether that is news. */
+bool link_note_away(struct link *link, bool away);
+
+/* Queues a handle to be closed. If there is no memory, it stays open until the client ends. */
+void link_queue_close(struct link *link, uint64_t handle);
+
+/* Takes up to capacity queued handles, and returns how many. */
+size_t link_take_closes(struct link *link, uint64_t *handles, size_t capacity);

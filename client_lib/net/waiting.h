@@ -1,0 +1,20 @@
+/* Ends for waits that may be long: the time-out, and a caller who no longer cares. */
+#pragma once
+
+#include "client_lib/client.h"
+
+#define WAIT_CHECK_US 50000
+
+/* From now on, this thread's long waits ask is_abandoned every so often, and fail with -EINTR if it
+ * says so. It may be NULL. */
+void wait_set_abandonment(bool (*is_abandoned)(void *context), void *context);
+
+struct wait {
+	uint64_t checked_us; /* start with the time when the wait began */
+};
+
+bool wait_is_abandoned(struct wait *wait, uint64_t now_us);
+
+/* Locks a mutex whose holder may itself be waiting for a daemon. Returns 0, -EINTR, or -EIO when
+ * the client's time-out has passed and the daemons are not all there. */
+MUST_CHECK int wait_for_mutex(struct weft *client, pthread_mutex_t *mutex);
