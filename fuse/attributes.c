@@ -1,0 +1,160 @@
+/* getattr, setattr and statfs. */
+#include "client_lib/admin.h"
+#include "client_lib/common/clock.h"
+#include "client_lib/files/names.h"
+#include "client_lib/io/pieces.h"
+#include "fuse/handlers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define BLOCK_BYTES 4096
+#define STATFS_PATIENCE_MS 1000
+#define BYTES_PER_INODE 1024 /* a generous guess, for the count of free inodes */
+
+static struct timespec timespec_of(struct moment moment)
+{
+	return (struct timespec){moment.seconds, moment.nanoseconds};
+}
+
+static struct moment moment_of(struct timespec time)
+{
+	return (struct moment){time.tv_sec, (uint32_t)time.tv_nsec};
+}
+
+struct stat attributes_show(const struct inode *inode)
+{
+	nodes_show(inode);
+	return (struct stat){
+		.st_ino = inode->number,
+		.st_mode = inode->mode,
+		.st_nlink = inode->links,
+		.st_uid = inode->uid,
+		.st_gid = inode->gid,
+		.st_rdev = inode->device,
+		.st_size = S_ISDIR(inode->mode) ? BLOCK_BYTES : (off_t)inode->size,
+		.st_blksize = S_ISREG(inode->mode) ? PIECE_BYTES : BLOCK_BYTES,
+		.st_blocks = (blkcnt_t)(inode->allocated_bytes / S_BLKSIZE),
+		.st_atim = timespec_of(inode->accessed),
+		.st_mtim = timespec_of(inode->modified),
+		.st_ctim = timespec_of(inode->changed),
+	};
+}
+
+static void reply_attributes(fuse_req_t request, const struct inode *inode, double seconds)
+{
+	struct stat attributes = attributes_show(inode);
+
+	fuse_reply_attr(request, &attributes, MAX(seconds, 0));
+}
+
+static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
+{
+	struct inode inode;
+	double seconds;
+
+	(void)info;
+	request_begin(request);
+
+	int error = nodes_get(number, &inode, &seconds);
+	if (error)
+		reply_status(request, error);
+	else
+		reply_attributes(request, &inode, seconds);
+}
+
+static struct set_inode_request request_of(const struct stat *values, int chosen)
+{
+	struct moment now = clock_moment();
+
+	return (struct set_inode_request){
+		.fields = (chosen & FUSE_SET_ATTR_MODE ? FIELD_MODE : 0) |
+			  (chosen & FUSE_SET_ATTR_UID ? FIELD_UID : 0) |
+			  (chosen & FUSE_SET_ATTR_GID ? FIELD_GID : 0) |
+			  (chosen & FUSE_SET_ATTR_SIZE ? FIELD_SIZE : 0) |
+			  (chosen & FUSE_SET_ATTR_ATIME ? FIELD_ACCESSED : 0) |
+			  (chosen & FUSE_SET_ATTR_MTIME ? FIELD_MODIFIED : 0),
+		.mode = values->st_mode,
+		.uid = values->st_uid,
+		.gid = values->st_gid,
+		.size = (uint64_t)values->st_size,
+		.accessed = chosen & FUSE_SET_ATTR_ATIME_NOW ? now : moment_of(values->st_atim),
+		.modified = chosen & FUSE_SET_ATTR_MTIME_NOW ? now : moment_of(values->st_mtim),
+	};
+}
+
+static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *values, int chosen,
+		       struct fuse_file_info *info)
+{
+	struct asked asked = nodes_ask();
+	struct inode inode;
+
+	request_begin(request);
+
+	int error = info ? open_inode_check(handle_of(info)->file->inode) : 0;
+	if (!error)
+		error = names_set(mount.client, number, request_of(values, chosen), &inode);
+	if (error) {
+		nodes_outdate(number);
+		reply_status(request, error);
+	} else {
+		reply_attributes(request, &inode, nodes_store_changed(&inode, asked));
+	}
+}
+
+static bool shares_a_disk_with_earlier(const struct target_report *reports, uint32_t target)
+{
+	const struct target_report *own = &reports[target];
+
+	for (const struct target_report *other = reports; other < own; other++)
+		if (!other->error && other->status.disk_id == own->status.disk_id &&
+		    strcmp(other->address.host, own->address.host) == 0)
+			return true;
+	return false;
+}
+
+/* Of the targets that answer. */
+static struct statvfs sum_up(const struct target_report *reports, uint32_t count)
+{
+	struct statvfs usage = {BLOCK_BYTES, BLOCK_BYTES, .f_namemax = NAME_BYTES_MAX};
+
+	for (uint32_t i = 0; i < count; i++) {
+		if (reports[i].error)
+			continue;
+		usage.f_files += reports[i].status.inodes;
+		if (shares_a_disk_with_earlier(reports, i))
+			continue;
+		usage.f_blocks += reports[i].status.disk_bytes / BLOCK_BYTES;
+		usage.f_bfree += reports[i].status.disk_free_bytes / BLOCK_BYTES;
+	}
+	usage.f_bavail = usage.f_bfree;
+	usage.f_ffree = usage.f_favail = usage.f_bfree * (BLOCK_BYTES / BYTES_PER_INODE);
+	usage.f_files += usage.f_ffree;
+	return usage;
+}
+
+static void on_statfs(fuse_req_t request, fuse_ino_t number)
+{
+	uint32_t count = mount.client->credentials.target_count;
+	struct target_report *reports = malloc(count * sizeof(*reports));
+
+	(void)number;
+	request_begin(request);
+	if (!reports) {
+		reply_status(request, -ENOMEM);
+		return;
+	}
+	admin_survey(mount.client, STATFS_PATIENCE_MS, reports);
+
+	struct statvfs usage = sum_up(reports, count);
+
+	fuse_reply_statfs(request, &usage);
+	free(reports);
+}
+
+void attributes_add_handlers(struct fuse_lowlevel_ops *table)
+{
+	table->getattr = on_getattr;
+	table->setattr = on_setattr;
+	table->statfs = on_statfs;
+}

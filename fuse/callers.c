@@ -1,0 +1,94 @@
+/* Reads callers' signals from /proc, and remembers who has just been refused. */
+#include "fuse/callers.h"
+
+#include "client_lib/common/clock.h"
+#include "client_lib/common/files.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PROCESS_FLAG_SIGNALED 0x400 /* PF_SIGNALED: it is closing its files on the way out */
+#define STAT_FIELDS_BEFORE_FLAGS 6  /* after the name */
+#define REFUSALS_MAX 64
+#define REFUSAL_LIFE_MS 2000
+
+static bool read_proc(pid_t thread_id, const char *name, char *text, size_t capacity)
+{
+	char path[PATH_MAX];
+
+	return path_format(path, "/proc/%d/task/%d/%s", thread_id, thread_id, name) == 0 &&
+	       file_read(path, text, capacity) > 0;
+}
+
+static uint64_t signal_set(const char *status, const char *label)
+{
+	const char *line = strstr(status, label);
+
+	return line ? strtoull(line + strlen(label), NULL, 16) : 0;
+}
+
+static uint64_t bit(int signal_number)
+{
+	return (uint64_t)1 << (signal_number - 1);
+}
+
+static bool has_fatal_signal(pid_t thread_id)
+{
+	uint64_t harmless = bit(SIGCHLD) | bit(SIGCONT) | bit(SIGURG) | bit(SIGWINCH) |
+			    bit(SIGSTOP) | bit(SIGTSTP) | bit(SIGTTIN) | bit(SIGTTOU);
+	char status[16 * KIB];
+
+	if (!read_proc(thread_id, "status", status, sizeof(status)))
+		return false;
+	harmless |= signal_set(status, "\nSigBlk:") | signal_set(status, "\nSigIgn:") |
+		    signal_set(status, "\nSigCgt:");
+	return (signal_set(status, "\nSigPnd:") | signal_set(status, "\nShdPnd:")) & ~harmless;
+}
+
+static bool was_killed(pid_t thread_id)
+{
+	char stat[KIB];
+	const char *field =
+		read_proc(thread_id, "stat", stat, sizeof(stat)) ? strrchr(stat, ')') : NULL;
+
+	for (int i = 0; i <= STAT_FIELDS_BEFORE_FLAGS && field; i++)
+		field = strchr(field + 1, ' ');
+	return field && (strtoul(field, NULL, 10) & PROCESS_FLAG_SIGNALED);
+}
+
+bool caller_is_dying(pid_t thread_id)
+{
+	return thread_id > 0 && (has_fatal_signal(thread_id) || was_killed(thread_id));
+}
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct refusal {
+	pid_t thread_id;
+	uint64_t until_ms;
+} refusals[REFUSALS_MAX];
+static size_t next_refusal;
+
+void caller_note_refusal(pid_t thread_id)
+{
+	pthread_mutex_lock(&mutex);
+	refusals[next_refusal++ % REFUSALS_MAX] =
+		(struct refusal){thread_id, clock_ms() + REFUSAL_LIFE_MS};
+	pthread_mutex_unlock(&mutex);
+}
+
+bool caller_take_refusal(pid_t thread_id)
+{
+	uint64_t now_ms = clock_ms();
+	bool found = false;
+
+	pthread_mutex_lock(&mutex);
+	for (size_t i = 0; i < REFUSALS_MAX; i++)
+		if (refusals[i].thread_id == thread_id && refusals[i].until_ms > now_ms) {
+			refusals[i].until_ms = 0;
+			found = true;
+		}
+	pthread_mutex_unlock(&mutex);
+	return found;
+}

@@ -1,0 +1,176 @@
+/* Reading, writing and syncing, and sparse files. */
+#include "client_lib/files/locks.h"
+#include "client_lib/files/names.h"
+#include "fuse/handlers.h"
+
+#include <stdlib.h>
+
+static void reply_data(void *request, const struct iovec *parts, int count)
+{
+	fuse_reply_iov(request, parts, count);
+}
+
+static int read_uncached(fuse_req_t request, struct weft_file *file, size_t bytes, uint64_t offset)
+{
+	void *buffer = malloc(bytes);
+	int64_t result = buffer ? weft_read(file, buffer, bytes, offset) : -ENOMEM;
+
+	if (result >= 0)
+		fuse_reply_buf(request, buffer, (size_t)result);
+	free(buffer);
+	return (int)MIN(result, 0);
+}
+
+static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t offset,
+		    struct fuse_file_info *info)
+{
+	struct weft_file *file = handle_of(info)->file;
+
+	(void)number;
+	request_begin(request);
+
+	int error = info->flags & O_DIRECT
+			    ? read_uncached(request, file, bytes, (uint64_t)offset)
+			    : read_ahead_read(file, (uint64_t)offset, bytes, reply_data, request);
+	if (error)
+		reply_status(request, error);
+}
+
+/* The kernel does this itself, except for writes that bypass its cache. */
+static int clear_set_id(fuse_req_t request, struct open_inode *file)
+{
+	uint32_t mode = open_inode_facts(file).mode;
+	uint32_t set_id = mode & (mode & S_IXGRP ? S_ISUID | S_ISGID : S_ISUID);
+
+	if (!set_id || fuse_req_ctx(request)->uid == 0)
+		return 0;
+
+	int error = names_set(mount.client, file->number,
+			      (struct set_inode_request){FIELD_MODE, mode & ~set_id},
+			      &(struct inode){0});
+
+	nodes_outdate(file->number);
+	kernel_forget_attributes(file->number);
+	return error;
+}
+
+static int write_cached(struct weft_file *file, const char *data, size_t bytes, uint64_t offset,
+			int flags)
+{
+	if (!(flags & O_DIRECT))
+		return write_behind_add(file->inode, data, bytes, offset);
+
+	int64_t written = weft_write(file, data, bytes, offset);
+	return written < 0 ? (int)written : 0;
+}
+
+/* An append ignores the kernel's offset, which knows nothing of other mounts. */
+static int write_direct(fuse_req_t request, struct weft_file *file, const char *data, size_t bytes,
+			uint64_t offset, int flags)
+{
+	uint64_t number = file->inode->number, start = offset;
+	int error = clear_set_id(request, file->inode);
+
+	if (!error && (flags & O_APPEND))
+		error = locks_append(file, data, bytes, &offset);
+	else if (!error)
+		error = write_cached(file, data, bytes, offset, flags);
+	start = MIN(start, offset);
+	if (nodes_count_use(number, USE_CACHED, 0) > 0)
+		kernel_forget_pages(number, start, offset + bytes - start);
+	return error || !(flags & O_DSYNC) ? error : weft_fsync(file);
+}
+
+static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, size_t bytes,
+		     off_t offset, struct fuse_file_info *info)
+{
+	struct handle *handle = handle_of(info);
+	struct open_inode *inode = handle->file->inode;
+
+	(void)number;
+	request_begin(request);
+
+	/* A page being written back has no writer to tell of an earlier failure. */
+	int error = info->writepage ? 0 : file_take_failure(handle->file, false);
+
+	if (!error && handle->direct && !info->writepage)
+		error = write_direct(request, handle->file, data, bytes, (uint64_t)offset,
+				     info->flags);
+	else if (!error)
+		error = write_cached(handle->file, data, bytes, (uint64_t)offset,
+				     info->writepage ? 0 : info->flags);
+	if (error) {
+		reply_status(request, error);
+		return;
+	}
+	/* The writer goes on while the data is sent, and may close the file at once. */
+	open_inode_hold(inode);
+	fuse_reply_write(request, bytes);
+	write_behind_push(inode);
+	open_inode_put(inode);
+}
+
+static void on_fsync(fuse_req_t request, fuse_ino_t number, int data_only,
+		     struct fuse_file_info *info)
+{
+	(void)number;
+	(void)data_only;
+	request_begin(request);
+	reply_status(request, weft_fsync(handle_of(info)->file));
+}
+
+static int allocate(struct weft_file *file, int mode, uint64_t offset, uint64_t bytes)
+{
+	int error = 0;
+
+	if (mode & ~(FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE))
+		return -EOPNOTSUPP;
+	if (mode & (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE))
+		error = weft_allocate(file, WEFT_ALLOCATE_PUNCH, offset, bytes);
+	if (error || (mode & FALLOC_FL_PUNCH_HOLE))
+		return error;
+	return weft_allocate(file, mode & FALLOC_FL_KEEP_SIZE ? WEFT_ALLOCATE_KEEP_SIZE : 0, offset,
+			     bytes);
+}
+
+static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t offset, off_t bytes,
+			 struct fuse_file_info *info)
+{
+	request_begin(request);
+
+	int error = allocate(handle_of(info)->file, mode, (uint64_t)offset, (uint64_t)bytes);
+
+	nodes_outdate(number);
+	reply_status(request, error);
+}
+
+void data_write_back_maps(uint64_t number)
+{
+	if (nodes_count_use(number, USE_MAPPABLE, 0) > 0)
+		kernel_forget_pages(number, 0, 0);
+}
+
+static void on_lseek(fuse_req_t request, fuse_ino_t number, off_t offset, int whence,
+		     struct fuse_file_info *info)
+{
+	struct handle *handle = handle_of(info);
+
+	request_begin(request);
+	data_write_back_maps(number); /* they may have filled a hole */
+
+	int64_t found = whence == SEEK_DATA ? weft_next_data(handle->file, (uint64_t)offset)
+					    : weft_next_hole(handle->file, (uint64_t)offset);
+	if (found < 0)
+		reply_status(request, (int)found);
+	else
+		fuse_reply_lseek(request, found);
+}
+
+void data_add_handlers(struct fuse_lowlevel_ops *table)
+{
+	table->read = on_read;
+	table->write = on_write;
+	table->fsync = on_fsync;
+	table->fallocate = on_fallocate;
+	table->lseek = on_lseek;
+}

@@ -1,0 +1,48 @@
+/* The handlers of FUSE requests, by the file that holds them. Each file adds its own to the table.
+ */
+#pragma once
+
+#include "client_lib/files/file.h"
+#include "fuse/nodes.h"
+
+void attributes_add_handlers(struct fuse_lowlevel_ops *table);
+void names_add_handlers(struct fuse_lowlevel_ops *table);
+void listings_add_handlers(struct fuse_lowlevel_ops *table);
+void xattrs_add_handlers(struct fuse_lowlevel_ops *table);
+void opens_add_handlers(struct fuse_lowlevel_ops *table);
+void data_add_handlers(struct fuse_lowlevel_ops *table);
+void locks_add_handlers(struct fuse_lowlevel_ops *table);
+
+/* attributes.c: an inode as the kernel is given it. */
+struct stat attributes_show(const struct inode *inode);
+
+/* names.c: an entry for the kernel, from the result of nodes_store(). */
+struct fuse_entry_param names_show(uint64_t directory, const char *name, const struct inode *inode,
+				   double seconds);
+
+/* names.c: the beginning of a request to make something, and the caching of what it made. */
+MUST_CHECK int names_begin_make(fuse_req_t request, const char *name, mode_t mode,
+				struct make_request *make);
+struct fuse_entry_param names_show_made(uint64_t directory, const char *name,
+					const struct node_reply *made, struct asked asked);
+
+/* opens.c: what a file handle of the kernel's stands for. */
+struct handle {
+	struct weft_file *file;
+	bool direct;      /* it bypasses the page cache */
+	atomic_bool lent; /* it has given a ticket to writers */
+};
+
+struct handle *handle_of(const struct fuse_file_info *info);
+
+/* data.c: has the kernel write what shared maps may have changed in a file. */
+void data_write_back_maps(uint64_t number);
+
+/* locks.c: removes a process's fcntl(2) locks on a file, as any close(2) does. */
+MUST_CHECK int locks_close(struct handle *handle, uint64_t owner);
+
+/* locks.c: says that a lock of this mount may have gone. */
+void locks_eased(void);
+
+/* locks.c: fails the requests that still wait, and ends the thread that serves them. */
+void locks_stop(void);

@@ -1,0 +1,289 @@
+/* fcntl(2) and flock(2) locks. A request that has to wait holds no thread: it joins a list, and one
+ * thread tries them all again, at once when this mount lets a lock go, and otherwise now and then.
+ */
+#include "client_lib/files/locks.h"
+#include "client_lib/common/clock.h"
+#include "client_lib/files/writes.h"
+#include "client_lib/net/waiting.h"
+#include "fuse/callers.h"
+#include "fuse/handlers.h"
+#include "fuse/loop.h"
+
+#include <semaphore.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <utlist.h>
+
+#define WAITERS_MAX 65536
+#define RETRY_DELAY_US_MIN 500
+#define RETRY_DELAY_US_MAX 40000
+#define TRY_US_MAX 1000000 /* one file's daemon being away must not hold up the others */
+
+struct waiter {
+	fuse_req_t request;
+	struct weft_file *file;
+	struct lock lock;
+	bool sleeps; /* if not, it waits only while a restarted daemon grants no locks */
+	uint64_t tried_us;
+	uint64_t delay_us;
+	struct waiter *prev, *next;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct waiter *arrivals; /* that the thread has not taken over yet */
+static atomic_uint waiter_count;
+static atomic_bool eased, stopping;
+static sem_t wake_up;
+static pthread_t thread;
+static bool thread_started;
+
+void locks_eased(void)
+{
+	if (waiter_count > 0 && !atomic_exchange(&eased, true))
+		sem_post(&wake_up);
+}
+
+/* What others wrote before they unlocked must be seen now. */
+static int revalidate(struct open_inode *file)
+{
+	struct asked asked = nodes_ask();
+	struct inode inode;
+	int error = writes_refresh(file, &inode);
+
+	if (error)
+		return error;
+	nodes_store_changed(&inode, asked);
+
+	bool attributes_differ = nodes_show(&inode);
+
+	if (nodes_validate_pages(&inode))
+		kernel_forget_pages(file->number, 0, 0);
+	else if (attributes_differ)
+		kernel_forget_attributes(file->number);
+	return 0;
+}
+
+static int try_lock(struct weft_file *file, struct lock lock)
+{
+	bool in_this_mount;
+
+	if (lock.mode != LOCK_MODE_EXCLUSIVE &&
+	    locks_held(file->inode, lock) == LOCK_MODE_EXCLUSIVE)
+		data_write_back_maps(file->inode->number);
+
+	int error = locks_try(file, lock, &in_this_mount);
+
+	/* close(2) returns before the kernel's RELEASE has been served, which may free the lock. */
+	if (error == -EAGAIN && in_this_mount && loop_await_releases())
+		error = locks_try(file, lock, &in_this_mount);
+	if (!error && lock.mode != LOCK_MODE_EXCLUSIVE)
+		locks_eased();
+	return error || lock.mode == LOCK_MODE_NONE ? error : revalidate(file->inode);
+}
+
+static bool is_called_off(const struct waiter *waiter)
+{
+	if (!fuse_req_interrupted(waiter->request))
+		return false;
+	return waiter->sleeps || caller_is_dying(fuse_req_ctx(waiter->request)->pid);
+}
+
+static bool try_is_abandoned(void *context)
+{
+	const struct waiter *waiter = context;
+
+	return stopping || is_called_off(waiter) || clock_us() - waiter->tried_us > TRY_US_MAX;
+}
+
+static bool must_wait(const struct waiter *waiter, int error)
+{
+	return error == -EBUSY || (error == -EAGAIN && waiter->sleeps);
+}
+
+/* Returns whether it has been answered. */
+static bool serve(struct waiter *waiter, bool now)
+{
+	int error = stopping ? -EIO : -EINTR;
+
+	if (!stopping && !is_called_off(waiter)) {
+		if (!now && clock_us() < waiter->tried_us + waiter->delay_us)
+			return false;
+		waiter->tried_us = clock_us();
+		waiter->delay_us = MIN(2 * waiter->delay_us, RETRY_DELAY_US_MAX);
+		wait_set_abandonment(try_is_abandoned, waiter);
+		error = try_lock(waiter->file, waiter->lock);
+		if (must_wait(waiter, error) || error == -EINTR)
+			return false;
+	}
+	reply_status(waiter->request, error);
+	return true;
+}
+
+static void sleep_for(uint64_t duration_us)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_nsec += (long)duration_us * 1000;
+	deadline.tv_sec += deadline.tv_nsec / 1000000000;
+	deadline.tv_nsec %= 1000000000;
+	sem_clockwait(&wake_up, CLOCK_MONOTONIC, &deadline);
+}
+
+static void *serve_waiters(void *unused)
+{
+	struct waiter *waiters = NULL, *waiter, *next;
+
+	(void)unused;
+	for (bool last_round = false; !last_round;) {
+		uint64_t delay_us = RETRY_DELAY_US_MAX;
+		bool now = atomic_exchange(&eased, false);
+
+		last_round = stopping;
+		pthread_mutex_lock(&mutex);
+		DL_CONCAT(waiters, arrivals);
+		arrivals = NULL;
+		pthread_mutex_unlock(&mutex);
+		DL_FOREACH_SAFE(waiters, waiter, next) {
+			delay_us = MIN(delay_us, waiter->delay_us);
+			if (serve(waiter, now)) {
+				DL_DELETE(waiters, waiter);
+				free(waiter);
+				waiter_count--;
+			}
+		}
+		if (waiters)
+			sleep_for(delay_us);
+		else if (!last_round)
+			sem_wait(&wake_up);
+	}
+	return NULL;
+}
+
+static int enqueue(struct waiter model)
+{
+	struct waiter *waiter = waiter_count < WAITERS_MAX ? malloc(sizeof(*waiter)) : NULL;
+
+	pthread_mutex_lock(&mutex);
+	if (!thread_started)
+		thread_started = thread_start(&thread, serve_waiters, NULL) == 0;
+
+	bool queued = waiter && thread_started;
+
+	if (queued) {
+		*waiter = model;
+		DL_APPEND(arrivals, waiter);
+		waiter_count++;
+		sem_post(&wake_up);
+	}
+	pthread_mutex_unlock(&mutex);
+	if (!queued)
+		free(waiter);
+	return queued ? 0 : -ENOLCK;
+}
+
+void locks_stop(void)
+{
+	stopping = true;
+	sem_post(&wake_up);
+	if (thread_started)
+		pthread_join(thread, NULL);
+}
+
+static void set_lock(fuse_req_t request, const struct fuse_file_info *info, struct lock lock,
+		     bool sleeps)
+{
+	struct waiter waiter = {request,    handle_of(info)->file, lock, sleeps,
+				clock_us(), RETRY_DELAY_US_MIN};
+
+	request_begin(request);
+
+	int error = try_lock(waiter.file, lock);
+	if (must_wait(&waiter, error)) {
+		error = enqueue(waiter);
+		if (!error)
+			return;
+	}
+	reply_status(request, error);
+}
+
+static struct lock lock_of(const struct flock *range, uint64_t owner)
+{
+	return (struct lock){
+		.owner = owner,
+		.space = LOCK_SPACE_RANGE,
+		.mode = range->l_type == F_WRLCK   ? LOCK_MODE_EXCLUSIVE
+			: range->l_type == F_RDLCK ? LOCK_MODE_SHARED
+						   : LOCK_MODE_NONE,
+		.pid = (uint32_t)range->l_pid,
+		.start = (uint64_t)range->l_start,
+		.end = range->l_len ? (uint64_t)range->l_start + (uint64_t)range->l_len
+				    : LOCK_END_OF_FILE,
+	};
+}
+
+static void on_setlk(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info,
+		     struct flock *range, int sleeps)
+{
+	(void)number;
+	set_lock(request, info, lock_of(range, info->lock_owner), sleeps);
+}
+
+static void on_flock(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info,
+		     int operation)
+{
+	struct lock lock = {
+		.owner = info->lock_owner,
+		.space = LOCK_SPACE_FLOCK,
+		.mode = operation & LOCK_EX   ? LOCK_MODE_EXCLUSIVE
+			: operation & LOCK_SH ? LOCK_MODE_SHARED
+					      : LOCK_MODE_NONE,
+		.end = LOCK_END_OF_FILE,
+	};
+
+	(void)number;
+	set_lock(request, info, lock, !(operation & LOCK_NB));
+}
+
+static void on_getlk(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info,
+		     struct flock *range)
+{
+	struct locked_reply answer;
+	const struct lock *holder = &answer.holder;
+
+	(void)number;
+	request_begin(request);
+	loop_await_releases();
+
+	int error = locks_test(handle_of(info)->file, lock_of(range, info->lock_owner), &answer);
+	if (error) {
+		reply_status(request, error);
+		return;
+	}
+	range->l_type = F_UNLCK;
+	if (answer.conflict)
+		*range = (struct flock){
+			.l_type = holder->mode == LOCK_MODE_EXCLUSIVE ? F_WRLCK : F_RDLCK,
+			.l_start = (off_t)holder->start,
+			.l_len = holder->end == LOCK_END_OF_FILE
+					 ? 0
+					 : (off_t)(holder->end - holder->start),
+			.l_pid = answer.ours ? (pid_t)holder->pid : 0,
+		};
+	fuse_reply_lock(request, range);
+}
+
+int locks_close(struct handle *handle, uint64_t owner)
+{
+	struct lock all = {.owner = owner, .space = LOCK_SPACE_RANGE, .end = LOCK_END_OF_FILE};
+
+	return locks_held(handle->file->inode, all) ? try_lock(handle->file, all) : 0;
+}
+
+void locks_add_handlers(struct fuse_lowlevel_ops *table)
+{
+	sem_init(&wake_up, 0, 0);
+	table->setlk = on_setlk;
+	table->getlk = on_getlk;
+	table->flock = on_flock;
+}

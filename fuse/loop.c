@@ -1,0 +1,222 @@
+/* A hand-off between threads costs as much as a request, so one thread at a time reads, and serves
+ * what it has read itself. Another takes over the reading when requests queue up, or when the first
+ * has been gone for a millisecond. So a lone caller is served by one warm thread, and yet no
+ * request waits behind a slow one. */
+#include "fuse/loop.h"
+
+#include "client_lib/common/clock.h"
+#include "fuse/mount.h"
+
+#include <linux/fuse.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define THREADS_MAX 512
+#define IDLE_THREADS_MAX 8
+#define POLL_BEFORE_SLEEP_US 100
+#define TAKE_OVER_AFTER_US 1000
+#define RELEASE_WAIT_US_MAX 1000000
+
+static struct {
+	pthread_mutex_t mutex;
+	pthread_cond_t standby_woken, idle_woken, all_gone;
+	unsigned thread_count, idle_count;
+	bool has_reader, reader_sleeps;
+	bool has_standby; /* a thread that watches for the reader to be missed */
+	bool reader_wanted;
+	uint64_t reader_left_us;
+	bool stopping;
+	int error;
+	int stop_fd;
+} crew = {.mutex = PTHREAD_MUTEX_INITIALIZER,
+	  .standby_woken = PTHREAD_COND_INITIALIZER,
+	  .idle_woken = PTHREAD_COND_INITIALIZER,
+	  .all_gone = PTHREAD_COND_INITIALIZER};
+
+static atomic_uint releases_under_way;
+static atomic_uint_least64_t last_release_us;
+
+static void *work(void *unused);
+
+/* The next four need the mutex. */
+
+static int add_thread(void)
+{
+	pthread_t thread;
+	int error = crew.thread_count < THREADS_MAX ? thread_start(&thread, work, NULL) : -EAGAIN;
+
+	if (!error) {
+		pthread_detach(thread);
+		crew.thread_count++;
+	}
+	return error;
+}
+
+static void stand_by(void)
+{
+	crew.has_standby = true;
+	while (!crew.stopping &&
+	       (crew.has_reader ||
+		(!crew.reader_wanted && clock_us() - crew.reader_left_us < TAKE_OVER_AFTER_US))) {
+		struct timespec deadline;
+
+		clock_gettime(CLOCK_MONOTONIC, &deadline);
+		deadline.tv_nsec += TAKE_OVER_AFTER_US * 1000;
+		deadline.tv_sec += deadline.tv_nsec / 1000000000;
+		deadline.tv_nsec %= 1000000000;
+		if (crew.reader_sleeps)
+			pthread_cond_wait(&crew.standby_woken, &crew.mutex);
+		else
+			pthread_cond_clockwait(&crew.standby_woken, &crew.mutex, CLOCK_MONOTONIC,
+					       &deadline);
+	}
+	crew.has_standby = false;
+}
+
+/* Returns false if the thread is to end. */
+static bool become_reader(void)
+{
+	while (crew.has_reader && crew.has_standby && !crew.stopping) {
+		if (crew.idle_count == IDLE_THREADS_MAX)
+			return false;
+		crew.idle_count++;
+		pthread_cond_wait(&crew.idle_woken, &crew.mutex);
+		crew.idle_count--;
+	}
+	if (crew.has_reader)
+		stand_by();
+	if (crew.stopping)
+		return false;
+	crew.has_reader = true;
+	crew.reader_wanted = false;
+	if (!crew.has_standby && crew.idle_count > 0)
+		pthread_cond_signal(&crew.idle_woken);
+	else if (!crew.has_standby)
+		add_thread(); /* without it, requests wait for a thread to come free */
+	return true;
+}
+
+static void stop(int error)
+{
+	crew.stopping = true;
+	crew.error = error;
+	pthread_cond_broadcast(&crew.standby_woken);
+	pthread_cond_broadcast(&crew.idle_woken);
+}
+
+static void set_reader_sleeps(bool sleeps)
+{
+	pthread_mutex_lock(&crew.mutex);
+	crew.reader_sleeps = sleeps;
+	if (!sleeps)
+		pthread_cond_signal(&crew.standby_woken);
+	pthread_mutex_unlock(&crew.mutex);
+}
+
+/* Returns 1 if a request is waiting, 0 if not, or -1 if it is time to stop. */
+static int look(int timeout_ms)
+{
+	struct pollfd watched[] = {{fuse_session_fd(mount.session), POLLIN},
+				   {crew.stop_fd, POLLIN}};
+
+	if (poll(watched, ARRAY_LENGTH(watched), timeout_ms) <= 0)
+		return 0;
+	return watched[1].revents ? -1 : 1;
+}
+
+/* Returns its length, 0 if it is time to stop, or a negative errno. */
+static int read_request(struct fuse_buf *buffer)
+{
+	uint64_t started_us = clock_us();
+
+	for (;;) {
+		int result = fuse_session_receive_buf(mount.session, buffer);
+
+		if (result != -EAGAIN && result != -EINTR)
+			return result;
+		if (clock_us() - started_us < POLL_BEFORE_SLEEP_US) {
+			sched_yield();
+			continue;
+		}
+		set_reader_sleeps(true);
+		result = look(-1);
+		set_reader_sleeps(false);
+		if (result < 0)
+			return 0;
+	}
+}
+
+/* These need no daemon, as a rule, and the caller's next request is often right behind them. */
+static bool is_quick(uint32_t opcode)
+{
+	return opcode == FUSE_RELEASE || opcode == FUSE_RELEASEDIR || opcode == FUSE_FORGET ||
+	       opcode == FUSE_BATCH_FORGET;
+}
+
+/* Is entered and left with the mutex. */
+static void serve_one(struct fuse_buf *buffer)
+{
+	pthread_mutex_unlock(&crew.mutex);
+
+	int result = read_request(buffer);
+	uint32_t opcode = result > 0 ? ((const struct fuse_in_header *)buffer->mem)->opcode : 0;
+	int behind = is_quick(opcode) ? 0 : look(0);
+
+	releases_under_way += opcode == FUSE_RELEASE;
+	pthread_mutex_lock(&crew.mutex);
+	crew.has_reader = false;
+	crew.reader_left_us = clock_us();
+	crew.reader_wanted = behind > 0;
+	if (result <= 0 || behind < 0)
+		stop(MIN(result, 0));
+	else if (behind > 0)
+		pthread_cond_signal(&crew.standby_woken);
+	pthread_mutex_unlock(&crew.mutex);
+
+	if (result > 0)
+		fuse_session_process_buf(mount.session, buffer);
+	if (opcode == FUSE_RELEASE) {
+		last_release_us = clock_us();
+		releases_under_way--;
+	}
+	pthread_mutex_lock(&crew.mutex);
+}
+
+static void *work(void *unused)
+{
+	struct fuse_buf buffer = {0};
+
+	(void)unused;
+	pthread_mutex_lock(&crew.mutex);
+	while (become_reader())
+		serve_one(&buffer);
+	free(buffer.mem);
+	if (--crew.thread_count == 0)
+		pthread_cond_signal(&crew.all_gone);
+	pthread_mutex_unlock(&crew.mutex);
+	return NULL;
+}
+
+int loop_serve(int stop_fd)
+{
+	if (fcntl(fuse_session_fd(mount.session), F_SETFL, O_NONBLOCK) != 0)
+		return -errno;
+	pthread_mutex_lock(&crew.mutex);
+	crew.stop_fd = stop_fd;
+	crew.error = add_thread();
+	while (crew.thread_count > 0)
+		pthread_cond_wait(&crew.all_gone, &crew.mutex);
+	pthread_mutex_unlock(&crew.mutex);
+	return crew.error;
+}
+
+bool loop_await_releases(void)
+{
+	uint64_t started_us = clock_us();
+
+	while (releases_under_way > 0 && clock_us() - started_us < RELEASE_WAIT_US_MAX)
+		usleep(100);
+	return last_release_us + RELEASE_WAIT_US_MAX > started_us;
+}

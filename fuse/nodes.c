@@ -1,0 +1,290 @@
+/* A table of nodes, of which the least recently used go first. */
+#include "fuse/nodes.h"
+
+#include "client_lib/common/clock.h"
+#include "client_lib/common/log.h"
+#include "client_lib/files/names.h"
+#include "client_lib/files/open_inode.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#define NODES_MAX 131072
+#define KERNEL_SLACK_US 100000 /* its time-outs start later than ours, and count in ticks */
+
+struct version {
+	struct moment changed;
+	uint64_t size;
+};
+
+struct node {
+	uint64_t number;
+	struct inode inode; /* with a mode of 0 if there has been none */
+	uint64_t expires_us;
+	uint64_t change; /* the mount's last to it */
+	bool removed;
+	struct version shown, pages;
+	unsigned uses[USE_COUNT];
+
+	uint64_t directory;
+	char *name;
+	uint64_t name_expires_us;
+
+	struct node *prev, *next; /* among those with no use */
+	UT_hash_handle hh;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct node *nodes, *unused;
+static atomic_uint_least64_t last_change;
+static uint64_t last_evicted_change;
+
+static bool is_in_use(const struct node *node)
+{
+	return node->uses[USE_CACHED] || node->uses[USE_MAPPABLE] || node->uses[USE_LENT];
+}
+
+static void evict(struct node *node)
+{
+	last_evicted_change = MAX(last_evicted_change, node->change);
+	if (!is_in_use(node))
+		DL_DELETE(unused, node);
+	HASH_DEL(nodes, node);
+	free(node->name);
+	free(node);
+}
+
+static struct node *node_new(uint64_t number)
+{
+	if (unused && HASH_COUNT(nodes) >= NODES_MAX)
+		evict(unused);
+
+	struct node *node = calloc(1, sizeof(*node));
+
+	if (node) {
+		node->number = number;
+		node->change = last_evicted_change;
+		HASH_ADD(hh, nodes, number, sizeof(number), node);
+	}
+	if (!node || !node->hh.tbl) {
+		log_line("out of memory");
+		abort();
+	}
+	return node;
+}
+
+/* Finds or makes a node, and leaves the mutex locked. */
+static struct node *node_lock(uint64_t number)
+{
+	struct node *node;
+
+	pthread_mutex_lock(&mutex);
+	HASH_FIND(hh, nodes, &number, sizeof(number), node);
+	if (!node)
+		node = node_new(number);
+	else if (!is_in_use(node))
+		DL_DELETE(unused, node);
+	return node;
+}
+
+static void node_unlock(struct node *node)
+{
+	if (!is_in_use(node))
+		DL_APPEND(unused, node);
+	pthread_mutex_unlock(&mutex);
+}
+
+void nodes_clear(void)
+{
+	while (nodes)
+		evict(nodes);
+}
+
+struct asked nodes_ask(void)
+{
+	return (struct asked){last_change, clock_us()};
+}
+
+/* While others write with a ticket, the kernel must ask every time. */
+static double seconds_left(const struct node *node)
+{
+	uint64_t now_us = clock_us();
+
+	if (node->uses[USE_LENT] || node->expires_us <= now_us)
+		return 0;
+	return (double)(node->expires_us - now_us) / 1e6;
+}
+
+static double store(const struct inode *inode, struct asked asked, bool changed)
+{
+	struct node *node = node_lock(inode->number);
+	double seconds = -1;
+
+	if (node->change <= asked.change) {
+		node->inode = *inode;
+		node->expires_us = asked.time_us + mount.cache_us;
+		seconds = seconds_left(node);
+	} else if (changed) {
+		node->expires_us = 0;
+	}
+	if (changed)
+		node->change = ++last_change;
+	node_unlock(node);
+	return seconds;
+}
+
+double nodes_store(const struct inode *inode, struct asked asked)
+{
+	return store(inode, asked, false);
+}
+
+double nodes_store_changed(const struct inode *inode, struct asked asked)
+{
+	return store(inode, asked, true);
+}
+
+void nodes_update(const struct inode *inode)
+{
+	struct node *node = node_lock(inode->number);
+
+	if (moment_compare(inode->changed, node->inode.changed) >= 0)
+		node->inode = *inode;
+	node->change = ++last_change;
+	node_unlock(node);
+}
+
+void nodes_outdate(uint64_t number)
+{
+	struct node *node = node_lock(number);
+
+	node->expires_us = 0;
+	node->change = ++last_change;
+	node_unlock(node);
+}
+
+/* The library is asked first: when it lets go of an inode, the cache has been updated already. */
+static bool get_cached(uint64_t number, struct inode *inode, double *seconds, bool *removed)
+{
+	struct open_inode *file = open_inode_find(mount.client, number);
+	struct node *node = node_lock(number);
+
+	*inode = node->inode;
+	*seconds = seconds_left(node);
+	*removed = node->removed && node->inode.mode;
+	node_unlock(node);
+	if (file) {
+		*inode = open_inode_view(file);
+		open_inode_put(file);
+	}
+	return *seconds > 0;
+}
+
+int nodes_get(uint64_t number, struct inode *inode, double *seconds)
+{
+	bool removed;
+
+	if (get_cached(number, inode, seconds, &removed))
+		return 0;
+
+	struct asked asked = nodes_ask();
+	int error = names_get(mount.client, number, inode);
+
+	if (!error)
+		*seconds = nodes_store(inode, asked);
+	*seconds = MAX(*seconds, 0);
+	/* Such as a working directory, which needs no open handle to stay in use. */
+	if (error == -ESTALE && removed) {
+		inode->links = 0;
+		return 0;
+	}
+	return error;
+}
+
+static bool replace_version(struct version *version, const struct inode *inode)
+{
+	bool differs = moment_compare(version->changed, inode->changed) != 0 ||
+		       version->size != inode->size;
+
+	*version = (struct version){inode->changed, inode->size};
+	return differs;
+}
+
+bool nodes_show(const struct inode *inode)
+{
+	struct node *node = node_lock(inode->number);
+	bool differs = replace_version(&node->shown, inode);
+
+	node_unlock(node);
+	return differs;
+}
+
+bool nodes_validate_pages(const struct inode *inode)
+{
+	struct node *node = node_lock(inode->number);
+	bool differs = replace_version(&node->pages, inode);
+
+	node_unlock(node);
+	return differs;
+}
+
+static bool has_name(const struct node *node, uint64_t directory, const char *name)
+{
+	return node->name && node->directory == directory && strcmp(node->name, name) == 0;
+}
+
+static void set_name(struct node *node, uint64_t directory, const char *name)
+{
+	free(node->name);
+	node->name = name ? strdup(name) : NULL;
+	node->directory = directory;
+}
+
+bool nodes_remember_name(uint64_t number, uint64_t directory, const char *name)
+{
+	struct node *node = node_lock(number);
+	uint64_t now_us = clock_us();
+
+	if (!has_name(node, directory, name) && (!node->name || node->name_expires_us < now_us))
+		set_name(node, directory, name);
+
+	bool remembered = has_name(node, directory, name);
+
+	if (remembered)
+		node->name_expires_us = now_us + mount.cache_us + KERNEL_SLACK_US;
+	node_unlock(node);
+	return remembered;
+}
+
+bool nodes_recall_name(uint64_t number, uint64_t *directory, char name[NAME_BYTES_MAX + 1])
+{
+	struct node *node = node_lock(number);
+	bool known = node->name_expires_us != 0;
+
+	*directory = node->directory;
+	strcpy(name, node->name ? node->name : ""); /* NOLINT: it was checked to fit */
+	node_unlock(node);
+	return known;
+}
+
+void nodes_move_name(uint64_t number, uint64_t directory, const char *name, uint64_t new_directory,
+		     const char *new_name)
+{
+	struct node *node = node_lock(number);
+
+	if (has_name(node, directory, name))
+		set_name(node, new_directory, new_name);
+	node->removed |= !new_name;
+	node->expires_us = 0;
+	node->change = ++last_change;
+	node_unlock(node);
+}
+
+unsigned nodes_count_use(uint64_t number, enum node_use use, int change)
+{
+	struct node *node = node_lock(number);
+	unsigned count = node->uses[use] += (unsigned)change;
+
+	node_unlock(node);
+	return count;
+}

@@ -1,0 +1,60 @@
+/* What the mount remembers of inodes, besides what the library knows of open ones. The kernel's
+ * node ids are inode numbers, so this is only a cache, of bounded size. Safe on any thread. */
+#pragma once
+
+#include "fuse/mount.h"
+
+/* When a request to a daemon began. Its answer is not cached if the mount has changed the inode
+ * since, and it expires counting from then. */
+struct asked {
+	uint64_t change;
+	uint64_t time_us;
+};
+
+struct asked nodes_ask(void);
+
+/* Caches an inode that was fetched. Returns for how many seconds it holds, or -1 if it is outdated.
+ */
+double nodes_store(const struct inode *inode, struct asked asked);
+
+/* Likewise for one that the request changed. */
+double nodes_store_changed(const struct inode *inode, struct asked asked);
+
+/* Replaces a cached inode with the library's view of it, which is about to go. */
+void nodes_update(const struct inode *inode);
+
+/* Says that the mount has changed an inode in a way that it has no copy of. */
+void nodes_outdate(uint64_t number);
+
+/* Gets an inode from the cache or from its home, and for how many seconds it holds. */
+MUST_CHECK int nodes_get(uint64_t number, struct inode *inode, double *seconds);
+
+/* Notes which version of an inode the kernel has. Returns whether it had another. */
+bool nodes_show(const struct inode *inode);
+
+/* Notes which version the kernel's pages will be of. Returns whether they are of another. */
+bool nodes_validate_pages(const struct inode *inode);
+
+/* An OPEN carries no name, so the mount remembers the one under which the kernel caches a file.
+ * Returns false if it already has another for it; then this one must not be cached. */
+bool nodes_remember_name(uint64_t number, uint64_t directory, const char *name);
+
+/* Returns false if the inode is unknown. The name is empty if none is remembered. */
+bool nodes_recall_name(uint64_t number, uint64_t *directory, char name[NAME_BYTES_MAX + 1]);
+
+/* Follows a name that has moved; or with a NULL new_name, one that this mount has removed. */
+void nodes_move_name(uint64_t number, uint64_t directory, const char *name, uint64_t new_directory,
+		     const char *new_name);
+
+/* Kinds of open handle. */
+enum node_use {
+	USE_CACHED,   /* goes through the page cache */
+	USE_MAPPABLE, /* and may be mapped for writing */
+	USE_LENT,     /* has given a ticket to writers */
+	USE_COUNT,
+};
+
+/* Adds to the count of a use, and returns the new count. */
+unsigned nodes_count_use(uint64_t number, enum node_use use, int change);
+
+void nodes_clear(void);

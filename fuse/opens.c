@@ -1,0 +1,266 @@
+/* Opening and closing files. An open always goes to the file's home, and makes the kernel's size
+ * and pages agree with what it finds there. */
+#include "client_lib/api/tickets.h"
+#include "client_lib/files/names.h"
+#include "client_lib/net/waiting.h"
+#include "fuse/callers.h"
+#include "fuse/handlers.h"
+
+#include <stdlib.h>
+
+#define CREATE_TRIES_MAX 8
+
+struct handle *handle_of(const struct fuse_file_info *info)
+{
+	return (struct handle *)(uintptr_t)info->fh;
+}
+
+static void count_uses(const struct handle *handle, int change)
+{
+	uint64_t number = handle->file->inode->number;
+
+	if (handle->lent)
+		nodes_count_use(number, USE_LENT, change);
+	if (!handle->direct)
+		nodes_count_use(number, USE_CACHED, change);
+	if (!handle->direct && handle->file->access == (ACCESS_READ | ACCESS_WRITE))
+		nodes_count_use(number, USE_MAPPABLE, change);
+}
+
+/* Writes bypass the page cache where that costs nothing: it is several times faster, and a file
+ * that is open only for writing cannot be mapped. Appends must, or the kernel would split them. */
+static int handle_new(struct weft_file *file, struct fuse_file_info *info)
+{
+	uint64_t number = file->inode->number;
+	struct handle *handle = calloc(1, sizeof(*handle));
+	bool appends = (info->flags & O_APPEND) && (file->access & ACCESS_WRITE);
+
+	if (!handle) {
+		file_close(file);
+		return -ENOMEM;
+	}
+	handle->file = file;
+	handle->direct = appends || (file->access == ACCESS_WRITE &&
+				     nodes_count_use(number, USE_CACHED, 0) == 0);
+	count_uses(handle, 1);
+	info->fh = (uintptr_t)handle;
+	info->direct_io = handle->direct;
+	return 0;
+}
+
+/* What ticket holders have written is to be seen as soon as the lender has closed. */
+static void forget_what_was_lent(const struct handle *handle)
+{
+	if (!handle->lent)
+		return;
+	nodes_outdate(handle->file->inode->number);
+	kernel_forget_attributes(handle->file->inode->number);
+}
+
+static void handle_free(struct handle *handle)
+{
+	struct open_inode *inode = handle->file->inode;
+	bool wrote = handle->file->access & ACCESS_WRITE;
+
+	/* No caller waits for this, so none can abandon it. */
+	wait_set_abandonment(NULL, NULL);
+	forget_what_was_lent(handle);
+	count_uses(handle, -1);
+	open_inode_hold(inode);
+	file_close(handle->file);
+	if (wrote) {
+		struct inode view = open_inode_view(inode);
+
+		nodes_update(&view);
+	}
+	open_inode_put(inode);
+	locks_eased();
+	free(handle);
+}
+
+/* The kernel may have found the inode under a cached name that leads elsewhere by now. ESTALE makes
+ * it look again, and after that the inode is taken as it is. */
+static int open_by_cached_name(pid_t caller, uint64_t number, uint32_t access, struct inode *inode,
+			       struct weft_file **file)
+{
+	char text[NAME_BYTES_MAX + 1];
+	struct remembered_name name = {.name = text};
+
+	if (caller_take_refusal(caller))
+		return file_open(mount.client, number, access, NULL, inode, file);
+
+	int error = nodes_recall_name(number, &name.directory, text)
+			    ? file_open(mount.client, number, access, text[0] ? &name : NULL, inode,
+					file)
+			    : -ESTALE;
+	if (error == -ESTALE)
+		caller_note_refusal(caller);
+	return error;
+}
+
+/* With the access mode 3, a descriptor is good for ioctl(2) alone. */
+static uint32_t access_of(const struct fuse_file_info *info)
+{
+	uint32_t access = access_of_flags(info->flags);
+
+	return access ? access : ACCESS_READ;
+}
+
+static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
+{
+	struct asked asked = nodes_ask();
+	struct weft_file *file;
+	struct inode inode;
+
+	request_begin(request);
+
+	int error = open_by_cached_name(fuse_req_ctx(request)->pid, number, access_of(info), &inode,
+					&file);
+	if (!error)
+		error = handle_new(file, info);
+	if (error) {
+		reply_status(request, error);
+		return;
+	}
+	nodes_store_changed(&inode, asked);
+	if (nodes_show(&inode))
+		kernel_forget_attributes(number);
+	info->keep_cache = !nodes_validate_pages(&inode);
+	if (fuse_reply_open(request, info) != 0)
+		handle_free(handle_of(info));
+}
+
+static bool surely_may_open(const struct inode *inode, uid_t uid, uint32_t access)
+{
+	uint32_t needed =
+		(access & ACCESS_READ ? S_IRUSR : 0) | (access & ACCESS_WRITE ? S_IWUSR : 0);
+
+	return S_ISREG(inode->mode) &&
+	       (uid == 0 || (uid == inode->uid && (inode->mode & needed) == needed));
+}
+
+/* Another mount has made the name since the kernel looked. Unless the case is plain, the kernel has
+ * to look again and check the permissions itself. Returns -ENOENT if the name has gone again. */
+static int open_rival(const struct make_request *make, uint64_t directory, int flags,
+		      struct node_reply *found, struct weft_file **file)
+{
+	*found = (struct node_reply){0};
+
+	int error = names_lookup(mount.client, directory, make->name, &found->inode);
+	if (error)
+		return error;
+	if (!surely_may_open(&found->inode, make->uid,
+			     make->access | (flags & O_TRUNC ? ACCESS_WRITE : 0)))
+		return -ESTALE;
+	error = file_open(mount.client, found->inode.number, make->access, NULL, &found->inode,
+			  file);
+	if (error || !(flags & O_TRUNC))
+		return error == -ESTALE ? -ENOENT : error;
+	error = names_set(mount.client, found->inode.number, (struct set_inode_request){FIELD_SIZE},
+			  &found->inode);
+	if (error)
+		file_close(*file);
+	return error;
+}
+
+static int create_or_open(struct make_request *make, uint64_t directory, int flags,
+			  struct node_reply *made, struct weft_file **file)
+{
+	for (unsigned tries = 0; tries < CREATE_TRIES_MAX; tries++) {
+		int error = file_create(mount.client, directory, make, made, file);
+
+		if (error != -EEXIST || (flags & O_EXCL))
+			return error;
+		error = open_rival(make, directory, flags, made, file);
+		if (error != -ENOENT)
+			return error;
+	}
+	return -ESTALE;
+}
+
+static void on_create(fuse_req_t request, fuse_ino_t directory, const char *name, mode_t mode,
+		      struct fuse_file_info *info)
+{
+	struct make_request make = {.access = access_of(info)};
+	struct asked asked = nodes_ask();
+	struct node_reply made;
+	struct weft_file *file;
+	int error = names_begin_make(request, name, S_IFREG | (mode & ALLPERMS), &make);
+
+	if (!error)
+		error = create_or_open(&make, directory, info->flags, &made, &file);
+	if (!error)
+		error = handle_new(file, info);
+	if (error) {
+		nodes_outdate(directory);
+		reply_status(request, error);
+		return;
+	}
+
+	struct fuse_entry_param entry = names_show_made(directory, name, &made, asked);
+
+	if (fuse_reply_create(request, &entry, info) != 0)
+		handle_free(handle_of(info));
+}
+
+static void on_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
+{
+	struct handle *handle = handle_of(info);
+
+	(void)number;
+	request_begin(request);
+
+	int flushed = file_flush(handle->file);
+	int unlocked = locks_close(handle, info->lock_owner);
+
+	forget_what_was_lent(handle);
+	reply_status(request, flushed ? flushed : unlocked);
+}
+
+static void on_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
+{
+	(void)number;
+	handle_free(handle_of(info));
+	reply_status(request, 0);
+}
+
+static int issue_ticket(struct handle *handle, struct weft_ticket *ticket)
+{
+	struct weft_file *file = handle->file;
+	int error = file_flush(file);
+
+	if (!error)
+		error = weft_ticket_from_file(file, ticket);
+	if (!error && (file->access & ACCESS_WRITE) && !atomic_exchange(&handle->lent, true)) {
+		nodes_count_use(file->inode->number, USE_LENT, 1);
+		kernel_forget_attributes(file->inode->number);
+	}
+	return error;
+}
+
+static void on_ioctl(fuse_req_t request, fuse_ino_t number, unsigned command, void *argument,
+		     struct fuse_file_info *info, unsigned flags, const void *input,
+		     size_t input_bytes, size_t output_bytes)
+{
+	struct weft_ticket ticket;
+	bool wants_ticket = command == IOCTL_TICKET && !(flags & FUSE_IOCTL_DIR) &&
+			    output_bytes == sizeof(ticket);
+
+	(void)number, (void)argument, (void)input, (void)input_bytes;
+	request_begin(request);
+
+	int error = wants_ticket ? issue_ticket(handle_of(info), &ticket) : -ENOTTY;
+	if (error)
+		reply_status(request, error);
+	else
+		fuse_reply_ioctl(request, 0, &ticket, sizeof(ticket));
+}
+
+void opens_add_handlers(struct fuse_lowlevel_ops *table)
+{
+	table->open = on_open;
+	table->create = on_create;
+	table->flush = on_flush;
+	table->release = on_release;
+	table->ioctl = on_ioctl;
+}

@@ -1,0 +1,90 @@
+/* Mounting, agreeing on features with the kernel, and unmounting. */
+#include "fuse/session.h"
+
+#include "client_lib/common/failure.h"
+#include "client_lib/files/writes.h"
+#include "fuse/handlers.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define BACKGROUND_REQUESTS_MAX 64
+
+static void on_init(void *unused, struct fuse_conn_info *connection)
+{
+	(void)unused;
+	/* Left out: the writeback cache, with which the kernel ignores sizes changed elsewhere; its
+	 * dropping of pages whenever a time changes; O_TRUNC as part of OPEN; and splicing. */
+	connection->want = connection->capable &
+			   (FUSE_CAP_ASYNC_READ | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS |
+			    FUSE_CAP_READDIRPLUS | FUSE_CAP_ASYNC_DIO | FUSE_CAP_PARALLEL_DIROPS |
+			    FUSE_CAP_CACHE_SYMLINKS);
+	connection->max_background = BACKGROUND_REQUESTS_MAX;
+	connection->congestion_threshold = BACKGROUND_REQUESTS_MAX * 3 / 4;
+	connection->time_gran = 1;
+}
+
+static int add_arguments(struct fuse_args *arguments, const struct mount_options *options)
+{
+	char *list = NULL, *source = NULL;
+	bool failed = asprintf(&source, "fsname=%s", mount.client->store->path) < 0;
+
+	failed = failed || fuse_opt_add_opt_escaped(&list, source) ||
+		 fuse_opt_add_opt(&list, "subtype=weft,default_permissions,noatime") ||
+		 (options->read_only && fuse_opt_add_opt(&list, "ro")) ||
+		 (options->allow_other && fuse_opt_add_opt(&list, "allow_other")) ||
+		 (options->no_exec && fuse_opt_add_opt(&list, "noexec")) ||
+		 fuse_opt_add_arg(arguments, "mount.weft") || fuse_opt_add_arg(arguments, "-o") ||
+		 fuse_opt_add_arg(arguments, list);
+	free(source);
+	free(list);
+	return failed ? -ENOMEM : 0;
+}
+
+int session_mount(const char *path, const struct mount_options *options)
+{
+	struct fuse_lowlevel_ops table = {.init = on_init};
+	struct fuse_args arguments = FUSE_ARGS_INIT(0, NULL);
+
+	attributes_add_handlers(&table);
+	names_add_handlers(&table);
+	listings_add_handlers(&table);
+	xattrs_add_handlers(&table);
+	opens_add_handlers(&table);
+	data_add_handlers(&table);
+	locks_add_handlers(&table);
+	mount.cache_us = options->cache_us;
+	if (add_arguments(&arguments, options) == 0)
+		mount.session = fuse_session_new(&arguments, &table, sizeof(table), NULL);
+	fuse_opt_free_args(&arguments);
+	if (!mount.session)
+		return failure(-EIO, "cannot begin a FUSE session");
+	if (fuse_session_mount(mount.session, path) == 0)
+		return 0;
+	fuse_session_destroy(mount.session);
+	return failure(-EIO, "cannot mount on %s; weft doctor checks this host", path);
+}
+
+static int publish_open_files(void)
+{
+	struct open_inode **files = open_inodes_list(mount.client);
+	int error = files ? 0 : -ENOMEM;
+
+	for (struct open_inode **file = files; files && *file; file++) {
+		/* One wait for a daemon that is away is enough. */
+		if (!error && open_inode_check(*file) == 0)
+			error = writes_publish(*file);
+		open_inode_put(*file);
+	}
+	free(files);
+	return error;
+}
+
+int session_unmount(void)
+{
+	locks_stop();
+	fuse_session_unmount(mount.session);
+	fuse_session_destroy(mount.session);
+	nodes_clear();
+	return publish_open_files();
+}

@@ -1,0 +1,11 @@
+/* The mount's session with the kernel. */
+#pragma once
+
+#include "fuse/options.h"
+
+/* Mounts mount.client's store. Returns 0, or a negative errno with a failure(). */
+MUST_CHECK int session_mount(const char *path, const struct mount_options *options);
+
+/* Unmounts, and delivers what files that are still open have buffered. Returns 0, or the error of
+ * one whose data is lost. */
+MUST_CHECK int session_unmount(void);

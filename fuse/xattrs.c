@@ -1,0 +1,140 @@
+/* Extended attributes. */
+#include "client_lib/files/names.h"
+#include "fuse/handlers.h"
+#include "fuse/layout_xattrs.h"
+
+#include <string.h>
+#include <sys/xattr.h>
+
+/* The kernel asks for this before every cached write, so the answer must need no request. */
+#define CAPABILITY "security.capability"
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* That leaves out ACLs, which would be stored but not enforced. */
+static bool is_supported(const char *name)
+{
+	return starts_with(name, "user.") || starts_with(name, "trusted.") ||
+	       (starts_with(name, "security.") && strcmp(name, CAPABILITY) != 0);
+}
+
+/* Fetches a value or the list of names, unless the inode is known to have none. */
+static int fetch(struct request request, char value[XATTR_VALUE_BYTES_MAX], int if_none)
+{
+	struct inode inode;
+	int error = nodes_get(request.inode, &inode, &(double){0});
+
+	if (error || inode.xattr_count == 0)
+		return error ? error : if_none;
+
+	int length = names_read_bytes(mount.client, request, value, XATTR_VALUE_BYTES_MAX);
+	return length > (int)XATTR_VALUE_BYTES_MAX ? -E2BIG : length;
+}
+
+static void reply_value(fuse_req_t request, const char *value, int length, size_t capacity)
+{
+	if (length < 0)
+		reply_status(request, length);
+	else if (capacity == 0)
+		fuse_reply_xattr(request, (size_t)length);
+	else if ((size_t)length > capacity)
+		reply_status(request, -ERANGE);
+	else
+		fuse_reply_buf(request, value, (size_t)length);
+}
+
+static int get(uint64_t number, const char *name, char value[XATTR_VALUE_BYTES_MAX])
+{
+	struct request request = {OP_GET_XATTR, number};
+
+	if (!is_supported(name))
+		return strcmp(name, CAPABILITY) == 0 ? -ENODATA : -EOPNOTSUPP;
+	if (layout_xattr_is_one(name))
+		return layout_xattr_get(number, name, value);
+	strncpy(request.xattr.name, name, NAME_BYTES_MAX);
+	return fetch(request, value, -ENODATA);
+}
+
+static void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, size_t capacity)
+{
+	char value[XATTR_VALUE_BYTES_MAX];
+
+	request_begin(request);
+	reply_value(request, value, get(number, name, value), capacity);
+}
+
+static int drop_trusted(char *names, int length)
+{
+	int kept = 0;
+
+	for (int at = 0, bytes; at < length; at += bytes) {
+		bytes = (int)strnlen(names + at, (size_t)(length - at - 1)) + 1;
+		if (!starts_with(names + at, "trusted.")) {
+			memmove(names + kept, names + at, (size_t)bytes);
+			kept += bytes;
+		}
+	}
+	return kept;
+}
+
+static void on_listxattr(fuse_req_t request, fuse_ino_t number, size_t capacity)
+{
+	char names[XATTR_VALUE_BYTES_MAX];
+
+	request_begin(request);
+
+	int length = fetch((struct request){OP_LIST_XATTRS, number}, names, 0);
+	if (length > 0 && fuse_req_ctx(request)->uid != 0)
+		length = drop_trusted(names, length);
+	reply_value(request, names, length, capacity);
+}
+
+static int change(uint64_t number, const char *name, struct blob value, enum xattr_mode mode)
+{
+	struct xattr_request xattr = {.value = value, .mode = mode};
+	struct asked asked = nodes_ask();
+	struct inode inode;
+	int error;
+
+	if (!is_supported(name))
+		return -EOPNOTSUPP;
+	strncpy(xattr.name, name, NAME_BYTES_MAX);
+	if (!layout_xattr_is_one(name))
+		error = names_set_xattr(mount.client, number, xattr, &inode);
+	else
+		error = mode == XATTR_MODE_REMOVE ? -EPERM
+						  : layout_xattr_set(number, name, value, &inode);
+	if (error)
+		nodes_outdate(number);
+	else
+		nodes_store_changed(&inode, asked);
+	return error;
+}
+
+static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value,
+			size_t bytes, int flags)
+{
+	enum xattr_mode mode = flags & XATTR_CREATE    ? XATTR_MODE_CREATE
+			       : flags & XATTR_REPLACE ? XATTR_MODE_REPLACE
+						       : XATTR_MODE_SET;
+
+	request_begin(request);
+	reply_status(request, change(number, name, (struct blob){value, bytes}, mode));
+}
+
+static void on_removexattr(fuse_req_t request, fuse_ino_t number, const char *name)
+{
+	request_begin(request);
+	reply_status(request, change(number, name, (struct blob){0}, XATTR_MODE_REMOVE));
+}
+
+void xattrs_add_handlers(struct fuse_lowlevel_ops *table)
+{
+	table->getxattr = on_getxattr;
+	table->listxattr = on_listxattr;
+	table->setxattr = on_setxattr;
+	table->removexattr = on_removexattr;
+}
