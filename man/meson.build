@@ -12,6 +12,7 @@ pages = {
   'weft.conf.5': [],
   'mkfs.weft.8': [],
   'weftd.8': [],
+  'weft-mpiio.7': [],
   'libweft.3': [
     'weft_connect', 'weft_disconnect', 'weft_explain', 'weft_version',
   ],

@@ -1,0 +1,43 @@
+# The MPI-IO driver. It needs Open MPI 4's internal headers, which not every installation has.
+open_mpi = dependency('ompi-c', version: ['>= 4.1', '< 4.2'], include_type: 'system',
+                      required: get_option('mpiio'))
+
+if open_mpi.found() and cc.has_header('ompi/mca/io/io.h', prefix: '#include "ompi_config.h"',
+                                      dependencies: open_mpi, required: get_option('mpiio'))
+  shared_module('mca_io_weft',
+    'engine/access.c',
+    'engine/agree.c',
+    'engine/control.c',
+    'engine/data/background.c',
+    'engine/data/external32.c',
+    'engine/data/lock.c',
+    'engine/data/paths.c',
+    'engine/data/posix.c',
+    'engine/data/transfer.c',
+    'engine/error.c',
+    'engine/file.c',
+    'engine/hints.c',
+    'engine/name.c',
+    'engine/open.c',
+    'engine/origin.c',
+    'engine/pointer.c',
+    'engine/trace.c',
+    'engine/types/contents.c',
+    'engine/types/convert.c',
+    'engine/types/datatype.c',
+    'engine/types/number.c',
+    'engine/types/signature.c',
+    'engine/view.c',
+    'openmpi/component.c',
+    'openmpi/info.c',
+    'openmpi/module.c',
+    'openmpi/request.c',
+    name_prefix: '',
+    dependencies: [libweft, open_mpi, threads],
+    # Open MPI unloads components in MPI_Finalize, while threads that used libweft live on.
+    link_args: '-Wl,-z,nodelete',
+    install: true,
+    install_dir: get_option('libdir') / 'weft' / 'openmpi',
+    install_rpath: '$ORIGIN/../..',
+  )
+endif

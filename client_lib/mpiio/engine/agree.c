@@ -1,0 +1,54 @@
+/* Agreement by one MPI_Allreduce, and a broadcast if something failed. */
+#include "engine/agree.h"
+
+#include "engine/error.h"
+
+/* Reduced by maximum. A number's complement gives its minimum. */
+enum field {
+	STEP,
+	STEP_COMPLEMENT,
+	VALUE,
+	VALUE_COMPLEMENT,
+	FAILED_RANK_FROM_END,
+	SHARED_USED,
+	FIELD_COUNT,
+};
+
+static int share_error(struct file *file, int error, int failed_rank)
+{
+	struct error_report report = {0};
+
+	error_save(error, &report);
+	PMPI_Bcast(&report, sizeof(report), MPI_BYTE, failed_rank, file->comm);
+	return error ? error : error_set(report.error, "on rank %d: %s", failed_rank, report.text);
+}
+
+int agree(struct file *file, enum step step, int error, int64_t value)
+{
+	int64_t own[FIELD_COUNT] = {step, ~(int64_t)step, value, ~value};
+	int64_t all[FIELD_COUNT];
+
+	own[FAILED_RANK_FROM_END] = error ? file->ranks - file->rank : 0;
+	pthread_mutex_lock(&file->mutex);
+	own[SHARED_USED] = file->shared_used;
+	pthread_mutex_unlock(&file->mutex);
+
+	/* Steps differ when MPI refused one rank's arguments before the driver saw them. The calls
+	 * that it missed fail, and a rank that is closing stays until the others close too. */
+	do
+		PMPI_Allreduce(own, all, FIELD_COUNT, MPI_INT64_T, MPI_MAX, file->comm);
+	while (step == STEP_CLOSE && all[STEP] != ~all[STEP_COMPLEMENT]);
+
+	pthread_mutex_lock(&file->mutex);
+	file->shared_used |= all[SHARED_USED] != 0;
+	pthread_mutex_unlock(&file->mutex);
+	file->accessed_together[READ] = file->accessed_together[WRITE] = false;
+
+	if (all[STEP] != ~all[STEP_COMPLEMENT])
+		return error_set(MPI_ERR_NOT_SAME, "the ranks are in different collective calls");
+	if (all[FAILED_RANK_FROM_END])
+		return share_error(file, error, file->ranks - (int)all[FAILED_RANK_FROM_END]);
+	if (all[VALUE] != ~all[VALUE_COMPLEMENT])
+		return error_set(MPI_ERR_NOT_SAME, "the ranks gave different arguments");
+	return MPI_SUCCESS;
+}

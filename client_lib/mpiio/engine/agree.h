@@ -1,0 +1,20 @@
+/* The one way in which the ranks of a file wait for each other and share their errors. */
+#pragma once
+
+#include "engine/file.h"
+
+enum step {
+	STEP_OPEN,
+	STEP_SET_SIZE,
+	STEP_PREALLOCATE,
+	STEP_SYNC,
+	STEP_SET_ATOMICITY,
+	STEP_SET_VIEW,
+	STEP_SEEK_SHARED,
+	STEP_ACCESS,
+	STEP_CLOSE,
+};
+
+/* Returns when every rank has called it: this rank's error, or else the lowest failed rank's, or
+ * MPI_ERR_NOT_SAME if they differ in step or value. So it fails on all ranks or on none. */
+int agree(struct file *file, enum step step, int error, int64_t value);

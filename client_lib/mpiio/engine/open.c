@@ -1,0 +1,277 @@
+/* Opening and closing. Rank 0 opens the file by name and hands the others a ticket. */
+#include "engine/agree.h"
+#include "engine/data/background.h"
+#include "engine/error.h"
+#include "engine/name.h"
+#include "engine/pointer.h"
+#include "engine/view.h"
+
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ACCESS_MODES (MPI_MODE_RDONLY | MPI_MODE_WRONLY | MPI_MODE_RDWR)
+#define OTHER_MODES                                                                          \
+	(MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_DELETE_ON_CLOSE | MPI_MODE_UNIQUE_OPEN | \
+	 MPI_MODE_SEQUENTIAL | MPI_MODE_APPEND)
+
+/* What rank 0 tells the others. */
+struct invitation {
+	struct weft_ticket ticket;
+	struct weft_stat stat;
+	uint64_t shared_key;
+	bool readable;
+	char absolute_name[PATH_MAX];
+};
+
+bool engine_claims_file(MPI_Comm comm, const char *name)
+{
+	int on_weft = name_is_on_weft(name);
+
+	PMPI_Allreduce(MPI_IN_PLACE, &on_weft, 1, MPI_INT, MPI_MAX, comm);
+	return on_weft;
+}
+
+static int check_amode(int amode)
+{
+	int access = amode & ACCESS_MODES;
+
+	if (amode & ~(ACCESS_MODES | OTHER_MODES))
+		return error_set(MPI_ERR_AMODE, "the access mode has unknown bits");
+	if (access != MPI_MODE_RDONLY && access != MPI_MODE_WRONLY && access != MPI_MODE_RDWR)
+		return error_set(MPI_ERR_AMODE, "give exactly one of RDONLY, WRONLY and RDWR");
+	if (access == MPI_MODE_RDONLY && (amode & (MPI_MODE_CREATE | MPI_MODE_EXCL)))
+		return error_set(MPI_ERR_AMODE, "RDONLY cannot go with CREATE or EXCL");
+	if (access == MPI_MODE_RDWR && (amode & MPI_MODE_SEQUENTIAL))
+		return error_set(MPI_ERR_AMODE, "RDWR cannot go with SEQUENTIAL");
+	return MPI_SUCCESS;
+}
+
+static void file_init(struct file *file, MPI_Comm comm, int amode)
+{
+	*file = (struct file){.comm = comm, .amode = amode, .origin = ORIGIN_NONE};
+	PMPI_Comm_rank(comm, &file->rank);
+	PMPI_Comm_size(comm, &file->ranks);
+	pthread_mutex_init(&file->mutex, NULL);
+	pthread_mutex_init(&file->lock_turn, NULL);
+	hints_init(&file->hints);
+}
+
+static void file_fini(struct file *file)
+{
+	int finalized;
+
+	PMPI_Finalized(&finalized);
+	if (!finalized)
+		PMPI_Comm_free(&file->comm);
+	view_fini(&file->view);
+	pthread_mutex_destroy(&file->mutex);
+	pthread_mutex_destroy(&file->lock_turn);
+	free(file->name);
+	free(file->absolute_name);
+}
+
+static int prepare(struct file *file, const char *name, MPI_Info info)
+{
+	char absolute_name[PATH_MAX];
+	int error = check_amode(file->amode);
+
+	if (!error)
+		error = name_make_absolute(name, absolute_name);
+	if (error)
+		return error;
+	file->name = strdup(name);
+	file->absolute_name = strdup(absolute_name);
+	if (!file->name || !file->absolute_name)
+		return error_no_memory();
+	hints_apply(&file->hints, info);
+	return view_init_default(&file->view);
+}
+
+static int open_origin(struct file *file, struct invitation *invitation)
+{
+	struct weft_layout layout = hints_layout(&file->hints);
+	int flags = 0;
+
+	if (!name_is_on_weft(file->name))
+		return error_set(MPI_ERR_NOT_SAME, "the file is on Weft only for other ranks");
+	if (file->amode & MPI_MODE_CREATE)
+		flags = O_CREAT | (file->amode & MPI_MODE_EXCL ? O_EXCL : 0);
+
+	/* Sieving reads in order to write, so a writer asks for both if it may. */
+	int error = origin_open(&file->origin, file->name,
+				flags | (file->amode & MPI_MODE_RDONLY ? O_RDONLY : O_RDWR),
+				&layout, &invitation->ticket);
+
+	invitation->readable = !error;
+	if (error != MPI_ERR_ACCESS || !(file->amode & MPI_MODE_WRONLY))
+		return error;
+	origin_close(&file->origin);
+	return origin_open(&file->origin, file->name, flags | O_WRONLY, &layout,
+			   &invitation->ticket);
+}
+
+static int use_ticket(struct file *file, const struct weft_ticket *ticket)
+{
+	struct weft_file *handle;
+	int error = error_from_weft(weft_open_ticket(ticket, NULL, &handle));
+
+	if (!error)
+		file->handle = handle;
+	return error;
+}
+
+static int invite(struct file *file, struct invitation *invitation)
+{
+	int error = open_origin(file, invitation);
+
+	if (!error)
+		error = use_ticket(file, &invitation->ticket);
+	if (!error)
+		error = error_from_weft(weft_fstat(file->handle, &invitation->stat));
+	if (error)
+		return error;
+
+	/* Each collective open of a file has a shared pointer of its own. */
+	if (getrandom(&invitation->shared_key, sizeof(invitation->shared_key), 0) < 0)
+		return error_from_errno();
+	memccpy(invitation->absolute_name, file->absolute_name, 0, PATH_MAX);
+	return MPI_SUCCESS;
+}
+
+/* A rank that gave rank 0's name needs no mount. Any other name must lead to the same file. */
+static int check_same_file(const struct file *file, const struct invitation *invitation)
+{
+	struct stat status;
+	bool same = strcmp(file->absolute_name, invitation->absolute_name) == 0;
+
+	if (!same && !name_inside(file->name) && name_is_on_weft(file->name)) {
+		/* Only an open is sure to see a file that was just made through another mount. */
+		int fd = open(file->name, O_CLOEXEC | (invitation->readable ? O_RDONLY : O_WRONLY));
+
+		same = fd >= 0 && fstat(fd, &status) == 0 &&
+		       status.st_ino == invitation->stat.inode;
+		if (fd >= 0)
+			close(fd);
+	}
+	return same ? MPI_SUCCESS : error_set(MPI_ERR_NOT_SAME, "the name is not rank 0's file");
+}
+
+static int accept_invitation(struct file *file, const struct invitation *invitation)
+{
+	int error = check_same_file(file, invitation);
+
+	if (!error && !file->handle)
+		error = use_ticket(file, &invitation->ticket);
+	if (error)
+		return error;
+	file->readable = invitation->readable;
+	file->shared_key = invitation->shared_key;
+	hints_fix_layout(&file->hints, &invitation->stat.layout);
+	if (!(file->amode & MPI_MODE_APPEND))
+		return MPI_SUCCESS;
+	file->position = invitation->stat.size;
+	return file->rank == 0 ? pointer_set_shared(file, file->position) : MPI_SUCCESS;
+}
+
+static int open_together(struct file *file, int error)
+{
+	struct invitation invitation = {0};
+
+	error = agree(file, STEP_OPEN, error, file->amode);
+	if (!error)
+		error = agree(file, STEP_OPEN, file->rank == 0 ? invite(file, &invitation) : 0, 0);
+	if (error)
+		return error;
+	PMPI_Bcast(&invitation, sizeof(invitation), MPI_BYTE, 0, file->comm);
+	return agree(file, STEP_OPEN, accept_invitation(file, &invitation), 0);
+}
+
+int engine_open(MPI_Comm comm, const char *name, int amode, MPI_Info info, struct file **file)
+{
+	/* A rank that is out of memory must still tell the others. */
+	struct file *allocated = malloc(sizeof(*allocated)), stand_in;
+	struct file *opening = allocated ? allocated : &stand_in;
+	MPI_Comm own_comm;
+	int error = PMPI_Comm_dup(comm, &own_comm);
+
+	if (error) {
+		free(allocated);
+		return error_set(error, "MPI has no communicator left for the file");
+	}
+	/* Nothing can be agreed once the ranks cannot reach each other. */
+	PMPI_Comm_set_errhandler(own_comm, MPI_ERRORS_ARE_FATAL);
+	file_init(opening, own_comm, amode);
+
+	error = open_together(opening,
+			      allocated ? prepare(opening, name, info) : error_no_memory());
+	if (!error) {
+		*file = allocated;
+		return MPI_SUCCESS;
+	}
+
+	struct error_report report;
+
+	error_save(error, &report);
+	if (opening->handle)
+		weft_close(opening->handle);
+	origin_close(&opening->origin);
+	file_fini(opening);
+	free(allocated);
+	return error_restore(&report);
+}
+
+static void keep_first(struct error_report *report, int error)
+{
+	if (!report->error)
+		error_save(error, report);
+}
+
+static void close_origin(struct file *file, struct error_report *report)
+{
+	if (file->amode & MPI_MODE_DELETE_ON_CLOSE)
+		keep_first(report, origin_delete(file->absolute_name));
+	else if (!(file->amode & MPI_MODE_RDONLY))
+		origin_refresh(&file->origin);
+	keep_first(report, origin_close(&file->origin));
+}
+
+int engine_close(struct file *file)
+{
+	struct error_report report = {0};
+	int finalized;
+
+	PMPI_Finalized(&finalized);
+	background_drain(file);
+	if (file->split)
+		keep_first(&report, background_collect(file->split, &(uint64_t){0}));
+
+	/* Rank 0 goes last, since it holds up the ticket and frees the shared pointer. */
+	if (file->rank != 0)
+		keep_first(&report, error_from_weft(weft_close(file->handle)));
+	if (!finalized)
+		agree(file, STEP_CLOSE, MPI_SUCCESS, 0);
+	if (file->rank == 0) {
+		pointer_reset_shared(file);
+		keep_first(&report, error_from_weft(weft_close(file->handle)));
+		close_origin(file, &report);
+	}
+
+	int error = error_restore(&report);
+	if (!finalized)
+		error = agree(file, STEP_CLOSE, error, 0);
+	file_fini(file);
+	free(file);
+	return error;
+}
+
+bool engine_claims_deletion(const char *name)
+{
+	return name_is_on_weft(name);
+}
+
+int engine_delete(const char *name)
+{
+	return origin_delete(name);
+}

@@ -1,0 +1,170 @@
+weft-mpiio(7)
+
+# NAME
+
+weft-mpiio - hints, settings and errors of Weft's MPI-IO driver
+
+# SYNOPSIS
+
+*weft run mpirun -n* _N_ _PROGRAM_
+
+# DESCRIPTION
+
+The driver is an *io* component for Open MPI 4.1. It takes every file that lies
+on a Weft mount, and sends its data straight to the daemons. Other files go
+through Open MPI's own I/O. Programs need no rebuild, prefix or hint.
+
+Rank 0 opens the file through the mount, so the kernel checks permissions and
+the user needs no access to the store's key. The other ranks need no mount if
+they give the same name.
+
+A name of the form *weft:*_/path_ needs no mount at all. It starts at the root of
+the store that *WEFT_STORE* names, and rank 0 must be able to read its key.
+
+# HINTS
+
+Hints are taken by *MPI_File_open*, *MPI_File_set_view* and *MPI_File_set_info*.
+Values are read in any letter case; numbers are plain decimal. An unknown key or
+a malformed value changes nothing. Below, _X_ is *read* or *write*.
+
+## Paths
+
+A call whose memory and view are both contiguous is a contiguous request. Any
+other takes the first of these paths that applies. Each hint is *enable*,
+*disable* or *automatic*, the default.
+
+*romio_pvfs2_posix_X=enable*
+	The POSIX path: contiguous requests, with data sieving.
+
+*romio_pvfs2_dtype_X=enable*
+	Datatype I/O: the file type goes to the daemons, in one request for each
+	target that the call touches. It falls back to list I/O if the view overlaps
+	itself or takes more than 1 MiB to describe.
+
+*romio_pvfs2_listio_X=enable*, or *romio_pvfs_listio_X**=enable*
+	List I/O, in batches of up to 262,144 regions.
+
+*romio_pvfs2_dtype_X=disable*
+	Classic list I/O, in batches of 64 regions.
+
+With none of them, a call takes datatype I/O.
+
+## Sieving
+
+These act on the POSIX path only.
+
+*romio_ds_X*
+	*disable* sends a request for each region. Otherwise regions are read a window
+	at a time, and written by reading, changing and writing back a window.
+
+*ind_rd_buffer_size*, *ind_wr_buffer_size*
+	The window in bytes, up to 1 GiB. The defaults are 4194304 and 524288.
+
+While sieving is on for writes, every write holds a lock on its range. Give the
+hint to all who write a file at once, since other writers take no lock. A file
+that the user may write but not read is never sieved.
+
+## Layout
+
+These act only when *MPI_File_open* creates the file. The defaults are those of
+its directory.
+
+*striping_unit*
+	The bytes in a strip, rounded up to a multiple of 4096, and at most 1 GiB.
+
+*striping_factor*
+	The number of targets. More than there are, or -1, means all.
+
+## Collective buffering
+
+*cb_nodes*, *cb_buffer_size*, *romio_cb_X* and the like are accepted and have no
+effect. In a collective call each rank sends its own data to the daemons.
+
+## What MPI_File_get_info reports
+
+The value in force for each hint under Paths, Sieving and Layout. A path's hint
+that is *automatic* shows as what that came to. Straight after
+*MPI_File_set_info*, Open MPI shows the last key of that call as it was typed if
+its value was taken, and leaves it out if not.
+
+# ENVIRONMENT
+
+*WEFT_TRACE*
+	If 1, each call prints a line on standard error, a nonblocking one when its
+	transfer ends. *rank* is in *MPI_COMM_WORLD*.
+	*path* is *none*, *contiguous*, *posix*, *classic-list*, *list*
+	or *datatype*. A failed call adds *error=* and its cause. *MPI_File_get_info*
+	and *MPI_File_set_info* are not shown.
+
+```
+weft-trace: rank=0 call=MPI_File_write_all file="out.h5" path=datatype requests=4 bytes=1048576
+```
+
+*WEFT_TIMEOUT*
+	How many seconds a call waits for a daemon that is away. The default is 60.
+
+*WEFT_STORE*
+	The store of *weft:* names.
+
+On several hosts, pass these on with *mpirun -x*.
+
+# ERRORS
+
+An error goes to the file's error handler, that of a nonblocking transfer when
+it is waited for or tested. Open MPI discards the result of *MPI_File_close*, so
+only a handler hears of an error there.
+
+*MPI_ERR_NO_SUCH_FILE*, *MPI_ERR_FILE_EXISTS*, *MPI_ERR_BAD_FILE*, *MPI_ERR_AMODE*
+	The name or the access mode.
+
+*MPI_ERR_ACCESS*
+	Permission is denied, or a file opened to write was read.
+
+*MPI_ERR_READ_ONLY*
+	The mount is read-only, or a file opened to read was written.
+
+*MPI_ERR_NO_SPACE*
+	A target is full.
+
+*MPI_ERR_ARG*, *MPI_ERR_COUNT*
+	An offset, size or count is negative, or leads past 2^63 bytes.
+
+*MPI_ERR_TYPE*
+	A view descends, starts below 0, is not made of whole etypes, or overlaps
+	itself in a writable file; or a datatype is nested too deeply.
+
+*MPI_ERR_NOT_SAME*
+	The ranks named different files, or gave different modes, sizes or offsets.
+
+*MPI_ERR_CONVERSION*
+	A *long* or a *wchar_t* does not fit its size in *external32*.
+
+*MPI_ERR_UNSUPPORTED_DATAREP*
+	The representation is not *native*, *internal* or *external32*.
+
+*MPI_ERR_UNSUPPORTED_OPERATION*
+	The file is sequential, and the call needs an offset.
+
+*MPI_ERR_REQUEST*
+	A split collective was begun twice, or ended without a beginning.
+
+*MPI_ERR_IO*
+	Anything else, such as a daemon that is away or a damaged block.
+	*MPI_Error_string* gives the cause.
+
+## When one rank fails
+
+A read or a write, collective or not, fails only on the rank that met the error.
+Every other collective call fails on all ranks if it fails on one. The driver
+cannot keep the other ranks from waiting in these cases:
+
+- Open MPI refuses one rank's arguments before the driver is called: a negative
+  count, a type that is not committed, a view that descends. If the call is one in
+  which ranks meet, the others wait until that rank makes its next such call on the
+  file, and then fail with *MPI_ERR_NOT_SAME*.
+- The driver is loaded on some ranks and not on others. Then no file opens.
+- A rank dies, or skips a collective call.
+
+# SEE ALSO
+
+*weft*(1), *libweft*(3), *mpirun*(1)
