@@ -1,0 +1,195 @@
+"""Runs programs, and functions of the test modules, on MPI ranks, and sees what the driver did."""
+import contextlib
+import ctypes
+import importlib
+import inspect
+import os
+import pickle
+import re
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import mpi4py
+
+# pytest imports the test modules too, and must not become an MPI process.
+mpi4py.rc.initialize = "OMPI_COMM_WORLD_RANK" in os.environ
+MPI = importlib.import_module("mpi4py.MPI")
+WORLD = MPI.COMM_WORLD
+CREATE = MPI.MODE_CREATE | MPI.MODE_RDWR
+MIB = 1 << 20
+
+# Naming the transports saves each job its search for network cards.
+QUICK_START = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader"}
+TRACE_LINE = re.compile(r'weft-trace: rank=(\d+) call=(\w+) file="([^"]*)" path=(\S+) '
+                        r'requests=(\d+) bytes=(\d+)(?: error="([^"]*)")?')
+REQUEST_KINDS = ("contiguous_requests", "list_requests", "datatype_requests")
+PATH_HINTS = {
+    "datatype": {},
+    "list": {"romio_pvfs2_listio_X": "enable"},
+    "classic-list": {"romio_pvfs2_dtype_X": "disable"},
+    "posix": {"romio_pvfs2_posix_X": "enable"},
+}
+COUNTER_OF_PATH = {"datatype": "datatype_requests", "list": "list_requests",
+                   "classic-list": "list_requests", "posix": "contiguous_requests"}
+
+
+def both_ways(hints):
+    """Spells out the X that ends a key, as read and as write."""
+    return {key.replace("_X", way): value
+            for key, value in hints.items() for way in ("_read", "_write")}
+
+
+@dataclass
+class Call:
+    rank: int
+    name: str
+    file: str
+    path: str
+    requests: int
+    bytes: int
+    error: str
+
+
+@dataclass
+class Job:
+    output: str
+    calls: list
+    counts: object
+
+    @property
+    def transfers(self):
+        return [call for call in self.calls if call.path != "none"]
+
+    @property
+    def kinds_of_request(self):
+        return {kind for kind in REQUEST_KINDS if self.counts[kind]}
+
+    def assert_written_by_driver(self):
+        """The daemons took just the bytes that the driver sent, so none went through the mount."""
+        sent = sum(call.bytes for call in self.transfers if "write" in call.name)
+        assert self.counts["bytes_written"] == sent > 0
+
+
+def parse_call(line):
+    rank, name, file, path, requests, moved, error = TRACE_LINE.fullmatch(line).groups()
+    return Call(int(rank), name, file, path, int(requests), int(moved), error)
+
+
+def run_program(cluster, ranks, *command, env=None, **options):
+    """Options are Cluster.mpirun()'s."""
+    env = {"WEFT_TRACE": "1", **QUICK_START, **(env or {})}
+    # A file for each rank, since mpirun mixes their lines on its own standard error.
+    with tempfile.TemporaryDirectory(dir=cluster.path) as logs, cluster.counting() as counts:
+        result = cluster.mpirun(ranks, "--output-filename", logs, *command, env=env, **options)
+        lines = [line for log in sorted(Path(logs).rglob("stderr"))
+                 for line in log.read_text(errors="replace").splitlines()]
+    calls = [parse_call(line) for line in lines if line.startswith("weft-trace:")]
+    return Job(result.stdout, calls, counts)
+
+
+def run_function(cluster, ranks, function, *arguments, env=None, **options):
+    """Calls a top-level function on every rank. An exception on any of them ends the job."""
+    message = pickle.dumps((function.__module__, function.__name__, arguments)).hex()
+    env = {"PYTHONPATH": f"{Path(__file__).parent}:{Path(__file__).parents[1]}",
+           "OPENBLAS_NUM_THREADS": 1, **(env or {})}
+    return run_program(cluster, ranks, sys.executable, "-m", "mpi4py", "-c",
+                       "import mpi_jobs; mpi_jobs.serve_as_rank()", message, env=env, **options)
+
+
+def serve_as_rank():
+    module, name, arguments = pickle.loads(bytes.fromhex(sys.argv[1]))
+    function = getattr(importlib.import_module(module), name)
+    getattr(function, "body", function)(*arguments)
+
+
+def on_ranks(ranks, **options):
+    """Makes a test of a function that runs on MPI ranks. It is given a new path on the mount, and
+    then its pytest parameters."""
+    def decorate(body):
+        names = list(inspect.signature(body).parameters)[1:]
+
+        def test(cluster, directory, **parameters):
+            job = run_function(cluster, ranks, body, directory / "file",
+                               *(parameters[name] for name in names), **options)
+            assert {call.rank for call in job.calls if call.name == "MPI_File_open"} == set(
+                range(ranks)), "the driver did not take the file"
+
+        test.body = body
+        test.__signature__ = inspect.Signature(
+            [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY)
+             for name in ("cluster", "directory", *names)])
+        return test
+    return decorate
+
+
+# What follows is for the ranks.
+
+def info_of(hints):
+    info = MPI.Info.Create()
+    for key, value in hints.items():
+        info.Set(key, str(value))
+    return info
+
+
+def open_file(path, amode=CREATE, hints=None, comm=WORLD):
+    return MPI.File.Open(comm, str(path), amode, info_of(hints or {}))
+
+
+@contextlib.contextmanager
+def opened(*arguments, **options):
+    """Does not close after an exception, which would wait for the other ranks."""
+    file = open_file(*arguments, **options)
+    yield file
+    file.Close()
+
+
+def put(path, data):
+    """Rank 0 makes a file through the mount, once all ranks are done with the old one."""
+    WORLD.Barrier()
+    if WORLD.rank == 0:
+        path.write_bytes(data)
+    WORLD.Barrier()
+
+
+def spaced(datatype, extent):
+    """One element in every extent bytes."""
+    return datatype.Create_resized(0, extent).Commit()
+
+
+def in_threads(count, work):
+    """Calls work(0) to work(count - 1) at once."""
+    with ThreadPoolExecutor(count) as pool:
+        list(pool.map(work, range(count)))
+
+
+def count_of(call, *arguments, unit=MPI.BYTE):
+    """Makes a call that ends in a status, and returns its count."""
+    status = MPI.Status()
+    call(*arguments, status)
+    return status.Get_count(unit)
+
+
+def error_of(call, *arguments, **options):
+    """The class of the call's error, or MPI.SUCCESS."""
+    try:
+        call(*arguments, **options)
+    except MPI.Exception as error:
+        return error.Get_error_class()
+    return MPI.SUCCESS
+
+
+def record_errors(file):
+    """Gives a file an error handler, and returns the list to which that adds each class."""
+    library, classes, handler = ctypes.CDLL(MPI.__file__), [], ctypes.c_void_p()
+
+    @ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.POINTER(ctypes.c_int))
+    def record(_, code):
+        classes.append(MPI.Get_error_class(code[0]))
+
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(record))
+    library.MPI_File_create_errhandler(record, ctypes.byref(handler))
+    library.MPI_File_set_errhandler(ctypes.c_void_p(MPI._handleof(file)), handler)
+    return classes
