@@ -5,3 +5,4 @@ if not cmocka.found()
 endif
 
 subdir('unit')
+executable('bad_requests', 'library/bad_requests.c', dependencies: client)

@@ -6,7 +6,7 @@ import stat
 import pytest
 
 from harness.cluster import names_in
-from harness.library import Layout, Stat, Time, fails_with, weft
+from harness.library import File, Layout, Stat, Time, fails_with, weft
 
 
 def put(client, path, data=b""):
@@ -181,7 +181,8 @@ def test_a_directory_passes_its_layout_on(client, folder):
     weft.mkdir(client, f"{folder}/below", 0o755)
 
     def layout_of_new(name, **layout):
-        with client.open(f"{folder}/below/{name}", **layout) as file:
+        with File(weft.open(client, f"{folder}/below/{name}", os.O_CREAT, 0o644,
+                            Layout(**layout))) as file:
             return file.stat().layout.stripe_size, file.stat().layout.stripe_count
 
     assert layout_of_new("inherits") == (65536, 2)

@@ -152,6 +152,8 @@ class RandomTypes:
         return struct(*self._places(children), children)
 
     def _subarray(self, child, _):
+        if self.tidy:  # an array's bounds start at 0, wherever its elements' do
+            child = indexed([1], [-child.lower_bound], child)
         sizes = [self.random.randint(1, 5) for _ in range(self.random.randint(1, 3))]
         subsizes = [self.random.randint(1, size) for size in sizes]
         starts = [self.random.randint(0, size - part) for size, part in zip(sizes, subsizes)]

@@ -1,7 +1,6 @@
 """The round trips that make small things fast. Counts stand in for timings, which would be flaky.
 
-Each limit is for one operation through the mount, averaged over many. The slack allows for work
-that is batched or done once.
+Each limit is for one operation through the mount. The slack allows for work that is done once.
 """
 import contextlib
 import os
@@ -11,14 +10,28 @@ import pytest
 from harness.cluster import Cluster
 
 FILES = 500
-SLACK = 0.15
+SLACK = 0.05
 
 
-def make_files(directory, size):
+@contextlib.contextmanager
+def closing_later():
+    """Yields a close() that flushes, but leaves the release until the block is over.
+
+    Releases go out in batches on a timer, so their number of requests depends on the load.
+    """
+    with contextlib.ExitStack() as stack:
+        def close(descriptor):
+            stack.callback(os.close, os.dup(descriptor))
+            os.close(descriptor)
+
+        yield close
+
+
+def make_files(directory, size, close=os.close):
     for number in range(FILES):
         descriptor = os.open(directory / str(number), os.O_WRONLY | os.O_CREAT)
         os.write(descriptor, bytes(size))
-        os.close(descriptor)
+        close(descriptor)
 
 
 @pytest.fixture(scope="module", params=[4, 12], ids="{} targets".format)
@@ -46,15 +59,15 @@ def elsewhere(quiet, directory):
 
 
 def test_a_create_is_a_lookup_and_one_request(cluster, elsewhere):
-    with cluster.counting() as counts:
-        make_files(elsewhere, 0)
+    with closing_later() as close, cluster.counting() as counts:
+        make_files(elsewhere, 0, close)
 
     assert 1 <= counts.requests / FILES <= 2 + SLACK
 
 
 def test_a_small_file_adds_one_write_and_one_report(cluster, elsewhere):
-    with cluster.counting() as counts:
-        make_files(elsewhere, 3901)
+    with closing_later() as close, cluster.counting() as counts:
+        make_files(elsewhere, 3901, close)
 
     assert counts["contiguous_requests"] == FILES
     assert counts.requests / FILES <= 4 + SLACK
@@ -72,8 +85,11 @@ def test_a_stat_of_a_new_name_is_one_request(cluster, directory, elsewhere):
 def test_reading_a_small_file_is_a_lookup_an_open_and_one_read(cluster, directory, elsewhere):
     make_files(directory, 3901)
 
-    with cluster.counting() as counts:
-        assert all(len((elsewhere / str(number)).read_bytes()) == 3901 for number in range(FILES))
+    with closing_later() as close, cluster.counting() as counts:
+        for number in range(FILES):
+            descriptor = os.open(elsewhere / str(number), os.O_RDONLY)
+            assert len(os.read(descriptor, 4096)) == 3901
+            close(descriptor)
 
     assert counts["contiguous_requests"] == FILES
     assert counts.requests / FILES <= 3 + SLACK
@@ -97,3 +113,14 @@ def test_removing_a_known_name_is_one_request(cluster, elsewhere):
             (elsewhere / str(number)).unlink()
 
     assert 1 <= counts.requests / FILES <= 1 + SLACK
+
+
+def test_releases_share_their_requests(cluster, elsewhere):
+    descriptors = []
+    make_files(elsewhere, 0, descriptors.append)
+
+    with cluster.counting() as counts:
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+    assert counts.requests < FILES / 2

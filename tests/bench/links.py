@@ -1,0 +1,56 @@
+"""Targets behind slow links, so that the links are the limit and not this machine's processors."""
+import contextlib
+import json
+import statistics
+import time
+
+from bench.loads import WEFT_METHOD, Pattern, Timing
+from harness.hosts import INTERFACE, Hosts
+
+LINK_MBIT = 200
+MIB_A_TARGET = 48
+MPI_CALL_BYTES = 24 << 20
+
+
+class CappedHosts(Hosts):
+    """The first host is the client, whose link is free. Each of the others serves one target."""
+
+    def __init__(self, targets: int):
+        super().__init__(targets + 1)
+        cap = f"root tbf rate {LINK_MBIT}mbit burst 128k limit 8m"
+        for index in range(1, targets + 1):
+            self[index].shell(f"tc qdisc add dev {INTERFACE} {cap}")
+            self._switch.shell(f"tc qdisc add dev port{index + 1} {cap}")
+
+
+def sample(site: Hosts, mib: int) -> dict[str, float]:
+    client = site[0]
+
+    def dd(*operands: str) -> float:
+        start = time.monotonic()
+        client.run("dd", "bs=1M", f"count={mib}", *operands)
+        return mib / (time.monotonic() - start)
+
+    def mpi_job(verb: str) -> float:
+        pattern = Pattern("records", 2, mib << 19, MPI_CALL_BYTES)
+        output = client.run(*pattern.command(verb, site.mount / "job", WEFT_METHOD)).stdout
+        return Timing(**json.loads(output)).mib_a_second
+
+    written = dd("if=/dev/zero", f"of={site.mount}/dd")
+    client.run("dd", f"if={site.mount}/dd", "iflag=nocache", "count=0")  # out of the page cache
+    rates = {"dd through the mount: write": written,
+             "dd through the mount: read": dd(f"if={site.mount}/dd", "of=/dev/null"),
+             "MPI job: write": mpi_job("write"), "MPI job: read": mpi_job("read")}
+    client.run("rm", site.mount / "dd", site.mount / "job")
+    return rates
+
+
+def rates_behind_links(targets: int, repeats: int) -> dict[str, float]:
+    """The median MiB/s of each load."""
+    with contextlib.closing(CappedHosts(targets)) as site:
+        site[0].run("weft", "up", site.store, "-n", targets, "--data", site.data, "--interface",
+                    INTERFACE, "--hosts", site.names(*range(1, targets + 1)))
+        site[0].run("mkdir", site.mount)
+        site[0].run("mount.weft", site.store, site.mount)
+        samples = [sample(site, MIB_A_TARGET * targets) for _ in range(repeats)]
+    return {load: statistics.median(rates[load] for rates in samples) for load in samples[0]}

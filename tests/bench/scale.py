@@ -1,0 +1,163 @@
+"""`tests/bench/run scale`: how Weft alone scales with links, daemons, sizes and load."""
+import argparse
+import contextlib
+import json
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from bench import chart
+from bench.links import LINK_MBIT, rates_behind_links
+from bench.loads import WEFT_METHOD, LoadFailed, Pattern, posix_load
+from bench.machine import describe, isolate, prepare_to_write
+from bench.options import add_list, parse_with_common_options
+from bench.results import format_table
+from harness.cluster import Cluster, peak_resident_bytes
+from harness.programs import compile_program
+
+MIB = 1 << 20
+DAEMON_MIB_MAX = 256
+
+
+@dataclass(frozen=True)
+class Finding:
+    title: str
+    value: float
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def holds(self) -> bool:
+        return (self.at_least or 0) <= self.value <= (self.at_most or self.value)
+
+    @property
+    def cells(self) -> list[str]:
+        bound = (f"at least {self.at_least:g}" if self.at_least
+                 else f"at most {self.at_most:g}" if self.at_most else "")
+        return [self.title, f"{self.value:,.2f}", bound, bound and ("yes" if self.holds else "NO")]
+
+
+def links(options: argparse.Namespace) -> Iterator[Finding]:
+    rates = {targets: rates_behind_links(targets, options.repeats) for targets in (1, 4, 8)}
+    groups = []
+    for load, alone in rates[1].items():
+        yield Finding(f"{load}, one target, MiB/s", alone)
+        yield Finding(f"{load}, gain from 4 targets", rates[4][load] / alone, at_least=3.4)
+        yield Finding(f"{load}, gain from 8 targets", rates[8][load] / alone, at_least=6)
+        groups.append(chart.Group(f"{load}, MiB/s", f"{rates[8][load] / alone:.1f}x", {
+            f"{targets} target{'s' * (targets > 1)}": rates[targets][load] for targets in rates}))
+    (options.output / "scale.svg").write_text(chart.draw(
+        "One client gains from each target's link", f"Medians of {options.repeats}. Each target is "
+        f"in a network namespace of its own, behind a link of {LINK_MBIT} Mbit/s.", groups))
+
+
+def requests_for_a_small_file(cluster: Cluster) -> float:
+    """To create, write and close it on one mount, and stat it on another."""
+    directory = cluster.new_directory()
+    elsewhere = cluster.seen_from(cluster.add_mount(), directory)
+    with cluster.counting() as counts:
+        posix_load("write-small", directory, 1000)
+        posix_load("stat", elsewhere, 1000)
+    return float(counts.requests) / 1000
+
+
+def many_daemons(options: argparse.Namespace) -> Iterator[Finding]:
+    with contextlib.closing(Cluster(4)) as cluster:
+        on_four = requests_for_a_small_file(cluster.up())
+    yield Finding("Requests for a small file on 4 targets", on_four)
+
+    with contextlib.closing(Cluster(64)) as cluster:
+        start = time.monotonic()
+        cluster.up()
+        yield Finding("Seconds to make and start 64 targets", time.monotonic() - start, at_most=15)
+        yield Finding("Requests for a small file on 64 targets", requests_for_a_small_file(cluster),
+                      at_most=round(on_four + 0.1, 1))
+        for verb in ("write", "read"):
+            timing = Pattern("block", 32, 600).run(verb, cluster.mount / "cube", WEFT_METHOD)
+            yield Finding(f"3-D block of 600^3, 32 ranks, 64 targets: {verb}, MiB/s",
+                          timing.mib_a_second)
+
+
+def seconds_for_bytes(directory: Path, elsewhere: Path, factor: int) -> float:
+    prepare_to_write(256 * factor)
+    return (posix_load("write-stream", directory / "f", 256 * factor).seconds
+            + posix_load("read-stream", elsewhere / "f", 256 * factor).seconds)
+
+
+def seconds_for_regions(directory: Path, elsewhere: Path, factor: int) -> float:
+    prepare_to_write(128 * factor)
+    pattern = Pattern("interleaved", 2, 32 * MIB * factor, 8)
+    return (pattern.run("write", directory / "f", WEFT_METHOD).seconds
+            + pattern.run("read", elsewhere / "f", WEFT_METHOD).seconds)
+
+
+def seconds_for_files(directory: Path, elsewhere: Path, factor: int) -> float:
+    prepare_to_write(0)
+    return sum(posix_load(load, folder, 5000 * factor).seconds for load, folder in (
+        ("create", directory), ("stat", elsewhere), ("remove", directory)))
+
+
+def growth(options: argparse.Namespace) -> Iterator[Finding]:
+    with contextlib.closing(Cluster()) as cluster:
+        second = cluster.up().add_mount()
+
+        def sample(load: Callable[[Path, Path, int], float], factor: int) -> float:
+            directory = cluster.new_directory()
+            seconds = load(directory, cluster.seen_from(second, directory), factor)
+            cluster.run("rm", "-r", directory)
+            return seconds
+
+        for what, load in (("bytes (256 MiB", seconds_for_bytes),
+                           ("regions (8 million", seconds_for_regions),
+                           ("files (5,000", seconds_for_files)):
+            small, large = zip(*((sample(load, 1), sample(load, 10))
+                                 for _ in range(options.repeats)))
+            yield Finding(f"Time for ten times the {what} at first), times",
+                          statistics.median(large) / statistics.median(small), at_most=12)
+        peak = max(peak_resident_bytes(cluster.daemon(target)) for target in range(cluster.targets))
+        yield Finding("Peak resident memory of a daemon, MiB", peak / MIB, at_most=DAEMON_MIB_MAX)
+
+
+def latency(options: argparse.Namespace) -> Iterator[Finding]:
+    program = compile_program("tests/bench/posix_load.c")
+    with contextlib.closing(Cluster()) as cluster:
+        uncached = cluster.up().add_mount("cache=0")
+        paths = [cluster.seen_from(uncached, directory)
+                 for directory in cluster.directories_on_different_targets(cluster.targets)]
+        for verb in ("write", "read"):
+            milliseconds = []
+            for _ in range(options.repeats):
+                stream = cluster.start(program, f"{verb}-stream", cluster.mount / "f", 4096,
+                                       stdout=subprocess.DEVNULL)
+                while stream.poll() is None:
+                    start = time.perf_counter()
+                    os.stat(paths[len(milliseconds) % len(paths)])
+                    milliseconds.append(1000 * (time.perf_counter() - start))
+                    time.sleep(0.001)
+                if stream.returncode != 0:
+                    raise LoadFailed("the stream failed")
+            yield Finding(f"99th percentile of stat while another client {verb}s, ms",
+                          statistics.quantiles(milliseconds, n=100)[-1], at_most=10)
+
+
+MEASUREMENTS = {"links": links, "daemons": many_daemons, "growth": growth, "latency": latency}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tests/bench/run scale",
+                                     description="Measures how Weft scales.")
+    add_list(parser, "--measurements", list(MEASUREMENTS))
+    options = parse_with_common_options(parser)
+    isolate()
+    findings = [finding for name in options.measurements for finding in MEASUREMENTS[name](options)]
+    report = {"format": 1, "machine": describe(), "repeats": options.repeats,
+              "findings": [{**asdict(finding), "holds": finding.holds} for finding in findings]}
+    (options.output / "scale.json").write_text(json.dumps(report, indent=1) + "\n")
+    print(format_table(["What", "figure", "bound", "holds"], [item.cells for item in findings]))
+
+
+main()

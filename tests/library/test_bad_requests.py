@@ -1,0 +1,19 @@
+"""Daemons check requests for themselves, whatever the client has checked."""
+from harness.tree import BUILD
+
+
+def test_malformed_types_and_overflowing_offsets_are_refused_and_harm_nothing(cluster, client,
+                                                                              folder, directory):
+    content = bytes(range(256)) * 40
+    with client.open(f"{folder}/file", stripe_count=1) as file:
+        file.write(content)
+    pids = [server["pid"] for server in cluster.status()]
+
+    output = cluster.run(BUILD / "tests/bad_requests", cluster.store, f"{folder}/file",
+                         env={"WEFT_TIMEOUT": 10}).stdout
+
+    *bad, good = output.splitlines()
+    assert len(bad) > 40 and [line for line in bad if not line.endswith(": EINVAL")] == []
+    assert good == "WRITE, well formed: done"
+    assert (directory / "file").read_bytes() == b"replaced" + content[8:]
+    assert [server["pid"] for server in cluster.status()] == pids
