@@ -38,7 +38,8 @@ reached is named and passed over.
 # EXIT STATUS
 
 1 if the store cannot be read, its daemons refuse its key, a mount on this host
-cannot be removed, or a daemon still answers at the end.
+cannot be removed, a daemon fails to put its data on the disk, or one still
+answers at the end.
 
 # SEE ALSO
 

@@ -1,14 +1,10 @@
-if not is_variable('client')
-  subdir_done()
-endif
-
 # What several commands share.
 tools_dependencies = [client, dependency('jansson'), dependency('smartcols')]
 tools_library = static_library('tools',
   'common/hosts.c',
+  'common/location.c',
   'common/mpirun.c',
   'common/output.c',
-  'common/place.c',
   'common/ranks.c',
   'common/site.c',
   'common/start.c',

@@ -144,6 +144,7 @@ int settings_set(struct store *store, const char *key, const char *value)
 
 struct parser {
 	const char *cursor, *end;
+	char line_end;
 	struct store *store;
 	char line[LINE_BYTES_MAX];
 	int line_number;
@@ -171,7 +172,7 @@ static char *next_line(char *buffer, int capacity, void *context)
 
 	if (left == 0)
 		return NULL;
-	const char *newline = memchr(parser->cursor, '\n', left);
+	const char *newline = memchr(parser->cursor, parser->line_end, left);
 	size_t bytes = newline ? (size_t)(newline - parser->cursor) + 1 : left;
 	parser->line_number++;
 	if (bytes >= sizeof(parser->line))
@@ -231,7 +232,12 @@ static int take_line(void *context, const char *section, const char *key, const 
 
 int settings_parse(const char *text, size_t bytes, const char *origin, struct store *store)
 {
-	struct parser parser = {.cursor = text, .end = text + bytes, .store = store};
+	struct parser parser = {
+		.cursor = text,
+		.end = text + bytes,
+		.line_end = memchr(text, '\n', bytes) ? '\n' : '\r',
+		.store = store,
+	};
 
 	settings_init(store);
 	if (memchr(text, '\0', bytes))

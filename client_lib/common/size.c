@@ -12,9 +12,11 @@
 
 static const char unit_letters[] = "KMGTPE";
 
+/* Text that was pasted from a document has no-break spaces. */
 static const char *skip_blanks(const char *text)
 {
-	return text + strspn(text, " \t\r\n");
+	text += strspn(text, " \t\r\n");
+	return strncmp(text, "\u00a0", 2) == 0 ? text + 2 : text;
 }
 
 /* Returns what follows the digits, or NULL if there are none or they overflow. */

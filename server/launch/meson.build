@@ -1,8 +1,4 @@
 # weftd's main: the MPI start, and the supervision of daemons and mounts.
-if not is_variable('daemon_core')
-  subdir_done()
-endif
-
 executable('weftd',
   'child.c',
   'claim.c',

@@ -5,11 +5,13 @@
 #include "client_lib/common/files.h"
 #include "client_lib/common/log.h"
 #include "client_lib/common/process.h"
+#include "client_lib/common/service.h"
 #include "server/daemon.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The record follows the format, and serving follows the record. So a crash in between leaves a
  * target that holds nothing, and formatting it again loses nothing. */
@@ -43,7 +45,10 @@ int serve_target(const char *store_path, uint32_t target, uint64_t rank_token)
 	};
 
 	snprintf(name, sizeof(name), "target-%u", target);
-	int error = store_open(store_path, &store);
+	/* Formatting starts threads, which a signal to stop must not reach. */
+	int stops = service_prepare();
+	int error = stops < 0 ? stops : store_open(store_path, &store);
+	close(stops);
 	if (!error)
 		error = store_target_path(&store, target, path);
 	/* A log that cannot be written is no reason not to serve. */

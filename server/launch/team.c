@@ -57,6 +57,7 @@ static int await(struct team *team, MPI_Request *request, uint32_t patience_seco
 	return error;
 }
 
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Test()
 int team_share(struct team *team, const void *own, void *all, size_t item_bytes)
 {
 	MPI_Request request;
@@ -82,6 +83,7 @@ int team_agree(struct team *team, int error, uint32_t patience_seconds)
 	team->speaks = first_to_fail == team->rank;
 	return error ? error : -ECANCELED;
 }
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 void team_leave(struct team *team)
 {

@@ -64,8 +64,8 @@ static bool ends_with_slash(const char *typed)
 /* The name that a source takes in a folder. "." means that its contents go there. */
 static int last_name(const char *typed, char name[PATH_MAX])
 {
-	if (strncmp(typed, PLACE_PREFIX, strlen(PLACE_PREFIX)) == 0)
-		typed += strlen(PLACE_PREFIX);
+	if (strncmp(typed, LOCATION_PREFIX, strlen(LOCATION_PREFIX)) == 0)
+		typed += strlen(LOCATION_PREFIX);
 	size_t end = strlen(typed);
 	while (end > 0 && typed[end - 1] == '/')
 		end--;
@@ -74,7 +74,7 @@ static int last_name(const char *typed, char name[PATH_MAX])
 		start--;
 	int error = path_format(name, "%.*s", (int)(end - start), typed + start);
 	if (name[0] == '\0' || strcmp(name, "..") == 0)
-		strcpy(name, ".");
+		memcpy(name, ".", sizeof("."));
 	return error;
 }
 
@@ -270,6 +270,7 @@ int command_cp(int argc, char **argv)
 
 	while (operands[count])
 		count++;
+	assert(count > 0);
 	if (count_parse(jobs, 1, POOL_THREADS_MAX, &threads))
 		command_misused("--jobs: %s", failure_text(-EINVAL));
 	request.destination = folder ? folder : operands[--count];

@@ -43,13 +43,13 @@ static void print_directory(const char *path, const struct weft_layout *layout)
 }
 
 /* A row for each target, and a column for each of the file's first strips. */
-static void print_map(const struct place *place, const struct layout_facts *facts,
+static void print_map(const struct location *location, const struct layout_facts *facts,
 		      const struct striping *striping, uint64_t strips)
 {
 	static const char *const headings[] = {">TARGET", "HOST", ">BYTES", "STRIPS", NULL};
 	static struct store store;
 	struct libscols_table *table = table_new(headings);
-	bool knows_hosts = store_open(place->store, &store) == 0;
+	bool knows_hosts = store_open(location->store, &store) == 0;
 
 	for (uint32_t object = 0; object < striping->object_count; object++) {
 		char row[4 * STRIPS_DRAWN_MAX + 1] = "", *end = row;
@@ -72,7 +72,8 @@ static void print_map(const struct place *place, const struct layout_facts *fact
 	table_print_and_free(table);
 }
 
-static int print_file(const char *path, const struct place *place, const struct layout_facts *facts)
+static int print_file(const char *path, const struct location *location,
+		      const struct layout_facts *facts)
 {
 	const struct striping striping = {
 		.kind = STRIPING_ROUND_ROBIN,
@@ -89,7 +90,7 @@ static int print_file(const char *path, const struct place *place, const struct 
 		   size_format(striping.strip_bytes, strip_size), striping.object_count,
 		   plural(striping.object_count));
 	putchar('\n');
-	print_map(place, facts, &striping, strips);
+	print_map(location, facts, &striping, strips);
 	if (strips > STRIPS_DRAWN_MAX)
 		printf("\nThe map shows the first %d of %" PRIu64 " strips.\n", STRIPS_DRAWN_MAX,
 		       strips);
@@ -99,12 +100,12 @@ static int print_file(const char *path, const struct place *place, const struct 
 static int run(const char *path, const struct layout_change *change, bool as_json)
 {
 	static struct layout_facts facts;
-	struct place place;
-	int error = place_find(path, true, &place);
+	struct location location;
+	int error = location_find(path, true, &location);
 
 	if (error)
 		return error;
-	error = layout_access(&place, change, &facts);
+	error = layout_access(&location, change, &facts);
 	if (error)
 		return failure(error, "%s: %s", path, failure_text(error));
 	if (as_json)
@@ -112,7 +113,7 @@ static int run(const char *path, const struct layout_change *change, bool as_jso
 	else if (facts.is_directory)
 		print_directory(path, &facts.layout);
 	else
-		error = print_file(path, &place, &facts);
+		error = print_file(path, &location, &facts);
 	return error;
 }
 

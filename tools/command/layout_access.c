@@ -138,22 +138,22 @@ static int access_by_library(struct weft *client, const char *path,
 	return weft_close(file);
 }
 
-int layout_access(const struct place *place, const struct layout_change *change,
+int layout_access(const struct location *location, const struct layout_change *change,
 		  struct layout_facts *facts)
 {
 	struct weft *client;
 
 	*facts = (struct layout_facts){0};
-	if (place->store[0] == '\0')
-		return access(place->resolved, F_OK) != 0 && !change
+	if (location->store[0] == '\0')
+		return access(location->resolved, F_OK) != 0 && !change
 			       ? -errno
 			       : failure(-ENOTTY, "it is not on a Weft mount");
-	if (place->resolved[0] != '\0')
-		return access_on_mount(place->resolved, change, facts);
-	int error = weft_connect(place->store, NULL, &client);
+	if (location->resolved[0] != '\0')
+		return access_on_mount(location->resolved, change, facts);
+	int error = weft_connect(location->store, NULL, &client);
 	if (error)
 		return error;
-	error = access_by_library(client, place->inner, change, facts);
+	error = access_by_library(client, location->inner, change, facts);
 	weft_disconnect(client);
 	return error;
 }

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "tools/common/place.h"
+#include "tools/common/location.h"
 
 #include <weft.h>
 
@@ -21,5 +21,5 @@ struct layout_change {
 };
 
 /* Makes a change unless it is NULL, creating a missing file for it, and then reads the layout. */
-MUST_CHECK int layout_access(const struct place *place, const struct layout_change *change,
+MUST_CHECK int layout_access(const struct location *location, const struct layout_change *change,
 			     struct layout_facts *facts);

@@ -84,7 +84,7 @@ int main(int argc, char **argv)
 		argv[argc - 1] = help;
 	}
 	char **words = command_line_parse(&line, argc, argv);
-	int count = 0;
+	int count = 1;
 	while (words[count])
 		count++;
 	return find_command(words[0])->run(count, words);

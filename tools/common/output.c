@@ -60,7 +60,8 @@ void table_cell(struct libscols_table *table, const char *format, ...)
 	va_end(arguments);
 	if (!empty_cell(table))
 		allocated(scols_table_new_line(table, NULL));
-	scols_cell_refer_data(empty_cell(table), allocated(strdup(text)));
+	if (scols_cell_set_data(empty_cell(table), text) != 0)
+		allocated(NULL);
 }
 
 void table_size_cell(struct libscols_table *table, uint64_t bytes)

@@ -155,20 +155,22 @@ static int check_stopped(struct survey *survey)
 static int stop_surveyed(struct survey *survey, struct site *site)
 {
 	const struct store *store = survey->store;
-	static struct target_report farewells[TARGETS_MAX];
 
 	find_other_hosts(store, site);
 	stop_elsewhere(store, site, "--mounts-only");
 	int error = unmount_here(survey);
 	if (error)
 		return error;
-	admin_stop(survey->client, patience_for(survey), farewells);
+	int unsealed = survey_dismiss(survey, patience_for(survey));
+	if (unsealed)
+		command_say("%s", failure_text(unsealed));
 	end_daemons_here(survey);
 	/* mpirun leaves when all its ranks have, unless it has lost one. */
 	roster_wait(store, ROLE_MPIRUN, MPIRUN_PATIENCE_MS);
 	stop_elsewhere(store, site, NULL);
 	end_processes(store, ROLE_MPIRUN, MPIRUN_PATIENCE_MS);
-	return check_stopped(survey);
+	error = check_stopped(survey);
+	return error || !unsealed ? error : failure(unsealed, "the store is down, but not cleanly");
 }
 
 int stop_store(const char *store_path, uint32_t patience_ms)

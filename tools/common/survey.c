@@ -10,29 +10,65 @@
 
 int survey_init(struct survey *survey, const char *path)
 {
-	*survey = (struct survey){0};
-	int error = weft_connect(path, NULL, &survey->client);
+	*survey = (struct survey){.store = malloc(sizeof(*survey->store))};
+	int error = survey->store ? store_open(path, survey->store) : -ENOMEM;
+	if (!error) {
+		survey->reports = calloc(survey->store->target_count, sizeof(*survey->reports));
+		error = survey->reports ? 0 : -ENOMEM;
+	}
 	if (error)
-		return error;
-	survey->store = admin_store(survey->client);
-	survey->reports = calloc(survey->store->target_count, sizeof(*survey->reports));
-	if (!survey->reports)
-		weft_disconnect(survey->client);
-	return survey->reports ? 0 : -ENOMEM;
+		survey_fini(survey);
+	return error;
 }
 
 void survey_fini(struct survey *survey)
 {
 	free(survey->reports);
-	weft_disconnect(survey->client);
+	free(survey->store);
+}
+
+/* A new client reads the addresses afresh, and a start may have changed them. */
+static int ask(const struct store *store, typeof(admin_survey) *question, uint32_t patience_ms,
+	       struct target_report *reports)
+{
+	struct weft *client;
+	int error = weft_connect(store->path, NULL, &client);
+
+	if (error)
+		return error;
+	if (admin_store(client)->target_count == store->target_count)
+		question(client, patience_ms, reports);
+	else
+		error = failure(-ESTALE, "%s has become another store", store->path);
+	weft_disconnect(client);
+	return error;
+}
+
+int survey_dismiss(const struct survey *survey, uint32_t patience_ms)
+{
+	struct target_report *farewells = calloc(survey->store->target_count, sizeof(*farewells));
+	int error = farewells ? ask(survey->store, admin_stop, patience_ms, farewells) : -ENOMEM;
+
+	for (uint32_t target = 0; !error && target < survey->store->target_count; target++) {
+		if (farewells[target].error && survey->up_count == survey->store->target_count)
+			error = failure(-EIO,
+					"target %u did not confirm that its data is on the disk "
+					"(%s); see %s/logs/target-%u.log",
+					target, farewells[target].reason, survey->store->path,
+					target);
+	}
+	free(farewells);
+	return error;
 }
 
 int survey_take(struct survey *survey, uint32_t patience_ms)
 {
 	const struct store *store = survey->store;
 	uint32_t refusing = TARGETS_MAX;
+	int error = ask(store, admin_survey, patience_ms, survey->reports);
 
-	admin_survey(survey->client, patience_ms, survey->reports);
+	if (error)
+		return error;
 	survey->up_count = 0;
 	for (uint32_t target = 0; target < store->target_count; target++) {
 		survey->up_count += survey->reports[target].error == 0;

@@ -52,29 +52,30 @@ static int find_volume(const char *store, const char *prefix, const struct volum
 
 static int choose_volume(struct operand *operand, bool writes)
 {
-	const struct place *place = &operand->place;
+	const struct location *location = &operand->location;
 	char mount[PATH_MAX];
 
-	operand->path = place->inner;
-	if (place->resolved[0] == '\0')
-		return find_volume(place->store, PLACE_PREFIX, &operand->volume);
-	if (place->store[0] != '\0') {
-		size_t inner_bytes = strcmp(place->inner, "/") == 0 ? 0 : strlen(place->inner);
+	operand->path = location->inner;
+	if (location->resolved[0] == '\0')
+		return find_volume(location->store, LOCATION_PREFIX, &operand->volume);
+	if (location->store[0] != '\0') {
+		size_t inner_bytes =
+			strcmp(location->inner, "/") == 0 ? 0 : strlen(location->inner);
 
-		snprintf(mount, sizeof(mount), "%.*s", (int)(strlen(place->resolved) - inner_bytes),
-			 place->resolved);
+		snprintf(mount, sizeof(mount), "%.*s",
+			 (int)(strlen(location->resolved) - inner_bytes), location->resolved);
 		bool is_refused = writes && access(mount, W_OK) != 0 && errno == EROFS;
-		if (!is_refused && find_volume(place->store, mount, &operand->volume) == 0)
+		if (!is_refused && find_volume(location->store, mount, &operand->volume) == 0)
 			return 0;
 	}
 	operand->volume = &local_volume;
-	operand->path = place->resolved;
+	operand->path = location->resolved;
 	return 0;
 }
 
 int operand_find(const char *typed, bool follows, bool writes, struct operand *operand)
 {
-	int error = place_find(typed, follows, &operand->place);
+	int error = location_find(typed, follows, &operand->location);
 
 	if (!error)
 		error = choose_volume(operand, writes);

@@ -2,13 +2,13 @@
  * negative errno with a failure(). One thread. */
 #pragma once
 
-#include "tools/common/place.h"
+#include "tools/common/location.h"
 #include "tools/copy/volume.h"
 
 struct operand {
-	struct place place;
+	struct location location;
 	const struct volume *volume; /* lasts until operands_disconnect() */
-	const char *path;            /* on that volume; points into place */
+	const char *path;            /* on that volume; points into location */
 	int absence;                 /* 0 if it exists, or why it does not */
 	struct facts facts;
 };

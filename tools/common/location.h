@@ -5,9 +5,9 @@
 
 #include <limits.h>
 
-#define PLACE_PREFIX "weft:"
+#define LOCATION_PREFIX "weft:"
 
-struct place {
+struct location {
 	char store[PATH_MAX];    /* empty if the path is local */
 	char inner[PATH_MAX];    /* the path within the store, from its root */
 	char resolved[PATH_MAX]; /* the path on this host; empty for "weft:" paths */
@@ -16,4 +16,4 @@ struct place {
 /* Understands paths on Weft mounts, and "weft:/path" with $WEFT_STORE. The path need not exist.
  * A last symbolic link is followed only on request. Returns 0 or a negative errno with a failure().
  */
-MUST_CHECK int place_find(const char *typed, bool follows, struct place *place);
+MUST_CHECK int location_find(const char *typed, bool follows, struct location *location);
