@@ -5,17 +5,16 @@
 #include "fuse/loop.h"
 
 #include "client_lib/common/clock.h"
+#include "client_lib/common/spin.h"
 #include "fuse/mount.h"
 
 #include <linux/fuse.h>
 #include <poll.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define THREADS_MAX 512
 #define IDLE_THREADS_MAX 8
-#define POLL_BEFORE_SLEEP_US 100
 #define TAKE_OVER_AFTER_US 1000
 #define RELEASE_WAIT_US_MAX 1000000
 
@@ -136,10 +135,8 @@ static int read_request(struct fuse_buf *buffer)
 
 		if (result != -EAGAIN && result != -EINTR)
 			return result;
-		if (clock_us() - started_us < POLL_BEFORE_SLEEP_US) {
-			sched_yield();
+		if (spin_again(started_us))
 			continue;
-		}
 		set_reader_sleeps(true);
 		result = look(-1);
 		set_reader_sleeps(false);

@@ -3,17 +3,15 @@
 
 #include "client_lib/common/clock.h"
 #include "client_lib/common/failure.h"
+#include "client_lib/common/spin.h"
 #include "client_lib/files/open_inode.h"
 #include "client_lib/net/greeting.h"
 #include "client_lib/net/waiting.h"
 
 #include <poll.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A reply often comes within this time, and waking from sleep costs as much as a round trip. */
-#define POLL_BEFORE_SLEEP_US 150
 #define RETRY_DELAY_US_MIN 2000
 #define RETRY_DELAY_US_MAX 200000
 #define AWAY_AFTER_US 1000000
@@ -323,6 +321,7 @@ static int drive(struct call *calls, const struct call *end, struct poll_set set
 {
 	uint64_t started_us = clock_us(), busy_us = started_us;
 	struct wait wait = {.checked_us = started_us};
+	bool was_ready = false;
 
 	for (;;) {
 		for (struct call *call = calls; call; call = call->next)
@@ -331,20 +330,19 @@ static int drive(struct call *calls, const struct call *end, struct poll_set set
 			return 0;
 
 		uint64_t now_us = clock_us();
-		bool eager = now_us - busy_us < POLL_BEFORE_SLEEP_US;
 
 		if (wait_is_abandoned(&wait, now_us))
 			return -EINTR;
 		for (struct call *call = calls; call; call = call->next)
 			check_patience(call, started_us, now_us);
 
-		int ready = poll_calls(calls, set, eager ? 0 : WAIT_CHECK_US);
+		int ready = poll_calls(calls, set,
+				       was_ready || spin_again(busy_us) ? 0 : WAIT_CHECK_US);
 		if (ready == -EINTR && calls->interruptible)
 			return -EINTR;
-		if (ready > 0)
+		was_ready = ready > 0;
+		if (was_ready)
 			busy_us = clock_us();
-		else if (eager)
-			sched_yield();
 	}
 }
 

@@ -2,16 +2,13 @@
 #include "server/loop/loop.h"
 
 #include "client_lib/common/clock.h"
+#include "client_lib/common/spin.h"
 #include "server/loop/backend.h"
 #include "server/loop/fiber.h"
 #include "server/self.h"
 
 #include <poll.h>
-#include <sched.h>
 #include <sys/uio.h>
-
-/* A request often follows a reply within this time, and waking from sleep costs a round trip. */
-#define POLL_BEFORE_SLEEP_US 100
 
 static const struct backend *backend;
 
@@ -54,14 +51,13 @@ int loop_run(int (*run)(void))
 	choose_backend();
 	fiber_spawn(run_main, &main);
 	for (;;) {
-		if (fibers_run())
-			busy_us = clock_us();
-		else
-			sched_yield();
+		bool ran = fibers_run();
+
 		if (main.done)
 			return main.result;
-		backend->collect(clock_us() - busy_us < POLL_BEFORE_SLEEP_US ? 0
-									     : fibers_idle_us());
+		if (ran)
+			busy_us = clock_us();
+		backend->collect(ran || spin_again(busy_us) ? 0 : fibers_idle_us());
 	}
 }
 
