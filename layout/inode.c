@@ -86,6 +86,7 @@ void codec_inode(struct codec *codec, struct inode *inode)
 		codec_require(codec, inode->object_bound <= inode->striping.object_count);
 		codec_u64(codec, &inode->epoch);
 		codec_u64(codec, &inode->allocated_bytes);
+		codec_u64(codec, &inode->incarnation);
 	} else if (S_ISDIR(inode->mode)) {
 		codec_u64(codec, &inode->parent);
 		codec_u64(codec, &inode->entry_count);

@@ -56,6 +56,7 @@ struct inode {
 	uint32_t object_bound; /* no object from this index on exists */
 	uint64_t epoch;        /* counts the truncations that went to the objects */
 	uint64_t allocated_bytes;
+	uint64_t incarnation; /* of its home, when it was last stored */
 
 	/* Directories */
 	uint64_t parent;

@@ -5,6 +5,7 @@
 #include "server/changes/holds.h"
 #include "server/self.h"
 #include "server/store/db.h"
+#include "server/store/state.h"
 
 #define RECENT_INODES 16
 
@@ -18,9 +19,17 @@ bool inode_is_here(uint64_t number)
 	return inode_home(number) == self.target;
 }
 
-void codec_inode_record(struct codec *codec, void *inode)
+/* A power cut may have taken the mark of a writer whose data reached other targets. So every file
+ * that was stored before one has its objects asked, once. */
+void codec_inode_record(struct codec *codec, void *record)
 {
+	struct inode *inode = record;
+
 	codec_inode(codec, inode);
+	if (codec->decoding && S_ISREG(inode->mode) && inode->incarnation != state_incarnation()) {
+		inode->flags |= INODE_UNSETTLED;
+		inode->incarnation = state_incarnation();
+	}
 }
 
 static void remember(const struct inode *inode)

@@ -16,4 +16,4 @@ void inode_delete(uint64_t number);
 bool inode_is_here(uint64_t number);
 
 /* Decodes the value of a record in TABLE_INODES. */
-void codec_inode_record(struct codec *codec, void *inode);
+void codec_inode_record(struct codec *codec, void *record);

@@ -94,6 +94,7 @@ static struct inode new_inode(uint64_t number, const struct inode *directory,
 	if (S_ISREG(make->mode)) {
 		inode.striping = choose_striping(policy, make);
 		inode.object_bound = 1;
+		inode.incarnation = state_incarnation();
 		inode.flags = make->handle && (make->access & ACCESS_WRITE) ? INODE_WRITING : 0;
 	} else if (S_ISDIR(make->mode)) {
 		inode.mode |= inherits_group ? S_ISGID : 0;

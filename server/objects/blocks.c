@@ -53,6 +53,8 @@ int blocks_read(struct object *object, uint8_t *blocks, uint64_t offset, size_t 
 				 "; fsck.weft --scrub names the file",
 				 object->inode, at);
 			self.counters.checksum_errors++;
+			object->dirty |= !object->record.damaged;
+			object->record.damaged = true;
 			error = -EIO;
 		}
 	return error;

@@ -71,6 +71,13 @@ uint32_t checksum_get(struct object *object, uint64_t block)
 	return le32toh(chunk_for(object, block)->checksums[block % CHUNK_BLOCKS]);
 }
 
+uint32_t checksum_of_tail(struct object *object)
+{
+	uint64_t length = object->record.length;
+
+	return length % BLOCK_BYTES ? checksum_get(object, length / BLOCK_BYTES) : 0;
+}
+
 void checksum_set(struct object *object, uint64_t block, uint32_t checksum)
 {
 	struct chunk *chunk = chunk_for(object, block);
@@ -119,7 +126,7 @@ void checksums_clear(struct object *object, uint64_t first, uint64_t end)
 	const struct object_record *record = &object->record;
 
 	/* Only an earlier run can have stored chunks past the length that the record has. */
-	if (!record->unsealed || record->run == self.run)
+	if (!object_needs_recovery(object))
 		end = MIN(end, round_up(record->length, CHUNK_BLOCKS * BLOCK_BYTES) / BLOCK_BYTES);
 	for (; first < end && first % CHUNK_BLOCKS != 0; first++)
 		checksum_set(object, first, 0);

@@ -14,6 +14,9 @@ uint32_t checksum_of(const uint8_t block[BLOCK_BYTES]);
 uint32_t checksum_get(struct object *object, uint64_t block);
 void checksum_set(struct object *object, uint64_t block, uint32_t checksum);
 
+/* Of the block in which the object ends, or 0 if it ends between blocks. */
+uint32_t checksum_of_tail(struct object *object);
+
 /* Makes holes of blocks [first, end). May wait. */
 void checksums_clear(struct object *object, uint64_t first, uint64_t end);
 

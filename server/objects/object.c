@@ -114,13 +114,32 @@ void object_put(struct object *object)
 		DL_APPEND(unused, object);
 }
 
+bool object_needs_recovery(const struct object *object)
+{
+	return object->record.unsealed && object->record.run != self.run;
+}
+
 void object_lock(struct object *object)
 {
 	gate_enter(&object->gate, 1);
 }
 
+/* Recovery must not take a damaged object's checksums from its file, or it would bless the damage.
+ * So they are stored with every change, as if sealed; at worst a crash then adds to the damage. */
+static void bind_checksums(struct object *object)
+{
+	struct object_record *record = &object->record;
+
+	record->sealed_length = record->length;
+	record->tail_checksum = checksum_of_tail(object);
+	record->unsealed_zones = 0;
+	object_save(object);
+}
+
 void object_unlock(struct object *object)
 {
+	if (object->record.damaged && object->dirty && !object_needs_recovery(object))
+		bind_checksums(object);
 	gate_leave(&object->gate);
 }
 

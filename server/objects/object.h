@@ -15,7 +15,7 @@
 struct object_record {
 	uint64_t epoch;
 	uint64_t length;
-	bool damaged; /* its file was once found missing or short */
+	bool damaged; /* a block was once found bad, or its file missing or short */
 
 	bool unsealed; /* the rest matters only then */
 	uint64_t sealed_length;
@@ -49,6 +49,9 @@ void codec_object_record(struct codec *codec, void *record);
 /* Keeps an object in memory, whether it exists or not, until object_put(). */
 struct object *object_get(uint64_t inode);
 void object_put(struct object *object);
+
+/* Whether an earlier run left it unsealed. */
+bool object_needs_recovery(const struct object *object);
 
 /* All use of an object's data and record takes turns. Locking may wait. */
 void object_lock(struct object *object);

@@ -95,8 +95,7 @@ static void mark_unsealed(struct object *object)
 	uint64_t length = record->length;
 
 	record->unsealed = true;
-	record->tail_checksum =
-		length % BLOCK_BYTES ? checksum_get(object, length / BLOCK_BYTES) : 0;
+	record->tail_checksum = checksum_of_tail(object);
 	record->zone_shift = ZONE_SHIFT_MIN;
 	while (length >> record->zone_shift >= ZONES)
 		record->zone_shift++;
@@ -120,7 +119,7 @@ int object_open(struct object *object)
 		object_save(object);
 	}
 
-	bool crashed = record->unsealed && record->run != self.run;
+	bool crashed = object_needs_recovery(object);
 
 	if (file_size < (crashed ? record->sealed_length : record->length) && !record->damaged) {
 		log_line("the file of object %016" PRIx64 " is missing or too short",
@@ -134,7 +133,7 @@ int object_open(struct object *object)
  * goes on overwriting should not wait for a sync in every zone. */
 static uint64_t zones_to_unseal(const struct object_record *record, uint64_t start, uint64_t end)
 {
-	if (start >= MIN(end, record->sealed_length))
+	if (record->damaged || start >= MIN(end, record->sealed_length))
 		return 0;
 
 	uint64_t first = start >> record->zone_shift;

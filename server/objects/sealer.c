@@ -37,7 +37,7 @@ static bool select_object(uint64_t inode, uint64_t idle_since_us)
 
 	object->queued = false;
 	object_lock(object);
-	if (object->record.unsealed && object->record.run != self.run && object_open(object) != 0)
+	if (object_needs_recovery(object) && object_open(object) != 0)
 		log_line("cannot recover object %016jx", (uintmax_t)inode);
 
 	bool selected = is_idle(object, idle_since_us);

@@ -21,6 +21,7 @@ struct state {
 	bool stopped_cleanly;
 	uint64_t rank_token;
 	uint64_t verifier;
+	uint64_t incarnation;
 	uint64_t reserved_counter; /* no inode number from this counter on was ever given out */
 };
 
@@ -40,6 +41,7 @@ static void codec_state(struct codec *codec, void *record)
 	codec_bool(codec, &fields->stopped_cleanly);
 	codec_u64(codec, &fields->rank_token);
 	codec_u64(codec, &fields->verifier);
+	codec_u64(codec, &fields->incarnation);
 	codec_u64(codec, &fields->reserved_counter);
 }
 
@@ -95,6 +97,7 @@ int state_start(uint64_t rank_token, struct lost_numbers *lost)
 		log_line(
 			"the target did not stop cleanly; writes that were not synced may be lost");
 		state.verifier = random_id();
+		state.incarnation++;
 		lost->first = number_of(totals.next_counter);
 		lost->count = state.reserved_counter - totals.next_counter;
 	}
@@ -113,6 +116,11 @@ void state_stop_cleanly(void)
 	state_stage();
 	db_commit();
 	db_sync();
+}
+
+uint64_t state_incarnation(void)
+{
+	return state.incarnation;
 }
 
 uint64_t state_verifier(void)

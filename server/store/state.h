@@ -20,6 +20,9 @@ MUST_CHECK int state_start(uint64_t rank_token, struct lost_numbers *lost);
 /* Records that all data is on the disk. Waits. */
 void state_stop_cleanly(void);
 
+/* Counts the starts before which commits may have been lost. */
+uint64_t state_incarnation(void);
+
 uint64_t state_verifier(void);
 
 /* Tells every writer, at its next fsync, that unsynced data may be lost. */

@@ -23,12 +23,14 @@
 #define SMALL_BODY_BYTES (2 * KIB)
 #define LARGE_BODY_BYTES (72 * KIB)
 #define LARGE_BODIES_MAX 8 /* each may decode to a pattern of several MiB */
+#define STALLED_AFTER_MS 1000
 #define ACCEPT_BACKOFF_MS 50
 
 struct connection {
 	struct stream stream;
 	struct session *session;
 	uint32_t slot;
+	bool has_large_body;
 	struct connection *prev, *next;
 	struct seat {
 		uint64_t client, slot;
@@ -40,7 +42,8 @@ static struct connection *strangers, *admitted; /* oldest first */
 static struct connection *seats;
 static unsigned stranger_count, connection_count;
 static struct condition connection_ended;
-static struct gate large_bodies;
+static unsigned large_body_count;
+static struct condition large_body_freed;
 static bool closing;
 
 static int decode_request(struct call *call, struct blob body)
@@ -72,6 +75,21 @@ static int answer(struct call *call, struct blob body)
 	return error ? error : exchange_reply(call->stream, frame, &call->reply, data);
 }
 
+/* A stalled client makes way; it will send its request again. */
+static void await_room_for_large_body(void)
+{
+	while (large_body_count == LARGE_BODIES_MAX) {
+		struct connection *other;
+
+		DL_FOREACH(admitted, other)
+			if (other->has_large_body &&
+			    stream_waited_ms(&other->stream) > STALLED_AFTER_MS)
+				stream_cut(&other->stream);
+		condition_wait(&large_body_freed, STALLED_AFTER_MS * 1000 / 4);
+	}
+	large_body_count++;
+}
+
 static int serve_request(struct connection *connection, struct frame frame)
 {
 	struct call call = {&connection->stream, connection->session, connection->slot, frame};
@@ -79,7 +97,8 @@ static int serve_request(struct connection *connection, struct frame frame)
 	bool large = frame.body_bytes > LARGE_BODY_BYTES;
 
 	if (large)
-		gate_enter(&large_bodies, LARGE_BODIES_MAX);
+		await_room_for_large_body();
+	connection->has_large_body = large;
 
 	uint8_t *body =
 		frame.body_bytes > SMALL_BODY_BYTES ? allocate(frame.body_bytes) : small_body;
@@ -93,8 +112,11 @@ static int serve_request(struct connection *connection, struct frame frame)
 	payload_fini(&call.payload);
 	if (body != small_body)
 		free(body);
-	if (large)
-		gate_leave(&large_bodies);
+	connection->has_large_body = false;
+	if (large) {
+		large_body_count--;
+		condition_broadcast(&large_body_freed);
+	}
 	return error;
 }
 

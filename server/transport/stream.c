@@ -40,6 +40,11 @@ void streams_cut_overdue(void)
 			stream_cut(stream);
 }
 
+uint64_t stream_waited_ms(const struct stream *stream)
+{
+	return stream->deadline_ms ? clock_ms() + stream->patience_ms - stream->deadline_ms : 0;
+}
+
 bool stream_is_open(const struct stream *stream)
 {
 	return !stream->cut && poll(&(struct pollfd){stream->fd, POLLRDHUP, 0}, 1, 0) == 0;

@@ -27,6 +27,9 @@ void stream_cut(struct stream *stream);
 /* Cuts the streams that are past their deadlines. */
 void streams_cut_overdue(void);
 
+/* For how long the send or receive under way has lasted; 0 if there is none. */
+uint64_t stream_waited_ms(const struct stream *stream);
+
 /* Whether the other side is still there, as far as is known. */
 bool stream_is_open(const struct stream *stream);
 
