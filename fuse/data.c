@@ -26,8 +26,17 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t o
 {
 	struct weft_file *file = handle_of(info)->file;
 
-	(void)number;
 	request_begin(request);
+	/* For a read through its cache, the kernel sees to it that the size is not too old. */
+	if (handle_of(info)->direct &&
+	    (uint64_t)offset + bytes > open_inode_facts(file->inode).size) {
+		int error = nodes_get(number, &(struct inode){0}, &(double){0});
+
+		if (error) {
+			reply_status(request, error);
+			return;
+		}
+	}
 
 	int error = info->flags & O_DIRECT
 			    ? read_uncached(request, file, bytes, (uint64_t)offset)

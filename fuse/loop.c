@@ -6,6 +6,7 @@
 
 #include "client_lib/common/clock.h"
 #include "client_lib/common/spin.h"
+#include "fuse/features.h"
 #include "fuse/mount.h"
 
 #include <linux/fuse.h>
@@ -198,6 +199,10 @@ static void *work(void *unused)
 
 int loop_serve(int stop_fd)
 {
+	int error = features_negotiate();
+
+	if (error)
+		return error;
 	if (fcntl(fuse_session_fd(mount.session), F_SETFL, O_NONBLOCK) != 0)
 		return -errno;
 	pthread_mutex_lock(&crew.mutex);

@@ -10,7 +10,8 @@
 struct mount {
 	struct weft *client;
 	struct fuse_session *session;
-	uint64_t cache_us; /* for how long names and attributes may be used without asking */
+	uint64_t cache_us;      /* for how long names and attributes may be used without asking */
+	bool maps_direct_files; /* the kernel can map a file that bypasses its page cache */
 };
 
 extern struct mount mount;

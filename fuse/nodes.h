@@ -48,7 +48,7 @@ void nodes_move_name(uint64_t number, uint64_t directory, const char *name, uint
 
 /* Kinds of open handle. */
 enum node_use {
-	USE_CACHED,   /* goes through the page cache */
+	USE_CACHED,   /* may have pages in the cache */
 	USE_MAPPABLE, /* and may be mapped for writing */
 	USE_LENT,     /* has given a ticket to writers */
 	USE_COUNT,

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #define CREATE_TRIES_MAX 8
+#define STREAM_BYTES_MIN (64 * MIB) /* smaller files are likelier to be read again */
 
 struct handle *handle_of(const struct fuse_file_info *info)
 {
@@ -21,27 +22,34 @@ static void count_uses(const struct handle *handle, int change)
 
 	if (handle->lent)
 		nodes_count_use(number, USE_LENT, change);
-	if (!handle->direct)
+	if (!handle->direct || (handle->file->access & ACCESS_READ))
 		nodes_count_use(number, USE_CACHED, change);
-	if (!handle->direct && handle->file->access == (ACCESS_READ | ACCESS_WRITE))
+	if (handle->file->access == (ACCESS_READ | ACCESS_WRITE))
 		nodes_count_use(number, USE_MAPPABLE, change);
 }
 
-/* Writes bypass the page cache where that costs nothing: it is several times faster, and a file
- * that is open only for writing cannot be mapped. Appends must, or the kernel would split them. */
+/* Bypassing the page cache is several times faster for a stream. Appends must, or the kernel would
+ * split them. Otherwise it must not stand in the way of a map: a file that is open only for writing
+ * cannot have one, and recent kernels allow it anyway. */
+static bool bypasses_cache(struct weft_file *file, int flags)
+{
+	if (file->access == ACCESS_READ)
+		return mount.maps_direct_files &&
+		       open_inode_facts(file->inode).size >= STREAM_BYTES_MIN;
+	return (flags & O_APPEND) || (file->access == ACCESS_WRITE &&
+				      nodes_count_use(file->inode->number, USE_CACHED, 0) == 0);
+}
+
 static int handle_new(struct weft_file *file, struct fuse_file_info *info)
 {
-	uint64_t number = file->inode->number;
 	struct handle *handle = calloc(1, sizeof(*handle));
-	bool appends = (info->flags & O_APPEND) && (file->access & ACCESS_WRITE);
 
 	if (!handle) {
 		file_close(file);
 		return -ENOMEM;
 	}
 	handle->file = file;
-	handle->direct = appends || (file->access == ACCESS_WRITE &&
-				     nodes_count_use(number, USE_CACHED, 0) == 0);
+	handle->direct = bypasses_cache(file, info->flags);
 	count_uses(handle, 1);
 	info->fh = (uintptr_t)handle;
 	info->direct_io = handle->direct;

@@ -1,4 +1,4 @@
-/* Mounting, agreeing on features with the kernel, and unmounting. */
+/* Mounting and unmounting. */
 #include "fuse/session.h"
 
 #include "client_lib/common/failure.h"
@@ -7,22 +7,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-
-#define BACKGROUND_REQUESTS_MAX 64
-
-static void on_init(void *unused, struct fuse_conn_info *connection)
-{
-	(void)unused;
-	/* Left out: the writeback cache, with which the kernel ignores sizes changed elsewhere; its
-	 * dropping of pages whenever a time changes; O_TRUNC as part of OPEN; and splicing. */
-	connection->want = connection->capable &
-			   (FUSE_CAP_ASYNC_READ | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS |
-			    FUSE_CAP_READDIRPLUS | FUSE_CAP_ASYNC_DIO | FUSE_CAP_PARALLEL_DIROPS |
-			    FUSE_CAP_CACHE_SYMLINKS);
-	connection->max_background = BACKGROUND_REQUESTS_MAX;
-	connection->congestion_threshold = BACKGROUND_REQUESTS_MAX * 3 / 4;
-	connection->time_gran = 1;
-}
 
 static int add_arguments(struct fuse_args *arguments, const struct mount_options *options)
 {
@@ -43,7 +27,7 @@ static int add_arguments(struct fuse_args *arguments, const struct mount_options
 
 int session_mount(const char *path, const struct mount_options *options)
 {
-	struct fuse_lowlevel_ops table = {.init = on_init};
+	struct fuse_lowlevel_ops table = {0};
 	struct fuse_args arguments = FUSE_ARGS_INIT(0, NULL);
 
 	attributes_add_handlers(&table);

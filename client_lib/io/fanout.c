@@ -63,6 +63,11 @@ void fanout_add_transfer(struct fanout *fanout, uint32_t object, bool writing,
 			 struct transfer_request transfer, struct flow flow)
 {
 	transfer.epoch = fanout->epoch;
+	/* With these, fsck can put a file together although its inode is lost. */
+	if (writing) {
+		transfer.striping = fanout->striping;
+		transfer.object = object;
+	}
 
 	struct branch *branch =
 		fanout_add(fanout, object,

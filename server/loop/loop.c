@@ -7,8 +7,11 @@
 #include "server/loop/fiber.h"
 #include "server/self.h"
 
+#include <linux/magic.h>
 #include <poll.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 
 static const struct backend *backend;
 
@@ -96,9 +99,21 @@ int64_t io_receive(int fd, void *buffer, size_t bytes)
 	}
 }
 
+/* tmpfs has no disk to wait for, but cannot say so. */
+static bool is_in_memory(int fd)
+{
+	struct statfs file_system;
+
+	return fstatfs(fd, &file_system) == 0 && file_system.f_type == TMPFS_MAGIC;
+}
+
 int64_t io_read(int fd, void *buffer, size_t bytes, uint64_t offset)
 {
 	ssize_t cached = preadv2(fd, &(struct iovec){buffer, bytes}, 1, (off_t)offset, RWF_NOWAIT);
+
+	if (cached < 0 && errno == EOPNOTSUPP && is_in_memory(fd))
+		cached = pread(fd, buffer, bytes, (off_t)offset);
+
 	size_t done = cached > 0 ? (size_t)cached : 0;
 
 	while (done < bytes) {
