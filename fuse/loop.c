@@ -6,8 +6,8 @@
 
 #include "client_lib/common/clock.h"
 #include "client_lib/common/spin.h"
-#include "fuse/features.h"
 #include "fuse/mount.h"
+#include "fuse/negotiation.h"
 
 #include <linux/fuse.h>
 #include <poll.h>
@@ -199,7 +199,7 @@ static void *work(void *unused)
 
 int loop_serve(int stop_fd)
 {
-	int error = features_negotiate();
+	int error = negotiation_run();
 
 	if (error)
 		return error;

@@ -5,4 +5,4 @@
 
 /* Reads and answers the kernel's first request, before any other is served. Returns 0 or a negative
  * errno. */
-MUST_CHECK int features_negotiate(void);
+MUST_CHECK int negotiation_run(void);

@@ -1,7 +1,7 @@
 /* libfuse passes on only the features that it knows, and the versions that sites run lack two which
  * need nothing from it: lookups in parallel, and mapping a file that bypasses the page cache. So
  * INIT is answered here. libfuse then sees it too, and the kernel ignores that second answer. */
-#include "fuse/features.h"
+#include "fuse/negotiation.h"
 
 #include <linux/fuse.h>
 #include <stdlib.h>
@@ -61,7 +61,7 @@ static int answer(const struct init_request *request)
 	return write(fuse_session_fd(mount.session), &reply, sizeof(reply)) < 0 ? -errno : 0;
 }
 
-int features_negotiate(void)
+int negotiation_run(void)
 {
 	struct fuse_buf buffer = {0};
 	int result = fuse_session_receive_buf(mount.session, &buffer);
