@@ -50,6 +50,7 @@ def access_every_way(path):
             access_in_rank_order(file, "write", way, mine)
             access_in_rank_order(file, "read", way, back)
             assert (back == mine).all(), way
+            file.Sync()
             stored = numpy.fromfile(path, "i4")
             assert (stored[1::2] == everyones).all() and not stored[::2].any(), way
 

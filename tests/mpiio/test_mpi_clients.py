@@ -15,6 +15,12 @@ def adios_program():
         "-l:libblosc.so.1", "-lm", compiler="mpicc")
 
 
+def listing(path):
+    """Without the timings that ADIOS stores about itself."""
+    lines = run("bpls", "--long", "--attrs", path).stdout.splitlines()
+    return "\n".join(line for line in lines if "/__adios__/" not in line)
+
+
 def dump(path, variable):
     text = run("bpls", "--dump", "--noindex", path, variable).stdout
     return [int(word) for line in text.splitlines() if not line.startswith(";")
@@ -36,9 +42,7 @@ def test_adios_writes_global_arrays_that_bpls_reads(cluster, directory, tmp_path
     job.assert_written_by_driver()
     for variable, planes in {"plane": 1, "history": 3, "volume": 4}.items():
         assert dump(path, variable) == list(range(planes * 60 * 100)), variable
-    listing = run("bpls", "--long", "--attrs", path).stdout
-    assert "each cell holds its index" in listing
-    assert listing == run("bpls", "--long", "--attrs", local).stdout
+    assert "each cell holds its index" in listing(path) == listing(local)
 
 
 def test_pnetcdf_replaces_a_file_and_writes_the_same_bytes_as_on_a_local_disk(cluster, directory,

@@ -99,7 +99,7 @@ def test_a_view_of_2_to_the_30_blocks_costs_the_driver_no_time_or_memory(cluster
     job = run_function(cluster, 1, write_through_a_huge_view, directory / "file",
                        env={"OMPI_MCA_mpi_param_check": 0})
 
-    assert job.counts["datatype_requests"] == 1
+    assert job.counts["datatype_requests"] == 2  # the 16 bytes lie on two strips
 
 
 @on_ranks(2)

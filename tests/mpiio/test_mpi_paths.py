@@ -88,6 +88,7 @@ def write_and_read_regions(path, hints):
 def test_each_path_sends_its_number_of_requests(cluster, directory, name, write_requests,
                                                 read_requests):
     counter = COUNTER_OF_PATH[name.removesuffix("-unsieved")]
+    (directory / "file").write_bytes(b"for the sieve to read")
 
     job = run_function(cluster, 1, write_and_read_regions, directory / "file",
                        both_ways(PATHS[name]))
