@@ -154,6 +154,12 @@ def put(path, data):
     WORLD.Barrier()
 
 
+def synced(file, path):
+    """The bytes of a file that is open, as the mount must show them after a sync."""
+    file.Sync()
+    return path.read_bytes()
+
+
 def spaced(datatype, extent):
     """One element in every extent bytes."""
     return datatype.Create_resized(0, extent).Commit()

@@ -7,7 +7,7 @@ import numpy
 import pytest
 from harness.waiting import wait_until
 from mpi_jobs import (MIB, MPI, PATH_HINTS, WORLD, both_ways, count_of, error_of, in_threads,
-                      on_ranks, opened, put, run_function, spaced)
+                      on_ranks, opened, put, run_function, spaced, synced)
 
 WAYS = [(place, style, together)
         for place in ("offset", "own", "shared") for style in ("blocking", "nonblocking", "split")
@@ -50,8 +50,7 @@ def access_every_way(path):
             access_in_rank_order(file, "write", way, mine)
             access_in_rank_order(file, "read", way, back)
             assert (back == mine).all(), way
-            file.Sync()
-            stored = numpy.fromfile(path, "i4")
+            stored = numpy.frombuffer(synced(file, path), "i4")
             assert (stored[1::2] == everyones).all() and not stored[::2].any(), way
 
 
@@ -128,10 +127,16 @@ def test_a_collective_read_sees_the_collective_write_before_it(path):
             assert neighbours == bytes([turn]) * 1000
 
 
+def read_afresh(path):
+    with path.open("rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return file.read(8 * MIB)
+
+
 def write_while_daemon_is_stopped(path, daemon):
     data = numpy.arange(2 * MIB, dtype="i4")
     with opened(path) as file:
-        file.Write_at(0, numpy.zeros_like(data))
+        file.Set_size(data.nbytes)
         file.Set_view(0, MPI.INT, MPI.INT.Create_contiguous(1024).Commit())
         os.kill(daemon, signal.SIGSTOP)
         memory_type = MPI.INT.Create_vector(MIB, 1, 2).Commit()
@@ -142,7 +147,7 @@ def write_while_daemon_is_stopped(path, daemon):
         os.kill(daemon, signal.SIGCONT)
 
         expected = data[::2].tobytes() + data[:MIB].tobytes()
-        wait_until(lambda: path.read_bytes() == expected, "the data to arrive, with no MPI call")
+        wait_until(lambda: read_afresh(path) == expected, "the data to arrive, with no MPI call")
         assert count_of(request.Wait) == count_of(file.Write_at_all_end, data) == 4 * MIB
 
 
@@ -274,7 +279,7 @@ def test_external32_converts_large_mixed_records_and_scales_the_view(path):
     with opened(path) as file:
         file.Set_view(0, MPI.BYTE, MPI.BYTE, "EXTERNAL32")
         file.Write([records, len(records), record.Commit()])
-        assert path.read_bytes() == records.astype("i1,>i4,>f8").tobytes()
+        assert synced(file, path) == records.astype("i1,>i4,>f8").tobytes()
         file.Set_size(13 * (len(records) - 1) + 7)
         assert count_of(file.Read_at, 0, [check, len(check), record]) == 17 * len(records) - 8
         assert (check[:-1] == records[:-1]).all() and check[-1]["f2"] == 0

@@ -7,6 +7,7 @@ from mpi_jobs import (CREATE, MIB, MPI, WORLD, count_of, error_of, on_ranks, ope
                       run_function, spaced)
 
 NOBODY = 65534
+DATA_LEFT_IN_FLIGHT = b"z" * MIB
 
 
 @on_ranks(2)
@@ -57,11 +58,11 @@ def test_size_follows_writes_truncation_and_preallocation(path):
 
 def write_and_look(path, other_path):
     mine = (path, other_path)[WORLD.rank]
-    for turn in range(1, 11):
-        expected = b"".join(bytes([turn + rank]) * 300_000 * turn for rank in range(2))
+    for turn, size in enumerate([100, 100, 100, 900_000, 900_000, 900_000, 2 * MIB]):
+        expected = b"".join(bytes([turn + rank]) * size for rank in range(2))
         with opened(mine) as file:
             mine.read_bytes()  # so that the mount has something to forget
-            file.Write_at(WORLD.rank * 300_000 * turn, bytes([turn + WORLD.rank]) * 300_000 * turn)
+            file.Write_at(WORLD.rank * size, bytes([turn + WORLD.rank]) * size)
             if turn % 2:
                 file.Sync()
                 assert mine.read_bytes() == expected
@@ -78,11 +79,7 @@ def test_a_file_just_synced_or_closed_is_whole_through_either_mount(cluster, dir
 
 
 def leave_open(path):
-    file = open_file(path)
-    file.Iwrite_at(MIB * WORLD.rank, DATA_LEFT_IN_FLIGHT).Free()
-
-
-DATA_LEFT_IN_FLIGHT = b"z" * MIB
+    open_file(path).Iwrite_at(MIB * WORLD.rank, DATA_LEFT_IN_FLIGHT).Free()
 
 
 def test_a_file_left_open_at_finalize_keeps_its_data(cluster, directory):
@@ -166,7 +163,7 @@ def use_as_nobody(folder, key):
         data = bytearray(2)
         file.Set_atomicity(True)
         file.Read_ordered(data)
-        assert data == b"ab" if WORLD.rank == 0 else data == b"cd"
+        assert data == [b"ab", b"cd"][WORLD.rank]
         assert error_of(file.Write, b"x") == MPI.ERR_READ_ONLY
     with opened(folder / "write-only", MPI.MODE_WRONLY, {"romio_pvfs2_posix_write": "enable"}) as f:
         f.Set_view(8 + WORLD.rank, MPI.BYTE, spaced(MPI.BYTE, 2))

@@ -6,7 +6,7 @@ import signal
 import numpy
 import pytest
 from mpi_jobs import (MIB, MPI, PATH_HINTS, WORLD, both_ways, count_of, error_of, on_ranks, opened,
-                      put, run_function, spaced)
+                      put, run_function, spaced, synced)
 
 
 def write_in_one_call(path, count, unit):
@@ -47,7 +47,7 @@ def test_blocks_of_length_0_at_the_start_of_a_file_type_select_nothing(path):
         file.Set_view(0, MPI.BYTE, filetype)
         assert file.Get_byte_offset(0) == 4
         file.Write_all(b"abc")
-        assert path.read_bytes() == b"....ab...c.."
+        assert synced(file, path) == b"....ab...c.."
 
 
 @on_ranks(3)
@@ -61,7 +61,7 @@ def test_a_rank_with_an_empty_file_type_or_no_data_counts_0(path):
         assert count_of(file.Write_ordered, [data, 3, empty]) == 0
         file.Seek(0, MPI.SEEK_END)
         assert file.Get_position() == (0 if WORLD.rank == 1 else 2)
-        assert path.read_bytes() == b"a.b."
+        assert synced(file, path) == b"a.b."
 
 
 @on_ranks(2)
@@ -74,8 +74,7 @@ def test_views_that_descend_or_start_below_0_are_refused_but_such_memory_works(p
         assert error_of(file.Set_view, 4, MPI.INT, negative) == MPI.ERR_TYPE
         file.Write_ordered([memory[1:], 1, negative])
         file.Write_ordered([memory, 1, descending])
-        file.Sync()
-        assert numpy.fromfile(path, "i4").tolist() == [7, 8, 7, 8, 9, 7, 9, 7]
+        assert numpy.frombuffer(synced(file, path), "i4").tolist() == [7, 8, 7, 8, 9, 7, 9, 7]
 
 
 def write_through_a_huge_view(path):
@@ -89,6 +88,7 @@ def write_through_a_huge_view(path):
         # A walk over the blocks takes seconds of processor time, and a list of them 16 GiB.
         assert after.ru_utime - before.ru_utime < 0.5
         assert after.ru_maxrss - before.ru_maxrss < 8 * 1024
+        file.Sync()
         with path.open("rb") as stored:
             stored.seek(2**31 - 16)
             assert stored.read().replace(b"\0", b".") == b"0.1.2.3.4.5.6.78.9.a.b.c.d.e.f"
@@ -119,8 +119,7 @@ def test_a_nonblocking_collective_write_of_512_fragments_stores_them_all(path):
         file.Set_view(12 * WORLD.rank, MPI.INT, MPI.INT.Create_vector(512, 3, 6).Commit())
         mine = everyones[:, WORLD.rank].copy()
         assert count_of(file.Iwrite_all(mine).Wait, unit=MPI.INT) == mine.size
-        WORLD.Barrier()
-        assert path.read_bytes() == everyones.tobytes()
+        assert synced(file, path) == everyones.tobytes()
 
 
 @on_ranks(1)

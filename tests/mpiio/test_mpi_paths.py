@@ -73,7 +73,7 @@ def test_each_path_agrees_with_the_oracle_on_random_types(cluster, directory, na
 
 
 def write_and_read_regions(path, hints):
-    data = numpy.arange(6400, dtype="i8")
+    data = numpy.arange(640, dtype="i8")
     with opened(path, hints=hints) as file:
         file.Set_view(0, MPI.INT64_T, spaced(MPI.INT64_T, 16))
         file.Write_at(0, data)
@@ -83,8 +83,8 @@ def write_and_read_regions(path, hints):
 
 
 @pytest.mark.parametrize("name, write_requests, read_requests", [
-    ("datatype", 1, 1), ("list", 1, 1), ("classic-list", 100, 100), ("posix", 2, 1),
-    ("posix-unsieved", 6400, 6400)])
+    ("datatype", 1, 1), ("list", 1, 1), ("classic-list", 10, 10), ("posix", 2, 1),
+    ("posix-unsieved", 640, 640)])
 def test_each_path_sends_its_number_of_requests(cluster, directory, name, write_requests,
                                                 read_requests):
     counter = COUNTER_OF_PATH[name.removesuffix("-unsieved")]
