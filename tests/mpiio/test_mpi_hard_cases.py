@@ -4,7 +4,9 @@ import resource
 import signal
 
 import numpy
+import psutil
 import pytest
+from harness.waiting import wait_until
 from mpi_jobs import (MIB, MPI, PATH_HINTS, WORLD, both_ways, count_of, error_of, on_ranks, opened,
                       put, run_function, spaced, synced)
 
@@ -151,12 +153,16 @@ def test_stock_sieving_on_two_mounts_gives_the_exact_union(cluster, directory, c
 
 
 def append_until_killed(path):
+    victim = psutil.Process(WORLD.bcast(os.getpid(), root=1))
     with opened(path) as file:
         for number in range(300):
+            if number == 200:
+                wait_until(lambda: not victim.is_running(), "rank 1 to die")
             if (WORLD.rank, number) == (1, 100):
                 file.Iwrite_shared(b"1:100\n")
                 os.kill(os.getpid(), signal.SIGKILL)
             file.Write_shared(b"%d:%03d\n" % (WORLD.rank, number))
+        WORLD.sendrecv(None, 2 - WORLD.rank)  # mpirun ends the job when one of these two leaves
         os._exit(0)  # closing would wait for the dead
 
 
