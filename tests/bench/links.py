@@ -17,6 +17,7 @@ class CappedHosts(Hosts):
 
     def __init__(self, targets: int):
         super().__init__(targets + 1)
+        self.env["OMPI_MCA_oob_tcp_if_include"] = INTERFACE
         cap = f"root tbf rate {LINK_MBIT}mbit burst 128k limit 8m"
         for index in range(1, targets + 1):
             self[index].shell(f"tc qdisc add dev {INTERFACE} {cap}")

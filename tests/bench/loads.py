@@ -92,9 +92,9 @@ class Pattern:
         launcher = (["weft", "run", *MPIRUN] if method == WEFT_METHOD
                     else [*MPIRUN, "--mca", "io", method.component])
         # Naming the transports saves each job its search for network cards.
-        return [*launcher, "--mca", "oob_tcp_if_include", "lo", "--mca", "pml", "ob1",
-                "--mca", "btl", "self,vader", "-n", self.ranks, program, self.name, verb, path,
-                f"size={self.size}", *([f"run={self.run_bytes}"] if self.run_bytes else []),
+        return [*launcher, "--mca", "pml", "ob1", "--mca", "btl", "self,vader", "-n", self.ranks,
+                program, self.name, verb, path, f"size={self.size}",
+                *([f"run={self.run_bytes}"] if self.run_bytes else []),
                 f"collective={int(method.collective)}"]
 
     def run(self, verb: str, path: Path, method: Method,

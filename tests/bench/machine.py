@@ -26,6 +26,7 @@ def isolate() -> None:
     run("ip", "link", "set", "lo", "up")
     run("ip", "address", "add", f"{ADDRESS}/32", "dev", "lo")
     run("hostname", "localhost")
+    os.environ["OMPI_MCA_oob_tcp_if_include"] = "lo"  # which it passes over, with two addresses
 
 
 def warm_memory(mib: float) -> None:

@@ -129,7 +129,7 @@ def latency(options: argparse.Namespace) -> Iterator[Finding]:
         paths = [cluster.seen_from(uncached, directory)
                  for directory in cluster.directories_on_different_targets(cluster.targets)]
         for verb in ("write", "read"):
-            milliseconds = []
+            milliseconds: list[float] = []
             for _ in range(options.repeats):
                 stream = cluster.start(program, f"{verb}-stream", cluster.mount / "f", 4096,
                                        stdout=subprocess.DEVNULL)
