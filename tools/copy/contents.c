@@ -45,7 +45,7 @@ static int reader_open(struct reader *reader, const struct volume *volume, const
 		.size = stat->size,
 		.data_end = is_small_and_dense ? stat->size : 0,
 	};
-	return volume->calls->open(volume->client, path, O_RDONLY | O_NOFOLLOW, &reader->handle);
+	return volume->calls->open(volume->client, path, &reader->handle);
 }
 
 static int read_exactly(const struct reader *reader, char *buffer, uint64_t bytes, uint64_t offset)
@@ -232,8 +232,7 @@ static bool open_both(struct transfer *transfer)
 		return false;
 	int error = item_temporary_path(item, transfer->temporary);
 	if (!error)
-		error = to->calls->open(to->client, transfer->temporary,
-					O_WRONLY | O_CREAT | O_EXCL, &transfer->written);
+		error = to->calls->create(to->client, transfer->temporary, &transfer->written);
 	if (failed(transfer, error, false, "create"))
 		from->calls->close(transfer->reader.handle);
 	return !error;

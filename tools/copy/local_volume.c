@@ -133,10 +133,17 @@ static int local_unlink(struct weft *client, const char *path)
 	return (int)result_of(unlink(path));
 }
 
-static int local_open(struct weft *client, const char *path, int flags, union handle *handle)
+static int local_create(struct weft *client, const char *path, union handle *handle)
 {
 	(void)client;
-	handle->fd = open(path, flags | O_CLOEXEC, 0600);
+	handle->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	return handle->fd < 0 ? -errno : 0;
+}
+
+static int local_open(struct weft *client, const char *path, union handle *handle)
+{
+	(void)client;
+	handle->fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 	return handle->fd < 0 ? -errno : 0;
 }
 
@@ -207,6 +214,7 @@ const struct volume_calls local_calls = {
 	.link = local_link,
 	.rename = local_rename,
 	.unlink = local_unlink,
+	.create = local_create,
 	.open = local_open,
 	.close = local_close,
 	.fsync = local_fsync,

@@ -34,7 +34,9 @@ struct volume_calls {
 	int (*rename)(struct weft *client, const char *from, const char *to, unsigned flags);
 	int (*unlink)(struct weft *client, const char *path);
 
-	int (*open)(struct weft *client, const char *path, int flags, union handle *handle);
+	/* A new file to write, or an existing one to read. Neither follows a last symbolic link. */
+	int (*create)(struct weft *client, const char *path, union handle *handle);
+	int (*open)(struct weft *client, const char *path, union handle *handle);
 	int (*close)(union handle handle);
 	int (*fsync)(union handle handle);
 	int (*truncate)(union handle handle, uint64_t size);
