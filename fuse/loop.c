@@ -17,6 +17,7 @@
 #define THREADS_MAX 512
 #define IDLE_THREADS_MAX 8
 #define TAKE_OVER_AFTER_US 1000
+#define LOOK_FOR_STOP_EVERY 64
 #define RELEASE_WAIT_US_MAX 1000000
 
 static struct {
@@ -146,11 +147,19 @@ static int read_request(struct fuse_buf *buffer)
 	}
 }
 
-/* These need no daemon, as a rule, and the caller's next request is often right behind them. */
-static bool is_quick(uint32_t opcode)
+/* For the reader. Returns what look() does, but skips it while one caller has the mount to itself:
+ * what is behind that caller's request is mostly its RELEASE or FORGET, which are not worth a
+ * thread. */
+static int look_behind(const struct fuse_in_header *request)
 {
-	return opcode == FUSE_RELEASE || opcode == FUSE_RELEASEDIR || opcode == FUSE_FORGET ||
-	       opcode == FUSE_BATCH_FORGET;
+	static uint32_t last_caller, skipped;
+	bool alone = request->pid == 0 || request->pid == last_caller;
+
+	if (request->pid != 0)
+		last_caller = request->pid;
+	if (!alone)
+		return look(0);
+	return ++skipped % LOOK_FOR_STOP_EVERY == 0 && look(0) < 0 ? -1 : 0;
 }
 
 /* Is entered and left with the mutex. */
@@ -159,8 +168,9 @@ static void serve_one(struct fuse_buf *buffer)
 	pthread_mutex_unlock(&crew.mutex);
 
 	int result = read_request(buffer);
-	uint32_t opcode = result > 0 ? ((const struct fuse_in_header *)buffer->mem)->opcode : 0;
-	int behind = is_quick(opcode) ? 0 : look(0);
+	const struct fuse_in_header *request = buffer->mem;
+	uint32_t opcode = result > 0 ? request->opcode : 0;
+	int behind = result > 0 ? look_behind(request) : 0;
 
 	releases_under_way += opcode == FUSE_RELEASE;
 	pthread_mutex_lock(&crew.mutex);
