@@ -36,6 +36,7 @@ struct weft {
 
 	pthread_mutex_t inodes_mutex;
 	struct open_inode *inodes;
+	struct unsynced_object *unsynced;
 
 	struct near_targets near;
 	struct keeper keeper;

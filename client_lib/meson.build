@@ -15,6 +15,7 @@ client_sources = files(
   'files/names.c',
   'files/open_inode.c',
   'files/reclaim.c',
+  'files/unsynced.c',
   'files/writes.c',
   'io/fanout.c',
   'io/holes.c',

@@ -188,7 +188,7 @@ int file_close(struct weft_file *file)
 	locks_drop_handle(file);
 	read_ahead_fini(file);
 	detach(file);
-	keeper_close_later(client, home, file->id);
+	keeper_close_later(client, home, file->id | (error ? HANDLE_UNREPORTED : 0));
 	free(file);
 	return error;
 }

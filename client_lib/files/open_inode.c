@@ -3,6 +3,7 @@
 
 #include "client_lib/common/clock.h"
 #include "client_lib/common/failure.h"
+#include "client_lib/files/unsynced.h"
 
 #include <stdlib.h>
 
@@ -30,6 +31,7 @@ static struct open_inode *open_inode_new(struct weft *client, const struct node_
 	file->session = opened->lease.session;
 	file->inode = opened->inode;
 	reset_allocation(file, &opened->inode);
+	unsynced_recall(file);
 	pthread_mutex_init(&file->mutex, NULL);
 	pthread_mutex_init(&file->home_mutex, NULL);
 	write_behind_init(&file->write_behind);
@@ -133,8 +135,10 @@ void open_inode_put(struct open_inode *file)
 
 	bool last = --file->references == 0;
 
-	if (last)
+	if (last) {
 		unlist(file);
+		unsynced_remember(file);
+	}
 	pthread_mutex_unlock(&client->inodes_mutex);
 	if (last)
 		open_inode_free(file);
@@ -192,6 +196,9 @@ static void learn(struct open_inode *file, const struct inode *news)
 	if (news->epoch > known->epoch) {
 		size = news->size;
 		reset_allocation(file, news);
+		/* Of a file that has been emptied, no earlier write can be lost. */
+		for (uint32_t i = 0; i < bound && size == 0; i++)
+			file->objects[i].verifier = 0;
 		file->data_version++;
 	}
 	if (news->epoch > known->epoch || moment_compare(news->changed, known->changed) >= 0)

@@ -9,6 +9,7 @@
 
 struct object_state {
 	uint64_t verifier; /* of the writes that are not known to be synced, or 0 */
+	uint64_t written_us;
 	uint64_t writes;
 	bool knows_allocation;
 	uint64_t allocated_bytes;

@@ -75,6 +75,7 @@ void writes_note_object(struct open_inode *file, uint32_t object, const struct o
 		if (state->verifier && state->verifier != reply->verifier)
 			fail_locked(file, -EIO);
 		state->verifier = reply->verifier;
+		state->written_us = clock_us();
 		state->allocated_bytes =
 			may_shrink ? reply->allocated_bytes
 				   : MAX(state->allocated_bytes, reply->allocated_bytes);
@@ -153,6 +154,17 @@ int writes_refresh(struct open_inode *file, struct inode *inode)
 	if (error == -ESTALE)
 		return failure(-EIO, "the file is gone");
 	return error ? error : open_inode_check(file);
+}
+
+/* The home answers only when the truncation has reached every object. */
+int writes_catch_up(struct open_inode *file, uint64_t old_epoch)
+{
+	struct inode fresh;
+	int error = writes_refresh(file, &fresh);
+
+	if (!error && fresh.epoch == old_epoch)
+		return failure(-EIO, "an object is of a later epoch than its inode; run fsck.weft");
+	return error;
 }
 
 /* A verifier that differs from the one of earlier writes means that those may have been lost. */

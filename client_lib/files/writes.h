@@ -27,5 +27,8 @@ MUST_CHECK int writes_publish(struct open_inode *file);
 /* Tells the home what has been written, and ends the owner's turn to append. */
 MUST_CHECK int writes_end_append(struct open_inode *file, uint64_t owner);
 
+/* After STATUS_OLD_EPOCH: learns the epoch that has followed this one. */
+MUST_CHECK int writes_catch_up(struct open_inode *file, uint64_t old_epoch);
+
 /* Gets the inode afresh, with its true size. */
 MUST_CHECK int writes_refresh(struct open_inode *file, struct inode *inode);

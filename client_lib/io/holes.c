@@ -28,17 +28,18 @@ static int allocate_objects(struct open_inode *file, const struct inode *facts, 
 
 static int allocate(struct open_inode *file, unsigned flags, struct span range)
 {
+	bool punch = flags & WEFT_ALLOCATE_PUNCH;
 	struct inode facts;
-	int error;
+	int error = writes_refresh(file, &facts); /* others may have made objects to punch */
 
-	do {
-		error = writes_refresh(file, &facts);
+	while (!error) {
+		error = writes_prepare(file, punch ? 0 : range.end, &facts);
 		if (!error)
-			error = writes_prepare(file, flags & WEFT_ALLOCATE_PUNCH ? 0 : range.end,
-					       &facts);
-		if (!error)
-			error = allocate_objects(file, &facts, flags & WEFT_ALLOCATE_PUNCH, range);
-	} while (error == STATUS_OLD_EPOCH);
+			error = allocate_objects(file, &facts, punch, range);
+		if (error != STATUS_OLD_EPOCH)
+			break;
+		error = writes_catch_up(file, facts.epoch);
+	}
 	if (!error && flags == 0)
 		writes_note_end(file, facts.epoch, range.end);
 	return error;

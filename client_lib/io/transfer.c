@@ -206,7 +206,7 @@ int64_t transfer_run(const struct transfer *transfer)
 	int error = open_inode_check(transfer->file);
 
 	for (bool again = false; !error && transfer->bytes > 0; again = true) {
-		struct inode facts = open_inode_facts(transfer->file), fresh;
+		struct inode facts = open_inode_facts(transfer->file);
 		struct reach reach = reach_of(transfer, facts.size);
 
 		if (reach.low < 0)
@@ -217,12 +217,7 @@ int64_t transfer_run(const struct transfer *transfer)
 							      again || transfer->trusts_size);
 		if (result != STATUS_OLD_EPOCH)
 			return result;
-		/* The home answers only when the truncation has reached every object. */
-		error = writes_refresh(transfer->file, &fresh);
-		if (!error && fresh.epoch == facts.epoch)
-			error = failure(
-				-EIO,
-				"an object is of a later epoch than its inode; run fsck.weft");
+		error = writes_catch_up(transfer->file, facts.epoch);
 	}
 	return error;
 }

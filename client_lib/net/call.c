@@ -15,6 +15,7 @@
 #define RETRY_DELAY_US_MIN 2000
 #define RETRY_DELAY_US_MAX 200000
 #define AWAY_AFTER_US 1000000
+#define FRUITLESS_TRIES_MAX 3
 #define POLLED_ON_STACK 64
 
 static struct link *link_of(const struct call *call)
@@ -28,6 +29,8 @@ static void release_channel(struct call *call)
 		return;
 	if (call->state == CALL_EXCHANGING)
 		channel_disconnect(call->channel);
+	if (call->was_sent && call->channel->fd < 0)
+		call->channel->abandoned_us = clock_us();
 	link_give_channel(link_of(call), call->channel);
 	call->channel = NULL;
 }
@@ -164,6 +167,7 @@ static void send_request(struct call *call)
 
 	channel_begin(call->channel, frame, codec_output(&call->body), call->flow);
 	call->was_sent = true;
+	call->fruitless_tries++;
 }
 
 static int connect_channel(struct call *call)
@@ -227,17 +231,26 @@ static void take_reply(struct call *call)
 	finish(call, frame->status);
 }
 
+/* A transfer that always fails half way must still time out. */
+static void note_progress(struct call *call)
+{
+	if (call->flow->moved_bytes > call->farthest_bytes) {
+		call->farthest_bytes = call->flow->moved_bytes;
+		call->fruitless_tries = 0;
+	}
+	if (call->fruitless_tries <= FRUITLESS_TRIES_MAX)
+		call->progress_us = clock_us();
+}
+
 static void exchange(struct call *call)
 {
 	struct channel *channel = call->channel;
 	bool greeting = channel->stage != STAGE_READY;
+	uint64_t moved_bytes = call->flow ? call->flow->moved_bytes : 0;
 	int error = channel_advance(channel);
 
-	/* Only new ground counts, or a transfer that always fails half way would never time out. */
-	if (!greeting && call->flow && call->flow->moved_bytes > call->farthest_bytes) {
-		call->farthest_bytes = call->flow->moved_bytes;
-		call->progress_us = clock_us();
-	}
+	if (call->flow && call->flow->moved_bytes > moved_bytes)
+		note_progress(call);
 	if (!error && greeting)
 		error = greeting_continue(call->client, call->target, channel, call->sent_us);
 	call->ready = !error && greeting;

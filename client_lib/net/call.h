@@ -39,6 +39,7 @@ struct call {
 	uint64_t retry_us;
 	uint64_t progress_us;
 	uint64_t farthest_bytes;
+	unsigned fruitless_tries; /* since it last got farther */
 	uint64_t outages;
 };
 

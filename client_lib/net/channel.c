@@ -16,6 +16,7 @@ void channel_init(struct channel *channel, uint32_t slot)
 {
 	channel->fd = -1;
 	channel->slot = slot;
+	channel->abandoned_us = 0;
 	channel->reply_body = channel->small_body;
 }
 

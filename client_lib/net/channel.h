@@ -20,6 +20,7 @@ struct channel {
 	uint32_t slot;
 	enum channel_stage stage;
 	struct codec greeting; /* the body of the HELLO or PROVE under way */
+	uint64_t abandoned_us; /* when an exchange on it was last given up, or 0 */
 	struct channel *next;
 
 	/* The exchange under way */

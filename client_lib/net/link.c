@@ -1,9 +1,12 @@
 /* The state of a link, behind its mutex. */
 #include "client_lib/net/link.h"
+#include "client_lib/common/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
+
+#define ABANDONED_REST_US 60000000
 
 void link_init(struct link *link)
 {
@@ -40,16 +43,24 @@ void link_set_address(struct link *link, const struct address *address)
 	pthread_mutex_unlock(&link->mutex);
 }
 
+/* The daemon may still be at work on an abandoned request, and will not serve its slot before that
+ * is over. So such a channel is used again only after a rest, or when there is no other. */
 static int take_channel(struct link *link, bool urgent, struct channel **channel)
 {
-	/* Once the last slot's channel exists, it is the only one that ordinary use passes over. */
-	for (struct channel **place = &link->idle; *place; place = &(*place)->next)
-		if (urgent || (*place)->slot != SLOTS_MAX - 1) {
+	bool can_add = link->channel_count < (urgent ? SLOTS_MAX : SLOTS_MAX - 1);
+
+	for (struct channel **place = &link->idle; *place; place = &(*place)->next) {
+		uint64_t abandoned_us = (*place)->abandoned_us;
+		bool resting = abandoned_us && clock_us() - abandoned_us < ABANDONED_REST_US;
+
+		if ((!resting || !can_add) && (urgent || (*place)->slot != SLOTS_MAX - 1)) {
 			*channel = *place;
 			*place = (*place)->next;
+			(*channel)->abandoned_us = 0;
 			return 0;
 		}
-	if (link->channel_count >= (urgent ? SLOTS_MAX : SLOTS_MAX - 1))
+	}
+	if (!can_add)
 		return -EAGAIN;
 	*channel = malloc(sizeof(**channel));
 	if (!*channel)
@@ -71,7 +82,10 @@ int link_take_channel(struct link *link, bool urgent, struct channel **channel)
 void link_give_channel(struct link *link, struct channel *channel)
 {
 	pthread_mutex_lock(&link->mutex);
-	LL_PREPEND(link->idle, channel);
+	if (channel->abandoned_us)
+		LL_APPEND(link->idle, channel);
+	else
+		LL_PREPEND(link->idle, channel);
 	pthread_mutex_unlock(&link->mutex);
 }
 
@@ -93,6 +107,10 @@ bool link_note_lease(struct link *link, struct lease_reply terms, uint64_t sent_
 	pthread_mutex_lock(&link->mutex);
 	if (sent_us >= lease->renewed_us) {
 		news = terms.run != lease->terms.run;
+		if (news) {
+			lease->run_first_seen_us = sent_us;
+			lease->earlier_run_seen_us = lease->renewed_us;
+		}
 		/* A new session holds nothing. */
 		if (terms.session != lease->terms.session)
 			lease->reclaimed_run = terms.run;

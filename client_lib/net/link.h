@@ -10,6 +10,8 @@ struct lease {
 	struct lease_reply terms; /* all 0 until the target has been reached */
 	uint64_t renewed_us;      /* when the last renewal that got through was sent */
 	uint64_t reclaimed_run;   /* the daemon's run that knows what this client holds */
+	uint64_t run_first_seen_us;
+	uint64_t earlier_run_seen_us; /* the last renewal before that */
 };
 
 struct link {

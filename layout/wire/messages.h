@@ -245,6 +245,9 @@ struct batch_request {
 	struct blob numbers;
 };
 
+/* Added to a handle in a CLOSE: it may have written more than it could report. */
+#define HANDLE_UNREPORTED ((uint64_t)1 << 63)
+
 /* What a client knows of a file that it writes. */
 struct report_request {
 	bool wrote; /* since its last report; if not, only the size counts */

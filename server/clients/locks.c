@@ -3,6 +3,7 @@
 
 #include "client_lib/common/clock.h"
 #include "server/clients/opens.h"
+#include "server/store/db.h"
 
 #define LOCK_WAIT_MS_MAX 1000
 
@@ -47,6 +48,13 @@ int handle_lock(struct call *call)
 		return -EBUSY;
 	if (!file || !open_file_has_client(file, call->session))
 		return -ESTALE;
+	/* After a power cut too, the next daemon must wait for this client before it grants locks.
+	 */
+	if (!call->session->record_synced) {
+		db_sync();
+		call->session->record_synced = true;
+		return handle_lock(call);
+	}
 	return find_conflict(call, file) ? 0 : apply(file, request->lock);
 }
 

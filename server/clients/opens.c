@@ -89,7 +89,7 @@ int opens_add(struct session *session, uint64_t id, uint64_t inode, uint32_t acc
 }
 
 /* Adds to the batch what the end of a handle means for its inode. */
-static void note_closing(const struct handle *handle, bool vanished)
+static void note_closing(const struct handle *handle, bool unreported)
 {
 	const struct open_file *file = handle->file;
 	bool was_writer = handle->access & ACCESS_WRITE;
@@ -99,7 +99,7 @@ static void note_closing(const struct handle *handle, bool vanished)
 		return;
 	if (!file->handles && inode.links == 0)
 		reaper_consider(file->inode);
-	if (was_writer && vanished) {
+	if (was_writer && unreported) {
 		size_unsettle(&inode);
 		inode.modified = clock_moment();
 		inode_touch(&inode, inode.modified);
@@ -110,7 +110,7 @@ static void note_closing(const struct handle *handle, bool vanished)
 	}
 }
 
-static void handle_free(struct handle *handle, bool vanished)
+static void handle_free(struct handle *handle, bool unreported)
 {
 	struct open_file *file = handle->file;
 
@@ -122,7 +122,7 @@ static void handle_free(struct handle *handle, bool vanished)
 		lock_set_drop_client(&file->locks, handle->session->client);
 		condition_broadcast(&locks_eased);
 	}
-	note_closing(handle, vanished);
+	note_closing(handle, unreported);
 	db_commit();
 	if (!file->handles) {
 		HASH_DEL(open_files, file);
@@ -208,9 +208,9 @@ int handle_close(struct call *call)
 
 		codec_u64(&ids, &id);
 
-		struct handle *handle = handle_find(call->session, id);
+		struct handle *handle = handle_find(call->session, id & ~HANDLE_UNREPORTED);
 		if (handle)
-			handle_free(handle, false);
+			handle_free(handle, id & HANDLE_UNREPORTED);
 		fiber_pace();
 	}
 	return ids.error ? -EINVAL : 0;

@@ -12,7 +12,8 @@ struct session {
 	uint64_t grant_checked_ms; /* 0 if it never was */
 	uint64_t renewed_ms;       /* on the clock of leases */
 	bool recorded;             /* a successor of this daemon would wait for it */
-	bool awaited;              /* it has yet to reclaim what it held in an earlier run */
+	bool record_synced;
+	bool awaited; /* it has yet to reclaim what it held in an earlier run */
 	bool ended;
 	unsigned connections;
 	struct handle *handles; /* kept by opens.c */

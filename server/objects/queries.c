@@ -24,7 +24,7 @@ int object_serve(struct call *call, int (*serve)(struct call *call, struct objec
 
 int object_check_writer(struct call *call, const struct object *object, uint64_t epoch)
 {
-	if (call->stream->cut || !session_may_write(call->session)) {
+	if (!stream_is_open(call->stream) || !session_may_write(call->session)) {
 		stream_cut(call->stream);
 		return -ECONNRESET;
 	}
