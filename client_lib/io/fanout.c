@@ -43,6 +43,11 @@ void fanout_fini(struct fanout *fanout)
 	*fanout = (struct fanout){0};
 }
 
+static int check_lease(void *file)
+{
+	return open_inode_check_lease(file);
+}
+
 struct branch *fanout_add(struct fanout *fanout, uint32_t object, struct request request)
 {
 	struct branch *branch = &fanout->branches[fanout->count++];
@@ -50,8 +55,8 @@ struct branch *fanout_add(struct fanout *fanout, uint32_t object, struct request
 	request.inode = fanout->file->number;
 	call_init(&branch->call, fanout->file->client, striping_target(&fanout->striping, object),
 		  request);
-	if (changes_object(&branch->call))
-		branch->call.guard = fanout->file;
+	branch->call.guard = changes_object(&branch->call) ? check_lease : NULL;
+	branch->call.guard_context = fanout->file;
 	if (branch > fanout->branches)
 		branch[-1].call.next = &branch->call;
 	branch->flow = (struct flow){0};

@@ -64,13 +64,14 @@ static int start_pieces(struct open_inode *file, bool all)
 		uint64_t end = piece->offset + piece->bytes;
 		struct inode facts;
 
-		if (piece->started || (!all && !next && end < piece_limit(piece)))
+		if (piece->started)
 			continue;
 
+		/* Also for one that stays, so that the keeper can start it without waiting. */
 		int error = writes_prepare(file, end, &facts);
 		if (error == -EINTR)
 			return error;
-		if (!error)
+		if (!error && (all || next || end == piece_limit(piece)))
 			error = piece_start(piece, file, &facts);
 		if (error)
 			retire(file, piece, error);

@@ -4,7 +4,6 @@
 #include "client_lib/common/clock.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/common/spin.h"
-#include "client_lib/files/open_inode.h"
 #include "client_lib/net/greeting.h"
 #include "client_lib/net/waiting.h"
 
@@ -143,14 +142,14 @@ static void connection_failed(struct call *call, int cause)
 /* Whether the call may go on. If not, it is done, or waits for the lease to be renewed. */
 static bool passes_guard(struct call *call)
 {
-	int error = call->guard ? open_inode_check_lease(call->guard) : 0;
+	int error = call->guard ? call->guard(call->guard_context) : 0;
 
 	if (!error)
 		return true;
 	if (call->state == CALL_EXCHANGING)
 		channel_disconnect(call->channel);
 	if (error == STATUS_LATER)
-		wait_to_retry(call, STATUS_LATER, inode_home(call->guard->number));
+		wait_to_retry(call, STATUS_LATER, inode_home(call->request.inode));
 	else
 		finish(call, error);
 	return false;
@@ -283,10 +282,12 @@ static void check_patience(struct call *call, uint64_t waiting_since_us, uint64_
 	if (call->state == CALL_DONE || now_us < since_us + MIN(limit_ms * 1000ULL, AWAY_AFTER_US))
 		return;
 	/* A disk may take any time to sync: it is enough that the daemon still answers. */
-	if (call->request.operation == OP_SYNC && exchanging && call->channel->stage == STAGE_READY)
-		since_us = MAX(since_us,
-			       link_lease(link_of(call)).renewed_us +
-				       link_lease(link_of(call)).terms.lease_ms * 1000ULL / 4);
+	if (call->request.operation == OP_SYNC && exchanging &&
+	    call->channel->stage == STAGE_READY) {
+		struct lease lease = link_lease(link_of(call));
+
+		since_us = MAX(since_us, lease.renewed_us + lease.terms.lease_ms * 1000ULL / 4);
+	}
 
 	if (now_us >= since_us + limit_ms * 1000ULL)
 		give_up(call, call->cause ? call->cause : -ETIMEDOUT);

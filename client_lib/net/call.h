@@ -17,11 +17,14 @@ struct call {
 	struct request request;
 
 	/* May be set after call_init() */
-	struct call *next;        /* among those that run together */
-	struct flow *flow;        /* the data of a read or a write */
-	struct open_inode *guard; /* is sent only while the lease on this file is fresh */
-	uint32_t patience_ms;     /* if not 0: try once, for this long, and say nothing */
-	bool interruptible;       /* any signal ends the wait */
+	struct call *next; /* among those that run together */
+	struct flow *flow; /* the data of a read or a write */
+	int (*guard)(
+		void *context); /* while it is sent: 0, an error, or STATUS_LATER for the home */
+	void *guard_context;
+	uint32_t patience_ms; /* if not 0: fail quietly if the daemon is not there within this time
+			       */
+	bool interruptible;   /* any signal ends the wait */
 
 	enum call_state state;
 	int result;

@@ -220,7 +220,14 @@ int change_check_finished(struct call *call)
 /* Step 1. */
 static int prepare(struct call *call, struct change *change, handler *vet)
 {
-	int error = peers_for_each(change->participant_count, ask_to_prepare, change);
+	bool any_votes = false;
+
+	for (uint32_t i = 0; i < change->participant_count; i++)
+		any_votes |= change->participants[i].votes;
+
+	/* A truncation must not wait here: its plan has a copy of the inode. */
+	int error =
+		any_votes ? peers_for_each(change->participant_count, ask_to_prepare, change) : 0;
 
 	call->culprit = change->hold.waits_for;
 	if (!error && vet)

@@ -1,5 +1,5 @@
-/* What unfinished changes hold on this target: the entries and inodes that their steps name. No one
- * waits for a hold. A request that meets one ends with STATUS_LATER, and is run again. */
+/* What unfinished changes hold on this target: the entries and inodes that their steps name. A
+ * request that meets a hold lets go of its own, ends with STATUS_LATER, and is run again. */
 #pragma once
 
 #include "layout/wire/steps.h"

@@ -71,9 +71,9 @@ int handle_test_lock(struct call *call)
 
 		if (!conflict && !sessions_in_grace())
 			return 0;
-		if (now_us >= deadline_us)
+		if (now_us >= deadline_us || call->stream->cut)
 			return conflict ? 0 : -EBUSY;
-		condition_wait(&locks_eased, deadline_us - now_us);
+		condition_wait(conflict ? &locks_eased : &grace_ended, deadline_us - now_us);
 	}
 }
 

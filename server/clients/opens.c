@@ -9,6 +9,8 @@
 #include "server/names/sizes.h"
 #include "server/store/db.h"
 
+#define HANDLES_PER_SESSION_MAX MIB
+
 struct handle {
 	uint64_t id;
 	uint32_t access;
@@ -59,11 +61,16 @@ static struct handle *handle_find(const struct session *session, uint64_t id)
 	return handle;
 }
 
+bool opens_have_room(const struct session *session)
+{
+	return HASH_COUNT(session->handles) < HANDLES_PER_SESSION_MAX;
+}
+
 int opens_add(struct session *session, uint64_t id, uint64_t inode, uint32_t access)
 {
 	if (session->ended || handle_find(session, id))
 		return 0;
-	if (HASH_COUNT(session->handles) >= HANDLES_PER_SESSION_MAX)
+	if (!opens_have_room(session))
 		return -EMFILE;
 
 	struct open_file *file = open_file_find(inode);
@@ -138,11 +145,6 @@ void opens_drop_session(struct session *session)
 
 	HASH_ITER(hh, session->handles, handle, next)
 		handle_free(handle, true);
-}
-
-void opens_end_grace(void)
-{
-	condition_broadcast(&locks_eased);
 }
 
 /* A name that a client has cached may lead elsewhere by now. */

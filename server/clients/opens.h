@@ -5,8 +5,6 @@
 #include "server/clients/sessions.h"
 #include "server/loop/fiber.h"
 
-#define HANDLES_PER_SESSION_MAX MIB
-
 struct open_file {
 	uint64_t inode;
 	uint64_t first_writer; /* a client */
@@ -17,7 +15,7 @@ struct open_file {
 	UT_hash_handle hh;
 };
 
-/* Broadcast when a lock goes, and when the grace period ends. */
+/* Broadcast when a lock goes. */
 extern struct condition locks_eased;
 
 /* NULL if no one has the file open. Valid until the next wait. */
@@ -30,13 +28,13 @@ bool open_file_has_client(const struct open_file *file, const struct session *se
 bool open_file_has_others(const struct open_file *file, const struct session *session,
 			  uint32_t access);
 
+bool opens_have_room(const struct session *session);
+
 /* Notes a handle, unless it is known, and commits. Returns 0 or -EMFILE. */
 MUST_CHECK int opens_add(struct session *session, uint64_t id, uint64_t inode, uint32_t access);
 
 /* Closes the handles of a client that did not do so itself. */
 void opens_drop_session(struct session *session);
-
-void opens_end_grace(void);
 
 /* Returns 0 if a grant on one of this target's files still holds, or else -EACCES or STATUS_LATER.
  */

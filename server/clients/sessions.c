@@ -11,6 +11,8 @@
 #include <inttypes.h>
 #include <sodium.h>
 
+struct condition grace_ended;
+
 static struct session *sessions;
 static unsigned awaited_count;
 
@@ -76,7 +78,7 @@ static void stop_awaiting(struct session *session)
 		return;
 	session->awaited = false;
 	if (--awaited_count == 0)
-		opens_end_grace();
+		condition_broadcast(&grace_ended);
 }
 
 static void session_end(struct session *session)

@@ -2,6 +2,7 @@
  * client's files are closed, its locks go and its connections are cut. */
 #pragma once
 
+#include "server/loop/fiber.h"
 #include "server/self.h"
 #include "server/transport/call.h"
 
@@ -29,6 +30,8 @@ void sessions_expire(void);
 
 /* Whether some client may yet reclaim files and locks. */
 bool sessions_in_grace(void);
+extern struct condition grace_ended;
+
 uint32_t sessions_count(void);
 
 /* A ticket's holder gets an id that depends on its grant, so it cannot pose as another client. */

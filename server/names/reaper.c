@@ -3,7 +3,9 @@
  *   1. The inode goes, and the orphan is marked doomed.   The next start goes on from step 2.
  *   2. That is synced, or a power cut could bring back a name whose data is gone.
  *   3. Each target drops its objects, durably.            They are dropped again, harmlessly.
- *   4. The orphan's record goes. */
+ *   4. The orphan's record goes.
+ *
+ * An orphan without objects is done after step 1. */
 #include "server/names/reaper.h"
 
 #include "client_lib/common/clock.h"
@@ -181,7 +183,7 @@ static void reap(void *unused)
 
 	(void)unused;
 	while (sessions_in_grace())
-		condition_wait(&locks_eased, FOREVER);
+		condition_wait(&grace_ended, FOREVER);
 	for (;;) {
 		backlog_wait(&backlog);
 		batch.count = backlog_take(&backlog, batch.numbers, BATCH_ITEMS_MAX);

@@ -8,13 +8,18 @@
 #include "server/store/db.h"
 #include "server/transport/peers.h"
 
-/* Lets a measurement see that it may have been overtaken. */
-static uint64_t unsettlings;
+/* Counts that let a measurement see that it may have been overtaken. Inodes share them. */
+static uint64_t *unsettlings_of(const struct inode *inode)
+{
+	static uint64_t counts[1024];
+
+	return &counts[inode->number % ARRAY_LENGTH(counts)];
+}
 
 void size_unsettle(struct inode *inode)
 {
 	inode->flags |= INODE_UNSETTLED;
-	unsettlings++;
+	++*unsettlings_of(inode);
 }
 
 static unsigned writer_count(const struct inode *inode)
@@ -89,7 +94,7 @@ static int measure(struct call *call, struct inode *inode)
 {
 	const struct inode before = *inode;
 	struct measurement total = {.inode = &before, .culprit = &call->culprit};
-	uint64_t unsettlings_before = unsettlings;
+	uint64_t unsettlings_before = *unsettlings_of(inode);
 	bool in_grace = sessions_in_grace();
 	int error = peers_for_each(before.object_bound, measure_object, &total);
 
@@ -106,7 +111,7 @@ static int measure(struct call *call, struct inode *inode)
 	if (moment_compare(inode->changed, before.changed) == 0) {
 		inode->allocated_bytes = total.allocated_bytes;
 		/* In the grace period, writers that are not known yet may still be at work. */
-		if (unsettlings == unsettlings_before && !in_grace)
+		if (*unsettlings_of(inode) == unsettlings_before && !in_grace)
 			inode->flags &= ~(uint32_t)(INODE_UNSETTLED |
 						    (writer_count(inode) ? 0 : INODE_WRITING));
 	}

@@ -67,13 +67,18 @@ static void set_checksums(struct object *object, const uint8_t *blocks, uint64_t
 		checksum_set(object, at / BLOCK_BYTES, checksum_of(blocks + (at - start)));
 }
 
+void blocks_condemn(struct object *object, uint64_t start, uint64_t end)
+{
+	object->record.damaged = true;
+	for (uint64_t at = start; at < end; at += BLOCK_BYTES)
+		checksum_set(object, at / BLOCK_BYTES, UINT32_MAX);
+}
+
 static int recompute(struct object *object, uint64_t start, uint64_t end, uint8_t *blocks,
 		     size_t capacity)
 {
-	int error = 0;
-
 	start = round_down(start, BLOCK_BYTES);
-	while (start < end && !error) {
+	while (start < end) {
 		off_t data = lseek(object->fd, (off_t)start, SEEK_DATA);
 
 		if (data < 0)
@@ -84,13 +89,14 @@ static int recompute(struct object *object, uint64_t start, uint64_t end, uint8_
 
 		size_t bytes = MIN(round_up(end, BLOCK_BYTES) - start, capacity);
 
-		error = blocks_load(object, blocks, start, bytes);
-		if (!error)
+		if (blocks_load(object, blocks, start, bytes) == 0)
 			set_checksums(object, blocks, start, start + bytes);
+		else
+			blocks_condemn(object, start, MIN(start + bytes, object->record.length));
 		start += bytes;
 		fiber_pace();
 	}
-	return error;
+	return 0;
 }
 
 int blocks_recompute(struct object *object, uint64_t start, uint64_t end)

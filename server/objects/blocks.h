@@ -1,5 +1,5 @@
-/* Reads and writes of a locked, opened object that keep to its checksums. All may wait, and return
- * 0 or a negative errno: -EIO for a damaged block. */
+/* Reads and writes of a locked, opened object that keep to its checksums. All may wait. An error
+ * is a negative errno: -EIO for a damaged block. */
 #pragma once
 
 #include "server/objects/object.h"
@@ -23,6 +23,9 @@ MUST_CHECK int blocks_write(struct object *object, const uint8_t *data, uint64_t
 /* Likewise, where the data lies within a copy of its whole blocks from blocks_read(). */
 MUST_CHECK int blocks_write_back(struct object *object, const uint8_t *data, uint64_t offset,
 				 size_t bytes);
+
+/* Gives blocks that cannot be read a checksum that fails until they are overwritten. */
+void blocks_condemn(struct object *object, uint64_t start, uint64_t end);
 
 /* Takes the checksums of the blocks that hold [start, end) from the file. Those of its holes must
  * be 0 already. */

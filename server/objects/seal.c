@@ -36,7 +36,7 @@ static int recover_range(struct object *object, uint64_t start, uint64_t end, ui
 }
 
 /* Appends may have gone on in the last sealed block, but its sealed part must not have changed. */
-static int recover_tail(struct object *object)
+static void recover_tail(struct object *object)
 {
 	const struct object_record *record = &object->record;
 	uint64_t start = round_down(record->sealed_length, BLOCK_BYTES);
@@ -44,11 +44,11 @@ static int recover_tail(struct object *object)
 	uint8_t block[BLOCK_BYTES];
 
 	if (sealed_bytes == 0)
-		return 0;
-
-	int error = blocks_load(object, block, start, BLOCK_BYTES);
-	if (error)
-		return error;
+		return;
+	if (blocks_load(object, block, start, BLOCK_BYTES) != 0) {
+		blocks_condemn(object, start, start + BLOCK_BYTES);
+		return;
+	}
 
 	uint32_t checksum = checksum_of(block);
 	bool overwritten =
@@ -58,7 +58,6 @@ static int recover_tail(struct object *object)
 	if (!overwritten && checksum_of(block) != record->tail_checksum)
 		checksum = ~checksum;
 	checksum_set(object, start / BLOCK_BYTES, checksum);
-	return 0;
 }
 
 /* The record stays an earlier run's until the end, so a crash on the way just starts this again. */
@@ -78,10 +77,9 @@ static int recover(struct object *object, uint64_t file_size)
 			error = recover_range(object, zone << record->zone_shift,
 					      MIN((zone + 1) << record->zone_shift, sealed_end),
 					      file_size);
-	if (!error)
-		error = recover_tail(object);
 	if (error)
 		return error;
+	recover_tail(object);
 	crash_point("recover-object");
 	record->run = self.run;
 	record->changed_us = 0;

@@ -18,5 +18,5 @@ struct call {
 };
 
 /* Returns the reply's status, and may wait. After STATUS_LATER it is run again from the start, so
- * it must not have changed anything. */
+ * it must have changed nothing, or have stored its result. */
 typedef int handler(struct call *call);
