@@ -55,7 +55,15 @@ static uint64_t piece_limit(const struct piece *piece)
 	return round_down(piece->offset, PIECE_BYTES) + PIECE_BYTES;
 }
 
-/* Starts the pieces that cannot grow, or all. */
+/* Whether there is no point in waiting for more. A file's first write is often its only one, and
+ * the close that follows would wait for it. */
+static bool is_ripe(const struct piece *piece)
+{
+	return piece->next || piece->offset == 0 ||
+	       piece->offset + piece->bytes == piece_limit(piece);
+}
+
+/* Starts the pieces that are ripe, or all. */
 static int start_pieces(struct open_inode *file, bool all)
 {
 	struct piece *piece, *next;
@@ -71,7 +79,7 @@ static int start_pieces(struct open_inode *file, bool all)
 		int error = writes_prepare(file, end, &facts);
 		if (error == -EINTR)
 			return error;
-		if (!error && (all || next || end == piece_limit(piece)))
+		if (!error && (all || is_ripe(piece)))
 			error = piece_start(piece, file, &facts);
 		if (error)
 			retire(file, piece, error);

@@ -24,7 +24,7 @@ void write_behind_fini(struct open_inode *file);
 MUST_CHECK int write_behind_add(struct open_inode *file, const void *data, size_t bytes,
 				uint64_t offset);
 
-/* Sends what can grow no further. Call it after each write has been answered. */
+/* Sends what is not worth holding back. Call it after each write has been answered. */
 void write_behind_push(struct open_inode *file);
 
 /* Waits until all that was taken has been delivered or has failed. An error means that the wait

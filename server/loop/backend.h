@@ -7,6 +7,7 @@ enum io_kind {
 	IO_POLL,
 	IO_RECEIVE,
 	IO_READ,
+	IO_WRITE,
 	IO_SYNC_DATA,
 	IO_SYNC_ALL,
 };

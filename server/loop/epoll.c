@@ -48,6 +48,8 @@ static int perform_on_disk(void *argument)
 
 	if (io->kind == IO_READ)
 		result = pread(io->fd, io->buffer, io->bytes, (off_t)io->offset);
+	else if (io->kind == IO_WRITE)
+		result = pwrite(io->fd, io->buffer, io->bytes, (off_t)io->offset);
 	else
 		result = io->kind == IO_SYNC_DATA ? fdatasync(io->fd) : fsync(io->fd);
 	return result < 0 ? -errno : (int)result;

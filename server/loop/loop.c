@@ -13,6 +13,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#define STALLED_WRITE_US 8000
+#define WARY_FOR_STALLS 20 /* times as long as the stall */
+
 static const struct backend *backend;
 
 struct main_fiber {
@@ -130,6 +133,27 @@ int64_t io_read(int fd, void *buffer, size_t bytes, uint64_t offset)
 		done += (size_t)result;
 	}
 	return (int64_t)done;
+}
+
+/* A write into the page cache is quick, and handing it to a thread, as io_uring does, costs more
+ * than making it. But once the disk is behind, the kernel stalls writers, and that must not be the
+ * loop. */
+int64_t io_write(int fd, const void *data, size_t bytes, uint64_t offset)
+{
+	static uint64_t wary_until_us;
+	uint64_t started_us = clock_us();
+	int64_t result;
+
+	if (started_us < wary_until_us)
+		result = perform((struct io){IO_WRITE, fd, .buffer = (void *)data, bytes, offset});
+	else if ((result = pwrite(fd, data, bytes, (off_t)offset)) < 0)
+		result = -errno;
+
+	uint64_t ended_us = clock_us();
+
+	if (ended_us - started_us > STALLED_WRITE_US)
+		wary_until_us = ended_us + WARY_FOR_STALLS * (ended_us - started_us);
+	return result;
 }
 
 int io_sync_data(int fd)

@@ -18,5 +18,8 @@ int64_t io_receive(int fd, void *buffer, size_t bytes);
 /* Reads all the bytes, or up to the end of the file. Does not wait for what is cached. */
 int64_t io_read(int fd, void *buffer, size_t bytes, uint64_t offset);
 
+/* Writes at least one byte. Waits only while the disk is behind. */
+int64_t io_write(int fd, const void *data, size_t bytes, uint64_t offset);
+
 int io_sync_data(int fd);
 int io_sync_all(int fd);

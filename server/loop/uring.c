@@ -65,6 +65,9 @@ static void uring_perform(struct io *io)
 	case IO_READ:
 		io_uring_prep_read(entry, io->fd, io->buffer, (unsigned)io->bytes, io->offset);
 		break;
+	case IO_WRITE:
+		io_uring_prep_write(entry, io->fd, io->buffer, (unsigned)io->bytes, io->offset);
+		break;
 	case IO_SYNC_DATA:
 	case IO_SYNC_ALL:
 		io_uring_prep_fsync(entry, io->fd,

@@ -1,5 +1,4 @@
-/* Checked I/O on object files. Buffered writes are made on the loop: they rarely block, and
- * io_uring would hand each to a kernel thread, at several times the cost. */
+/* Checked I/O on object files. */
 #include "server/objects/blocks.h"
 
 #include "server/loop/loop.h"
@@ -114,10 +113,10 @@ int blocks_recompute(struct object *object, uint64_t start, uint64_t end)
 static int write_some(int fd, const uint8_t *data, uint64_t offset, size_t bytes, size_t *done)
 {
 	for (*done = 0; *done < bytes;) {
-		ssize_t written = pwrite(fd, data + *done, bytes - *done, (off_t)(offset + *done));
+		int64_t written = io_write(fd, data + *done, bytes - *done, offset + *done);
 
 		if (written < 0)
-			return errno == EDQUOT ? -ENOSPC : -errno;
+			return written == -EDQUOT ? -ENOSPC : (int)written;
 		*done += (size_t)written;
 	}
 	return 0;
