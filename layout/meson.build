@@ -5,6 +5,7 @@ layout_sources = files(
   'inode.c',
   'locks.c',
   'striping.c',
+  'wire/check.c',
   'wire/codec.c',
   'wire/description.c',
   'wire/frame.c',

@@ -16,6 +16,7 @@
 #include "server/names/reaper.h"
 #include "server/objects/files.h"
 #include "server/objects/sealer.h"
+#include "server/store/replacement.h"
 #include "server/store/space.h"
 #include "server/store/state.h"
 #include "server/transport/connections.h"
@@ -70,15 +71,19 @@ static void format_root(void)
 
 static int format(void)
 {
+	uint32_t generation;
+	int error = replacement_prepare(&generation);
+
+	if (error)
+		return error;
 	if (mkdirat(self.folder_fd, OBJECTS_FOLDER, 0700) != 0 && errno != EEXIST)
 		return path_failure("make a folder in", self.path);
-
-	int error = db_open(true);
+	error = db_open(true);
 	if (error)
 		return error;
 	/* An interrupted run may have got this far. What it stored is never overwritten. */
 	if (totals.next_counter == 0) {
-		state_format();
+		state_format(generation);
 		if (inode_is_here(INODE_ROOT))
 			format_root();
 		db_commit();

@@ -5,6 +5,9 @@
 #include "server/changes/coordinator.h"
 #include "server/changes/holds.h"
 #include "server/changes/participant.h"
+#include "server/check/fence.h"
+#include "server/check/repair.h"
+#include "server/check/scan.h"
 #include "server/clients/locks.h"
 #include "server/clients/opens.h"
 #include "server/clients/results.h"
@@ -89,6 +92,10 @@ static const struct route routes[] = {
 	[OP_ABORT] = {handle_abort, PEER},
 	[OP_INQUIRE] = {handle_inquire, PEER},
 	[OP_CHECK_TICKET] = {handle_check_ticket, PEER},
+
+	[OP_INSPECT] = {handle_inspect, KEY},
+	[OP_SCAN] = {handle_scan, KEY},
+	[OP_REPAIR] = {handle_repair, KEY},
 };
 
 /* The file's home knows whether the issuer still has it open. Others ask it now and then. */
@@ -136,6 +143,8 @@ static int attempt(struct call *call, const struct route *route)
 	call->culprit = self.target;
 
 	int error = authorise(call, route->rules);
+	if (!error)
+		error = fence_admit(call);
 	if (error)
 		return error;
 	if ((route->rules & HOME) && !inode_is_here(call->request.inode))

@@ -56,6 +56,7 @@ void codec_extent(struct codec *codec, struct extent *extent)
 #define request_nothing codec_nothing
 #define request_change_id codec_u64
 #define request_check_ticket codec_grant
+#define request_repairs codec_blob
 
 static void request_hello(struct codec *codec, struct hello_request *hello)
 {
@@ -213,8 +214,11 @@ static void request_transfer(struct codec *codec, struct transfer_request *trans
 				     range_fits(transfer->offset, transfer->bytes));
 	if (transfer->kind != TRANSFER_CONTIGUOUS)
 		codec_blob(codec, &transfer->description);
-	if (transfer->kind == TRANSFER_DATATYPE) {
+	if (transfer->kind == TRANSFER_DATATYPE)
 		codec_striping(codec, &transfer->striping);
+	else
+		codec_optional_striping(codec, &transfer->striping);
+	if (transfer->striping.kind) {
 		codec_u32(codec, &transfer->object);
 		codec_require(codec, transfer->object < transfer->striping.object_count);
 	}
@@ -240,12 +244,24 @@ static void request_change(struct codec *codec, struct change_request **change)
 	codec_bool(codec, &(*change)->durable);
 }
 
+static void request_inspect(struct codec *codec, struct inspect_request *inspect)
+{
+	codec_bool(codec, &inspect->exclusive);
+}
+
+static void request_scan(struct codec *codec, struct scan_request *scan)
+{
+	codec_u32(codec, &scan->subject);
+	codec_cursor(codec, &scan->cursor);
+}
+
 /* ---- Replies ---- */
 
 #define reply_nothing codec_nothing
 #define reply_address codec_address
 #define reply_bytes codec_blob
 #define reply_number codec_i64
+#define reply_inspection codec_inspection
 
 static void reply_challenge(struct codec *codec, struct challenge_reply *challenge)
 {
@@ -336,6 +352,14 @@ static void reply_object(struct codec *codec, struct object_reply *object)
 	codec_require(codec, object->length <= FILE_BYTES_MAX);
 }
 
+static void reply_page(struct codec *codec, struct page_reply *page)
+{
+	codec_blob(codec, &page->findings);
+	codec_cursor(codec, &page->next);
+	codec_bool(codec, &page->complete);
+	codec_u64(codec, &page->passed_bytes);
+}
+
 /* ---- The table ---- */
 
 const char *operation_name(uint32_t operation)
@@ -358,6 +382,7 @@ bool operation_returns_blob(uint32_t operation)
 	case OP_##name:                                                          \
 		return _Generic(((union reply *)NULL)->reply_member, struct blob \
 				: true, struct listing_reply                     \
+				: true, struct page_reply                        \
 				: true, default                                  \
 				: false);
 		OPERATIONS(X) /* NOLINT(bugprone-branch-clone): most say the same */

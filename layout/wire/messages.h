@@ -4,6 +4,7 @@
 #include "layout/inode.h"
 #include "layout/locks.h"
 #include "layout/wire/address.h"
+#include "layout/wire/check.h"
 #include "layout/wire/status.h"
 #include "layout/wire/steps.h"
 
@@ -18,52 +19,56 @@
 #define TIMEOUT_SECONDS_MAX 86400 /* for which a client may go on sending a request again */
 
 /* X(NAME, number, member of struct request, member of union reply); `nothing` is an empty body. */
-#define OPERATIONS(X)                        \
-	/* Connections and sessions */       \
-	X(HELLO, 1, hello, challenge)        \
-	X(PROVE, 2, prove, lease)            \
-	X(RENEW, 3, renew, lease)            \
-	X(LOCATE, 4, locate, address)        \
-	X(STATUS, 5, nothing, status)        \
-	X(STOP, 6, nothing, nothing)         \
-	/* Names, at the directory's home */ \
-	X(LOOKUP, 10, lookup, node)          \
-	X(MAKE, 11, make, node)              \
-	X(LINK, 12, link, node)              \
-	X(REMOVE, 13, remove, node)          \
-	X(RENAME, 14, rename, renamed)       \
-	X(LIST, 15, list, listing)           \
-	/* Inodes, at their home */          \
-	X(GET_INODE, 20, nothing, node)      \
-	X(SET_INODE, 21, set_inode, node)    \
-	X(READ_SYMLINK, 22, nothing, bytes)  \
-	X(GET_XATTR, 23, xattr, bytes)       \
-	X(SET_XATTR, 24, xattr, node)        \
-	X(LIST_XATTRS, 25, nothing, bytes)   \
-	X(GET_INODES, 26, batch, bytes)      \
-	/* Open files, at their home */      \
-	X(OPEN, 30, open, node)              \
-	X(CLOSE, 31, batch, nothing)         \
-	X(REPORT, 32, report, node)          \
-	X(WIDEN, 33, widen, node)            \
-	X(LOCK, 34, lock, locked)            \
-	X(TEST_LOCK, 35, lock, locked)       \
-	X(COUNT, 36, count, number)          \
-	/* Objects, at their target */       \
-	X(READ, 40, transfer, nothing)       \
-	X(WRITE, 41, transfer, object)       \
-	X(SYNC, 42, nothing, object)         \
-	X(ALLOCATE, 43, allocate, object)    \
-	X(SEEK, 44, seek, number)            \
-	/* Between daemons */                \
-	X(MEASURE, 50, nothing, object)      \
-	X(DROP_OBJECTS, 51, batch, nothing)  \
-	X(NEW_NUMBER, 52, nothing, number)   \
-	X(PREPARE, 53, change, nothing)      \
-	X(COMMIT, 54, change, nothing)       \
-	X(ABORT, 55, change_id, nothing)     \
-	X(INQUIRE, 56, change_id, nothing)   \
-	X(CHECK_TICKET, 57, check_ticket, nothing)
+#define OPERATIONS(X)                              \
+	/* Connections and sessions */             \
+	X(HELLO, 1, hello, challenge)              \
+	X(PROVE, 2, prove, lease)                  \
+	X(RENEW, 3, renew, lease)                  \
+	X(LOCATE, 4, locate, address)              \
+	X(STATUS, 5, nothing, status)              \
+	X(STOP, 6, nothing, nothing)               \
+	/* Names, at the directory's home */       \
+	X(LOOKUP, 10, lookup, node)                \
+	X(MAKE, 11, make, node)                    \
+	X(LINK, 12, link, node)                    \
+	X(REMOVE, 13, remove, node)                \
+	X(RENAME, 14, rename, renamed)             \
+	X(LIST, 15, list, listing)                 \
+	/* Inodes, at their home */                \
+	X(GET_INODE, 20, nothing, node)            \
+	X(SET_INODE, 21, set_inode, node)          \
+	X(READ_SYMLINK, 22, nothing, bytes)        \
+	X(GET_XATTR, 23, xattr, bytes)             \
+	X(SET_XATTR, 24, xattr, node)              \
+	X(LIST_XATTRS, 25, nothing, bytes)         \
+	X(GET_INODES, 26, batch, bytes)            \
+	/* Open files, at their home */            \
+	X(OPEN, 30, open, node)                    \
+	X(CLOSE, 31, batch, nothing)               \
+	X(REPORT, 32, report, node)                \
+	X(WIDEN, 33, widen, node)                  \
+	X(LOCK, 34, lock, locked)                  \
+	X(TEST_LOCK, 35, lock, locked)             \
+	X(COUNT, 36, count, number)                \
+	/* Objects, at their target */             \
+	X(READ, 40, transfer, nothing)             \
+	X(WRITE, 41, transfer, object)             \
+	X(SYNC, 42, nothing, object)               \
+	X(ALLOCATE, 43, allocate, object)          \
+	X(SEEK, 44, seek, number)                  \
+	/* Between daemons */                      \
+	X(MEASURE, 50, nothing, object)            \
+	X(DROP_OBJECTS, 51, batch, nothing)        \
+	X(NEW_NUMBER, 52, nothing, number)         \
+	X(PREPARE, 53, change, nothing)            \
+	X(COMMIT, 54, change, nothing)             \
+	X(ABORT, 55, change_id, nothing)           \
+	X(INQUIRE, 56, change_id, nothing)         \
+	X(CHECK_TICKET, 57, check_ticket, nothing) \
+	/* Checking and repair */                  \
+	X(INSPECT, 60, inspect, inspection)        \
+	X(SCAN, 61, scan, page)                    \
+	X(REPAIR, 62, repairs, nothing)
 
 enum operation {
 #define X(name, number, request, reply) OP_##name = (number),
@@ -294,7 +299,7 @@ struct transfer_request {
 	uint64_t offset; /* in the object, or for a datatype in its stream */
 	uint64_t bytes;
 	struct blob description;  /* a list's regions, or a datatype's pattern */
-	struct striping striping; /* with `object`, only for a datatype */
+	struct striping striping; /* with `object`: for a datatype, and for a write to remember */
 	uint32_t object;
 };
 
@@ -324,6 +329,22 @@ struct object_reply {
 struct change_request {
 	struct plan plan;
 	bool durable;
+};
+
+struct inspect_request {
+	bool exclusive; /* keep other clients away; -EBUSY if one is connected */
+};
+
+struct scan_request {
+	uint32_t subject;
+	struct cursor cursor;
+};
+
+struct page_reply {
+	struct blob findings;
+	struct cursor next;
+	bool complete;
+	uint64_t passed_bytes; /* of objects that were checked block by block */
 };
 
 /* An object's offsets end below this, so SEEK can answer "no more data" with it. */
@@ -357,6 +378,9 @@ struct request {
 		struct change_request *change; /* large, so it lives apart */
 		uint64_t change_id;
 		struct grant check_ticket;
+		struct inspect_request inspect;
+		struct scan_request scan;
+		struct blob repairs;
 		char nothing;
 	};
 };
@@ -372,6 +396,8 @@ union reply {
 	struct blob bytes;
 	struct locked_reply locked;
 	struct object_reply object;
+	struct inspection inspection;
+	struct page_reply page;
 	int64_t number;
 	char nothing;
 };

@@ -80,6 +80,19 @@ unsigned prepared_count(void)
 	return HASH_COUNT(all_prepared);
 }
 
+void prepared_for_each(void (*visit)(void *context, const struct plan *plan), void *context)
+{
+	const struct prepared *prepared, *next;
+
+	HASH_ITER(hh, all_prepared, prepared, next)
+		visit(context, &prepared->plan);
+}
+
+void prepared_give_up(uint64_t id)
+{
+	prepared_end(id, false);
+}
+
 static int inquire(void *ids, uint32_t index)
 {
 	struct request request = {OP_INQUIRE, .change_id = ((uint64_t *)ids)[index]};

@@ -10,6 +10,10 @@ void prepared_resume(void);
 void prepared_inquire(void);
 
 unsigned prepared_count(void);
+void prepared_for_each(void (*visit)(void *context, const struct plan *plan), void *context);
+
+/* For repair: lets go of a change without its coordinator's word. */
+void prepared_give_up(uint64_t id);
 
 handler handle_prepare;
 handler handle_commit;

@@ -125,6 +125,16 @@ uint32_t sessions_count(void)
 	return HASH_COUNT(sessions);
 }
 
+uint32_t sessions_connected(void)
+{
+	const struct session *session, *next;
+	uint32_t count = 0;
+
+	HASH_ITER(hh, sessions, session, next)
+		count += session->connections > 0;
+	return count;
+}
+
 uint64_t session_client_id(const struct hello_request *hello)
 {
 	struct grant grant = hello->grant;

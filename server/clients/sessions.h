@@ -33,6 +33,7 @@ bool sessions_in_grace(void);
 extern struct condition grace_ended;
 
 uint32_t sessions_count(void);
+uint32_t sessions_connected(void);
 
 /* A ticket's holder gets an id that depends on its grant, so it cannot pose as another client. */
 uint64_t session_client_id(const struct hello_request *hello);

@@ -13,12 +13,6 @@
 
 #define XATTRS_MAX 256 /* on one inode, so that their names fit listxattr(2)'s 64 KiB */
 
-enum extra_kind {
-	EXTRA_SYMLINK = 1,
-	EXTRA_XATTR = 2,
-	EXTRA_COUNTER = 3,
-};
-
 static struct key key_of_extra(uint64_t inode, enum extra_kind kind, const void *name, size_t bytes)
 {
 	struct key key = key_of_pair(TABLE_EXTRAS, inode, kind);

@@ -4,6 +4,12 @@
 
 #include "server/transport/call.h"
 
+enum extra_kind {
+	EXTRA_SYMLINK = 1,
+	EXTRA_XATTR = 2,
+	EXTRA_COUNTER = 3,
+};
+
 /* These add to the batch. */
 void extras_put_symlink(uint64_t inode, struct blob destination);
 void extras_delete(const struct inode *inode);

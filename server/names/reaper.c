@@ -90,7 +90,10 @@ static bool doom(uint64_t number, struct orphan *orphan)
 		reaper_consider(number);
 		return false;
 	}
-	if (inode_get(number, &inode) == 0) {
+	if (inode_get(number, &inode) == 0 && inode.links > 0) {
+		/* Only damage makes an orphan of an inode that has names. */
+		inode = (struct inode){0};
+	} else if (inode.mode) {
 		extras_delete(&inode);
 		inode_delete(number);
 	}

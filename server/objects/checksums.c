@@ -5,6 +5,7 @@
 #include <isa-l/crc.h>
 
 #define CHUNK_BLOCKS 256
+#define CHUNK_BYTES (CHUNK_BLOCKS * BLOCK_BYTES) /* of data */
 #define DELETIONS_PER_BATCH 1024
 #define FEW_CHUNKS 4
 
@@ -39,12 +40,24 @@ static void stage_chunk(const struct object *object, struct chunk *chunk)
 		return;
 	while (count > 0 && chunk->checksums[count - 1] == 0)
 		count--;
-	if (count > 0)
+	if (count > 0 || chunk->index * CHUNK_BYTES < object->record.lost_length)
 		db_put_bytes(key_of_chunk(object, chunk->index),
 			     (struct blob){chunk->checksums, count * sizeof(chunk->checksums[0])});
 	else
 		db_delete(key_of_chunk(object, chunk->index));
 	chunk->dirty = false;
+}
+
+static void load_chunk(const struct object *object, struct chunk *chunk)
+{
+	uint64_t start = chunk->index * CHUNK_BYTES;
+
+	if (start >= object->record.length ||
+	    db_get(key_of_chunk(object, chunk->index), decode_chunk, chunk))
+		return;
+	for (size_t i = 0; i < CHUNK_BLOCKS && start + i * BLOCK_BYTES < object->record.lost_length;
+	     i++)
+		chunk->checksums[i] = CHECKSUM_LOST;
 }
 
 static struct chunk *chunk_for(struct object *object, uint64_t block)
@@ -61,8 +74,7 @@ static struct chunk *chunk_for(struct object *object, uint64_t block)
 		*slot = allocate(sizeof(**slot));
 	}
 	**slot = (struct chunk){.index = index};
-	if (index * CHUNK_BLOCKS * BLOCK_BYTES < object->record.length)
-		db_get(key_of_chunk(object, index), decode_chunk, *slot);
+	load_chunk(object, *slot);
 	return *slot;
 }
 
@@ -121,6 +133,25 @@ static void delete_chunks(struct object *object, uint64_t first, uint64_t end)
 	}
 }
 
+/* Keeps chunks that have been deleted from counting as lost. */
+static void spare_chunks(struct object *object, uint64_t first, uint64_t end)
+{
+	uint64_t lost_end = round_up(object->record.lost_length, CHUNK_BYTES) / CHUNK_BYTES;
+
+	if (first >= lost_end)
+		return;
+	if (end >= lost_end) {
+		object->record.lost_length = first * CHUNK_BYTES;
+		object_save(object);
+		return;
+	}
+	for (; first < end; first++) {
+		db_put_bytes(key_of_chunk(object, first), (struct blob){"", 0});
+		db_commit();
+		fiber_pace();
+	}
+}
+
 void checksums_clear(struct object *object, uint64_t first, uint64_t end)
 {
 	const struct object_record *record = &object->record;
@@ -132,8 +163,25 @@ void checksums_clear(struct object *object, uint64_t first, uint64_t end)
 		checksum_set(object, first, 0);
 	for (; first < end && end != ALL_BLOCKS && end % CHUNK_BLOCKS != 0; end--)
 		checksum_set(object, end - 1, 0);
-	if (first < end)
-		delete_chunks(object, first / CHUNK_BLOCKS, end / CHUNK_BLOCKS);
+	if (first >= end)
+		return;
+	delete_chunks(object, first / CHUNK_BLOCKS, end / CHUNK_BLOCKS);
+	spare_chunks(object, first / CHUNK_BLOCKS, end / CHUNK_BLOCKS);
+}
+
+uint64_t checksums_next_stored(struct object *object, uint64_t start, uint64_t end)
+{
+	struct scan scan;
+
+	checksums_stage(object);
+	db_commit();
+	scan_init(&scan, key_of_chunk(object, start / CHUNK_BYTES),
+		  key_of_chunk(object, round_up(end, CHUNK_BYTES) / CHUNK_BYTES));
+
+	uint64_t next = scan_next(&scan) ? MAX(start, scan.numbers[1] * CHUNK_BYTES) : end;
+
+	scan_fini(&scan);
+	return next;
 }
 
 void checksums_stage(struct object *object)

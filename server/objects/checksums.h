@@ -1,12 +1,14 @@
 /* A CRC32C for every block of an object, stored in chunks of 256.
  *
  * A block counts as padded with zeros, and the CRC starts from 0 and is not inverted. So a hole has
- * the checksum 0, as has every block past the object's length, and neither needs storing. */
+ * the checksum 0, as has every block past the object's length, and neither needs storing.
+ * Below an object's lost_length it is the other way round: a chunk that is not stored is lost. */
 #pragma once
 
 #include "server/objects/object.h"
 
 #define ALL_BLOCKS UINT64_MAX
+#define CHECKSUM_LOST UINT32_MAX /* of a block that is known to be lost; no hole matches it */
 
 uint32_t checksum_of(const uint8_t block[BLOCK_BYTES]);
 
@@ -19,6 +21,9 @@ uint32_t checksum_of_tail(struct object *object);
 
 /* Makes holes of blocks [first, end). May wait. */
 void checksums_clear(struct object *object, uint64_t first, uint64_t end);
+
+/* The first offset in [start, end) whose chunk is stored, or end. Commits. */
+uint64_t checksums_next_stored(struct object *object, uint64_t start, uint64_t end);
 
 /* Adds the changed chunks to the batch. */
 void checksums_stage(struct object *object);

@@ -10,21 +10,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
-struct path {
-	char text[64];
-};
-
-static struct path group_path(uint64_t inode)
+struct object_path object_group_path(uint64_t inode)
 {
-	struct path path;
+	struct object_path path;
 
 	snprintf(path.text, sizeof(path.text), OBJECTS_FOLDER "/%012" PRIx64, inode >> GROUP_BITS);
 	return path;
 }
 
-static struct path file_path(uint64_t inode)
+struct object_path object_file_path(uint64_t inode)
 {
-	struct path path;
+	struct object_path path;
 
 	snprintf(path.text, sizeof(path.text), OBJECTS_FOLDER "/%012" PRIx64 "/%016" PRIx64,
 		 inode >> GROUP_BITS, inode);
@@ -35,14 +31,15 @@ static int open_file(const struct object *object, bool create)
 {
 	/* Where there is no record, a file is the remains of writes that a power cut took. */
 	int flags = O_RDWR | O_CLOEXEC | (create ? O_CREAT : 0) | (object->exists ? 0 : O_TRUNC);
-	int fd = openat(self.folder_fd, file_path(object->inode).text, flags | O_NOATIME, 0600);
+	int fd = openat(self.folder_fd, object_file_path(object->inode).text, flags | O_NOATIME,
+			0600);
 
 	if (fd >= 0 || (errno != EPERM && (errno != ENOENT || !create)))
 		return fd;
-	if (create && mkdirat(self.folder_fd, group_path(object->inode).text, 0700) != 0 &&
+	if (create && mkdirat(self.folder_fd, object_group_path(object->inode).text, 0700) != 0 &&
 	    errno != EEXIST)
 		return -1;
-	return openat(self.folder_fd, file_path(object->inode).text, flags, 0600);
+	return openat(self.folder_fd, object_file_path(object->inode).text, flags, 0600);
 }
 
 int object_file_open(struct object *object, bool create, uint64_t *size)
@@ -101,7 +98,7 @@ int object_file_sync_name(uint64_t inode)
 {
 	static uint64_t synced_groups[TARGETS_MAX]; /* the last one of each home, plus 1 */
 	uint64_t *synced_group = &synced_groups[inode_home(inode) % TARGETS_MAX];
-	int error = sync_folder(group_path(inode).text);
+	int error = sync_folder(object_group_path(inode).text);
 
 	if (!error && *synced_group != (inode >> GROUP_BITS) + 1) {
 		error = sync_folder(OBJECTS_FOLDER);
@@ -114,8 +111,9 @@ int object_file_sync_name(uint64_t inode)
 
 static int remove_file(uint64_t inode)
 {
-	return unlinkat(self.folder_fd, file_path(inode).text, 0) == 0 || errno == ENOENT ? 0
-											  : -errno;
+	return unlinkat(self.folder_fd, object_file_path(inode).text, 0) == 0 || errno == ENOENT
+		       ? 0
+		       : -errno;
 }
 
 static int remove_listed(DIR *group, struct inode_range range)
@@ -146,7 +144,7 @@ static bool reaches_group(struct inode_range range, uint64_t group)
 
 static int remove_from_group(const struct removal *removal, uint64_t group)
 {
-	int fd = open_folder(group_path(group << GROUP_BITS).text);
+	int fd = open_folder(object_group_path(group << GROUP_BITS).text);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	int error = 0;
 

@@ -7,6 +7,14 @@
 #define OBJECTS_FOLDER "objects"
 #define GROUP_BITS 16
 
+/* From the target's folder. */
+struct object_path {
+	char text[64];
+};
+
+struct object_path object_group_path(uint64_t inode);
+struct object_path object_file_path(uint64_t inode);
+
 /* Opens a locked object's file, if it is not open, and gives its size. A file that has gone is
  * closed, and has size 0 unless it is to be created. */
 MUST_CHECK int object_file_open(struct object *object, bool create, uint64_t *size);

@@ -1,6 +1,7 @@
 /* Object records, and the cache of the objects last used. */
 #include "server/objects/object.h"
 
+#include "layout/wire/check.h"
 #include "server/objects/checksums.h"
 
 #include <unistd.h>
@@ -17,6 +18,8 @@ void codec_object_record(struct codec *codec, void *fields)
 	codec_u64(codec, &record->epoch);
 	codec_u64(codec, &record->length);
 	codec_bool(codec, &record->damaged);
+	codec_u64(codec, &record->lost_length);
+	codec_optional_striping(codec, &record->striping);
 	codec_bool(codec, &record->unsealed);
 	if (!record->unsealed) {
 		record->sealed_length = record->length;

@@ -15,7 +15,9 @@
 struct object_record {
 	uint64_t epoch;
 	uint64_t length;
-	bool damaged; /* a block was once found bad, or its file missing or short */
+	bool damaged;             /* a block was once found bad, or its file missing or short */
+	uint64_t lost_length;     /* below it, checksums that are not stored are CHECKSUM_LOST */
+	struct striping striping; /* the file's, in case its inode is lost; kind 0 if not known */
 
 	bool unsealed; /* the rest matters only then */
 	uint64_t sealed_length;

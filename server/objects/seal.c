@@ -202,6 +202,8 @@ void object_seal(struct object *object)
 	*record = (struct object_record){.epoch = record->epoch,
 					 .length = record->length,
 					 .damaged = record->damaged && record->length > 0,
+					 .lost_length = record->lost_length,
+					 .striping = record->striping,
 					 .sealed_length = record->length};
 	object_save(object);
 }

@@ -50,6 +50,8 @@ static int write_window(const struct sieve *sieve, uint8_t *packed)
 	int error = object_check_writer(sieve->call, sieve->object,
 					sieve->call->request.transfer.epoch);
 
+	if (!error && sieve->call->request.transfer.striping.kind)
+		sieve->object->record.striping = sieve->call->request.transfer.striping;
 	if (!error)
 		error = space_for_data(sieve->high - sieve->low);
 	if (!error)

@@ -2,6 +2,8 @@
 #include "server/store/db.h"
 
 #include "client_lib/common/failure.h"
+#include "client_lib/common/files.h"
+#include "client_lib/common/text.h"
 #include "server/loop/fiber.h"
 #include "server/loop/workers.h"
 #include "server/self.h"
@@ -12,6 +14,7 @@
 #include <stdio.h>
 
 #define RECORD_BYTES_MAX MIB
+#define REMEDY "; if it cannot be restored, see --replace in fsck.weft(8)"
 
 /* Memory stays near 64 MiB: two write buffers and one cache, which also holds the indexes and the
  * filters. Nothing is preallocated, because targets may share a small disk. */
@@ -36,9 +39,34 @@ static rocksdb_writebatch_t *batch;
 static uint64_t commits = 1, synced_commits; /* a predecessor may have left some unsynced */
 static bool syncing;
 static struct condition sync_ended;
+static uint64_t edits[UINT8_MAX + 1];
+
+/* Otherwise each successor would serve a while, and die at the same place. */
+static _Noreturn void die_of_damage(const char *how)
+{
+	char path[PATH_MAX];
+
+	if (path_format(path, "%s/" DB_DAMAGE_FILE, self.path) != 0 ||
+	    file_replace(path, how, 0600) != 0)
+		log_line("cannot record the damage in %s", self.path);
+	die("the database in %s/metadata is damaged: %s", self.path, how);
+}
+
+static int refuse_if_damaged(void)
+{
+	char path[PATH_MAX], how[KIB] = "";
+	int error = path_format(path, "%s/" DB_DAMAGE_FILE, self.path);
+
+	if (error || file_read(path, how, sizeof(how)) == -ENOENT)
+		return error;
+	return failure(-EIO, "the database in %s/metadata is damaged: %s" REMEDY, self.path,
+		       text_trim(how));
+}
 
 static void check(const char *problem)
 {
+	if (problem && strstr(problem, "Corruption") == problem)
+		die_of_damage(problem);
 	if (problem)
 		die("the database in %s/metadata failed: %s", self.path, problem);
 }
@@ -89,6 +117,11 @@ static void codec_totals(struct codec *codec, void *record)
 
 int db_open(bool create)
 {
+	int error = refuse_if_damaged();
+
+	if (error)
+		return error;
+
 	rocksdb_options_t *defaults = rocksdb_options_create(), *options = rocksdb_options_create();
 	char path[PATH_MAX + sizeof("/metadata")], *problem = NULL;
 
@@ -100,7 +133,7 @@ int db_open(bool create)
 	rocksdb_options_destroy(options);
 	rocksdb_options_destroy(defaults);
 	if (problem) {
-		failure(-EIO, "the database in %s cannot be opened: %s", path, problem);
+		failure(-EIO, "the database in %s cannot be opened: %s" REMEDY, path, problem);
 		rocksdb_free(problem);
 		return -EIO;
 	}
@@ -133,11 +166,14 @@ void db_close(void)
 static void decode(struct blob value, char table, record_codec *describe, void *record)
 {
 	struct codec codec;
+	char how[32];
 
 	codec_init_decoder(&codec, value);
 	describe(&codec, record);
-	if (codec.error)
-		die("the database in %s/metadata has a malformed '%c' record", self.path, table);
+	if (!codec.error)
+		return;
+	snprintf(how, sizeof(how), "a malformed '%c' record", table);
+	die_of_damage(how);
 }
 
 bool db_get(struct key key, record_codec *describe, void *record)
@@ -168,6 +204,7 @@ bool db_get_bytes(struct key key, struct codec *output)
 
 void db_put_bytes(struct key key, struct blob value)
 {
+	edits[key.bytes[0]]++;
 	rocksdb_writebatch_put(batch, (char *)key.bytes, key.length, value.data, value.bytes);
 }
 
@@ -185,7 +222,13 @@ void db_put(struct key key, record_codec *describe, void *record)
 
 void db_delete(struct key key)
 {
+	edits[key.bytes[0]]++;
 	rocksdb_writebatch_delete(batch, (char *)key.bytes, key.length);
+}
+
+uint64_t db_edits(enum table table)
+{
+	return edits[table];
 }
 
 void db_commit(void)

@@ -45,6 +45,9 @@ struct totals {
 
 extern struct totals totals;
 
+/* In the target's folder, once the database has proved damaged: says how, and keeps it closed. */
+#define DB_DAMAGE_FILE "damaged"
+
 /* Returns 0, or -EIO with a failure(). */
 MUST_CHECK int db_open(bool create);
 void db_close(void);
@@ -62,6 +65,9 @@ void db_put(struct key key, record_codec *describe, void *record);
 void db_put_bytes(struct key key, struct blob value);
 void db_delete(struct key key);
 void db_commit(void);
+
+/* How many records of a table this process has put or deleted. */
+uint64_t db_edits(enum table table);
 
 /* Waits until all commits so far are on the disk. Concurrent callers share one sync. */
 void db_sync(void);

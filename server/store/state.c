@@ -2,7 +2,9 @@
 #include "server/store/state.h"
 
 #include "client_lib/common/auth.h"
+#include "client_lib/common/clock.h"
 #include "client_lib/common/failure.h"
+#include "client_lib/common/generation.h"
 #include "layout/wire/frame.h"
 #include "server/self.h"
 #include "server/store/db.h"
@@ -23,6 +25,9 @@ struct state {
 	uint64_t verifier;
 	uint64_t incarnation;
 	uint64_t reserved_counter; /* no inode number from this counter on was ever given out */
+	uint32_t generation;
+	bool rebuilding;
+	int64_t cut_seconds;
 };
 
 static struct state state;
@@ -43,6 +48,9 @@ static void codec_state(struct codec *codec, void *record)
 	codec_u64(codec, &fields->verifier);
 	codec_u64(codec, &fields->incarnation);
 	codec_u64(codec, &fields->reserved_counter);
+	codec_u32(codec, &fields->generation);
+	codec_bool(codec, &fields->rebuilding);
+	codec_i64(codec, &fields->cut_seconds);
 }
 
 static void state_stage(void)
@@ -50,21 +58,37 @@ static void state_stage(void)
 	db_put(key_of(TABLE_STATE, 0), codec_state, &state);
 }
 
-void state_format(void)
+void state_format(uint32_t generation)
 {
 	state = (struct state){
 		.version = FORMAT_VERSION,
 		.target = self.target,
 		.stopped_cleanly = true,
 		.verifier = random_id(),
-		.reserved_counter = INODE_ROOT + 1,
+		.reserved_counter = ((uint64_t)generation << GENERATION_SHIFT) + INODE_ROOT + 1,
+		.generation = generation,
+		.rebuilding = generation > 0,
 	};
 	memcpy(state.store_id, self.store->id, sizeof(state.store_id));
 	totals.next_counter = state.reserved_counter;
 	state_stage();
 }
 
-static int state_load(void)
+static int check_generation(void)
+{
+	uint32_t generation;
+	int error = generation_read(self.store, self.target, &generation);
+
+	if (error && error != -ENOENT)
+		return error;
+	if (state.generation < generation)
+		return failure(-ESTALE,
+			       "%s is out of date: target %" PRIu32 " has been replaced since",
+			       self.path, self.target);
+	return 0;
+}
+
+int state_load(void)
 {
 	if (!db_get(key_of(TABLE_STATE, 0), codec_state, &state))
 		return failure(-EIO, "the database in %s/metadata is empty", self.path);
@@ -78,7 +102,7 @@ static int state_load(void)
 	if (state.target != self.target)
 		return failure(-EINVAL, "%s holds target %" PRIu32 ", not target %" PRIu32,
 			       self.path, state.target, self.target);
-	return 0;
+	return check_generation();
 }
 
 static uint64_t number_of(uint64_t counter)
@@ -98,6 +122,7 @@ int state_start(uint64_t rank_token, struct lost_numbers *lost)
 			"the target did not stop cleanly; writes that were not synced may be lost");
 		state.verifier = random_id();
 		state.incarnation++;
+		state.cut_seconds = clock_moment().seconds;
 		lost->first = number_of(totals.next_counter);
 		lost->count = state.reserved_counter - totals.next_counter;
 	}
@@ -152,4 +177,27 @@ int state_new_inode_number(uint64_t *number)
 	db_sync();
 	usable_counter = MAX(usable_counter, reserved);
 	return STATUS_LATER;
+}
+
+int64_t state_cut_seconds(void)
+{
+	return state.cut_seconds;
+}
+
+bool state_is_rebuilding(void)
+{
+	return state.rebuilding;
+}
+
+void state_end_rebuilding(void)
+{
+	state.rebuilding = false;
+	state_stage();
+}
+
+void state_skip_numbers(uint64_t least_counter)
+{
+	totals.next_counter = MAX(totals.next_counter, least_counter);
+	state.reserved_counter = MAX(state.reserved_counter, totals.next_counter);
+	state_stage();
 }

@@ -4,8 +4,11 @@
 
 #include "layout/base.h"
 
-/* Adds a new target's state to the batch. */
-void state_format(void);
+/* Adds a new target's state to the batch. From generation 1 on, it starts out rebuilding. */
+void state_format(uint32_t generation);
+
+/* Reads and vets the state. Returns 0, or a negative errno with a failure(). */
+MUST_CHECK int state_load(void);
 
 /* Inode numbers that may have been given to files which a power cut then took. */
 struct lost_numbers {
@@ -30,3 +33,13 @@ void state_change_verifier(void);
 
 /* Returns 0 without waiting, or STATUS_LATER after waiting for more numbers to be reserved. */
 MUST_CHECK int state_new_inode_number(uint64_t *number);
+
+/* The time of day of the last start after a power cut, or 0. */
+int64_t state_cut_seconds(void);
+
+/* Whether the target replaces a lost one, and fsck.weft has yet to mark the losses. */
+bool state_is_rebuilding(void);
+
+/* These add to the batch. */
+void state_end_rebuilding(void);
+void state_skip_numbers(uint64_t least_counter);

@@ -1,0 +1,117 @@
+/* The fields of findings and repairs, in order. */
+#include "layout/wire/check.h"
+
+void codec_optional_striping(struct codec *codec, struct striping *striping)
+{
+	bool present = !codec->decoding && striping->kind != 0;
+
+	codec_bool(codec, &present);
+	if (present)
+		codec_striping(codec, striping);
+	else if (codec->decoding)
+		*striping = (struct striping){0};
+}
+
+void codec_inspection(struct codec *codec, struct inspection *inspection)
+{
+	codec_u64(codec, &inspection->run);
+	codec_u64(codec, &inspection->edits);
+	codec_bool(codec, &inspection->rebuilding);
+	codec_u64(codec, &inspection->next_counter);
+	codec_u64(codec, &inspection->inodes);
+	codec_u64(codec, &inspection->orphans);
+	codec_u64(codec, &inspection->object_bytes);
+}
+
+void codec_cursor(struct codec *codec, struct cursor *cursor)
+{
+	codec_u64(codec, &cursor->number);
+	codec_u64(codec, &cursor->within);
+}
+
+static void codec_entry(struct codec *codec, struct found_entry *entry)
+{
+	codec_string(codec, entry->name, sizeof(entry->name));
+	codec_referent(codec, &entry->referent);
+}
+
+static void codec_object(struct codec *codec, struct found_object *object)
+{
+	codec_u64(codec, &object->epoch);
+	codec_u64(codec, &object->length);
+	codec_require(codec, object->length <= FILE_BYTES_MAX);
+	codec_bool(codec, &object->has_data);
+	codec_bool(codec, &object->suspect);
+	codec_bool(codec, &object->predates_cut);
+	codec_optional_striping(codec, &object->striping);
+}
+
+static void codec_flaw(struct codec *codec, struct found_flaw *flaw)
+{
+	codec_u32(codec, &flaw->kind);
+	codec_u64(codec, &flaw->start);
+	codec_u64(codec, &flaw->end);
+	codec_require(codec, flaw->kind >= FLAW_LOST && flaw->kind <= FLAW_BAD &&
+				     flaw->start <= flaw->end && flaw->end <= FILE_BYTES_MAX);
+}
+
+void codec_finding(struct codec *codec, enum subject subject, struct finding *finding)
+{
+	codec_u64(codec, &finding->number);
+	switch (subject) {
+	case SUBJECT_CHANGES:
+		codec_bool(codec, &finding->change.decided);
+		codec_u64(codec, &finding->change.inode);
+		break;
+	case SUBJECT_ORPHANS:
+		codec_u64(codec, &finding->orphan_count);
+		break;
+	case SUBJECT_INODES:
+		codec_inode(codec, &finding->inode);
+		break;
+	case SUBJECT_ENTRIES:
+		codec_entry(codec, &finding->entry);
+		break;
+	case SUBJECT_EXTRAS:
+		codec_u32(codec, &finding->extras.xattr_count);
+		codec_u32(codec, &finding->extras.symlink_bytes);
+		break;
+	case SUBJECT_OBJECTS:
+	case SUBJECT_STRAYS:
+		codec_object(codec, &finding->object);
+		break;
+	case SUBJECT_SUSPECTS:
+	case SUBJECT_BLOCKS:
+		codec_flaw(codec, &finding->flaw);
+		break;
+	}
+}
+
+void codec_repair(struct codec *codec, struct repair *repair)
+{
+	codec_u32(codec, &repair->kind);
+	codec_u64(codec, &repair->number);
+	switch (repair->kind) {
+	case REPAIR_TOTALS:
+		codec_inspection(codec, &repair->totals.found);
+		codec_inspection(codec, &repair->totals.counted);
+		break;
+	case REPAIR_LOSE:
+		codec_object(codec, &repair->object);
+		break;
+	case REPAIR_ACCEPT:
+		codec_flaw(codec, &repair->flaw);
+		break;
+	case REPAIR_PUT_INODE:
+		codec_inode(codec, &repair->inode);
+		codec_require(codec, repair->inode.number == repair->number);
+		break;
+	case REPAIR_PUT_ENTRY:
+	case REPAIR_DROP_ENTRY:
+		codec_entry(codec, &repair->entry);
+		break;
+	default:
+		codec_require(codec,
+			      repair->kind >= REPAIR_GIVE_UP && repair->kind <= REPAIR_REOPEN);
+	}
+}

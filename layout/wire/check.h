@@ -1,0 +1,127 @@
+/* What fsck.weft and the daemons tell each other: findings and repairs. Pure. */
+#pragma once
+
+#include "layout/wire/steps.h"
+
+#define FINDINGS_MAX 1024 /* in one reply */
+#define REPAIRS_MAX 1024  /* in one request */
+
+/* A target's own account of itself. */
+struct inspection {
+	uint64_t run;
+	uint64_t edits;  /* rises with every change to names, inodes and data */
+	bool rebuilding; /* it replaces a lost target, and the losses are not all marked yet */
+	uint64_t next_counter;
+	uint64_t inodes;
+	uint64_t orphans;
+	uint64_t object_bytes;
+};
+
+/* What a scan goes through, and so what its findings are. */
+enum subject {
+	SUBJECT_CHANGES = 1,
+	SUBJECT_ORPHANS = 2,
+	SUBJECT_INODES = 3,
+	SUBJECT_ENTRIES = 4,
+	SUBJECT_EXTRAS = 5,
+	SUBJECT_OBJECTS = 6,
+	SUBJECT_STRAYS = 7,   /* object files that hold data and have no record */
+	SUBJECT_SUSPECTS = 8, /* flaws in the objects that are known to have had some */
+	SUBJECT_BLOCKS = 9,   /* flaws in any object */
+};
+
+/* Where a scan goes on. It starts zeroed, and stays good across changes and restarts. */
+struct cursor {
+	uint64_t number;
+	uint64_t within;
+};
+
+struct found_change {
+	bool decided;   /* by this target; if not, it is prepared here */
+	uint64_t inode; /* of its first step */
+};
+
+struct found_entry {
+	char name[NAME_BYTES_MAX + 1];
+	struct referent referent;
+};
+
+struct found_extras {
+	uint32_t xattr_count;
+	uint32_t symlink_bytes;
+};
+
+struct found_object {
+	uint64_t epoch;
+	uint64_t length;
+	bool has_data;            /* its file is there, and not empty */
+	bool suspect;             /* it is known to have had flaws */
+	bool predates_cut;        /* a power cut may have taken a stray's record */
+	struct striping striping; /* of kind 0 if it is not known */
+};
+
+enum flaw {
+	FLAW_LOST = 1,    /* recorded as lost by an earlier repair */
+	FLAW_MISSING = 2, /* the object's file is gone */
+	FLAW_SHORT = 3,   /* or too short */
+	FLAW_BAD = 4,     /* the blocks cannot be read, or do not match their checksums */
+};
+
+/* Bytes of an object that read as errors. There are none if all that has gone was zeros. */
+struct found_flaw {
+	uint32_t kind;
+	uint64_t start, end;
+};
+
+struct finding {
+	uint64_t number; /* of the change, the inode, or an entry's directory */
+	union {
+		struct found_change change;
+		uint64_t orphan_count; /* of inode numbers */
+		struct inode inode;
+		struct found_entry entry;
+		struct found_extras extras;
+		struct found_object object; /* also for a stray */
+		struct found_flaw flaw;
+	};
+};
+
+/* Each acts on one target, and may be repeated. fsck.weft makes them in this order, so that nothing
+ * goes before whatever is kept of it is durable. */
+enum repair_kind {
+	REPAIR_GIVE_UP = 1,      /* ends the change `number` where it stands */
+	REPAIR_SKIP_NUMBERS = 2, /* gives out no counter below `number` */
+	REPAIR_TOTALS = 3,       /* corrects the totals, if they are still as found */
+	REPAIR_ADOPT = 4,        /* makes an object of a stray */
+	REPAIR_LOSE = 5,         /* makes an object of which every byte is lost */
+	REPAIR_ACCEPT = 6,       /* records the bad blocks of a range as lost */
+	REPAIR_TRUST = 7,        /* a suspect has proved whole */
+	REPAIR_PUT_INODE = 8,
+	REPAIR_PUT_ENTRY = 9,
+	REPAIR_DROP_ENTRY = 10,
+	REPAIR_DROP_INODE = 11,  /* with its extras */
+	REPAIR_DROP_OBJECT = 12, /* its data is set aside */
+	REPAIR_REOPEN = 13,      /* ends the rebuilding */
+};
+
+struct repair {
+	uint32_t kind;
+	uint64_t number;
+	union {
+		struct {
+			struct inspection found, counted;
+		} totals;
+		struct found_object object;
+		struct found_flaw flaw;
+		struct inode inode;
+		struct found_entry entry;
+	};
+};
+
+/* A layout of kind 0 stands for none. */
+void codec_optional_striping(struct codec *codec, struct striping *striping);
+
+void codec_inspection(struct codec *codec, struct inspection *inspection);
+void codec_cursor(struct codec *codec, struct cursor *cursor);
+void codec_finding(struct codec *codec, enum subject subject, struct finding *finding);
+void codec_repair(struct codec *codec, struct repair *repair);

@@ -1,0 +1,25 @@
+/* One reply's worth of a scan. */
+#pragma once
+
+#include "server/store/db.h"
+#include "server/transport/call.h"
+
+struct page {
+	enum subject subject;
+	struct cursor cursor; /* all before it has been reported */
+	bool complete;
+	unsigned count;
+	uint64_t passed_bytes; /* of objects that were checked block by block */
+	struct codec *output;
+};
+
+static inline bool page_is_full(const struct page *page)
+{
+	return page->count >= FINDINGS_MAX;
+}
+
+static inline void page_add(struct page *page, struct finding *finding)
+{
+	codec_finding(page->output, page->subject, finding);
+	page->count++;
+}

@@ -1,0 +1,204 @@
+/* Repairs. Each is one commit, or leaves what the next check finds again, so a crash at any point
+ * only means that fsck.weft has to be run once more. A request is synced before it is answered. */
+#include "server/check/repair.h"
+
+#include "client_lib/common/auth.h"
+#include "server/changes/coordinator.h"
+#include "server/changes/participant.h"
+#include "server/changes/plan.h"
+#include "server/changes/steps.h"
+#include "server/check/fence.h"
+#include "server/check/scrub.h"
+#include "server/names/entries.h"
+#include "server/names/inodes.h"
+#include "server/objects/checksums.h"
+#include "server/objects/files.h"
+#include "server/objects/seal.h"
+#include "server/store/replacement.h"
+#include "server/store/state.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+static void correct_totals(const struct inspection *found, const struct inspection *counted)
+{
+	if (totals.inodes != found->inodes || totals.orphans != found->orphans ||
+	    objects_bytes() != found->object_bytes)
+		return;
+	totals.inodes = counted->inodes;
+	totals.orphans = counted->orphans;
+	totals.object_bytes += counted->object_bytes - found->object_bytes;
+}
+
+static int put_inode(const struct inode *inode)
+{
+	struct plan plan;
+
+	if (!inode_is_here(inode->number))
+		return -EINVAL;
+	plan_init(&plan);
+	plan_put(&plan, inode, (struct blob){0});
+	steps_apply(&plan);
+	return 0;
+}
+
+static void drop_inode(uint64_t number)
+{
+	struct key extras = key_of(TABLE_EXTRAS, number);
+
+	db_delete_between(extras, key_after(extras));
+	if (inode_get(number, &(struct inode){0}) == 0)
+		inode_delete(number);
+}
+
+/* Not a step of a plan: the directory's counts come with its inode, and it may have none. */
+static int put_entry(uint64_t directory, const struct found_entry *entry)
+{
+	struct referent present;
+
+	if (!name_valid(entry->name) || !entry->referent.inode)
+		return -EINVAL;
+	if (!entry_get(directory, entry->name, &present) ||
+	    (present.inode && present.inode != entry->referent.inode))
+		return -EEXIST;
+	entry_put(directory, entry->name, entry->referent);
+	return 0;
+}
+
+/* With a record, the file is taken for appends that a crash left unsealed. */
+static int adopt(struct object *object)
+{
+	if (!object->exists)
+		object_save(object);
+	return object_open(object);
+}
+
+/* A truncation that was finished after the loss may have left an empty object. */
+static int lose(struct object *object, const struct found_object *lost)
+{
+	if (object->record.length > 0)
+		return 0;
+	object->record = (struct object_record){
+		.epoch = MAX(object->record.epoch, lost->epoch),
+		.length = lost->length,
+		.damaged = true,
+		.lost_length = lost->length,
+		.striping = lost->striping,
+		.sealed_length = lost->length,
+	};
+	checksums_uncache(object);
+	object_save(object);
+	return 0;
+}
+
+static int drop_object(struct object *object)
+{
+	struct object_path path = object_file_path(object->inode);
+	struct stat file;
+	char kept[64];
+
+	snprintf(kept, sizeof(kept), SET_ASIDE_FOLDER "/%016jx.%016jx", (uintmax_t)object->inode,
+		 (uintmax_t)random_id());
+	if (fstatat(self.folder_fd, path.text, &file, 0) == 0 && file.st_size > 0) {
+		if ((mkdirat(self.folder_fd, SET_ASIDE_FOLDER, 0700) != 0 && errno != EEXIST) ||
+		    renameat(self.folder_fd, path.text, self.folder_fd, kept) != 0)
+			return -errno;
+		log_line("kept an object that fits no file as %s/%s", self.path, kept);
+	}
+	checksums_clear(object, 0, ALL_BLOCKS);
+	object_forget(object);
+	return object_files_remove(&(struct inode_range){object->inode, 1}, 1);
+}
+
+static int repair_locked(struct object *object, const struct repair *repair)
+{
+	int error = object_open(object);
+
+	if (error)
+		return error;
+	switch (repair->kind) {
+	case REPAIR_ADOPT:
+		return adopt(object);
+	case REPAIR_LOSE:
+		return lose(object, &repair->object);
+	case REPAIR_ACCEPT:
+		return object->exists ? scrub_accept(object, repair->flaw.start, repair->flaw.end)
+				      : 0;
+	case REPAIR_TRUST:
+		object->record.damaged = false;
+		if (object->exists)
+			object_save(object);
+		return 0;
+	default:
+		return drop_object(object);
+	}
+}
+
+static int repair_object(const struct repair *repair)
+{
+	struct object *object = object_get(repair->number);
+
+	object_lock(object);
+
+	int error = repair_locked(object, repair);
+
+	object_unlock(object);
+	object_put(object);
+	return error;
+}
+
+/* May leave changes in the batch. */
+static int carry_out(const struct repair *repair)
+{
+	switch (repair->kind) {
+	case REPAIR_GIVE_UP:
+		change_give_up(repair->number);
+		prepared_give_up(repair->number);
+		return 0;
+	case REPAIR_SKIP_NUMBERS:
+		state_skip_numbers(repair->number);
+		return 0;
+	case REPAIR_TOTALS:
+		correct_totals(&repair->totals.found, &repair->totals.counted);
+		return 0;
+	case REPAIR_PUT_INODE:
+		return put_inode(&repair->inode);
+	case REPAIR_PUT_ENTRY:
+		return put_entry(repair->number, &repair->entry);
+	case REPAIR_DROP_ENTRY:
+		entry_put(repair->number, repair->entry.name, (struct referent){0});
+		return 0;
+	case REPAIR_DROP_INODE:
+		drop_inode(repair->number);
+		return 0;
+	case REPAIR_REOPEN:
+		state_end_rebuilding();
+		return 0;
+	default:
+		return repair_object(repair);
+	}
+}
+
+int handle_repair(struct call *call)
+{
+	struct codec repairs;
+	int error = fence_is_held_by(call) ? 0 : -ENOLCK;
+
+	codec_init_decoder(&repairs, call->request.repairs);
+	for (size_t count = 0; !error && codec_has_more(&repairs); count++) {
+		struct repair repair = {0};
+
+		codec_repair(&repairs, &repair);
+		if (repairs.error || count == REPAIRS_MAX)
+			return -EINVAL;
+		error = carry_out(&repair);
+		db_commit();
+		if (error)
+			log_line("repair %u of %016jx failed: %s", repair.kind,
+				 (uintmax_t)repair.number, strerror(-error));
+		crash_point("repair-made");
+		fiber_pace();
+	}
+	db_sync();
+	return error;
+}

@@ -1,0 +1,169 @@
+/* The scans of tables. */
+#include "server/check/scan.h"
+
+#include "server/changes/coordinator.h"
+#include "server/changes/participant.h"
+#include "server/check/scrub.h"
+#include "server/check/strays.h"
+#include "server/names/entries.h"
+#include "server/names/extras.h"
+#include "server/names/inodes.h"
+#include "server/names/reaper.h"
+#include "server/objects/files.h"
+#include "server/objects/seal.h"
+
+typedef void record_reader(const struct scan *scan, struct finding *finding);
+
+static void read_table(struct page *page, enum table table, record_reader *read)
+{
+	struct cursor *cursor = &page->cursor;
+	struct scan scan;
+
+	scan_init(&scan,
+		  cursor->within ? key_of_pair(table, cursor->number, cursor->within)
+				 : key_of(table, cursor->number),
+		  key_after(key_of(table, UINT64_MAX)));
+	while (!(page->complete = !scan_next(&scan))) {
+		struct finding finding = {scan.numbers[0]};
+
+		*cursor = (struct cursor){scan.numbers[0], scan.numbers[1]};
+		if (page_is_full(page))
+			break;
+		read(&scan, &finding);
+		page_add(page, &finding);
+	}
+	scan_fini(&scan);
+}
+
+static void read_orphan(const struct scan *scan, struct finding *finding)
+{
+	struct orphan orphan;
+
+	scan_decode(scan, codec_orphan_record, &orphan);
+	finding->orphan_count = orphan.doomed ? orphan.count : 1;
+}
+
+static void read_inode(const struct scan *scan, struct finding *finding)
+{
+	scan_decode(scan, codec_inode_record, &finding->inode);
+}
+
+static void read_entry(const struct scan *scan, struct finding *finding)
+{
+	struct entry entry;
+
+	scan_decode(scan, codec_entry_record, &entry);
+	memcpy(finding->entry.name, entry.name, sizeof(entry.name));
+	finding->entry.referent = entry.referent;
+}
+
+/* One finding for each inode, since a cursor cannot point between two attributes. */
+static void scan_extras(struct page *page)
+{
+	struct scan scan;
+	bool more;
+
+	scan_init_table(&scan, TABLE_EXTRAS, page->cursor.number);
+	for (more = scan_next(&scan); more && !page_is_full(page);) {
+		struct finding finding = {scan.numbers[0], .extras = {0}};
+
+		for (; more && scan.numbers[0] == finding.number; more = scan_next(&scan)) {
+			finding.extras.xattr_count += scan.numbers[1] == EXTRA_XATTR;
+			if (scan.numbers[1] == EXTRA_SYMLINK)
+				finding.extras.symlink_bytes = (uint32_t)scan.value.bytes;
+		}
+		page_add(page, &finding);
+	}
+	page->cursor.number = scan.numbers[0];
+	page->complete = !more;
+	scan_fini(&scan);
+}
+
+static void add_change(void *page, const struct plan *plan)
+{
+	struct finding finding = {plan->id,
+				  .change = {plan->coordinator == self.target,
+					     plan->step_count ? plan->steps[0].inode : 0}};
+
+	page_add(page, &finding);
+}
+
+/* Opening an object recovers it, and notices if its file has been lost or shortened. */
+static int add_object(struct page *page, uint64_t inode)
+{
+	struct object *object = object_get(inode);
+	const struct object_record *record = &object->record;
+	uint64_t file_size = 0;
+
+	object_lock(object);
+
+	int error = object_open(object);
+	if (!error)
+		error = object_file_open(object, false, &file_size);
+	if (error)
+		log_line("cannot check object %016jx: %s", (uintmax_t)inode, strerror(-error));
+	if (!error && object->exists)
+		page_add(page, &(struct finding){inode, .object = {record->epoch, record->length,
+								   .has_data = file_size > 0,
+								   .suspect = record->damaged,
+								   .striping = record->striping}});
+	object_unlock(object);
+	object_put(object);
+	return error;
+}
+
+static int scan_objects(struct page *page)
+{
+	uint64_t *inodes = allocate(FINDINGS_MAX * sizeof(*inodes));
+	size_t count = objects_list(page, false, inodes);
+	int error = 0;
+
+	for (size_t i = 0; i < count && !error; i++) {
+		error = add_object(page, inodes[i]);
+		fiber_pace();
+	}
+	free(inodes);
+	return error;
+}
+
+static int fill(struct page *page)
+{
+	switch (page->subject) {
+	case SUBJECT_CHANGES: /* both lists are short enough for one reply */
+		changes_for_each(add_change, page);
+		prepared_for_each(add_change, page);
+		page->complete = true;
+		return 0;
+	case SUBJECT_ORPHANS:
+		read_table(page, TABLE_ORPHANS, read_orphan);
+		return 0;
+	case SUBJECT_INODES:
+		read_table(page, TABLE_INODES, read_inode);
+		return 0;
+	case SUBJECT_ENTRIES:
+		read_table(page, TABLE_ENTRIES, read_entry);
+		return 0;
+	case SUBJECT_EXTRAS:
+		scan_extras(page);
+		return 0;
+	case SUBJECT_OBJECTS:
+		return scan_objects(page);
+	case SUBJECT_STRAYS:
+		return strays_scan(page);
+	case SUBJECT_SUSPECTS:
+	case SUBJECT_BLOCKS:
+		return scrub_scan(page);
+	}
+	return -EINVAL;
+}
+
+int handle_scan(struct call *call)
+{
+	const struct scan_request *request = &call->request.scan;
+	struct page page = {request->subject, request->cursor, .output = &call->output};
+	int error = fill(&page);
+
+	call->reply.page = (struct page_reply){codec_output(&call->output), page.cursor,
+					       page.complete, page.passed_bytes};
+	return error ? error : call->output.error;
+}

@@ -1,0 +1,222 @@
+/* Scrubbing. An object is locked for one piece at a time, so its users are not kept waiting. */
+#include "server/check/scrub.h"
+
+#include "server/objects/blocks.h"
+#include "server/objects/checksums.h"
+#include "server/objects/files.h"
+#include "server/objects/seal.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define PIECE_BLOCKS (SCRATCH_BYTES / BLOCK_BYTES)
+#define PIECES_PER_PAGE 64
+
+enum verdict {
+	BLOCK_SOUND,
+	BLOCK_LOST,
+	BLOCK_BAD,
+};
+
+/* The verdicts on the blocks of bytes [start, end), which lie in one chunk of checksums. */
+struct piece {
+	uint64_t start, end;
+	uint8_t verdicts[PIECE_BLOCKS];
+};
+
+size_t objects_list(struct page *page, bool suspects_only, uint64_t inodes[FINDINGS_MAX])
+{
+	struct scan scan;
+	size_t count = 0;
+
+	scan_init_table(&scan, TABLE_OBJECTS, page->cursor.number);
+	for (size_t seen = 0; !(page->complete = !scan_next(&scan)) && seen < FINDINGS_MAX;
+	     seen++) {
+		struct object_record record;
+
+		scan_decode(&scan, codec_object_record, &record);
+		if (record.damaged || !suspects_only)
+			inodes[count++] = scan.numbers[0];
+	}
+	page->cursor = (struct cursor){scan.numbers[0]};
+	scan_fini(&scan);
+	return count;
+}
+
+static void judge(struct object *object, struct piece *piece)
+{
+	size_t bytes = round_up(piece->end, BLOCK_BYTES) - piece->start;
+	uint8_t *blocks = scratch_take();
+
+	/* It is the disk that is in doubt, not the page cache. */
+	if (object->fd >= 0)
+		posix_fadvise(object->fd, (off_t)piece->start, (off_t)bytes, POSIX_FADV_DONTNEED);
+
+	bool all_read = blocks_load(object, blocks, piece->start, bytes) == 0;
+
+	for (size_t at = 0; at < bytes; at += BLOCK_BYTES) {
+		uint64_t offset = piece->start + at;
+		bool read = all_read || blocks_load(object, blocks + at, offset, BLOCK_BYTES) == 0;
+		uint32_t stored = checksum_get(object, offset / BLOCK_BYTES);
+		enum verdict fault = stored == CHECKSUM_LOST ? BLOCK_LOST : BLOCK_BAD;
+
+		piece->verdicts[at / BLOCK_BYTES] =
+			read && checksum_of(blocks + at) == stored ? BLOCK_SOUND : fault;
+		if (piece->verdicts[at / BLOCK_BYTES] == BLOCK_BAD && !object->record.damaged)
+			object->record.damaged = object->dirty = true;
+	}
+	scratch_give(blocks);
+}
+
+static void piece_init(struct piece *piece, uint64_t start, uint64_t limit)
+{
+	piece->start = start;
+	piece->end = MIN(round_down(start, SCRATCH_BYTES) + SCRATCH_BYTES, limit);
+}
+
+/* The first offset from this one on that has data or stored checksums; at most the length. */
+static uint64_t next_stored(struct object *object, uint64_t offset)
+{
+	off_t data = object->fd < 0 ? -1 : lseek(object->fd, (off_t)offset, SEEK_DATA);
+	uint64_t next = object->record.length;
+
+	if (data >= 0)
+		next = MIN(next, round_down((uint64_t)data, BLOCK_BYTES));
+	else if (object->fd >= 0 && errno != ENXIO)
+		next = offset;
+	return next > offset ? checksums_next_stored(object, offset, next) : offset;
+}
+
+static void add_flaw(struct page *page, const struct object *object, struct found_flaw flaw)
+{
+	page_add(page, &(struct finding){object->inode, .flaw = flaw});
+}
+
+static void add_verdicts(struct page *page, const struct object *object, const struct piece *piece,
+			 enum flaw cause)
+{
+	const uint8_t *verdict = piece->verdicts;
+
+	for (uint64_t start = piece->start, end = start; start < piece->end; start = end) {
+		uint8_t run = *verdict;
+
+		for (; end < piece->end && *verdict == run; verdict++)
+			end = MIN(end + BLOCK_BYTES, piece->end);
+		if (run != BLOCK_SOUND)
+			add_flaw(page, object,
+				 (struct found_flaw){run == BLOCK_LOST ? FLAW_LOST : cause, start,
+						     end});
+	}
+}
+
+/* Checks one piece of a locked object, and moves the offset on: to UINT64_MAX after the last. */
+static int scrub_piece(struct page *page, struct object *object, uint64_t *offset)
+{
+	const struct object_record *record = &object->record;
+	uint64_t file_size = 0;
+	struct piece piece;
+	int error = object_open(object);
+
+	if (!error)
+		error = object_file_open(object, false, &file_size);
+	if (error)
+		return error;
+
+	enum flaw cause = file_size >= record->length ? FLAW_BAD
+			  : object->fd < 0            ? FLAW_MISSING
+						      : FLAW_SHORT;
+
+	if (*offset == 0 && cause != FLAW_BAD && record->lost_length < record->length)
+		add_flaw(page, object, (struct found_flaw){cause});
+	piece_init(&piece, next_stored(object, *offset), record->length);
+	if (*offset < MIN(piece.start, record->lost_length))
+		add_flaw(page, object,
+			 (struct found_flaw){
+				 FLAW_LOST, *offset,
+				 MIN(MIN(piece.start, record->lost_length), record->length)});
+	if (piece.start < piece.end) {
+		judge(object, &piece);
+		add_verdicts(page, object, &piece, cause);
+	}
+	page->passed_bytes += piece.end - MIN(piece.end, *offset);
+	*offset = piece.end < record->length ? piece.end : UINT64_MAX;
+	return 0;
+}
+
+static int scrub_object(struct page *page, struct cursor *place, unsigned *budget)
+{
+	struct object *object = object_get(place->number);
+	int error = 0;
+
+	while (!error && place->within != UINT64_MAX && *budget > 0 &&
+	       page->count + PIECE_BLOCKS + 2 <= FINDINGS_MAX) {
+		bool is_large = object->record.length > SCRATCH_BYTES / PIECES_PER_PAGE;
+
+		object_lock(object);
+		if (place->within < object->record.length)
+			error = scrub_piece(page, object, &place->within);
+		else
+			place->within = UINT64_MAX;
+		object_unlock(object);
+		*budget -= is_large;
+		fiber_pace();
+	}
+	object_put(object);
+	return error;
+}
+
+int scrub_scan(struct page *page)
+{
+	const struct cursor first = page->cursor;
+
+	if (first.within % BLOCK_BYTES)
+		return -EINVAL;
+
+	uint64_t *inodes = allocate(FINDINGS_MAX * sizeof(*inodes));
+	size_t count = objects_list(page, page->subject == SUBJECT_SUSPECTS, inodes);
+	unsigned budget = PIECES_PER_PAGE;
+	int error = 0;
+
+	for (size_t i = 0; i < count && !error; i++) {
+		struct cursor place = {inodes[i], inodes[i] == first.number ? first.within : 0};
+
+		error = scrub_object(page, &place, &budget);
+		if (place.within != UINT64_MAX) {
+			page->cursor = place;
+			page->complete = false;
+			break;
+		}
+	}
+	free(inodes);
+	return error;
+}
+
+static int restore_length(struct object *object)
+{
+	uint64_t file_size;
+	int error = object_file_open(object, true, &file_size);
+
+	if (error || file_size >= object->record.length)
+		return error;
+	if (ftruncate(object->fd, (off_t)object->record.length) != 0)
+		return -errno;
+	return object_sync_data(object);
+}
+
+int scrub_accept(struct object *object, uint64_t start, uint64_t end)
+{
+	struct piece piece;
+
+	end = MIN(end, object->record.length);
+	object->record.damaged = true;
+	for (start = round_down(start, BLOCK_BYTES); start < end; start = piece.end) {
+		piece_init(&piece, start, end);
+		judge(object, &piece);
+		for (uint64_t at = start; at < piece.end; at += BLOCK_BYTES)
+			if (piece.verdicts[(at - start) / BLOCK_BYTES] == BLOCK_BAD)
+				checksum_set(object, at / BLOCK_BYTES, CHECKSUM_LOST);
+		fiber_pace();
+	}
+	object_save(object);
+	return restore_length(object);
+}

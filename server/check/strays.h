@@ -1,0 +1,7 @@
+/* Object files that the database does not know. Functions wait, and return 0 or a negative errno.
+ */
+#pragma once
+
+#include "server/check/page.h"
+
+MUST_CHECK int strays_scan(struct page *page);
