@@ -51,4 +51,5 @@ executable('weft',
 
 executable('mkfs.weft', 'mkfs.c', dependencies: tools_common, install: true)
 
+subdir('fsck')
 subdir('system')

@@ -122,6 +122,17 @@ class Cluster(Sandbox):
         return {server["target"]: file for server in self.status()
                 for file in (self.path / server["path"]).glob(pattern)}
 
+    def fsck(self, *flags, **options):
+        """Runs fsck.weft, with -n unless flags say otherwise. Options are run()'s.
+
+        Returns its JSON report as attributes, such as `problems`, with `status` and `stderr`.
+        """
+        mode = [] if {"-n", "-p", "-y"} & set(flags) else ["-n"]
+        result = self.run("fsck.weft", "--json", *mode, *flags, self.store, check=False, **options)
+        assert result.returncode in (0, 1, 4, 5), f"{result.returncode}: {result.stderr}"
+        return SimpleNamespace(**json.loads(result.stdout), status=result.returncode,
+                               stderr=result.stderr)
+
     def logs(self):
         files = sorted(self.store.glob("log*/*"))
         return "".join(f"{file.name}: {line}\n" for file in files

@@ -1,0 +1,316 @@
+/* The course of a check: passes over the names and inodes until one can be believed, their repair,
+ * and then the same for the data. Whatever is repaired is checked again. */
+#include "tools/fsck/check.h"
+
+#include "client_lib/common/clock.h"
+#include "tools/fsck/flaws.h"
+#include "tools/fsck/inodes.h"
+#include "tools/fsck/tree.h"
+
+#include <unistd.h>
+
+#define PASSES_MAX 3
+#define REPAIR_ROUNDS_MAX 3
+#define PAUSE_US 20000
+#define LEAVING_MS 1000 /* for a client that has just ended to be seen to have gone */
+
+struct check {
+	const struct check_options *options;
+	struct report *report;
+	struct weft *client;
+	struct model model;
+};
+
+struct change {
+	uint64_t id; /* first, to sort by */
+	uint32_t target;
+	uint64_t inode;
+};
+
+static int by_number(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	return (left > right) - (left < right);
+}
+
+struct change_lists {
+	UT_array *earlier; /* or NULL */
+	UT_array *remaining;
+};
+
+static void take_change(void *context, uint32_t target, const struct finding *finding)
+{
+	struct change_lists *lists = context;
+
+	if (!lists->earlier || array_contains(lists->earlier, &finding->number, by_number))
+		array_add(lists->remaining,
+			  &(struct change){finding->number, target, finding->change.inode});
+}
+
+/* The daemons finish changes by themselves. Gives those that were under way and did not end. */
+static int await_changes(const struct check *check, UT_array **stuck)
+{
+	uint64_t deadline_ms = clock_ms() + check->options->patience_ms;
+
+	for (*stuck = NULL;; usleep(PAUSE_US)) {
+		struct change_lists lists = {*stuck, array_new(sizeof(struct change))};
+		int error = scan_all(check->client, SUBJECT_CHANGES, take_change, &lists);
+
+		array_free(lists.earlier);
+		*stuck = lists.remaining;
+		array_sort(*stuck, by_number);
+		if (error || utarray_len(*stuck) == 0 || clock_ms() >= deadline_ms)
+			return error;
+	}
+}
+
+static void note_stuck(struct model *model, const UT_array *stuck)
+{
+	const struct change *change;
+
+	ARRAY_FOREACH(stuck, change) {
+		problem_add(model, PROBLEM_UNFINISHED_CHANGE, model_node(model, change->inode))
+			->target = change->target;
+		model_order(model, change->target, (struct repair){REPAIR_GIVE_UP, change->id});
+	}
+}
+
+static void check_counters(struct model *model)
+{
+	uint64_t *needed = allocate(model->store->target_count * sizeof(*needed));
+	const struct node *node;
+
+	NODES_FOREACH(model, node) {
+		uint32_t home = inode_home(node->inode.number);
+		uint64_t counter = node->inode.number - ((uint64_t)home << INODE_COUNTER_BITS);
+
+		if (home < model->store->target_count)
+			needed[home] = MAX(needed[home], counter + 1);
+	}
+	for (uint32_t target = 0; target < model->store->target_count; target++)
+		if (needed[target] > model->after[target].next_counter) {
+			problem_add(model, PROBLEM_WRONG_COUNTER, NULL)->target = target;
+			model_order(model, target,
+				    (struct repair){REPAIR_SKIP_NUMBERS, needed[target]});
+		}
+	free(needed);
+}
+
+static void check_target(struct model *model, uint32_t target, bool blurred)
+{
+	const struct inspection *found = &model->after[target], *counted = &model->counted[target];
+
+	if (found->rebuilding) {
+		problem_add(model, PROBLEM_REPLACED_TARGET, NULL)->target = target;
+		model_order(model, target, (struct repair){REPAIR_REOPEN});
+	}
+	if (!blurred && (found->inodes != counted->inodes || found->orphans != counted->orphans ||
+			 found->object_bytes != counted->object_bytes)) {
+		problem_add(model, PROBLEM_WRONG_TOTALS, NULL)->target = target;
+		model_order(model, target,
+			    (struct repair){REPAIR_TOTALS, .totals = {*found, *counted}});
+	}
+}
+
+static void analyse(struct model *model)
+{
+	bool blurred = model_is_blurred(model);
+	const struct node *node;
+
+	for (uint32_t target = 0; target < model->store->target_count; target++)
+		check_target(model, target, blurred);
+	check_counters(model);
+	inodes_check(model);
+	tree_check(model);
+	NODES_FOREACH(model, node)
+		if (node->dirty && node->inode.mode)
+			model_order(model, inode_home(node->inode.number),
+				    (struct repair){REPAIR_PUT_INODE, node->inode.number,
+						    .inode = node->inode});
+}
+
+/* Half a change looks like damage, so nothing else is judged until the stuck ones are gone. */
+static void forget_findings(struct model *model)
+{
+	problems_free(model->problems);
+	model->problems = array_new(sizeof(struct problem));
+	utarray_clear(model->orders);
+}
+
+static int make_pass(struct check *check)
+{
+	struct model *model = &check->model;
+	UT_array *stuck;
+	int error = await_changes(check, &stuck);
+
+	model_fini(model);
+	model_init(model, admin_store(check->client));
+	if (!error)
+		error = model_load(model, check->client);
+	if (!error)
+		analyse(model);
+	if (!error && utarray_len(stuck) > 0) {
+		forget_findings(model);
+		note_stuck(model, stuck);
+	}
+	problems_name(model->problems);
+	array_free(stuck);
+	return error;
+}
+
+/* Keeps the problems that all earlier passes had too, and replaces their fingerprints. */
+static void keep_confirmed(struct model *model, UT_array **fingerprints)
+{
+	UT_array *earlier = *fingerprints, *kept = array_new(sizeof(struct problem));
+	struct problem *problem;
+
+	*fingerprints = array_new(sizeof(uint64_t));
+	ARRAY_FOREACH(model->problems, problem) {
+		uint64_t fingerprint = problem_fingerprint(problem);
+
+		if (earlier && !array_contains(earlier, &fingerprint, by_number)) {
+			problem_fini(problem);
+			continue;
+		}
+		array_add(*fingerprints, &fingerprint);
+		array_add(kept, problem);
+	}
+	array_sort(*fingerprints, by_number);
+	array_free(earlier);
+	array_free(model->problems);
+	model->problems = kept;
+}
+
+/* Behind the fences, only orphans change, and the scans allow for that. */
+static int examine(struct check *check)
+{
+	UT_array *fingerprints = NULL;
+	bool blurred = true;
+	int error = 0;
+
+	for (unsigned pass = 0; pass < PASSES_MAX && blurred && !error; pass++) {
+		error = make_pass(check);
+		blurred = check->options->mode == CHECK_ONLY && model_is_blurred(&check->model);
+		if (blurred)
+			keep_confirmed(&check->model, &fingerprints);
+	}
+	array_free(fingerprints);
+	check->report->changed = blurred && !error;
+	return error;
+}
+
+static bool has_problems(const struct model *model)
+{
+	const struct problem *problem;
+
+	ARRAY_FOREACH(model->problems, problem)
+		if (problem->kind != PROBLEM_LOST_DATA)
+			return true;
+	return false;
+}
+
+static bool may_repair(const struct check *check)
+{
+	const struct problem *problem;
+	bool all_routine = true;
+
+	ARRAY_FOREACH(check->model.problems, problem)
+		all_routine &= problem_types[problem->kind].is_routine ||
+			       problem->kind == PROBLEM_LOST_DATA;
+	return check->options->mode == CHECK_AND_REPAIR ||
+	       (check->options->mode == CHECK_AND_REPAIR_ROUTINE && all_routine);
+}
+
+/* Moves the model's problems to the report. After a repair, the losses are listed anew. */
+static void hand_over(struct check *check, bool repaired)
+{
+	struct problem *problem;
+
+	ARRAY_FOREACH(check->model.problems, problem) {
+		problem->repaired = repaired;
+		problem->node = NULL;
+		problem->entry = NULL;
+		if (repaired && problem->kind == PROBLEM_LOST_DATA)
+			problem_fini(problem);
+		else
+			array_add(check->report->problems, problem);
+	}
+	utarray_clear(check->model.problems);
+	utarray_clear(check->model.orders);
+}
+
+static int look_at_data(struct check *check, bool is_first_look)
+{
+	/* What a scrub finds becomes a suspect. */
+	return flaws_check(&check->model, check->client, check->options->scrub && is_first_look);
+}
+
+static int look_at_names(struct check *check, bool is_first_look)
+{
+	(void)is_first_look;
+	return examine(check);
+}
+
+static int look_and_repair(struct check *check, int (*look)(struct check *, bool is_first_look))
+{
+	for (unsigned round = 0;; round++) {
+		int error = look(check, round == 0);
+
+		if (error)
+			return error;
+
+		bool repairs = round < REPAIR_ROUNDS_MAX && may_repair(check);
+		bool repaired = repairs && has_problems(&check->model);
+
+		if (repairs)
+			error = repair_all(check->client, check->model.orders);
+		hand_over(check, repaired && !error);
+		if (error || !repaired)
+			return error;
+	}
+}
+
+static int raise_fences(struct check *check)
+{
+	uint64_t deadline_ms = clock_ms() + LEAVING_MS;
+	int error;
+
+	while ((error = inspect_all(check->client, true, check->model.before)) == -EBUSY &&
+	       clock_ms() < deadline_ms)
+		usleep(PAUSE_US);
+	return error;
+}
+
+static int check_connected(struct check *check)
+{
+	struct report *report = check->report;
+	int error = check->options->mode == CHECK_ONLY ? 0 : raise_fences(check);
+
+	if (!error)
+		error = look_and_repair(check, look_at_names);
+	if (error)
+		return error;
+	report->inodes = report->object_bytes = 0;
+	for (uint32_t target = 0; target < check->model.store->target_count; target++) {
+		report->inodes += check->model.counted[target].inodes;
+		report->object_bytes += check->model.counted[target].object_bytes;
+	}
+	error = look_and_repair(check, look_at_data);
+	report->scrubbed = check->options->scrub && !error;
+	return error;
+}
+
+int check_store(const struct check_options *options, struct report *report)
+{
+	struct check check = {options, report};
+	int error = weft_connect(report->store_path, NULL, &check.client);
+
+	if (error)
+		return error;
+	model_init(&check.model, admin_store(check.client));
+	error = check_connected(&check);
+	model_fini(&check.model);
+	weft_disconnect(check.client);
+	return error;
+}

@@ -1,0 +1,166 @@
+/* Starts and stops the store. server/store/replacement.c has the steps of a replacement. */
+#include "tools/fsck/daemons.h"
+
+#include "client_lib/common/command_line.h"
+#include "client_lib/common/failure.h"
+#include "client_lib/common/files.h"
+#include "client_lib/common/generation.h"
+#include "client_lib/common/roster.h"
+#include "tools/common/stop.h"
+#include "tools/common/survey.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define UNMOUNTING_MS 1000
+
+struct presence {
+	uint32_t up_count;
+	uint32_t clients;
+};
+
+static int look(const struct store *store, struct presence *presence)
+{
+	struct survey survey;
+	int error = survey_init(&survey, store->path);
+
+	if (error)
+		return error;
+	error = survey_take(&survey, SURVEY_PATIENCE_MS);
+	*presence = (struct presence){survey.up_count};
+	for (uint32_t target = 0; target < store->target_count; target++)
+		if (!survey.reports[target].error)
+			presence->clients += survey.reports[target].status.clients;
+	survey_fini(&survey);
+	return error;
+}
+
+static int start(struct daemons *daemons)
+{
+	int error = site_choose(&daemons->start.site, &daemons->store);
+
+	return error ? error : start_store(daemons->store.path, &daemons->start);
+}
+
+/* What is needed to tell how a request for a replacement ended, or to take it back. */
+struct former {
+	uint32_t generation;
+	char host[ADDRESS_HOST_MAX]; /* empty if the target was not formatted */
+};
+
+static int ask_to_replace(const struct store *store, uint32_t target, struct former *former)
+{
+	char path[PATH_MAX];
+	int error = generation_read(store, target, &former->generation);
+
+	if (error == -ENOENT)
+		error = generation_write(store, target, 0);
+	if (!error)
+		error = store_read_formatted(store, target, former->host);
+	if (!error)
+		error = path_format(path, "%s/formatted/%u", store->path, target);
+	if (!error && unlink(path) != 0)
+		error = path_failure("remove", path);
+	return error == -ENOENT ? 0 : error;
+}
+
+/* If the start failed before the target's turn, it must not be replaced by some later one. */
+static void conclude(const struct store *store, uint32_t target, const struct former *former,
+		     bool started)
+{
+	uint32_t generation;
+
+	if (generation_read(store, target, &generation) != 0 || generation != former->generation)
+		return;
+	if (started)
+		command_say("target %u can be served, so it was not replaced", target);
+	else if (former->host[0] && store_write_formatted(store, target, former->host) != 0)
+		command_say("target %u will be replaced at the next start if it is missing",
+			    target);
+}
+
+static int start_replacing(struct daemons *daemons)
+{
+	static struct former formers[TARGETS_MAX];
+	const struct store *store = &daemons->store;
+	int error = 0;
+
+	for (uint32_t target = 0; target < store->target_count && !error; target++)
+		if (daemons->replaces[target])
+			error = ask_to_replace(store, target, &formers[target]);
+	if (!error)
+		error = start(daemons);
+
+	char cause[4 * KIB];
+
+	snprintf(cause, sizeof(cause), "%s", failure_text(error));
+	for (uint32_t target = 0; target < store->target_count; target++)
+		if (daemons->replaces[target])
+			conclude(store, target, &formers[target], !error);
+	return error ? failure(error, "%s", cause) : 0;
+}
+
+static bool replaces_any(const struct daemons *daemons)
+{
+	return memchr(daemons->replaces, true, sizeof(daemons->replaces));
+}
+
+static int take_turn(struct daemons *daemons)
+{
+	daemons->turn = open(daemons->store.path, O_RDONLY | O_CLOEXEC);
+	if (daemons->turn >= 0 && flock(daemons->turn, LOCK_EX) != 0 && errno == EINTR)
+		return failure(-ECANCELED, "interrupted");
+	return 0;
+}
+
+static void end_turn(struct daemons *daemons)
+{
+	if (daemons->turn >= 0)
+		close(daemons->turn);
+	daemons->turn = -1;
+}
+
+int daemons_start(struct daemons *daemons)
+{
+	const struct store *store = &daemons->store;
+	struct presence presence = {0};
+	int error = take_turn(daemons);
+
+	if (!error)
+		error = look(store, &presence);
+	if (error)
+		return error;
+	/* A mount may be connected only to daemons that are down. */
+	if (daemons->repairs && !roster_wait(store, ROLE_MOUNT, UNMOUNTING_MS))
+		return failure(-EBUSY, "%s is mounted; to repair it, run 'weft down' first",
+			       store->path);
+	if (replaces_any(daemons) && presence.clients > 0)
+		return failure(-EBUSY, "a client is connected; to repair %s, run 'weft down' first",
+			       store->path);
+	daemons->are_ours = presence.up_count == 0 &&
+			    !roster_signal(store, ROLE_MOUNT | ROLE_RANK | ROLE_DAEMON, 0);
+	if (replaces_any(daemons)) {
+		/* The rank of a damaged target keeps it, and keeps trying. */
+		if (!daemons->are_ours)
+			error = stop_store(store->path, daemons->start.site.patience_ms);
+		return error ? error : start_replacing(daemons);
+	}
+	if (presence.up_count < store->target_count)
+		error = start(daemons);
+	if (!daemons->are_ours)
+		end_turn(daemons);
+	return error;
+}
+
+int daemons_release(struct daemons *daemons)
+{
+	int error = daemons->are_ours
+			    ? stop_store(daemons->store.path, daemons->start.site.patience_ms)
+			    : 0;
+
+	end_turn(daemons);
+	return error;
+}

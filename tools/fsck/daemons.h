@@ -1,0 +1,22 @@
+/* The daemons for the length of a check: those that are not running are started, on the hosts that
+ * weft up would choose. Functions return 0 or a negative errno with a failure(). */
+#pragma once
+
+#include "tools/common/start.h"
+
+struct daemons {
+	/* Set by the caller */
+	struct store store;
+	struct start start;
+	bool repairs;
+	bool replaces[TARGETS_MAX];
+
+	bool are_ours; /* nothing of the store ran before */
+	int turn;      /* a lock that keeps weft up waiting, or -1 */
+};
+
+/* A target that is to be replaced is so only if it cannot be served. */
+MUST_CHECK int daemons_start(struct daemons *daemons);
+
+/* Stops a store that was down. Call it whether or not the start succeeded. */
+MUST_CHECK int daemons_release(struct daemons *daemons);

@@ -1,0 +1,161 @@
+/* fsck.weft: checks and repairs a store, through its daemons. */
+#include "client_lib/common/command_line.h"
+#include "client_lib/common/failure.h"
+#include "client_lib/common/size.h"
+#include "tools/fsck/check.h"
+#include "tools/fsck/daemons.h"
+#include "tools/fsck/status.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <unistd.h>
+
+struct given {
+	const char *no, *preen, *yes, *scrub, *json, *replace, *hosts, *hostfile, *wait, *ignored;
+};
+
+static struct given given;
+static struct daemons daemons = {.turn = -1};
+
+static const struct flag flags[] = {
+	{"no", 'n', NULL, "only check; safe on a mounted store", &given.no},
+	{"preen", 'p', NULL, "repair, if nothing need be given up for it", &given.preen},
+	{"yes", 'y', NULL, "repair everything", &given.yes},
+	{"scrub", 0, NULL, "also read every block, and check it", &given.scrub},
+	{"json", 0, NULL, "print the report as JSON", &given.json},
+	{"replace", 0, "TARGETS", "with -y: replace these lost targets with empty ones",
+	 &given.replace},
+	{"hosts", 0, "LIST", "start the daemons on these hosts", &given.hosts},
+	{"hostfile", 0, "FILE", "start the daemons on the hosts in this file", &given.hostfile},
+	{"interface", 0, "NAME", "have them use this network interface",
+	 &daemons.start.site.interface},
+	{"wait", 0, "SECONDS", "how long a host or a change may take (default 8)", &given.wait},
+	/* What fsck(8) and boot scripts pass to any checker. */
+	{"automatic", 'a', NULL, NULL, &given.preen},
+	{"force", 'f', NULL, NULL, &given.ignored},
+	{0},
+};
+
+static const struct command_line line = {
+	.name = "fsck.weft",
+	.operands = "STORE",
+	.about = "Check a Weft store, and repair it. A store that is down is started for this.",
+	.flags = flags,
+	.operands_least = 1,
+	.operands_most = 1,
+	.usage_status = FSCK_MISUSED,
+};
+
+static enum check_mode choose_mode(void)
+{
+	if (!!given.no + !!given.preen + !!given.yes > 1)
+		command_misused("give only one of -n, -p and -y");
+	if (given.replace && !given.yes)
+		command_misused("--replace gives up what a target held, so it needs -y");
+	if (given.hosts && given.hostfile)
+		command_misused("give --hosts or --hostfile, not both");
+	return given.yes ? CHECK_AND_REPAIR : given.preen ? CHECK_AND_REPAIR_ROUTINE : CHECK_ONLY;
+}
+
+static void choose_replacements(void)
+{
+	char *list = copy_text(given.replace), *rest = list;
+
+	for (const char *word; (word = strsep(&rest, ","));) {
+		uint32_t target;
+		int error = count_parse(word, 0, daemons.store.target_count - 1, &target);
+
+		if (error)
+			command_misused("--replace: %s", failure_text(error));
+		daemons.replaces[target] = true;
+	}
+	free(list);
+}
+
+static int read_hosts(struct hosts *hosts)
+{
+	if (!given.hosts)
+		return given.hostfile ? hosts_read(hosts, given.hostfile) : 0;
+
+	char *list = copy_text(given.hosts);
+	int error = hosts_parse(hosts, list, "--hosts");
+
+	free(list);
+	return error;
+}
+
+/* With none of -n, -p and -y, someone at a terminal is shown the problems and asked. */
+static bool asks(const struct report *report)
+{
+	return !given.no && !given.preen && !given.yes && !given.json && isatty(STDIN_FILENO) &&
+	       report_status(report) != 0;
+}
+
+static int ask_and_repair(struct check_options options, struct report *report, bool *printed)
+{
+	char answer[8];
+
+	report_print(report, "");
+	fputs("Repair all of this? [y/N] ", stdout);
+	fflush(stdout);
+	if (!fgets(answer, sizeof(answer), stdin) || (answer[0] != 'y' && answer[0] != 'Y')) {
+		*printed = true;
+		return requests_check_cancelled();
+	}
+	problems_free(report->problems);
+	report->problems = array_new(sizeof(struct problem));
+	options.mode = CHECK_AND_REPAIR;
+	return check_store(&options, report);
+}
+
+static int run(const struct check_options *options, struct report *report, bool *printed)
+{
+	int error = store_open(report->store_path, &daemons.store);
+
+	if (error)
+		return error;
+	report->store_path = daemons.store.path;
+	if (given.replace)
+		choose_replacements();
+	daemons.repairs = options->mode != CHECK_ONLY;
+	daemons.start.site.patience_ms = options->patience_ms;
+	error = read_hosts(&daemons.start.site.hosts);
+	if (!error)
+		error = daemons_start(&daemons);
+	if (!error)
+		error = check_store(options, report);
+	return !error && asks(report) ? ask_and_repair(*options, report, printed) : error;
+}
+
+static int finish(int error)
+{
+	if (command_finish(error) == 0)
+		return 0;
+	return error == -ECANCELED ? FSCK_CANCELLED : FSCK_FAILED;
+}
+
+int main(int argc, char **argv)
+{
+	struct report report = {command_line_parse(&line, argc, argv)[0],
+				array_new(sizeof(struct problem))};
+	const struct check_options options = {choose_mode(), given.scrub != NULL,
+					      site_patience_ms(given.wait)};
+	bool printed = false;
+
+	setlocale(LC_CTYPE, "");
+	requests_catch_signals();
+
+	int error = run(&options, &report, &printed);
+	const char *cause = error ? failure_text(error) : NULL;
+
+	if (given.json)
+		report_print_json(&report, cause);
+	else if (!printed)
+		report_print(&report, cause);
+
+	int status = report_status(&report) | finish(error);
+
+	problems_free(report.problems);
+	error = daemons_release(&daemons);
+	return status | (error ? finish(error) : 0);
+}

@@ -1,0 +1,77 @@
+/* A store's names, inodes and objects, in memory. The checks change the model into what the store
+ * should be, so one fault gives one problem, and note the orders that do the same to the store. */
+#pragma once
+
+#include "tools/fsck/requests.h"
+
+struct entry {
+	struct node *directory, *node;
+	uint32_t type;
+	bool dropped;
+	bool planned;       /* it is not in the store yet */
+	struct entry *next; /* in the directory */
+	char name[];
+};
+
+struct object {
+	uint32_t target;
+	bool is_stray;
+	struct found_object found;
+	UT_array *flaws; /* of struct found_flaw, ascending; or NULL */
+	struct object *next;
+};
+
+/* Whatever is known of one inode number. */
+struct node {
+	struct inode inode; /* its mode is 0 if there is none */
+	struct found_extras extras;
+	bool has_extras;
+	bool is_orphan;     /* the reaper will see to it */
+	bool dirty;         /* the inode is to be stored */
+	bool recounted;     /* a repair changes its counts, so they are no problem of their own */
+	bool rebuilt;       /* its inode was lost */
+	bool condemned;     /* it goes, and its names with it */
+	bool reached;       /* a directory that is known to lie beneath the root */
+	bool climbed;       /* in the search for a cycle */
+	uint32_t names;     /* entries that lead to it */
+	struct entry *name; /* one of those */
+	struct entry *entries;
+	struct object *objects;
+	UT_hash_handle hh;
+};
+
+struct model {
+	const struct store *store;
+	struct node *nodes;
+	UT_array *orphan_ranges;
+	struct inspection *before, *after; /* one for each target, from either side of the scans */
+	struct inspection *counted;        /* the totals that the scans add up to */
+	UT_array *problems;                /* of struct problem */
+	UT_array *orders;                  /* of struct order */
+};
+
+#define NODES_FOREACH(model, node) for ((node) = (model)->nodes; (node); (node) = (node)->hh.next)
+
+void model_init(struct model *model, const struct store *store);
+void model_fini(struct model *model);
+
+/* Reads the whole store. Returns 0, or a negative errno with a failure(). */
+MUST_CHECK int model_load(struct model *model, struct weft *client);
+
+/* Whether a target changed while it was read. */
+bool model_is_blurred(const struct model *model);
+
+/* NULL if nothing mentions the number. */
+struct node *model_find(const struct model *model, uint64_t number);
+
+/* Finds or adds. */
+struct node *model_node(struct model *model, uint64_t number);
+
+struct entry *model_add_entry(struct node *directory, const char *name, struct node *node,
+			      uint32_t type);
+
+void model_order(struct model *model, uint32_t target, struct repair repair);
+
+/* A path, for the caller to free. Where no names lead from the root, it starts with "#INODE". */
+char *entry_path(const struct entry *entry);
+char *node_path(const struct node *node);

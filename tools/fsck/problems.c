@@ -1,0 +1,124 @@
+/* The table of problems, and lists of them. */
+#include "tools/fsck/problems.h"
+
+#include <sodium.h>
+
+#define CORRECT "correct it"
+#define REMOVE_ENTRY "remove the entry"
+#define RECORD_LOSS "record the loss; the bytes read as errors until they are overwritten"
+
+const struct problem_type problem_types[] = {
+	[PROBLEM_UNFINISHED_CHANGE] = {"unfinished_change", "a change to it cannot be finished",
+				       "give the change up", false},
+	[PROBLEM_REPLACED_TARGET] = {"replaced_target", "it replaces a lost target",
+				     "mark what the old one held as lost", false},
+	[PROBLEM_WRONG_COUNTER] = {"wrong_counter", "it would give out inode numbers in use",
+				   "skip them", true},
+	[PROBLEM_WRONG_TOTALS] = {"wrong_totals", "its totals of inodes and bytes are wrong",
+				  "correct them", true},
+	[PROBLEM_MISSING_INODE] = {"missing_inode", "its inode is lost, but not its contents",
+				   "make a new inode, with access for you alone", false},
+	[PROBLEM_DANGLING_ENTRY] = {"dangling_entry", "its inode and its contents are lost",
+				    REMOVE_ENTRY, false},
+	[PROBLEM_STRAY_ENTRY] = {"stray_entry", "the entry is in something that is no directory",
+				 REMOVE_ENTRY, false},
+	[PROBLEM_WRONG_TYPE] = {"wrong_type", "the entry has another type than its inode", CORRECT,
+				true},
+	[PROBLEM_EXTRA_NAME] = {"extra_name", "the directory has another name", REMOVE_ENTRY,
+				false},
+	[PROBLEM_CYCLE] = {"cycle", "the directory lies beneath itself", REMOVE_ENTRY, false},
+	[PROBLEM_UNATTACHED_INODE] = {"unattached_inode", "no path leads to it",
+				      "name it in /lost+found", true},
+	[PROBLEM_WRONG_PARENT] = {"wrong_parent", "its parent is wrong", CORRECT, true},
+	[PROBLEM_WRONG_LINKS] = {"wrong_links", "its link count is wrong", CORRECT, true},
+	[PROBLEM_WRONG_ENTRY_COUNT] = {"wrong_entry_count", "its count of entries is wrong",
+				       CORRECT, true},
+	[PROBLEM_WRONG_XATTR_COUNT] = {"wrong_xattr_count",
+				       "its count of extended attributes is wrong", CORRECT, true},
+	[PROBLEM_EMPTY_SYMLINK] = {"empty_symlink", "the symbolic link has lost its destination",
+				   "remove it", false},
+	[PROBLEM_ORPHANED_XATTRS] = {"orphaned_xattrs", "only extended attributes are left of it",
+				     "give them to an empty file", true},
+	[PROBLEM_WRONG_SIZE] = {"wrong_size", "its size does not cover its contents", CORRECT,
+				true},
+	[PROBLEM_WRONG_BOUND] = {"wrong_bound", "it has more objects than its inode says", CORRECT,
+				 true},
+	[PROBLEM_WRONG_EPOCH] = {"wrong_epoch", "its inode has missed a truncation", CORRECT, true},
+	[PROBLEM_ORPHANED_OBJECT] = {"orphaned_object", "it has objects, but no inode and no name",
+				     "make a file of their data, if any, in /lost+found", true},
+	[PROBLEM_MISPLACED_OBJECT] = {"misplaced_object", "an object has no place in its layout",
+				      "move its data to the target's set-aside folder", false},
+	[PROBLEM_UNRECORDED_OBJECT] = {"unrecorded_object", "an object's file has no record",
+				       "take the file as it is", false},
+	[PROBLEM_MISSING_OBJECT] = {"missing_object", "an object's file is missing", RECORD_LOSS,
+				    false},
+	[PROBLEM_SHORT_OBJECT] = {"short_object", "an object's file is too short", RECORD_LOSS,
+				  false},
+	[PROBLEM_BAD_BLOCKS] = {"bad_blocks", "blocks are damaged", RECORD_LOSS, false},
+	[PROBLEM_LOST_DATA] = {"lost_data", "data is lost"},
+};
+
+struct problem *problem_add(struct model *model, enum problem_kind kind, const struct node *node)
+{
+	return array_add(
+		model->problems,
+		&(struct problem){kind, NO_TARGET, node ? node->inode.number : 0, .node = node});
+}
+
+uint64_t problem_compare(struct model *model, enum problem_kind kind, struct node *node,
+			 uint64_t found, uint64_t expected)
+{
+	bool follows_from_repair = kind == PROBLEM_WRONG_LINKS ||
+				   kind == PROBLEM_WRONG_ENTRY_COUNT ||
+				   kind == PROBLEM_WRONG_PARENT;
+
+	node->dirty |= found != expected;
+	if (found != expected && !node->rebuilt && !(node->recounted && follows_from_repair)) {
+		struct problem *problem = problem_add(model, kind, node);
+
+		problem->found = found;
+		problem->expected = expected;
+	}
+	return expected;
+}
+
+void problems_name(UT_array *problems)
+{
+	struct problem *problem;
+
+	ARRAY_FOREACH(problems, problem)
+		if (problem->node && !problem->path)
+			problem->path = problem->entry ? entry_path(problem->entry)
+						       : node_path(problem->node);
+}
+
+uint64_t problem_fingerprint(const struct problem *problem)
+{
+	static const uint8_t key[crypto_shorthash_KEYBYTES];
+	const struct node *node = problem->node;
+	struct moment changed = node && !node->rebuilt ? node->inode.changed : (struct moment){0};
+	uint64_t fingerprint,
+		facts[] = {problem->kind,      problem->target,   problem->inode,
+			   problem->found,     problem->expected, (uint64_t)changed.seconds,
+			   changed.nanoseconds};
+
+	crypto_shorthash((uint8_t *)&fingerprint, (const uint8_t *)facts, sizeof(facts), key);
+	return fingerprint;
+}
+
+void problem_fini(struct problem *problem)
+{
+	array_free(problem->ranges);
+	free(problem->path);
+}
+
+void problems_free(UT_array *problems)
+{
+	struct problem *problem;
+
+	if (!problems)
+		return;
+	ARRAY_FOREACH(problems, problem)
+		problem_fini(problem);
+	array_free(problems);
+}

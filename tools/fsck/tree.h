@@ -1,0 +1,7 @@
+/* The checks of names: that they form one tree, and that the inodes' counts agree with it. */
+#pragma once
+
+#include "tools/fsck/model.h"
+
+/* Call after inodes_check(). */
+void tree_check(struct model *model);
