@@ -24,7 +24,7 @@ static struct moment moment_of(struct timespec time)
 
 struct stat attributes_show(const struct inode *inode)
 {
-	nodes_show(inode);
+	nodes_note_shown(inode);
 	return (struct stat){
 		.st_ino = inode->number,
 		.st_mode = inode->mode,
@@ -39,6 +39,23 @@ struct stat attributes_show(const struct inode *inode)
 		.st_mtim = timespec_of(inode->modified),
 		.st_ctim = timespec_of(inode->changed),
 	};
+}
+
+void attributes_catch_up(const struct inode *inode)
+{
+	if (nodes_has_attributes_of(inode))
+		return;
+	kernel_forget_attributes(inode->number);
+	nodes_note_attributes(inode);
+}
+
+void attributes_catch_up_with_pages(const struct inode *inode)
+{
+	if (!nodes_has_pages_of(inode)) {
+		kernel_forget_pages(inode->number, 0, 0);
+		nodes_note_pages(inode->number, version_of(inode));
+	}
+	attributes_catch_up(inode);
 }
 
 static void reply_attributes(fuse_req_t request, const struct inode *inode, double seconds)

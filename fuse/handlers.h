@@ -16,6 +16,10 @@ void locks_add_handlers(struct fuse_lowlevel_ops *table);
 /* attributes.c: an inode as the kernel is given it. */
 struct stat attributes_show(const struct inode *inode);
 
+/* attributes.c: has the kernel drop what it holds of older versions of a file. */
+void attributes_catch_up(const struct inode *inode);
+void attributes_catch_up_with_pages(const struct inode *inode);
+
 /* names.c: an entry for the kernel, from the result of nodes_store(). */
 struct fuse_entry_param names_show(uint64_t directory, const char *name, const struct inode *inode,
 				   double seconds);
@@ -29,6 +33,7 @@ struct fuse_entry_param names_show_made(uint64_t directory, const char *name,
 /* opens.c: what a file handle of the kernel's stands for. */
 struct handle {
 	struct weft_file *file;
+	struct version opened;
 	bool direct;      /* it bypasses the page cache */
 	atomic_bool lent; /* it has given a ticket to writers */
 };

@@ -88,7 +88,8 @@ int layout_xattr_set(uint64_t number, const char *name, struct blob value, struc
 	struct set_inode_request set = {FIELD_LAYOUT};
 	char text[64] = "";
 
-	if (value.bytes == 0 || value.bytes >= sizeof(text))
+	if (value.bytes == 0 || value.bytes >= sizeof(text) ||
+	    memchr(value.data, 0, value.bytes - 1))
 		return -EINVAL;
 	memcpy(text, value.data, value.bytes);
 

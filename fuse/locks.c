@@ -19,12 +19,16 @@
 #define RETRY_DELAY_US_MAX 40000
 #define TRY_US_MAX 1000000 /* one file's daemon being away must not hold up the others */
 
+/* A flock of another mount may belong to a file that its program has closed already, and whose
+ * RELEASE is on its way. So even LOCK_NB is refused only after this long. */
+#define FOREIGN_RELEASE_US 200000
+
 struct waiter {
 	fuse_req_t request;
 	struct weft_file *file;
 	struct lock lock;
-	bool sleeps; /* if not, it waits only while a restarted daemon grants no locks */
-	uint64_t tried_us;
+	bool sleeps; /* until the lock is free, or a signal comes */
+	uint64_t arrived_us, tried_us;
 	uint64_t delay_us;
 	struct waiter *prev, *next;
 };
@@ -53,32 +57,40 @@ static int revalidate(struct open_inode *file)
 	if (error)
 		return error;
 	nodes_store_changed(&inode, asked);
-
-	bool attributes_differ = nodes_show(&inode);
-
-	if (nodes_validate_pages(&inode))
-		kernel_forget_pages(file->number, 0, 0);
-	else if (attributes_differ)
-		kernel_forget_attributes(file->number);
+	attributes_catch_up_with_pages(&inode);
 	return 0;
 }
 
-static int try_lock(struct weft_file *file, struct lock lock)
+static int change_lock(struct weft_file *file, struct lock lock, bool *in_this_mount)
 {
-	bool in_this_mount;
-
 	if (lock.mode != LOCK_MODE_EXCLUSIVE &&
 	    locks_held(file->inode, lock) == LOCK_MODE_EXCLUSIVE)
 		data_write_back_maps(file->inode->number);
 
-	int error = locks_try(file, lock, &in_this_mount);
+	int error = locks_try(file, lock, in_this_mount);
 
 	/* close(2) returns before the kernel's RELEASE has been served, which may free the lock. */
-	if (error == -EAGAIN && in_this_mount && loop_await_releases())
-		error = locks_try(file, lock, &in_this_mount);
+	if (error == -EAGAIN && *in_this_mount && loop_await_releases())
+		error = locks_try(file, lock, in_this_mount);
 	if (!error && lock.mode != LOCK_MODE_EXCLUSIVE)
 		locks_eased();
-	return error || lock.mode == LOCK_MODE_NONE ? error : revalidate(file->inode);
+	return error;
+}
+
+/* Returns -EBUSY if it has to be tried again. */
+static int try_lock(struct waiter *waiter)
+{
+	bool in_this_mount;
+	int error = change_lock(waiter->file, waiter->lock, &in_this_mount);
+	bool may_be_closed = waiter->lock.space == LOCK_SPACE_FLOCK && !in_this_mount &&
+			     waiter->tried_us - waiter->arrived_us < FOREIGN_RELEASE_US;
+
+	if (error == -EAGAIN && (waiter->sleeps || may_be_closed))
+		return -EBUSY;
+	if (error || waiter->lock.mode == LOCK_MODE_NONE)
+		return error;
+	waiter->sleeps = false; /* it has the lock, so a signal must not make it fail any more */
+	return revalidate(waiter->file->inode);
 }
 
 static bool is_called_off(const struct waiter *waiter)
@@ -95,11 +107,6 @@ static bool try_is_abandoned(void *context)
 	return stopping || is_called_off(waiter) || clock_us() - waiter->tried_us > TRY_US_MAX;
 }
 
-static bool must_wait(const struct waiter *waiter, int error)
-{
-	return error == -EBUSY || (error == -EAGAIN && waiter->sleeps);
-}
-
 /* Returns whether it has been answered. */
 static bool serve(struct waiter *waiter, bool now)
 {
@@ -111,8 +118,8 @@ static bool serve(struct waiter *waiter, bool now)
 		waiter->tried_us = clock_us();
 		waiter->delay_us = MIN(2 * waiter->delay_us, RETRY_DELAY_US_MAX);
 		wait_set_abandonment(try_is_abandoned, waiter);
-		error = try_lock(waiter->file, waiter->lock);
-		if (must_wait(waiter, error) || error == -EINTR)
+		error = try_lock(waiter);
+		if (error == -EBUSY || error == -EINTR)
 			return false;
 	}
 	reply_status(waiter->request, error);
@@ -193,13 +200,19 @@ void locks_stop(void)
 static void set_lock(fuse_req_t request, const struct fuse_file_info *info, struct lock lock,
 		     bool sleeps)
 {
-	struct waiter waiter = {request,    handle_of(info)->file, lock, sleeps,
-				clock_us(), RETRY_DELAY_US_MIN};
+	uint64_t now_us = clock_us();
+	struct waiter waiter = {.request = request,
+				.file = handle_of(info)->file,
+				.lock = lock,
+				.sleeps = sleeps,
+				.arrived_us = now_us,
+				.tried_us = now_us,
+				.delay_us = RETRY_DELAY_US_MIN};
 
 	request_begin(request);
 
-	int error = try_lock(waiter.file, lock);
-	if (must_wait(&waiter, error)) {
+	int error = try_lock(&waiter);
+	if (error == -EBUSY) {
 		error = enqueue(waiter);
 		if (!error)
 			return;
@@ -277,7 +290,8 @@ int locks_close(struct handle *handle, uint64_t owner)
 {
 	struct lock all = {.owner = owner, .space = LOCK_SPACE_RANGE, .end = LOCK_END_OF_FILE};
 
-	return locks_held(handle->file->inode, all) ? try_lock(handle->file, all) : 0;
+	return locks_held(handle->file->inode, all) ? change_lock(handle->file, all, &(bool){false})
+						    : 0;
 }
 
 void locks_add_handlers(struct fuse_lowlevel_ops *table)

@@ -9,8 +9,9 @@
 struct fuse_entry_param names_show(uint64_t directory, const char *name, const struct inode *inode,
 				   double seconds)
 {
-	bool may_cache =
-		!S_ISREG(inode->mode) || nodes_remember_name(inode->number, directory, name);
+	/* An open checks a file's name, but cannot know which symbolic links led there. */
+	bool may_cache = S_ISREG(inode->mode) ? nodes_remember_name(inode->number, directory, name)
+					      : !S_ISLNK(inode->mode);
 
 	return (struct fuse_entry_param){
 		.ino = inode->number,

@@ -13,11 +13,6 @@
 #define NODES_MAX 131072
 #define KERNEL_SLACK_US 100000 /* its time-outs start later than ours, and count in ticks */
 
-struct version {
-	struct moment changed;
-	uint64_t size;
-};
-
 struct node {
 	uint64_t number;
 	struct inode inode; /* with a mode of 0 if there has been none */
@@ -25,6 +20,7 @@ struct node {
 	uint64_t change; /* the mount's last to it */
 	bool removed;
 	struct version shown, pages;
+	bool shown_several; /* of replies that cross, the kernel may keep the older */
 	unsigned uses[USE_COUNT];
 
 	uint64_t directory;
@@ -180,6 +176,16 @@ static bool get_cached(uint64_t number, struct inode *inode, double *seconds, bo
 	return *seconds > 0;
 }
 
+/* An answer may have been overtaken by the report and the close of this mount's last writer. */
+static void prefer_newer(struct inode *inode)
+{
+	struct inode cached;
+
+	get_cached(inode->number, &cached, &(double){0}, &(bool){false});
+	if (moment_compare(cached.changed, inode->changed) > 0)
+		*inode = cached;
+}
+
 int nodes_get(uint64_t number, struct inode *inode, double *seconds)
 {
 	bool removed;
@@ -192,6 +198,8 @@ int nodes_get(uint64_t number, struct inode *inode, double *seconds)
 
 	if (!error)
 		*seconds = nodes_store(inode, asked);
+	if (*seconds < 0)
+		prefer_newer(inode);
 	*seconds = MAX(*seconds, 0);
 	/* Such as a working directory, which needs no open handle to stay in use. */
 	if (error == -ESTALE && removed) {
@@ -201,31 +209,59 @@ int nodes_get(uint64_t number, struct inode *inode, double *seconds)
 	return error;
 }
 
-static bool replace_version(struct version *version, const struct inode *inode)
+struct version version_of(const struct inode *inode)
 {
-	bool differs = moment_compare(version->changed, inode->changed) != 0 ||
-		       version->size != inode->size;
-
-	*version = (struct version){inode->changed, inode->size};
-	return differs;
+	return (struct version){inode->changed, inode->size};
 }
 
-bool nodes_show(const struct inode *inode)
+static bool versions_differ(struct version one, struct version other)
 {
-	struct node *node = node_lock(inode->number);
-	bool differs = replace_version(&node->shown, inode);
-
-	node_unlock(node);
-	return differs;
+	return moment_compare(one.changed, other.changed) != 0 || one.size != other.size;
 }
 
-bool nodes_validate_pages(const struct inode *inode)
+void nodes_note_shown(const struct inode *inode)
 {
 	struct node *node = node_lock(inode->number);
-	bool differs = replace_version(&node->pages, inode);
+
+	node->shown_several |= versions_differ(node->shown, (struct version){0}) &&
+			       versions_differ(node->shown, version_of(inode));
+	node->shown = version_of(inode);
+	node_unlock(node);
+}
+
+bool nodes_has_attributes_of(const struct inode *inode)
+{
+	struct node *node = node_lock(inode->number);
+	bool has = !node->shown_several && !versions_differ(node->shown, version_of(inode));
 
 	node_unlock(node);
-	return differs;
+	return has;
+}
+
+void nodes_note_attributes(const struct inode *inode)
+{
+	struct node *node = node_lock(inode->number);
+
+	node->shown = version_of(inode);
+	node->shown_several = false;
+	node_unlock(node);
+}
+
+bool nodes_has_pages_of(const struct inode *inode)
+{
+	struct node *node = node_lock(inode->number);
+	bool has = !versions_differ(node->pages, version_of(inode));
+
+	node_unlock(node);
+	return has;
+}
+
+void nodes_note_pages(uint64_t number, struct version version)
+{
+	struct node *node = node_lock(number);
+
+	node->pages = version;
+	node_unlock(node);
 }
 
 static bool has_name(const struct node *node, uint64_t directory, const char *name)

@@ -29,11 +29,25 @@ void nodes_outdate(uint64_t number);
 /* Gets an inode from the cache or from its home, and for how many seconds it holds. */
 MUST_CHECK int nodes_get(uint64_t number, struct inode *inode, double *seconds);
 
-/* Notes which version of an inode the kernel has. Returns whether it had another. */
-bool nodes_show(const struct inode *inode);
+/* What tells one state of a file from another. */
+struct version {
+	struct moment changed;
+	uint64_t size;
+};
 
-/* Notes which version the kernel's pages will be of. Returns whether they are of another. */
-bool nodes_validate_pages(const struct inode *inode);
+struct version version_of(const struct inode *inode);
+
+/* Says that the kernel is being given these attributes. */
+void nodes_note_shown(const struct inode *inode);
+
+/* Whether the kernel is sure to hold no attributes, or no pages, older than this inode. */
+bool nodes_has_attributes_of(const struct inode *inode);
+bool nodes_has_pages_of(const struct inode *inode);
+
+/* These say so. Call them only once the kernel has dropped the older ones: other threads go by it.
+ */
+void nodes_note_attributes(const struct inode *inode);
+void nodes_note_pages(uint64_t number, struct version version);
 
 /* An OPEN carries no name, so the mount remembers the one under which the kernel caches a file.
  * Returns false if it already has another for it; then this one must not be cached. */

@@ -16,13 +16,19 @@ struct handle *handle_of(const struct fuse_file_info *info)
 	return (struct handle *)(uintptr_t)info->fh;
 }
 
+/* Whatever can be read can be mapped. */
+static bool may_use_pages(const struct handle *handle)
+{
+	return !handle->direct || (handle->file->access & ACCESS_READ);
+}
+
 static void count_uses(const struct handle *handle, int change)
 {
 	uint64_t number = handle->file->inode->number;
 
 	if (handle->lent)
 		nodes_count_use(number, USE_LENT, change);
-	if (!handle->direct || (handle->file->access & ACCESS_READ))
+	if (may_use_pages(handle))
 		nodes_count_use(number, USE_CACHED, change);
 	if (handle->file->access == (ACCESS_READ | ACCESS_WRITE))
 		nodes_count_use(number, USE_MAPPABLE, change);
@@ -114,6 +120,23 @@ static uint32_t access_of(const struct fuse_file_info *info)
 	return access ? access : ACCESS_READ;
 }
 
+/* Returns whether the kernel's pages may stay. It drops them only after the reply, which is soon
+ * enough unless another handle can read them meanwhile. */
+static bool catch_up(struct handle *handle)
+{
+	/* Taken after the handle was counted, so a direct write is either in it or drops the pages.
+	 */
+	struct inode inode = open_inode_view(handle->file->inode);
+
+	handle->opened = version_of(&inode);
+	if (nodes_count_use(inode.number, USE_CACHED, 0) > (may_use_pages(handle) ? 1 : 0)) {
+		attributes_catch_up_with_pages(&inode);
+		return true;
+	}
+	attributes_catch_up(&inode);
+	return nodes_has_pages_of(&inode);
+}
+
 static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
 {
 	struct asked asked = nodes_ask();
@@ -131,9 +154,7 @@ static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info
 		return;
 	}
 	nodes_store_changed(&inode, asked);
-	if (nodes_show(&inode))
-		kernel_forget_attributes(number);
-	info->keep_cache = !nodes_validate_pages(&inode);
+	info->keep_cache = catch_up(handle_of(info));
 	if (fuse_reply_open(request, info) != 0)
 		handle_free(handle_of(info));
 }
@@ -227,7 +248,7 @@ static void on_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_inf
 
 static void on_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
 {
-	(void)number;
+	nodes_note_pages(number, handle_of(info)->opened);
 	handle_free(handle_of(info));
 	reply_status(request, 0);
 }
