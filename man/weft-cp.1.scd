@@ -26,14 +26,16 @@ a link, unless the operand ends with a slash.
 Each file is written as *.weft-partial-*\* beside its destination, and renamed
 when it is whole. So an existing file is replaced and not overwritten, and a
 device or a pipe is refused as a file's destination. A copy that is interrupted
-removes its partial files; after one that was killed, the next copy does.
+removes its partial files; after one that was killed, the next copy does (from
+another host, once they are ten minutes old).
 
 A file whose destination has its size and modification time is skipped, so a copy
 can be run again to finish it. As with *cp*, a second *weft cp tree new* would
 make _new/tree_: use *-T*, or name the folder above, in a command that may be
 repeated.
 
-A file that fails is named, and the rest are copied. A full disk stops the copy.
+A file that fails, or changes while it is copied, is named and left out, and the
+rest are copied. A full disk stops the copy.
 
 # OPTIONS
 

@@ -18,9 +18,9 @@ Mounts go even if they are in use. What programs have written is flushed first;
 their open files then fail.
 
 It does not wait for the dead. Dead mounts are cleared, and stopped processes
-are resumed so that they can end cleanly. While every daemon answers, mounts and
-daemons get up to two minutes each to finish. Otherwise one that is waiting for
-a dead daemon is killed after a moment, with a warning. A host that cannot be
+are resumed so that they can end cleanly. Mounts and daemons that are
+getting on with their work have up to two minutes each. A mount that is only
+waiting for a dead daemon is killed after a moment. A host that cannot be
 reached is named and passed over.
 
 # OPTIONS
@@ -37,8 +37,8 @@ reached is named and passed over.
 
 # EXIT STATUS
 
-1 if the store cannot be read, its daemons refuse its key, a mount on this host
-cannot be removed, a daemon fails to put its data on the disk, or one still
+1 if the store cannot be read, its daemons refuse its key, a mount cannot be flushed
+or removed, a daemon fails to put its data on the disk, or one still
 answers at the end.
 
 # SEE ALSO

@@ -12,7 +12,7 @@ weft up - start a Weft store and mount it
 
 Makes the store and its folders if they are missing, starts whichever daemons
 are not running, mounts the store at _MOUNT_ on every host, and returns when all
-are ready. If any part fails, all that this call started is stopped again.
+are ready. If any part fails, a store that was down stays wholly down.
 
 It is safe to repeat. It then starts a target whose rank has died, resumes a
 stopped daemon, and replaces a dead mount. If _STORE_ is a mount point and
@@ -58,7 +58,8 @@ On one host, daemons listen on loopback only, unless *--interface* is given.
 
 *--interface* _NAME_
 	The network interface on which daemons listen, and over which *mpirun*
-	starts them. By default a daemon keeps its last address, or takes the one
+	starts them. It is remembered with the hosts. By default a daemon keeps its
+	last address, or takes the one
 	whose subnet the most other hosts share.
 
 *-o*, *--options* _LIST_

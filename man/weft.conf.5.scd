@@ -54,13 +54,16 @@ _targets/N_, or _DATA_/weft-_ID_/_N_
 	locks _N.lock_ beside it.
 
 _formatted/N_
-	Shows that target _N_ was formatted, and names the host that had it last.
+	Shows that target _N_ was formatted, and names the host that had it last and
+	the random word in its folder's file _instance_. A folder with another word
+	is not that target.
 
 _addresses/N_
 	The IP address, port and host at which it was last served.
 
-_hosts_
-	The hosts of the last start, unless that was on one host alone.
+_hosts_, _interface_
+	The hosts and the *--interface* of the last start, unless that was only on the
+	caller's host.
 
 _run/_
 	An empty file for each running process, by which *weft-down*(1) finds it.

@@ -58,6 +58,8 @@ static _Noreturn void become(const struct spawn *spawn, pid_t parent)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	if (spawn->own_session)
 		setsid();
+	if (spawn->own_group)
+		setpgid(0, 0);
 	prctl(PR_SET_PDEATHSIG, spawn->signal_if_orphaned);
 	arrange_descriptors(spawn);
 	if ((!spawn->signal_if_orphaned || getppid() == parent) && chdir("/") == 0)

@@ -15,7 +15,7 @@ struct spawn {
 	const char *const *argv; /* argv[0] is the program's path */
 	int output_fd, error_fd;
 	int passed_fds[2];
-	bool own_session;
+	bool own_session, own_group;
 	int signal_if_orphaned;
 };
 

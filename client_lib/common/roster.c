@@ -21,7 +21,7 @@
 static const char *const role_names[] = {"mount", "daemon", "rank", "mpirun"};
 
 struct entry {
-	const char *name;
+	const char *name, *host;
 	enum role role;
 	pid_t pid;
 	bool is_here;
@@ -54,6 +54,7 @@ static bool parse_entry(const char *name, struct entry *entry)
 		return false;
 	*entry = (struct entry){
 		.name = name,
+		.host = name + (cursor - copy),
 		.pid = (pid_t)strtol(fields[1], NULL, 10),
 		.is_here = strcmp(cursor, this_host(host)) == 0,
 	};
@@ -162,12 +163,15 @@ bool roster_wait(const struct store *store, unsigned roles, uint32_t patience_ms
 	return true;
 }
 
-bool roster_lists_other_hosts(const struct store *store, unsigned roles)
+bool roster_find_other_host(const struct store *store, unsigned roles, char host[ADDRESS_HOST_MAX])
 {
 	struct entry entry;
 	bool found = false;
 
-	for (DIR *roster = open_roster(store); next_entry(roster, roles, &entry);)
+	for (DIR *roster = open_roster(store); next_entry(roster, roles, &entry);) {
 		found |= !entry.is_here;
+		if (host && !entry.is_here)
+			snprintf(host, ADDRESS_HOST_MAX, "%s", entry.host);
+	}
 	return found;
 }

@@ -27,5 +27,6 @@ unsigned roster_signal(const struct store *store, unsigned roles, int signal_num
 /* Waits until this host has no process in these roles. Returns false if the time ran out. */
 bool roster_wait(const struct store *store, unsigned roles, uint32_t patience_ms);
 
-/* Whether any process in these roles is listed for another host. It may have died since. */
-bool roster_lists_other_hosts(const struct store *store, unsigned roles);
+/* Whether a process in these roles is listed for another host; it may have died since. Stores one
+ * such host, unless host is NULL. */
+bool roster_find_other_host(const struct store *store, unsigned roles, char host[ADDRESS_HOST_MAX]);

@@ -114,47 +114,40 @@ static int check_empty(const char *path)
 }
 
 /* The key's file is made first, and exclusively, so one of two racing creators wins. */
-static int create_key(struct store *store)
+static int create_key(struct store *store, const char *path)
 {
-	char path[PATH_MAX], text[2 * STORE_KEY_BYTES + 2];
-	int error = path_format(path, "%s/" KEY_NAME, store->path);
+	char text[2 * STORE_KEY_BYTES + 2];
 
-	if (error)
-		return error;
 	if (mknod(path, S_IFREG | 0600, 0) != 0)
 		return path_failure("create", path);
 	randombytes_buf(store->key, STORE_KEY_BYTES);
 	sodium_bin2hex(text, sizeof(text), store->key, STORE_KEY_BYTES);
 	memcpy(&text[sizeof(text) - 2], "\n", 2);
-	error = file_replace(path, text, 0600);
+	int error = file_replace(path, text, 0600);
 	sodium_memzero(text, sizeof(text));
 	if (error)
 		unlink(path);
 	return error;
 }
 
-/* The settings come last: they are what makes the folder a store. */
+/* The settings come last: they are what makes the folder a store. Subfolders come with use. */
 static int create_contents(struct store *store)
 {
-	static const char *const folders[] = {"addresses", "formatted", "logs", "run"};
-	char path[PATH_MAX];
-	int error = create_key(store);
+	char settings[PATH_MAX], key[PATH_MAX];
+	int error = path_format(settings, "%s/" SETTINGS_NAME, store->path);
 
-	for (size_t i = 0; !error && i < ARRAY_LENGTH(folders); i++) {
-		error = path_format(path, "%s/%s", store->path, folders[i]);
-		if (!error)
-			error = folder_make(path, 0755);
-	}
+	if (!error)
+		error = path_format(key, "%s/" KEY_NAME, store->path);
+	if (!error)
+		error = create_key(store, key);
 	if (error)
 		return error;
 	randombytes_buf(store->id, STORE_ID_BYTES);
 	char *text = settings_format(store);
-	if (!text)
-		return -ENOMEM;
-	error = path_format(path, "%s/" SETTINGS_NAME, store->path);
-	if (!error)
-		error = file_replace(path, text, 0644);
+	error = text ? file_replace(settings, text, 0644) : -ENOMEM;
 	free(text);
+	if (error)
+		unlink(key);
 	return error;
 }
 
@@ -225,15 +218,54 @@ int store_read_formatted(const struct store *store, uint32_t target, char host[A
 	char text[RECORD_BYTES_MAX];
 	int error = read_record(store, "formatted", target, text);
 
-	snprintf(host, ADDRESS_HOST_MAX, "%s", error ? "" : text_trim(text));
+	snprintf(host, ADDRESS_HOST_MAX, "%s",
+		 error ? "" : strsep(&(char *){text_trim(text)}, " "));
 	return error;
+}
+
+/* Makes the file first if asked to. The text is empty if there is none. */
+static int read_instance(const struct store *store, uint32_t target, bool creates,
+			 char text[RECORD_BYTES_MAX])
+{
+	char folder[PATH_MAX], path[PATH_MAX];
+	int error = store_target_path(store, target, folder);
+
+	if (!error)
+		error = path_format(path, "%s/instance", folder);
+	if (!error && file_read(path, text, RECORD_BYTES_MAX) > 0)
+		return 0;
+	text[0] = '\0';
+	if (error || !creates)
+		return error;
+	snprintf(text, RECORD_BYTES_MAX, "%08x%08x\n", randombytes_random(), randombytes_random());
+	return file_replace(path, text, 0600);
+}
+
+int store_mark_folder(const struct store *store, uint32_t target)
+{
+	char instance[RECORD_BYTES_MAX];
+
+	return read_instance(store, target, true, instance);
+}
+
+bool store_folder_is_stray(const struct store *store, uint32_t target)
+{
+	char record[RECORD_BYTES_MAX], instance[RECORD_BYTES_MAX], recorded[32];
+
+	return read_record(store, "formatted", target, record) == 0 &&
+	       sscanf(record, "%*s %31s", recorded) == 1 &&
+	       read_instance(store, target, false, instance) == 0 && instance[0] != '\0' &&
+	       strcmp(text_trim(instance), recorded) != 0;
 }
 
 int store_write_formatted(const struct store *store, uint32_t target, const char *host)
 {
-	char text[RECORD_BYTES_MAX];
+	char text[RECORD_BYTES_MAX], instance[RECORD_BYTES_MAX];
+	int error = read_instance(store, target, false, instance);
 
-	snprintf(text, sizeof(text), "%s\n", host);
+	if (error)
+		return error;
+	snprintf(text, sizeof(text), "%s %.31s\n", host, text_trim(instance));
 	return write_record(store, "formatted", target, text);
 }
 

@@ -16,7 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A daemon stops cleanly if its rank dies, so that the next start can claim the target. */
+/* A daemon stops cleanly if its rank dies, so that the next start can claim the target. mpirun
+ * signals a rank's whole group, which would stop the daemon before the mounts. */
 static pid_t spawn_daemon(const struct child *child, int error_fd)
 {
 	char target[32], token[32];
@@ -28,6 +29,7 @@ static pid_t spawn_daemon(const struct child *child, int error_fd)
 		.argv = argv,
 		.error_fd = error_fd,
 		.passed_fds = {child->listener, child->claim},
+		.own_group = true,
 		.signal_if_orphaned = SIGTERM,
 	});
 }

@@ -34,10 +34,11 @@ static int look_for(const struct store *store, uint32_t target, bool reads_all_r
 
 	if (error)
 		return error;
-	if (access(folder, F_OK) == 0)
-		*seen = SEEN_FOLDER | (is_locked(folder) ? SEEN_RUNNING : 0);
-	else if (errno != ENOENT && errno != ENOTDIR)
+	bool exists = access(folder, F_OK) == 0;
+	if (!exists && errno != ENOENT && errno != ENOTDIR)
 		return path_failure("reach", folder);
+	if (exists && !store_folder_is_stray(store, target))
+		*seen = SEEN_FOLDER | (is_locked(folder) ? SEEN_RUNNING : 0);
 	if (!*seen && !reads_all_records)
 		return 0;
 	error = store_read_formatted(store, target, home);
@@ -105,7 +106,7 @@ int claim_explain_missing(const struct store *store, const struct plan *plan)
 	}
 	return failure(
 		-ENOENT,
-		"%s%s %s missing: no host of this start has %s. Add the host or mount the disk "
+		"%s%s %s missing: no host of this start has it at %s. Add the host or mount the disk "
 		"that holds it; if it is lost for good, see fsck.weft(8)",
 		names, plan->missing_count > MISSING_NAMED_MAX ? " and more" : "",
 		plan->missing_count == 1 ? "is" : "are", folder);

@@ -23,6 +23,8 @@ static int format_once(const struct daemon_options *options)
 	if (error == -ENOENT) {
 		error = folder_make(options->path, 0700);
 		if (!error)
+			error = store_mark_folder(options->store, options->target);
+		if (!error)
 			error = daemon_format(options);
 		if (!error)
 			log_line("formatted %s", options->path);

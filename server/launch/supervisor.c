@@ -14,6 +14,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#define MOUNT_HEAD_START_MS 500
 #define EARLY_DEATH_MS 1000
 #define BACK_OFF_FIRST_MS 25U
 #define BACK_OFF_MAX_MS 4000U
@@ -115,20 +116,31 @@ static void detach_mount(const struct child *child)
 		child_log(child, "cannot unmount %s", mount.path);
 }
 
-void supervisor_stop(struct supervisor *supervisor)
+static void stop_children(struct supervisor *supervisor, enum role role)
 {
-	supervisor->is_stopping = true;
 	for (size_t i = 0; i < supervisor->count; i++) {
 		struct child *child = supervisor->children[i];
 
 		child->restart_ms = 0;
-		if (child->pid == 0)
+		if (child->pid == 0 || child->role != role)
 			continue;
 		kill(child->pid, SIGTERM);
 		kill(child->pid, SIGCONT);
 		if (child->role == ROLE_MOUNT)
 			detach_mount(child);
 	}
+}
+
+/* All ranks are told at once when a job ends. The host's mount needs the daemons for its flush. */
+void supervisor_stop(struct supervisor *supervisor)
+{
+	const struct launch *launch = supervisor->count ? supervisor->children[0]->launch : NULL;
+
+	supervisor->is_stopping = true;
+	stop_children(supervisor, ROLE_MOUNT);
+	if (launch && launch->mount_path)
+		roster_wait(&launch->store, ROLE_MOUNT, MOUNT_HEAD_START_MS);
+	stop_children(supervisor, ROLE_DAEMON);
 }
 
 static void await_event(const struct supervisor *supervisor, int fd, int milliseconds)

@@ -11,7 +11,7 @@
 
 #include <search.h>
 #include <signal.h>
-#include <sodium.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -192,13 +192,13 @@ static int copy_all(char **sources, size_t count, uint32_t threads)
 {
 	struct copy *copy = &request.copy;
 	struct route *routes = calloc(count, sizeof(*routes));
-	int error = routes && sodium_init() >= 0 ? pool_init(&copy->pool, threads) : -ENOMEM;
+	int error = routes ? pool_init(&copy->pool, threads) : -ENOMEM;
 
 	if (error) {
 		free(routes);
 		return error;
 	}
-	copy->token = randombytes_random();
+
 	handle_signals();
 	for (size_t i = 0; i < count && !copy->must_stop; i++) {
 		error = start_source(sources[i], &routes[i]);

@@ -143,7 +143,7 @@ static int open_or_create(struct up *up)
 	return store_create(up->store_path, &up->store);
 }
 
-/* Two of these on one host take turns. On different hosts, the targets' own locks decide. */
+/* Two of these on one host take turns.  */
 static int bring_up(struct up *up)
 {
 	bool is_open = up->store.path[0] != '\0';

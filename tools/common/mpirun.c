@@ -5,6 +5,7 @@
 #include "client_lib/common/process.h"
 #include "client_lib/common/text.h"
 
+#include <ifaddrs.h>
 #include <net/if.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -13,6 +14,21 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* Open MPI does not fall back on loopback by itself. */
+static bool has_only_loopback(void)
+{
+	struct ifaddrs *entries;
+	bool has_other = false;
+
+	if (getifaddrs(&entries) != 0)
+		return false;
+	for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next)
+		has_other |= entry->ifa_addr && entry->ifa_addr->sa_family == AF_INET &&
+			     (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP;
+	freeifaddrs(entries);
+	return !has_other;
+}
 
 int mpirun_init(struct mpirun *mpirun, const char *interface)
 {
@@ -27,6 +43,8 @@ int mpirun_init(struct mpirun *mpirun, const char *interface)
 		   "none", NULL);
 	if (geteuid() == 0)
 		mpirun_add(mpirun, "--allow-run-as-root", NULL);
+	if (has_only_loopback())
+		interface = "lo";
 	if (interface && if_nametoindex(interface) != 0) {
 		mpirun_prefer(mpirun, "oob_tcp_if_include", interface);
 		mpirun_prefer(mpirun, "btl_tcp_if_include", interface);

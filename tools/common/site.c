@@ -8,8 +8,10 @@
 #include "client_lib/common/files.h"
 #include "client_lib/common/process.h"
 #include "client_lib/common/size.h"
+#include "client_lib/common/text.h"
 #include "tools/common/mpirun.h"
 
+#include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -99,6 +101,7 @@ static bool group_finish(struct group *group, const struct site *site, const cha
 		group_fini(group);
 		if (group_start(group, site, command) != 0)
 			return false;
+		deadline_ms = MAX(deadline_ms, clock_ms() + site->patience_ms);
 	}
 	return true;
 }
@@ -198,8 +201,9 @@ int site_choose(struct site *site, const struct store *store)
 	return error;
 }
 
-static int recall(struct hosts *hosts, const struct store *store, char path[PATH_MAX])
+static int recall(struct hosts *hosts, const struct store *store)
 {
+	char path[PATH_MAX];
 	int error = path_format(path, "%s/hosts", store->path);
 
 	if (!error)
@@ -209,27 +213,45 @@ static int recall(struct hosts *hosts, const struct store *store, char path[PATH
 
 int site_recall(struct site *site, const struct store *store)
 {
+	static char interface[IF_NAMESIZE + 2];
 	char path[PATH_MAX];
 
-	return recall(&site->hosts, store, path);
+	if (!site->interface && path_format(path, "%s/interface", store->path) == 0 &&
+	    file_read(path, interface, sizeof(interface)) > 0)
+		site->interface = text_trim(interface);
+	return recall(&site->hosts, store);
+}
+
+/* Writes a line to a file of the store, or removes the file if line is NULL. */
+static int note(const struct store *store, const char *name, const char *line)
+{
+	char path[PATH_MAX], *text;
+	int error = path_format(path, "%s/%s", store->path, name);
+
+	if (error)
+		return error;
+	if (!line)
+		return unlink(path) == 0 || errno == ENOENT ? 0 : path_failure("remove", path);
+	if (asprintf(&text, "%s\n", line) < 0)
+		return -ENOMEM;
+	error = file_replace(path, text, 0644);
+	free(text);
+	return error;
 }
 
 int site_remember(const struct site *site, const struct store *store, bool adds)
 {
 	static struct hosts all;
-	char path[PATH_MAX];
 
 	all = site->hosts;
-	int error = adds ? recall(&all, store, path) : path_format(path, "%s/hosts", store->path);
+	int error = adds ? recall(&all, store) : 0;
 	if (error)
 		return error;
-	if (hosts_are_local(&all))
-		return unlink(path) == 0 || errno == ENOENT ? 0 : path_failure("remove", path);
-	char *text = hosts_join(&all, 0, all.count, '\n');
-	if (!text)
-		return -ENOMEM;
-	memcpy(text + strlen(text), "\n", 2);
-	error = file_replace(path, text, 0644);
-	free(text);
+	bool is_local = hosts_are_local(&all);
+	char *names = hosts_join(&all, 0, all.count, '\n');
+	error = names ? note(store, "hosts", is_local ? NULL : names) : -ENOMEM;
+	free(names);
+	if (!error && (!adds || site->interface))
+		error = note(store, "interface", is_local ? NULL : site->interface);
 	return error;
 }

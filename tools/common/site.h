@@ -23,7 +23,8 @@ struct site {
  * the store (which may be NULL) last ran, or else this host. */
 MUST_CHECK int site_choose(struct site *site, const struct store *store);
 
-/* Adds the hosts on which the store last ran, if they were not just this one. */
+/* Adds the hosts on which the store last ran, if they were not just this one, and takes their
+ * interface unless the site has one. */
 MUST_CHECK int site_recall(struct site *site, const struct store *store);
 
 /* Records the site in the store: beside the hosts there already, or in their place. */

@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <string.h>
 
+#define LAUNCHES_MAX 16
 #define FIRST_LOOK_MS 500 /* a daemon that is only slow is found by its lock, and left alone */
 
 static bool is_mounted_here(const struct store *store, const char *mount_path)
@@ -68,23 +69,26 @@ static int explain_silence(const struct survey *survey)
 static int launch_until_up(struct survey *survey, const struct start *start)
 {
 	const struct store *store = survey->store;
+	bool was_running = survey->up_count > 0;
 	uint64_t deadline_ms = 0;
-	pid_t first_mpirun = 0;
+	pid_t mpiruns[LAUNCHES_MAX];
+	size_t count = 0;
 	int error = 0;
 
 	do {
 		pid_t mpirun = ranks_launch(survey, start);
 
-		if (!first_mpirun) {
-			first_mpirun = mpirun;
+		if (count == 0)
 			deadline_ms = clock_ms() + start->site.patience_ms;
-		}
+		if (mpirun > 0)
+			mpiruns[count++] = mpirun;
 		error = mpirun < 0 ? mpirun : survey_take(survey, SURVEY_PATIENCE_MS);
 		if (!error && survey->up_count == store->target_count)
 			return 0;
-	} while (!error && clock_ms() < deadline_ms);
-	if (first_mpirun > 0)
-		ranks_end(store, first_mpirun);
+	} while (!error && count < LAUNCHES_MAX && clock_ms() < deadline_ms);
+	/* What was mended in a running store stays mended. */
+	while (!was_running && count > 0)
+		ranks_end(store, mpiruns[--count]);
 	return error ? error : explain_silence(survey);
 }
 

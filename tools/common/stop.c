@@ -2,6 +2,7 @@
  * are reached as they were at the start, through mpirun, so nothing there need be alive. */
 #include "tools/common/stop.h"
 
+#include "client_lib/common/clock.h"
 #include "client_lib/common/command_line.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/common/mount_point.h"
@@ -51,16 +52,55 @@ static bool find_mount(const struct store *store, struct mount_entry *mount)
 	return found;
 }
 
-static int unmount_here(const struct survey *survey)
+static uint64_t bytes_written(const struct survey *survey)
+{
+	uint64_t bytes = 0;
+
+	for (uint32_t target = 0; target < survey->store->target_count; target++) {
+		if (!survey->reports[target].error)
+			bytes += survey->reports[target].status.counters.bytes_written;
+	}
+	return bytes;
+}
+
+/* Mounts get time for as long as every daemon answers, or data still reaches those that do. */
+static bool await_flush(struct survey *survey)
+{
+	uint64_t deadline_ms = clock_ms() + FLUSH_PATIENCE_MS;
+
+	while (!roster_wait(survey->store, ROLE_MOUNT, SHORT_PATIENCE_MS)) {
+		uint64_t before = bytes_written(survey);
+
+		if (clock_ms() > deadline_ms || survey_take(survey, SURVEY_PATIENCE_MS) != 0 ||
+		    (survey->up_count < survey->store->target_count &&
+		     bytes_written(survey) == before))
+			return roster_wait(survey->store, ROLE_MOUNT, 0);
+	}
+	return true;
+}
+
+static int unmount_here(struct survey *survey)
 {
 	struct mount_entry mount;
 	int error = 0;
 
-	if (end_processes(survey->store, ROLE_MOUNT, patience_for(survey)) > 0)
-		command_say("a mount could not finish flushing, and was killed; writes to files "
-			    "that were still open may be lost");
+	roster_signal(survey->store, ROLE_MOUNT, SIGTERM);
+	bool has_flushed = await_flush(survey);
+	end_processes(survey->store, ROLE_MOUNT, 0);
 	while (!error && find_mount(survey->store, &mount))
 		error = mount_detach(mount.path);
+	if (error || has_flushed)
+		return error;
+	return failure(-EIO,
+		       "a mount could not finish flushing, and was killed; writes to files that "
+		       "were still open may be lost");
+}
+
+/* One failure must not keep the rest running, so it is said and the work goes on. */
+static bool went_wrong(int error)
+{
+	if (error)
+		command_say("%s", failure_text(error));
 	return error;
 }
 
@@ -102,42 +142,43 @@ int stop_this_host(const char *store_path, bool mounts_only)
 
 	if (error)
 		return error;
-	error = unmount_here(&survey);
-	if (!error && !mounts_only)
+	bool is_unclean = went_wrong(unmount_here(&survey));
+	if (!mounts_only)
 		end_daemons_here(&survey);
 	survey_fini(&survey);
-	return error;
+	return is_unclean ? failure(-EIO, "this host did not stop cleanly") : 0;
 }
 
-/* A host that fails has been named, and must not keep the others running. */
-static void stop_elsewhere(const struct store *store, struct site *site, const char *flag)
+/* Returns whether it went wrong on any host, which has then been named. */
+static bool stop_elsewhere(const struct store *store, const struct site *site, const char *flag)
 {
+	static struct site remaining;
 	char weft[PATH_MAX];
 	const char *const command[] = {weft, "down", "--this-host", store->path, flag, NULL};
 
-	if (site->hosts.count == 0 || !roster_lists_other_hosts(store, ROLE_ANY))
-		return;
+	if (site->hosts.count == 0 || !roster_find_other_host(store, ROLE_ANY, NULL))
+		return false;
+	remaining = *site;
 	int result = program_find_own("weft", "weft", weft);
 	if (result == 0)
-		result = site_run(site, command, site->patience_ms + 2 * FLUSH_PATIENCE_MS);
-	if (result < 0)
-		command_say("%s", failure_text(result));
+		result = site_run(&remaining, command, site->patience_ms + 2 * FLUSH_PATIENCE_MS);
+	return went_wrong(MIN(result, 0)) || result > 0;
 }
 
+/* A store with no list of hosts ran on one, which need not be this one. */
 static void find_other_hosts(const struct store *store, struct site *site)
 {
-	if (!roster_lists_other_hosts(store, ROLE_ANY))
+	char other[ADDRESS_HOST_MAX];
+
+	if (!roster_find_other_host(store, ROLE_ANY, other))
 		return;
 	int result = site_recall(site, store);
+	if (result == 0 && site->hosts.count == 0)
+		result = hosts_parse(&site->hosts, other, "the store's list of processes");
 	if (result == 0)
 		result = site_call_roll(site);
-	if (result < 0) {
-		command_say("%s", failure_text(result));
+	if (went_wrong(MIN(result, 0)))
 		site->hosts.count = 0;
-	}
-	if (result != 0)
-		command_say(
-			"going on without; 'weft down --this-host' clears what a host has left");
 }
 
 static int check_stopped(struct survey *survey)
@@ -155,22 +196,23 @@ static int check_stopped(struct survey *survey)
 static int stop_surveyed(struct survey *survey, struct site *site)
 {
 	const struct store *store = survey->store;
+	char other[ADDRESS_HOST_MAX];
 
 	find_other_hosts(store, site);
-	stop_elsewhere(store, site, "--mounts-only");
-	int error = unmount_here(survey);
-	if (error)
-		return error;
-	int unsealed = survey_dismiss(survey, patience_for(survey));
-	if (unsealed)
-		command_say("%s", failure_text(unsealed));
+	bool is_unclean = stop_elsewhere(store, site, "--mounts-only");
+	is_unclean |= went_wrong(unmount_here(survey));
+	is_unclean |= went_wrong(survey_dismiss(survey, patience_for(survey)));
 	end_daemons_here(survey);
 	/* mpirun leaves when all its ranks have, unless it has lost one. */
 	roster_wait(store, ROLE_MPIRUN, MPIRUN_PATIENCE_MS);
-	stop_elsewhere(store, site, NULL);
+	is_unclean |= stop_elsewhere(store, site, NULL);
 	end_processes(store, ROLE_MPIRUN, MPIRUN_PATIENCE_MS);
-	error = check_stopped(survey);
-	return error || !unsealed ? error : failure(unsealed, "the store is down, but not cleanly");
+	if (roster_find_other_host(store, ROLE_ANY, other))
+		command_say(
+			"%s was passed over; if it still runs, 'weft down --this-host' clears it",
+			other);
+	int error = check_stopped(survey);
+	return error || !is_unclean ? error : failure(-EIO, "the store is down, but not cleanly");
 }
 
 int stop_store(const char *store_path, uint32_t patience_ms)

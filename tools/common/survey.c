@@ -50,7 +50,11 @@ int survey_dismiss(const struct survey *survey, uint32_t patience_ms)
 	int error = farewells ? ask(survey->store, admin_stop, patience_ms, farewells) : -ENOMEM;
 
 	for (uint32_t target = 0; !error && target < survey->store->target_count; target++) {
-		if (farewells[target].error && survey->up_count == survey->store->target_count)
+		bool all_were_up = survey->up_count == survey->store->target_count;
+
+		/* With less patience, a daemon that is silent may only be busy. */
+		if (farewells[target].error && !survey->reports[target].error &&
+		    (all_were_up || farewells[target].error != -ETIMEDOUT))
 			error = failure(-EIO,
 					"target %u did not confirm that its data is on the disk "
 					"(%s); see %s/logs/target-%u.log",
@@ -78,7 +82,7 @@ int survey_take(struct survey *survey, uint32_t patience_ms)
 	/* While this store is down, another's daemon may have taken one of its ports. */
 	if (refusing == TARGETS_MAX || survey->up_count > 0 ||
 	    (!roster_signal(store, ROLE_DAEMON, 0) &&
-	     !roster_lists_other_hosts(store, ROLE_DAEMON)))
+	     !roster_find_other_host(store, ROLE_DAEMON, NULL)))
 		return 0;
 	return failure(-EACCES,
 		       "target %u refuses the key in %s/key; put back the key that its daemon was "

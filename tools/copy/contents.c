@@ -183,6 +183,20 @@ static void verify(struct transfer *transfer, char *buffer)
 	failed(transfer, MIN(result, 0), false, "verify");
 }
 
+static int check_unchanged(const struct item *item)
+{
+	const struct volume *from = item->route->from;
+	const struct weft_stat *then = &item->facts.stat;
+	struct facts now;
+	int error = from->calls->stat(from->client, item->source, WEFT_NOFOLLOW, &now);
+
+	if (!error &&
+	    (now.stat.size != then->size || now.stat.modified.seconds != then->modified.seconds ||
+	     now.stat.modified.nanoseconds != then->modified.nanoseconds))
+		return failure(-EBUSY, "it changed during the copy");
+	return error;
+}
+
 static void finish(struct transfer *transfer, char *buffer)
 {
 	const struct route *route = transfer->item->route;
@@ -195,6 +209,8 @@ static void finish(struct transfer *transfer, char *buffer)
 		failed(transfer, to->calls->fsync(transfer->written), false, "sync");
 	failed(transfer, to->calls->close(transfer->written), false, "write");
 	route->from->calls->close(transfer->reader.handle);
+	if (!transfer->has_failed)
+		failed(transfer, check_unchanged(transfer->item), true, "copy");
 	if (!transfer->has_failed && route->copy->verifies)
 		verify(transfer, buffer);
 	if (transfer->has_failed)

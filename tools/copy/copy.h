@@ -14,7 +14,6 @@ struct copy {
 	struct pool pool;
 	struct progress progress;
 	atomic_bool must_stop;
-	uint32_t token; /* tells this run's temporary names from another's */
 
 	/* What is left for the end, under mutex. */
 	pthread_mutex_t mutex;
@@ -53,6 +52,9 @@ void item_fail_destination(const struct item *item, const char *action, int erro
 
 /* The start of every temporary name that any run gives to this path's last part. */
 void temporary_stem(const char *path, char stem[TEMPORARY_STEM_BYTES]);
+
+/* Whether the run that made a temporary of this name and age may still be going. */
+bool temporary_may_be_in_use(const char *name, const struct facts *facts);
 
 /* The functions below return 0 or a negative errno, and leave reporting it to the caller. */
 MUST_CHECK int item_temporary_path(const struct item *item, char path[PATH_MAX]);

@@ -4,6 +4,7 @@
 #include "client_lib/common/command_line.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/common/files.h"
+#include "client_lib/common/process.h"
 
 #include <inttypes.h>
 #include <sodium.h>
@@ -11,7 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+
+#define TEMPORARY_IDLE_SECONDS 600 /* after which another host's is taken to be abandoned */
 
 static void report(struct copy *copy, const struct volume *volume, const char *action,
 		   const char *path, int error)
@@ -63,26 +67,46 @@ struct item *item_new(struct route *route, const char *source, const char *desti
 	return item;
 }
 
-void temporary_stem(const char *path, char stem[TEMPORARY_STEM_BYTES])
+static uint32_t hash_of(const char *text)
 {
 	static const unsigned char key[crypto_shorthash_KEYBYTES];
 	unsigned char hash[crypto_shorthash_BYTES];
-	const char *name = basename(path);
 
-	crypto_shorthash(hash, (const unsigned char *)name, strlen(name), key);
-	snprintf(stem, TEMPORARY_STEM_BYTES, TEMPORARY_PREFIX "%02x%02x%02x%02x", hash[0], hash[1],
-		 hash[2], hash[3]);
+	crypto_shorthash(hash, (const unsigned char *)text, strlen(text), key);
+	return (uint32_t)hash[0] << 24 | hash[1] << 16 | hash[2] << 8 | hash[3];
 }
 
+void temporary_stem(const char *path, char stem[TEMPORARY_STEM_BYTES])
+{
+	snprintf(stem, TEMPORARY_STEM_BYTES, TEMPORARY_PREFIX "%08" PRIx32,
+		 hash_of(basename(path)));
+}
+
+/* The name is STEM-HOST-PID-SERIAL, in hexadecimal. */
 int item_temporary_path(const struct item *item, char path[PATH_MAX])
 {
 	static atomic_uint serial;
 	const char *destination = item->destination;
-	char stem[TEMPORARY_STEM_BYTES];
+	char stem[TEMPORARY_STEM_BYTES], host[ADDRESS_HOST_MAX];
 
 	temporary_stem(destination, stem);
-	return path_format(path, "%.*s%s-%08" PRIx32, (int)(basename(destination) - destination),
-			   destination, stem, item->route->copy->token + serial++);
+	return path_format(path, "%.*s%s-%" PRIx32 "-%x-%x",
+			   (int)(basename(destination) - destination), destination, stem,
+			   hash_of(this_host(host)), (unsigned)getpid(), serial++);
+}
+
+bool temporary_may_be_in_use(const char *name, const struct facts *facts)
+{
+	char host[ADDRESS_HOST_MAX], *rest;
+	struct process_facts process;
+
+	if (strlen(name) < TEMPORARY_STEM_BYTES)
+		return false;
+	if (strtoul(name + TEMPORARY_STEM_BYTES, &rest, 16) != hash_of(this_host(host)) ||
+	    *rest != '-')
+		return time(NULL) - facts->stat.changed.seconds < TEMPORARY_IDLE_SECONDS;
+	pid_t pid = (pid_t)strtol(rest + 1, NULL, 16);
+	return pid != getpid() && process_look_up(pid, &process);
 }
 
 /* The library checks no permissions, so the kernel's rules for chown are applied here. */

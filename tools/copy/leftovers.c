@@ -47,13 +47,16 @@ void leftovers_remove(struct leftovers *leftovers, const char *destination)
 	const struct volume *volume = leftovers->volume;
 	char stem[TEMPORARY_STEM_BYTES], path[PATH_MAX];
 	const struct leftover *leftover;
+	struct facts facts;
 
 	if (!leftovers->list)
 		return;
 	temporary_stem(destination, stem);
 	LL_FOREACH(leftovers->list, leftover) {
 		if (strncmp(leftover->name, stem, strlen(stem)) == 0 &&
-		    path_format(path, "%s/%s", leftovers->directory, leftover->name) == 0)
+		    path_format(path, "%s/%s", leftovers->directory, leftover->name) == 0 &&
+		    volume->calls->stat(volume->client, path, WEFT_NOFOLLOW, &facts) == 0 &&
+		    !temporary_may_be_in_use(leftover->name, &facts))
 			volume->calls->unlink(volume->client, path);
 	}
 }

@@ -1,5 +1,5 @@
 /* The temporary files that a killed copy left in one directory. Each is removed when the name that
- * it was meant for is copied again, so another copy into the same directory is not disturbed. */
+ * it was meant for is copied again, unless the run that made it may still be going. */
 #pragma once
 
 #include "tools/copy/copy.h"

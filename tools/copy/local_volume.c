@@ -33,6 +33,7 @@ static int local_stat(struct weft *client, const char *path, unsigned flags, str
 		.gid = stat.st_gid,
 		.accessed = {stat.st_atim.tv_sec, stat.st_atim.tv_nsec},
 		.modified = {stat.st_mtim.tv_sec, stat.st_mtim.tv_nsec},
+		.changed = {stat.st_ctim.tv_sec, stat.st_ctim.tv_nsec},
 	};
 	return 0;
 }

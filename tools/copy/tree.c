@@ -2,6 +2,7 @@
 #include "tools/copy/tree.h"
 
 #include "client_lib/common/failure.h"
+#include "client_lib/common/files.h"
 #include "tools/copy/contents.h"
 #include "tools/copy/leftovers.h"
 #include "tools/copy/links.h"
@@ -182,6 +183,31 @@ static bool skip_if_finished(const struct item *item, const struct facts *existi
 	return true;
 }
 
+static bool same_on_this_host(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+/* The link may lead from one volume into the other, which only the kernel can follow. */
+static bool link_leads_to(const struct item *item, const struct facts *existing)
+{
+	const struct volume *from = item->route->from, *to = item->route->to;
+	char source[PATH_MAX], destination[PATH_MAX];
+	struct facts followed;
+
+	if (from->calls->stat(from->client, item->source, 0, &followed) == 0 &&
+	    same_file(item->route, &followed, existing))
+		return true;
+	if (path_format(destination, "%s%s", to->prefix, item->destination) != 0 ||
+	    from->calls->readlink(from->client, item->source, source, sizeof(source)) < 0)
+		return false;
+	return (source[0] == '/' || path_format(source, "%s%s", from->prefix, item->source) == 0) &&
+	       same_on_this_host(source, destination);
+}
+
 /* cp would write a file into a device or a pipe; a rename would destroy that instead. */
 static int check_replaceable(const struct item *item, const struct facts *existing)
 {
@@ -189,6 +215,8 @@ static int check_replaceable(const struct item *item, const struct facts *existi
 
 	if (same_file(item->route, &item->facts, existing))
 		return failure(-EEXIST, "it is the same file as its source");
+	if (S_ISLNK(wanted) && !S_ISLNK(found) && link_leads_to(item, existing))
+		return failure(-EEXIST, "its source is a symbolic link to it");
 	if (S_ISDIR(wanted) != S_ISDIR(found))
 		return failure(-EEXIST, S_ISDIR(found)
 						? "it is a directory, and its source is not"
