@@ -1,0 +1,33 @@
+"""What the tests of the commands assert again and again."""
+import hashlib
+import os
+import stat
+
+from harness.waiting import wait_until
+
+
+def refusal(runner, *command, status=1, **options):
+    """Runs a command that must fail, through a sandbox or a host, and returns what it said."""
+    result = runner.run(*command, check=False, **options)
+    assert result.returncode == status, result.stdout + result.stderr
+    return result.stderr
+
+
+def assert_nothing_is_left(sandbox):
+    assert sandbox.mounts() == []
+    wait_until(lambda: sandbox.processes() == [], "the last processes to exit", patience=5)
+
+
+def snapshot(root):
+    """All that a copy must keep of a tree, with hard links as the first of their names."""
+    found, first_names = {}, {}
+    for path in [root, *sorted(root.rglob("*"))]:
+        name, facts = str(path.relative_to(root)), path.lstat()
+        content = facts.st_rdev
+        if stat.S_ISREG(facts.st_mode):
+            content = hashlib.sha256(path.read_bytes()).hexdigest()
+        elif stat.S_ISLNK(facts.st_mode):
+            content = os.readlink(path)
+        found[name] = (facts.st_mode, facts.st_uid, facts.st_gid, facts.st_mtime_ns, content,
+                       first_names.setdefault(facts.st_ino, name))
+    return found

@@ -1,0 +1,152 @@
+"""An ordinary user runs Weft on three hosts, each of which sees only its own disk."""
+import contextlib
+import json
+import os
+import shutil
+
+import psutil
+import pytest
+
+from harness.hosts import INTERFACE, Hosts
+from harness.programs import compile_program, run
+from harness.tree import SOURCE
+from harness.waiting import wait_until
+from outcomes import refusal
+
+FILL = "head -c 6M /dev/urandom >original; cp original {}/file"
+
+
+@pytest.fixture
+def hosts():
+    with contextlib.closing(Hosts(3, user="nobody")) as made:
+        yield made
+
+
+def homes(hosts):
+    return [server["host"] for server in hosts.status()]
+
+
+def assert_nothing_is_left(hosts):
+    wait_until(lambda: hosts.leftovers() == [], "the last processes to exit", patience=5)
+
+
+def test_the_example_job_runs_in_a_schedulers_allocation(hosts):
+    hdf5 = run("pkg-config", "--cflags", "--libs", "hdf5-openmpi").stdout.split()
+    shutil.copy(compile_program("docs/examples/checkpoint.c", *hdf5, compiler="mpicc"), hosts.home)
+    shutil.copy(SOURCE / "docs/examples/job.sh", hosts.home)
+    hosts[0].shell("mkdir input; echo 24 >input/fields.txt")
+
+    # Open MPI reads the allocation from Slurm's variables, and launches through the rig's agent.
+    job = hosts[0].run("./job.sh", env={
+        "SLURM_JOB_ID": 7, "SLURM_JOBID": 7, "SLURM_NODELIST": "node[1-3]",
+        "SLURM_TASKS_PER_NODE": "2(x3)", "OMPI_MCA_plm": "rsh", "LOCAL_DISK": hosts.data,
+        "WEFT_TRACE": 1, "OMPI_MCA_mca_base_env_list": "WEFT_TRACE"})
+
+    assert "4 targets on 3 hosts" in job.stdout and "Verified 24 fields on 6 ranks" in job.stdout
+    assert job.stderr.count("datatype") >= 2 * 24 * 6
+    assert "killed by signal 9" in (hosts.home / "store-7/logs/target-0.log").read_text()
+    assert [len(list(host.disk.glob("weft-7/weft-*/?/objects"))) for host in hosts] == [2, 1, 1]
+    assert_nothing_is_left(hosts)
+    run("/usr/bin/python3", "-c", """if True:
+        import h5py, numpy, sys
+        field = h5py.File(sys.argv[1])["field-23"][:].ravel()
+        assert (field == numpy.arange(23 * field.size, 24 * field.size)).all()
+        """, hosts.home / "results/state.h5")
+
+
+def test_hosts_in_another_order_find_their_targets(hosts):
+    hosts.up("--interface", INTERFACE)
+    assert [server["address"].split(":")[0] for server in hosts.status()] == [
+        "10.77.0.1", "10.77.0.2", "10.77.0.3", "10.77.0.1"]
+    hosts[1].shell(FILL.format(hosts.mount))
+    hosts.down()
+    assert_nothing_is_left(hosts)
+
+    hosts.up(order=(2, 1, 0))
+    assert homes(hosts) == ["node1", "node2", "node3", "node1"]
+    for host in hosts:
+        host.run("cmp", "original", hosts.mount / "file")
+
+    hosts.down()
+    hosts[2].run("weft", "up", hosts.store, hosts.mount)
+    hosts[0].run("cmp", "original", hosts.mount / "file")
+
+
+def test_a_missing_host_target_or_interface_is_named_and_nothing_starts(hosts):
+    def up(*options):
+        said = refusal(hosts[0], "weft", "up", hosts.store, hosts.mount, *options)
+        assert_nothing_is_left(hosts)
+        return said
+
+    hosts.up()
+    hosts.down()
+    assert "target 1 (last on node2) is missing" in up("--hosts", "node3,node1")
+    assert "host node9: agent: no route" in up("--hosts", "node1,node2,node9,node3")
+    assert f"did you mean '{INTERFACE}'?" in up("--interface", "dta0")
+    hosts[2].run("chmod", "600", "/dev/fuse", as_root=True)
+    assert "on node3: this user may not open /dev/fuse" in up()
+    hosts.silence(hosts[1])
+    assert "host node2: no answer" in up("--wait", 2)
+
+
+def test_up_mends_other_hosts_and_down_passes_over_a_dead_one(hosts):
+    hosts.up()
+    hosts[0].shell(FILL.format(hosts.mount))
+    psutil.Process(int(hosts.status()[1]["pid"])).parent().kill()
+    for process in hosts.processes():
+        if process.name() == "mount.weft":
+            process.kill()
+    hosts.up()
+    for host in hosts:
+        host.run("cmp", "original", hosts.mount / "file")
+
+    hosts.silence(hosts[2])
+    assert "host node3: no answer" in hosts.down("--wait", 2).stderr
+    assert hosts[0].weft_mounts() == hosts[1].weft_mounts() == []
+    hosts[2].run("weft", "down", "--this-host", hosts.store)
+    assert_nothing_is_left(hosts)
+
+
+def test_down_reaches_a_store_that_runs_on_another_host_alone(hosts):
+    hosts[1].run("weft", "up", hosts.store, hosts.mount, "-n", 1)
+    hosts.down()
+    assert_nothing_is_left(hosts)
+
+
+def test_a_local_directory_keeps_files_on_the_writers_disk(hosts):
+    hosts.up()
+    folder = hosts.mount / "local"
+    hosts[0].shell(f"mkdir {folder}; weft layout --local {folder}; head -c 3M /dev/urandom >data")
+    for host in hosts:
+        host.run("cp", "data", folder / host.name)
+    for host in hosts:
+        shown = hosts[0].run("weft", "layout", "--json", folder / host.name).stdout
+        [target] = json.loads(shown)["targets"]
+        assert homes(hosts)[target] == host.name
+        assert [file.stat().st_size for file in host.disk.glob("*/?/objects/*/*")] == [3 << 20]
+        hosts[1].run("cmp", "data", folder / host.name)
+
+
+def test_a_host_file_is_read_as_people_and_schedulers_write_it(hosts):
+    (hosts.home / "my hosts").write_bytes(
+        "\ufeff# the job\r\n\r\nnode2 slots=4 max_slots = 8\r\n  node3:2 # fast\r\nNODE2\r\n"
+        "node3\tslots=1".encode())
+    hosts[0].run("weft", "up", "store", "--hostfile", "my hosts", "--data", hosts.data)
+    assert homes(hosts) == ["node2", "node3", "node2", "node3"]
+
+
+@pytest.mark.parametrize("text, advice", [
+    ("a\nb slot=2\n", "line 2: unknown key 'slot'; did you mean 'slots'?"),
+    ("a 4\n", "did you mean 'slots=4'?"),
+    ("node[1-4]\n", "is a range"),
+    ("a;b\n", "'a;b' is not a host name"),
+    ("-x\n", "'-x' is not a host name"),
+    ("# none\n", "names no host"),
+    ("a\0\n\0", "is not UTF-8 text"),
+])
+def test_a_bad_host_file_is_named_and_nothing_is_made(sandbox, text, advice):
+    (sandbox.path / "hosts").write_text(text)
+    # With no mpirun in PATH, not even a misread name could be contacted.
+    assert advice in refusal(sandbox, "sh", "-c", 'weft=$(command -v weft); PATH=/none; '
+                             '"$weft" up store --hostfile hosts')
+    assert os.listdir(sandbox.path) == ["hosts"]
