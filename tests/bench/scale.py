@@ -5,6 +5,7 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
@@ -147,17 +148,27 @@ def latency(options: argparse.Namespace) -> Iterator[Finding]:
 MEASUREMENTS = {"links": links, "daemons": many_daemons, "growth": growth, "latency": latency}
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(prog="tests/bench/run scale",
                                      description="Measures how Weft scales.")
     add_list(parser, "--measurements", list(MEASUREMENTS))
     options = parse_with_common_options(parser)
     isolate()
-    findings = [finding for name in options.measurements for finding in MEASUREMENTS[name](options)]
+    findings, failures = [], []
+    for name in options.measurements:
+        try:
+            for finding in MEASUREMENTS[name](options):
+                findings.append(finding)
+        except LoadFailed as failure:
+            failures.append({"measurement": name, "error": str(failure)})
     report = {"format": 1, "machine": describe(), "repeats": options.repeats,
-              "findings": [{**asdict(finding), "holds": finding.holds} for finding in findings]}
+              "findings": [{**asdict(finding), "holds": finding.holds} for finding in findings],
+              "failures": failures}
     (options.output / "scale.json").write_text(json.dumps(report, indent=1) + "\n")
     print(format_table(["What", "figure", "bound", "holds"], [item.cells for item in findings]))
+    for entry in failures:
+        print("FAILED: {measurement}: {error}".format(**entry))
+    return 1 if failures else 0
 
 
-main()
+sys.exit(main())
