@@ -102,6 +102,7 @@ weft-trace: rank=0 call=MPI_File_write_all file="out.h5" path=datatype requests=
 
 *WEFT_TIMEOUT*
 	How many seconds a call waits for a daemon that is away. The default is 60.
+	An open may also wait several times for the mount's own time-out.
 
 *WEFT_STORE*
 	The store of *weft:* names.
@@ -111,7 +112,8 @@ On several hosts, pass these on with *mpirun -x*.
 # ERRORS
 
 An error goes to the file's error handler, that of a nonblocking transfer when
-it is waited for or tested. Open MPI discards the result of *MPI_File_close*, so
+it is waited for or tested, or, if its request was freed while it ran, at the next
+sync or close. Open MPI discards the result of *MPI_File_close*, so
 only a handler hears of an error there.
 
 *MPI_ERR_NO_SUCH_FILE*, *MPI_ERR_FILE_EXISTS*, *MPI_ERR_BAD_FILE*, *MPI_ERR_AMODE*
@@ -131,7 +133,7 @@ only a handler hears of an error there.
 
 *MPI_ERR_TYPE*
 	A view descends, starts below 0, is not made of whole etypes, or overlaps
-	itself in a writable file; or a datatype is nested too deeply.
+	within a tile in a writable file; or a datatype is nested too deeply.
 
 *MPI_ERR_NOT_SAME*
 	The ranks named different files, or gave different modes, sizes or offsets.
@@ -159,9 +161,11 @@ Every other collective call fails on all ranks if it fails on one. The driver
 cannot keep the other ranks from waiting in these cases:
 
 - Open MPI refuses one rank's arguments before the driver is called: a negative
-  count, a type that is not committed, a view that descends. If the call is one in
-  which ranks meet, the others wait until that rank makes its next such call on the
-  file, and then fail with *MPI_ERR_NOT_SAME*.
+  count, a type that is not committed, a view that descends. That rank has then
+  missed a collective call, and the program should close the file. If the call is one
+  in which ranks meet, the others wait until that rank closes, and then fail with
+  *MPI_ERR_NOT_SAME*. If it is a read or a write, they go on, but may wait likewise
+  in the next one that goes the other way.
 - The driver is loaded on some ranks and not on others. Then no file opens.
 - A rank dies, or skips a collective call.
 

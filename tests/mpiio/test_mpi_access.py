@@ -89,6 +89,8 @@ def test_seek_position_and_byte_offset_agree_with_the_view(path):
         assert (displacement, etype, datarep) == (100, MPI.INT, "native")
         assert (filetype.size, filetype.extent) == (12, 40)
         filetype.Free()
+        for _ in range(600):
+            file.Set_view(*file.Get_view())
         assert file.Get_byte_offset(5) == offsets[5]
 
 

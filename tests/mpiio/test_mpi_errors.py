@@ -127,6 +127,14 @@ def test_one_ranks_failure_in_a_collective_holds_up_no_other(path):
         for call in (file.Set_size, file.Preallocate, file.Set_atomicity, file.Seek_shared):
             assert error_of(call, int(bad)) == MPI.ERR_NOT_SAME
 
+        assert error_of(file.Seek_shared, 0,
+                        MPI.SEEK_END if bad else MPI.SEEK_SET) == MPI.ERR_NOT_SAME
+        file.Write_ordered_begin(b"")
+        if not bad:
+            file.Write_ordered_end(b"")
+        assert error_of(file.Write_ordered_begin, b"") == (bad and MPI.ERR_REQUEST)
+        file.Write_ordered_end(b"")
+
         # Open MPI refuses a type that is not committed before the driver hears of the call.
         datatype = MPI.BYTE.Create_contiguous(1) if bad else MPI.BYTE
         assert error_of(file.Write_at_all, 5, [b"y", 1, datatype]) == (bad and MPI.ERR_TYPE)
@@ -151,6 +159,19 @@ def test_without_open_mpis_checks_the_driver_makes_them_for_all_ranks(path):
         file.Set_view(0, MPI.BYTE, MPI.BYTE.Create_indexed([2, 1], [0, 1]).Commit())
         file.Read(data)
     assert data == b"022"
+
+
+@on_ranks(1)
+def test_the_error_of_a_freed_request_comes_at_the_next_sync_or_close(path):
+    too_long = numpy.int64([2**40])
+    file = open_file(path)
+    heard = record_errors(file)
+    file.Set_view(0, MPI.LONG, MPI.LONG, "external32")
+    file.Iwrite([too_long, MPI.LONG]).Free()
+    assert [error_of(file.Sync), error_of(file.Sync)] == [MPI.ERR_CONVERSION, MPI.SUCCESS]
+    file.Iwrite([too_long, MPI.LONG]).Free()
+    file.Close()
+    assert heard == [MPI.ERR_CONVERSION] * 2
 
 
 @on_ranks(2)

@@ -32,6 +32,14 @@ def test_open_modes_create_exclude_append_and_delete(path):
     assert os.listdir(path.parent) == []
 
 
+@on_ranks(3)
+def test_ranks_that_race_to_create_a_file_alone_all_get_the_driver(path):
+    for number in range(30):
+        WORLD.Barrier()
+        with opened(f"{path}-{number}", comm=MPI.COMM_SELF) as file:
+            assert "romio_pvfs2_dtype_read" in file.info
+
+
 @on_ranks(1)
 def test_delete_removes_a_file_once(path):
     open_file(path).Close()

@@ -6,8 +6,16 @@
 #include "engine/types/contents.h"
 #include "engine/view.h"
 
-static int check_access(const struct file *file, const struct access *access)
+enum manner {
+	BLOCKING,
+	NONBLOCKING,
+	SPLIT,
+};
+
+static int check_access(const struct file *file, const struct access *access, enum manner manner)
 {
+	if (manner == SPLIT && file->split)
+		return error_set(MPI_ERR_REQUEST, "a split collective is under way");
 	if (access->count < 0)
 		return error_set(MPI_ERR_COUNT, "the count is negative");
 	if (access->datatype == MPI_DATATYPE_NULL)
@@ -111,15 +119,16 @@ static int take_ordered_place(struct transfer *transfer, int error)
 	return own.error ? error_restore(&own) : error;
 }
 
-static int prepare(struct transfer *transfer, const struct access *access, bool may_wait)
+static int prepare(struct transfer *transfer, const struct access *access, enum manner manner)
 {
 	struct file *file = transfer->file;
 	struct span *span = &transfer->span;
-	int error = access->collective ? join_others(file, access, may_wait) : MPI_SUCCESS;
+	int error =
+		access->collective ? join_others(file, access, manner != NONBLOCKING) : MPI_SUCCESS;
 
 	if (error)
 		return error;
-	error = check_access(file, access);
+	error = check_access(file, access, manner);
 	if (!error)
 		error = take_settings(transfer, access);
 	if (!error)
@@ -134,7 +143,7 @@ static int prepare(struct transfer *transfer, const struct access *access, bool 
 }
 
 static int transfer_init(struct transfer *transfer, struct file *file, const struct access *access,
-			 bool may_wait)
+			 enum manner manner)
 {
 	*transfer = (struct transfer){
 		.file = file,
@@ -142,7 +151,7 @@ static int transfer_init(struct transfer *transfer, struct file *file, const str
 		.direction = access->direction,
 	};
 
-	int error = prepare(transfer, access, may_wait);
+	int error = prepare(transfer, access, manner);
 	if (error)
 		transfer_fini(transfer);
 	return error;
@@ -159,7 +168,7 @@ static void set_status(MPI_Status *status, uint64_t bytes)
 int engine_access(struct file *file, const struct access *access, MPI_Status *status)
 {
 	struct transfer transfer;
-	int error = transfer_init(&transfer, file, access, true);
+	int error = transfer_init(&transfer, file, access, BLOCKING);
 
 	if (error) {
 		set_status(status, 0);
@@ -178,7 +187,7 @@ int engine_start(struct file *file, const struct access *access, void (*notify)(
 		 void *context, struct job **job)
 {
 	struct transfer transfer;
-	int error = transfer_init(&transfer, file, access, false);
+	int error = transfer_init(&transfer, file, access, NONBLOCKING);
 
 	if (!error)
 		error = background_start(&transfer, notify, context, job);
@@ -197,8 +206,7 @@ int engine_finish(struct job *job, MPI_Status *status)
 int engine_begin(struct file *file, const struct access *access)
 {
 	struct transfer transfer;
-	int error = file->split ? error_set(MPI_ERR_REQUEST, "a split collective is under way")
-				: transfer_init(&transfer, file, access, true);
+	int error = transfer_init(&transfer, file, access, SPLIT);
 
 	if (!error)
 		error = background_start(&transfer, NULL, NULL, &file->split);

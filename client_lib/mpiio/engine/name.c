@@ -54,7 +54,7 @@ bool name_is_on_weft(const char *name)
 		       device_is_weft(status.st_dev);
 
 	/* A dangling link may lead anywhere. Open MPI's own I/O is right wherever that is. */
-	if (lstat(name, &status) == 0 || !*name ||
+	if ((lstat(name, &status) == 0 && S_ISLNK(status.st_mode)) || !*name ||
 	    snprintf(folder, sizeof(folder), "%s", name) >= (int)sizeof(folder))
 		return false;
 

@@ -188,37 +188,54 @@ static int open_together(struct file *file, int error)
 	return agree(file, STEP_OPEN, accept_invitation(file, &invitation), 0);
 }
 
+static int finish_transfers(MPI_Comm comm, int key, void *value, void *context)
+{
+	(void)comm, (void)key, (void)value, (void)context;
+	background_stop();
+	return MPI_SUCCESS;
+}
+
+/* MPI_Finalize deletes this attribute before its barrier, and closes forgotten files after it. So
+ * every rank's transfers are over by the time that rank 0 ends their ticket. */
+static void watch_for_finalize(void)
+{
+	int keyval;
+
+	PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish_transfers, &keyval, NULL);
+	PMPI_Comm_set_attr(MPI_COMM_SELF, keyval, NULL);
+}
+
 int engine_open(MPI_Comm comm, const char *name, int amode, MPI_Info info, struct file **file)
 {
-	/* A rank that is out of memory must still tell the others. */
-	struct file *allocated = malloc(sizeof(*allocated)), stand_in;
-	struct file *opening = allocated ? allocated : &stand_in;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct file *opening = malloc(sizeof(*opening));
+	struct error_report report;
 	MPI_Comm own_comm;
-	int error = PMPI_Comm_dup(comm, &own_comm);
 
+	if (!opening)
+		return error_no_memory();
+	pthread_once(&once, watch_for_finalize);
+
+	int error = PMPI_Comm_dup(comm, &own_comm);
 	if (error) {
-		free(allocated);
+		free(opening);
 		return error_set(error, "MPI has no communicator left for the file");
 	}
 	/* Nothing can be agreed once the ranks cannot reach each other. */
 	PMPI_Comm_set_errhandler(own_comm, MPI_ERRORS_ARE_FATAL);
 	file_init(opening, own_comm, amode);
 
-	error = open_together(opening,
-			      allocated ? prepare(opening, name, info) : error_no_memory());
+	error = open_together(opening, prepare(opening, name, info));
 	if (!error) {
-		*file = allocated;
+		*file = opening;
 		return MPI_SUCCESS;
 	}
-
-	struct error_report report;
-
 	error_save(error, &report);
 	if (opening->handle)
 		weft_close(opening->handle);
 	origin_close(&opening->origin);
 	file_fini(opening);
-	free(allocated);
+	free(opening);
 	return error_restore(&report);
 }
 

@@ -162,7 +162,8 @@ static int move_shared(struct file *file, MPI_Offset offset, int whence)
 
 int engine_seek_shared(struct file *file, MPI_Offset offset, int whence)
 {
-	int error = agree(file, STEP_SEEK_SHARED, check_seek(file, whence), offset);
+	int64_t both = (int64_t)((uint64_t)offset ^ (uint64_t)whence << 48);
+	int error = agree(file, STEP_SEEK_SHARED, check_seek(file, whence), both);
 
 	if (error)
 		return error;

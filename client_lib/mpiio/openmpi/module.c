@@ -35,6 +35,7 @@ static int file_close(ompi_file_t *handle)
 
 	if (data && data->file) {
 		error = leave(handle, "MPI_File_close", engine_close(data->file));
+		error = error ? error : request_take_unheard_error(handle);
 		request_forget_file(handle);
 	}
 	if (error)
@@ -67,7 +68,9 @@ static int file_get_amode(ompi_file_t *handle, int *amode)
 
 static int file_sync(ompi_file_t *handle)
 {
-	return leave(handle, "MPI_File_sync", engine_sync(front_enter(handle)));
+	int error = leave(handle, "MPI_File_sync", engine_sync(front_enter(handle)));
+
+	return error ? error : request_take_unheard_error(handle);
 }
 
 static int file_set_atomicity(ompi_file_t *handle, int atomic)

@@ -44,6 +44,15 @@ static void destroy_if_unused(struct request *request)
 	free(request);
 }
 
+/* Needs the mutex. */
+static void keep_if_unheard(const struct request *request)
+{
+	ompi_file_t *handle = request->base.req_mpi_object.file;
+
+	if (request->freed && request->base.req_status.MPI_ERROR && handle != MPI_FILE_NULL)
+		handle->f_io_selected_data->unheard_error = request->base.req_status.MPI_ERROR;
+}
+
 static int progress(void)
 {
 	int count = 0;
@@ -58,6 +67,7 @@ static int progress(void)
 		status->MPI_ERROR = engine_finish(request->job, status);
 		pthread_mutex_lock(&mutex);
 		request->completed = true;
+		keep_if_unheard(request);
 		ompi_request_complete(&request->base, true);
 		destroy_if_unused(request);
 		pthread_mutex_unlock(&mutex);
@@ -123,6 +133,12 @@ int request_start(ompi_file_t *handle, const struct access *access, ompi_request
 		free_request(base);
 	}
 	return error;
+}
+
+int request_take_unheard_error(ompi_file_t *handle)
+{
+	progress();
+	return atomic_exchange(&handle->f_io_selected_data->unheard_error, MPI_SUCCESS);
 }
 
 /* The error of a request that outlives its file goes to the default handler for files. */

@@ -13,4 +13,5 @@ int background_collect(struct job *job, uint64_t *bytes);
 /* Waits until none of the file's jobs is queued or running. */
 void background_drain(struct file *file);
 
+/* Lets the queue run dry and ends the threads. A later job starts them again. */
 void background_stop(void);

@@ -59,9 +59,18 @@ bool contents_is_predefined(MPI_Datatype datatype)
 MPI_Datatype contents_copy_handle(MPI_Datatype datatype)
 {
 	MPI_Datatype copy = datatype;
+	int integers, addresses, children, combiner;
 
-	if (!contents_is_predefined(datatype))
-		PMPI_Type_dup(datatype, &copy);
+	PMPI_Type_get_envelope(datatype, &integers, &addresses, &children, &combiner);
+	if (combiner_is_predefined(combiner))
+		return datatype;
+
+	/* Copies of copies would nest ever deeper in a program that saves and restores its view. */
+	if (combiner == MPI_COMBINER_DUP)
+		PMPI_Type_get_contents(datatype, 0, 0, 1, NULL, NULL, &copy);
+	if (combiner != MPI_COMBINER_DUP || contents_is_predefined(copy))
+		PMPI_Type_dup(copy, &copy);
+	PMPI_Type_commit(&copy);
 	return copy;
 }
 
