@@ -20,7 +20,7 @@ their open files then fail.
 It does not wait for the dead. Dead mounts are cleared, and stopped processes
 are resumed so that they can end cleanly. Mounts and daemons that are
 getting on with their work have up to two minutes each. A mount that is only
-waiting for a dead daemon is killed after a moment. A host that cannot be
+waiting for a dead daemon is killed after 6 seconds. A host that cannot be
 reached is named and passed over.
 
 # OPTIONS

@@ -32,5 +32,6 @@ kill -KILL "$(weft status "$store" --json |
 wait "$writer"
 weft run mpirun ./checkpoint read "$mount/input/fields.txt" "$mount/results/state.h5"
 
+fsck.weft -n --scrub "$store"
 weft status "$store"
 weft cp --verify "$mount/results" .

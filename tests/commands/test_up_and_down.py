@@ -1,4 +1,5 @@
 """`weft up`, `weft down` and weftd on one host, in good times and bad."""
+import contextlib
 import errno
 import json
 import os
@@ -8,6 +9,7 @@ import signal
 import socket
 import subprocess
 
+import psutil
 import pytest
 
 from harness.programs import MPIRUN
@@ -136,29 +138,44 @@ def test_a_daemon_takes_its_old_port_or_else_a_new_one(filled):
     assert (filled.mount / "file").read_bytes() == PAYLOAD
 
 
+@contextlib.contextmanager
+def open_for_writing(cluster, file):
+    """Yields a function that writes. The file is another process's, as our children would flush."""
+    with cluster.start("dd", f"of={file}", "bs=1k", "status=none", stdin=subprocess.PIPE) as writer:
+        def written():
+            return psutil.Process(writer.pid).io_counters().write_chars
+
+        def write(text):
+            expected = written() + len(text)
+            print(text, end="", file=writer.stdin, flush=True)
+            wait_until(lambda: written() >= expected, "the write to return")
+
+        try:
+            yield write
+        finally:
+            writer.kill()
+
+
 def test_down_flushes_busy_mounts_that_it_did_not_make(own_cluster):
     other = own_cluster.add_mount()
-    descriptor = os.open(other / "open", os.O_WRONLY | os.O_CREAT)
-    os.write(descriptor, b"not yet closed")
-    own_cluster.run("weft", "down", other)
+    with open_for_writing(own_cluster, other / "open") as write:
+        write("not yet ")
+        write("closed")
+        own_cluster.run("weft", "down", other)
     assert_nothing_is_left(own_cluster)
     assert own_cluster.logs().count(": stopped\n") == 4 and "signal" not in own_cluster.logs()
-    with pytest.raises(OSError):
-        os.close(descriptor)
     own_cluster.down()
-    assert (own_cluster.up().mount / "open").read_bytes() == b"not yet closed"
+    assert (own_cluster.up().mount / "open").read_text() == "not yet closed"
 
 
 def test_down_fails_if_a_mount_had_writes_for_a_dead_daemon(own_cluster):
     layout = own_cluster.run("weft", "layout", "mount/open", "--stripe-count=1", "--json").stdout
-    descriptor = os.open(own_cluster.mount / "open", os.O_WRONLY)
-    os.write(descriptor, b"first")
-    own_cluster.kill_rank(json.loads(layout)["targets"][0])
-    os.write(descriptor, b"stuck")
-    assert "may be lost" in refusal(own_cluster, "weft", "down", "store")
+    with open_for_writing(own_cluster, "mount/open") as write:
+        write("first")
+        own_cluster.kill_rank(json.loads(layout)["targets"][0])
+        write("stuck")
+        assert "may be lost" in refusal(own_cluster, "weft", "down", "store")
     assert_nothing_is_left(own_cluster)
-    with pytest.raises(OSError):
-        os.close(descriptor)
 
 
 def test_a_dead_mount_point_still_names_its_store(filled):

@@ -17,6 +17,7 @@
 
 #define FLUSH_PATIENCE_MS 120000 /* for work that is known to be going on */
 #define SHORT_PATIENCE_MS 1500   /* for work that may be waiting on the dead */
+#define STALL_PATIENCE_MS 6000   /* longer than a mount tries to take leave of a dead daemon */
 #define KILL_PATIENCE_MS 5000
 #define MPIRUN_PATIENCE_MS 700
 #define LOOK_MS 1000
@@ -66,15 +67,18 @@ static uint64_t bytes_written(const struct survey *survey)
 /* Mounts get time for as long as every daemon answers, or data still reaches those that do. */
 static bool await_flush(struct survey *survey)
 {
-	uint64_t deadline_ms = clock_ms() + FLUSH_PATIENCE_MS;
+	uint64_t began_ms = clock_ms(), progress_ms = began_ms;
 
-	while (!roster_wait(survey->store, ROLE_MOUNT, SHORT_PATIENCE_MS)) {
+	while (!roster_wait(survey->store, ROLE_MOUNT, LOOK_MS)) {
 		uint64_t before = bytes_written(survey);
 
-		if (clock_ms() > deadline_ms || survey_take(survey, SURVEY_PATIENCE_MS) != 0 ||
-		    (survey->up_count < survey->store->target_count &&
-		     bytes_written(survey) == before))
-			return roster_wait(survey->store, ROLE_MOUNT, 0);
+		if (clock_ms() - began_ms > FLUSH_PATIENCE_MS ||
+		    clock_ms() - progress_ms > STALL_PATIENCE_MS)
+			return false;
+		if (survey_take(survey, LOOK_MS) == 0 &&
+		    (survey->up_count == survey->store->target_count ||
+		     bytes_written(survey) > before))
+			progress_ms = clock_ms();
 	}
 	return true;
 }
