@@ -147,7 +147,7 @@ static void remove_name(fuse_req_t request, uint64_t directory, const char *name
 
 	note_directory(directory, &removed, error, asked);
 	if (!error)
-		nodes_move_name(removed.referent.inode, directory, name, 0, NULL);
+		nodes_note_removal(removed.referent.inode, directory, name);
 	reply_status(request, error);
 }
 
@@ -173,12 +173,17 @@ static void on_rename(fuse_req_t request, fuse_ino_t directory, const char *name
 
 	nodes_outdate(directory);
 	nodes_outdate(new_directory);
-	if (!error && renamed.displaced.inode)
-		nodes_move_name(renamed.displaced.inode, new_directory, new_name, directory,
-				flags & WEFT_RENAME_EXCHANGE ? name : NULL);
-	if (!error)
-		nodes_move_name(renamed.moved.inode, directory, name, new_directory, new_name);
-	reply_status(request, error);
+	if (error) {
+		reply_status(request, error);
+		return;
+	}
+	if (flags & WEFT_RENAME_EXCHANGE)
+		nodes_outdate(renamed.displaced.inode);
+	else if (renamed.displaced.inode)
+		nodes_note_removal(renamed.displaced.inode, new_directory, new_name);
+	nodes_outdate(renamed.moved.inode);
+	nodes_move_name(directory, name, new_directory, new_name, flags & WEFT_RENAME_EXCHANGE);
+	reply_status(request, 0);
 }
 
 void names_add_handlers(struct fuse_lowlevel_ops *table)

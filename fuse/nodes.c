@@ -6,12 +6,20 @@
 #include "client_lib/files/names.h"
 #include "client_lib/files/open_inode.h"
 
+#include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
 
 #define NODES_MAX 131072
 #define KERNEL_SLACK_US 100000 /* its time-outs start later than ours, and count in ticks */
+
+/* As a key, it ends with the text's terminator. */
+struct name {
+	uint64_t directory;
+	char text[NAME_BYTES_MAX + 1];
+};
 
 struct node {
 	uint64_t number;
@@ -23,16 +31,15 @@ struct node {
 	bool shown_several; /* of replies that cross, the kernel may keep the older */
 	unsigned uses[USE_COUNT];
 
-	uint64_t directory;
-	char *name;
+	struct name *name; /* allocated only as far as the key goes */
 	uint64_t name_expires_us;
 
 	struct node *prev, *next; /* among those with no use */
-	UT_hash_handle hh;
+	UT_hash_handle hh, by_name;
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct node *nodes, *unused;
+static struct node *nodes, *unused, *named;
 static atomic_uint_least64_t last_change;
 static uint64_t last_evicted_change;
 
@@ -41,13 +48,22 @@ static bool is_in_use(const struct node *node)
 	return node->uses[USE_CACHED] || node->uses[USE_MAPPABLE] || node->uses[USE_LENT];
 }
 
+static void drop_name(struct node *node)
+{
+	if (!node || !node->name)
+		return;
+	HASH_DELETE(by_name, named, node);
+	free(node->name);
+	node->name = NULL;
+}
+
 static void evict(struct node *node)
 {
 	last_evicted_change = MAX(last_evicted_change, node->change);
 	if (!is_in_use(node))
 		DL_DELETE(unused, node);
 	HASH_DEL(nodes, node);
-	free(node->name);
+	drop_name(node);
 	free(node);
 }
 
@@ -264,28 +280,54 @@ void nodes_note_pages(uint64_t number, struct version version)
 	node_unlock(node);
 }
 
-static bool has_name(const struct node *node, uint64_t directory, const char *name)
+/* Returns the key's length. */
+static size_t make_key(struct name *key, uint64_t directory, const char *name)
 {
-	return node->name && node->directory == directory && strcmp(node->name, name) == 0;
+	key->directory = directory;
+	return offsetof(struct name, text) +
+	       (size_t)snprintf(key->text, sizeof(key->text), "%s", name) + 1;
 }
 
-static void set_name(struct node *node, uint64_t directory, const char *name)
+static struct node *find_named(uint64_t directory, const char *name)
 {
-	free(node->name);
-	node->name = name ? strdup(name) : NULL;
-	node->directory = directory;
+	struct name key;
+	size_t bytes = make_key(&key, directory, name);
+	struct node *node;
+
+	HASH_FIND(by_name, named, &key, bytes, node);
+	return node;
+}
+
+/* No other node may have the name. Without memory, this one is left with none. */
+static void give_name(struct node *node, uint64_t directory, const char *name)
+{
+	struct name key;
+	size_t bytes = make_key(&key, directory, name);
+	struct name *copy = malloc(bytes);
+
+	drop_name(node);
+	if (!copy)
+		return;
+	memcpy(copy, &key, bytes);
+	HASH_ADD_KEYPTR(by_name, named, copy, bytes, node);
+	if (node->by_name.tbl)
+		node->name = copy;
+	else
+		free(copy);
 }
 
 bool nodes_remember_name(uint64_t number, uint64_t directory, const char *name)
 {
-	struct node *node = node_lock(number);
+	struct node *node = node_lock(number), *holder = find_named(directory, name);
 	uint64_t now_us = clock_us();
+	bool remembered = holder == node;
 
-	if (!has_name(node, directory, name) && (!node->name || node->name_expires_us < now_us))
-		set_name(node, directory, name);
-
-	bool remembered = has_name(node, directory, name);
-
+	if (!remembered)
+		drop_name(holder);
+	if (!remembered && (!node->name || node->name_expires_us < now_us)) {
+		give_name(node, directory, name);
+		remembered = node->name;
+	}
 	if (remembered)
 		node->name_expires_us = now_us + mount.cache_us + KERNEL_SLACK_US;
 	node_unlock(node);
@@ -295,22 +337,38 @@ bool nodes_remember_name(uint64_t number, uint64_t directory, const char *name)
 bool nodes_recall_name(uint64_t number, uint64_t *directory, char name[NAME_BYTES_MAX + 1])
 {
 	struct node *node = node_lock(number);
-	bool known = node->name_expires_us != 0;
+	bool known = node->name;
 
-	*directory = node->directory;
-	strcpy(name, node->name ? node->name : ""); /* NOLINT: it was checked to fit */
+	if (known) {
+		*directory = node->name->directory;
+		strcpy(name, node->name->text); /* NOLINT: it was checked to fit */
+	}
 	node_unlock(node);
 	return known;
 }
 
-void nodes_move_name(uint64_t number, uint64_t directory, const char *name, uint64_t new_directory,
-		     const char *new_name)
+void nodes_move_name(uint64_t directory, const char *name, uint64_t new_directory,
+		     const char *new_name, bool exchange)
+{
+	pthread_mutex_lock(&mutex);
+
+	struct node *moved = find_named(directory, name);
+	struct node *displaced = find_named(new_directory, new_name);
+
+	drop_name(displaced);
+	if (moved)
+		give_name(moved, new_directory, new_name);
+	if (displaced && exchange)
+		give_name(displaced, directory, name);
+	pthread_mutex_unlock(&mutex);
+}
+
+void nodes_note_removal(uint64_t number, uint64_t directory, const char *name)
 {
 	struct node *node = node_lock(number);
 
-	if (has_name(node, directory, name))
-		set_name(node, new_directory, new_name);
-	node->removed |= !new_name;
+	drop_name(find_named(directory, name));
+	node->removed = true;
 	node->expires_us = 0;
 	node->change = ++last_change;
 	node_unlock(node);

@@ -53,12 +53,16 @@ void nodes_note_pages(uint64_t number, struct version version);
  * Returns false if it already has another for it; then this one must not be cached. */
 bool nodes_remember_name(uint64_t number, uint64_t directory, const char *name);
 
-/* Returns false if the inode is unknown. The name is empty if none is remembered. */
+/* Returns false if none is remembered. */
 bool nodes_recall_name(uint64_t number, uint64_t *directory, char name[NAME_BYTES_MAX + 1]);
 
-/* Follows a name that has moved; or with a NULL new_name, one that this mount has removed. */
-void nodes_move_name(uint64_t number, uint64_t directory, const char *name, uint64_t new_directory,
-		     const char *new_name);
+/* Follows the kernel, which moves whatever it has cached under a name: after a change elsewhere,
+ * that is not the inode that the daemon moved. */
+void nodes_move_name(uint64_t directory, const char *name, uint64_t new_directory,
+		     const char *new_name, bool exchange);
+
+/* Says that this mount has removed a name of an inode. */
+void nodes_note_removal(uint64_t number, uint64_t directory, const char *name);
 
 /* Kinds of open handle. */
 enum node_use {

@@ -104,8 +104,7 @@ static int open_by_cached_name(pid_t caller, uint64_t number, uint32_t access, s
 		return file_open(mount.client, number, access, NULL, inode, file);
 
 	int error = nodes_recall_name(number, &name.directory, text)
-			    ? file_open(mount.client, number, access, text[0] ? &name : NULL, inode,
-					file)
+			    ? file_open(mount.client, number, access, &name, inode, file)
 			    : -ESTALE;
 	if (error == -ESTALE)
 		caller_note_refusal(caller);

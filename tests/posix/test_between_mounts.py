@@ -7,7 +7,7 @@ import threading
 import numpy
 import pytest
 
-from calls import KIB, MIB, PAGE, at_once, opened
+from calls import EXCHANGE, KIB, MIB, PAGE, at_once, opened, rename2
 from harness.cluster import names_in
 from harness.waiting import wait_until
 
@@ -81,6 +81,16 @@ def test_a_rotated_log_is_not_written_to_again(directory, elsewhere):
 
     assert (directory / "log.1").read_bytes() == b"first\n"
     assert (directory / "log").read_bytes() == b"second\n"
+
+
+def test_names_open_correctly_after_a_rename_of_ones_that_had_changed(directory, elsewhere):
+    for name in "ab":
+        (elsewhere / name).write_text(name)
+
+    for view in (directory, elsewhere):
+        rename2(view / "a", view / "b", EXCHANGE)
+
+    assert [(elsewhere / name).read_text() for name in "ab"] == ["a", "b"]
 
 
 def test_a_file_opens_in_a_directory_that_was_removed_and_made_again(directory, elsewhere):
