@@ -1,4 +1,5 @@
 """File and name operations with random arguments, whose results file systems must agree on."""
+import contextlib
 import mmap
 import os
 import stat
@@ -80,6 +81,10 @@ def use_file(path, _, dice):
 
 
 def rename(path, other, dice):
+    """Opens both first, since the kernel decides some renames by names that it has cached."""
+    for each in (path, other):
+        with contextlib.suppress(OSError):
+            os.close(os.open(each, os.O_RDONLY | os.O_NOFOLLOW))
     rename2(path, other, dice.choice([0, 0, NOREPLACE, EXCHANGE]))
 
 
