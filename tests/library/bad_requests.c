@@ -1,5 +1,6 @@
 /* Sends a daemon reads and writes that the library never would, and prints how each is answered.
- * The file must have one object. The last write is well formed, and changes its first 8 bytes. */
+ * The file must have one object. The last six are well formed, and write 8 bytes at 16, 24 and 32.
+ */
 #include "client_lib/files/file.h"
 #include "client_lib/net/call.h"
 #include "client_lib/net/flow.h"
@@ -27,10 +28,11 @@ static void encode_unchecked(struct codec *body, struct transfer_request transfe
 	codec_u64(body, &transfer.bytes);
 	if (transfer.kind != TRANSFER_CONTIGUOUS)
 		codec_blob(body, &transfer.description);
-	if (transfer.kind == TRANSFER_DATATYPE) {
+	if (transfer.kind == TRANSFER_DATATYPE)
 		codec_striping(body, &inode.striping);
-		codec_u32(body, &transfer.object);
-	}
+	else
+		codec_optional_striping(body, &inode.striping);
+	codec_u32(body, &transfer.object);
 }
 
 static void try_operation(const char *fault, uint32_t operation, struct transfer_request transfer)
@@ -106,6 +108,19 @@ static void try_bad_lists(void)
 		try_described(lists[i], (struct transfer_request){.kind = TRANSFER_LIST});
 }
 
+/* These show that the others are refused for their faults, not for how they are encoded. */
+static void try_well_formed(void)
+{
+	struct malformed_description list = {"well formed", NUMBERS(24, PAYLOAD_BYTES)};
+	struct malformed_description type = {"well formed",
+					     NUMBERS(ZIGZAG(32), SHAPE_BYTES, PAYLOAD_BYTES)};
+
+	try_both("well formed", (struct transfer_request){.offset = 16, .bytes = PAYLOAD_BYTES});
+	try_described(list, (struct transfer_request){.kind = TRANSFER_LIST});
+	try_described(type,
+		      (struct transfer_request){.kind = TRANSFER_DATATYPE, .bytes = PAYLOAD_BYTES});
+}
+
 int main(int argc, char **argv)
 {
 	struct weft_file *file;
@@ -126,7 +141,7 @@ int main(int argc, char **argv)
 		 (struct transfer_request){.offset = UINT64_MAX - 3, .bytes = PAYLOAD_BYTES});
 	try_operation("payload too short", OP_WRITE,
 		      (struct transfer_request){.offset = 100, .bytes = PAYLOAD_BYTES + 1});
-	try_operation("well formed", OP_WRITE, (struct transfer_request){.bytes = PAYLOAD_BYTES});
+	try_well_formed();
 
 	int error = weft_close(file);
 

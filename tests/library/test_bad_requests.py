@@ -12,8 +12,8 @@ def test_malformed_types_and_overflowing_offsets_are_refused_and_harm_nothing(cl
     output = cluster.run(BUILD / "tests/bad_requests", cluster.store, f"{folder}/file",
                          env={"WEFT_TIMEOUT": 10}).stdout
 
-    *bad, good = output.splitlines()
+    bad, good = output.splitlines()[:-6], output.splitlines()[-6:]
     assert len(bad) > 40 and [line for line in bad if not line.endswith(": EINVAL")] == []
-    assert good == "WRITE, well formed: done"
-    assert (directory / "file").read_bytes() == b"replaced" + content[8:]
+    assert good == ["READ, well formed: done", "WRITE, well formed: done"] * 3
+    assert (directory / "file").read_bytes() == content[:16] + b"replaced" * 3 + content[40:]
     assert [server["pid"] for server in cluster.status()] == pids
