@@ -146,7 +146,7 @@ static int file_get_position_shared(ompi_file_t *handle, MPI_Offset *offset)
 
 #define DATA_READ void *buffer, int count, MPI_Datatype datatype
 #define DATA_WRITE const void *buffer, int count, MPI_Datatype datatype
-#define BUFFER_READ void *buffer
+#define BUFFER_READ void *buffer /* NOLINT(bugprone-macro-parentheses): a parameter */
 #define BUFFER_WRITE const void *buffer
 
 #define PLACE_AT_OFFSET MPI_File handle, MPI_Offset offset
