@@ -1,0 +1,78 @@
+"""What the fault tests share: data to write, and checks of what a fault has left."""
+import os
+import random
+import time
+
+from harness.cluster import home_target
+from harness.waiting import wait_until
+
+KIB = 1 << 10
+MIB = 1 << 20
+BLOCK = 4 * KIB
+EPOLL = {"WEFT_IO_URING": "0"}
+
+
+def noise(count, seed=0):
+    return random.Random(seed).randbytes(count)
+
+
+def setting(name, default):
+    """A count or a seed that an environment variable may replace."""
+    return int(os.environ.get(name, default))
+
+
+def write_synced(path, data):
+    with open(path, "wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def targets_of(path):
+    """A file's targets, in the order of its strips."""
+    return [int(word) for word in os.getxattr(path, "user.weft.targets").split(b",")]
+
+
+def directory_on(cluster, target, parent=None):
+    """A new directory that has its home on this target."""
+    for _ in range(4 * cluster.targets):
+        directory = cluster.new_directory(parent)
+        if home_target(directory) == target:
+            return directory
+        directory.rmdir()
+    raise AssertionError(f"no new directory lands on target {target}")
+
+
+def narrow_file_on(directory, target, name):
+    """A new, empty file whose data will all go to this target."""
+    path = directory / name
+    for _ in range(32):
+        path.touch()
+        os.setxattr(path, "user.weft.stripe_count", b"1")
+        if targets_of(path) == [target]:
+            return path
+        path.unlink()
+    raise AssertionError(f"no new file lands on target {target}")
+
+
+def wait_until_daemons_are_quiet(cluster):
+    """Changes and removals go on after their callers have been answered."""
+    def peer_requests():
+        return [server["counters"]["peer_requests"] for server in cluster.status()]
+
+    def quiet():
+        before = peer_requests()
+        time.sleep(0.15)
+        return peer_requests() == before
+
+    wait_until(quiet, "the daemons to stop calling each other")
+
+
+def assert_needs_no_repair(cluster, *options):
+    """fsck.weft vouches only for a store that stood still, and background work may be going on."""
+    def check():
+        report = cluster.fsck(*options)
+        return None if report.changed else report
+
+    problems = wait_until(check, "a check of a store that stands still").problems
+    assert problems == [], problems

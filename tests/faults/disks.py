@@ -1,0 +1,70 @@
+"""Small disks under a cluster's targets, which can fill up or lose their power."""
+import contextlib
+import fcntl
+import os
+import struct
+
+import psutil
+
+from harness.waiting import wait_until
+
+EXT4_SHUTDOWN = 0x8004587d
+WITHOUT_FLUSHING = 2
+
+
+def target_folder(cluster, target):
+    return cluster.store / "targets" / str(target)
+
+
+def _image(cluster, target):
+    return cluster.path / f"disk-{target}.img"
+
+
+def _mount(cluster, target):
+    # `mount -o loop` would bring back the dead file system if some mount namespace still held it.
+    device = cluster.run("losetup", "--find", "--show", _image(cluster, target)).stdout.strip()
+    try:
+        cluster.run("mount", device, target_folder(cluster, target))
+    finally:
+        cluster.run("losetup", "--detach", device)  # takes effect at the unmount
+
+
+def add_disk(cluster, target, size, kind="ext4"):
+    """Call between make() and the first up(). Returns the target's folder."""
+    folder = target_folder(cluster, target)
+    folder.mkdir(parents=True)
+    if kind == "tmpfs":
+        cluster.run("mount", "-t", "tmpfs", "-o", f"size={size}", "none", folder)
+        return folder
+    with open(_image(cluster, target), "wb") as image:
+        image.truncate(size)
+    cluster.run("mkfs.ext4", "-q", "-b", 4096, "-m", 0, _image(cluster, target))
+    _mount(cluster, target)
+    return folder
+
+
+def cut_power(cluster, targets, announce):
+    """The targets lose all that is not on their disks, and stay down until up().
+
+    announce() is called once their daemons have given their last answers.
+    """
+    daemons = [psutil.Process(server["pid"]) for server in cluster.status()
+               if server["target"] in targets]
+    ranks = [daemon.parent() for daemon in daemons]
+    # A daemon must not outlive its disk, and answer with errors that no real cut would let out.
+    for process in ranks + daemons:
+        process.suspend()
+    wait_until(lambda: all(daemon.status() == psutil.STATUS_STOPPED for daemon in daemons),
+               "the daemons to stand still")
+    announce()
+    for target in targets:
+        descriptor = os.open(target_folder(cluster, target), os.O_RDONLY)
+        fcntl.ioctl(descriptor, EXT4_SHUTDOWN, struct.pack("I", WITHOUT_FLUSHING))
+        os.close(descriptor)
+    for process in daemons + ranks:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    for target in targets:
+        unmount = ["umount", target_folder(cluster, target)]
+        wait_until(lambda: cluster.run(*unmount, check=False).returncode == 0, "the disk to idle")
+        _mount(cluster, target)

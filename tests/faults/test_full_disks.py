@@ -1,0 +1,131 @@
+"""One of four targets has a small disk. When it is full, writes fail and nothing else does."""
+import errno
+import os
+from types import SimpleNamespace
+
+import pytest
+from aftermath import (EPOLL, MIB, assert_needs_no_repair, directory_on, narrow_file_on, noise,
+                       write_synced)
+from disks import add_disk
+
+from harness.cluster import names_in
+from harness.library import Client, fails_with, weft
+from harness.waiting import wait_until
+
+SMALL = 1
+DISK_BYTES = 96 * MIB
+DATA = noise(8 * MIB)
+
+also_on_tmpfs = pytest.mark.parametrize("tight", [("ext4", {}), ("tmpfs", EPOLL)],
+                                        ids=["ext4", "tmpfs-epoll"], indirect=True)
+
+
+@pytest.fixture
+def tight(request, new_cluster):
+    kind, env = getattr(request, "param", ("ext4", {}))
+    cluster = new_cluster(env=env).make(lease_seconds=2)
+    disk = add_disk(cluster, SMALL, DISK_BYTES, kind)
+    directory = directory_on(cluster.up(), SMALL)
+    write_synced(directory / "earlier", DATA)
+    return SimpleNamespace(cluster=cluster, disk=disk, directory=directory,
+                           daemon=cluster.daemon(SMALL))
+
+
+def write_too_much(path):
+    """Returns the error of the first call that fails, which may be the close."""
+    with pytest.raises(OSError) as caught, open(path, "r+b" if path.exists() else "wb") as file:
+        for _ in range(5 * DISK_BYTES // len(DATA)):
+            file.write(DATA)
+    return caught.value.errno
+
+
+def fill_from_outside(disk):
+    with open(disk / "filler", "wb", buffering=0) as file:
+        for size in (MIB, 4096):
+            with fails_with(errno.ENOSPC):
+                while True:
+                    file.write(bytes(size))
+
+
+def wait_for_room(cluster, count):
+    wait_until(lambda: cluster.status()[SMALL]["disk_free_bytes"] >= count, "the space to return")
+
+
+@also_on_tmpfs
+def test_a_write_that_fills_a_target_fails_and_deleting_makes_room(tight):
+    assert write_too_much(tight.directory / "large") == errno.ENOSPC
+
+    assert (tight.directory / "earlier").read_bytes() == DATA
+    write_synced(narrow_file_on(tight.directory, SMALL + 1, "elsewhere"), DATA)
+    (tight.directory / "large").unlink()
+    wait_for_room(tight.cluster, len(DATA))
+    write_synced(tight.directory / "later", DATA)
+    assert (tight.directory / "later").read_bytes() == DATA
+    assert tight.daemon.is_running()
+    assert_needs_no_repair(tight.cluster, "--scrub")
+
+
+@pytest.mark.parametrize("finish", [os.fsync, lambda descriptor: os.close(os.dup(descriptor))],
+                         ids=["fsync", "close"])
+def test_a_buffered_write_that_does_not_fit_fails_by_the_end(tight, finish):
+    path = narrow_file_on(tight.directory, SMALL, "small")
+    fill_from_outside(tight.disk)
+
+    with open(path, "wb", buffering=0) as file, fails_with(errno.ENOSPC):
+        file.write(b"a few bytes")
+        finish(file.fileno())
+
+
+def test_the_library_refuses_writes_and_allocations_that_do_not_fit(tight):
+    path = tight.cluster.inside(narrow_file_on(tight.directory, SMALL, "large"))
+
+    with Client(tight.cluster.store) as client, client.open(path) as file:
+        with fails_with(errno.ENOSPC):
+            weft.allocate(file, 0, 0, DISK_BYTES)
+        with fails_with(errno.ENOSPC):
+            file.write(DATA * (DISK_BYTES // len(DATA)))
+        stored = file.read(DISK_BYTES)
+        assert (DATA * (DISK_BYTES // len(DATA))).startswith(stored)
+        weft.ftruncate(file, 0)
+        assert file.write(DATA) == len(DATA)
+
+
+@pytest.mark.parametrize("restart", [False, True], ids=["running", "restarted"])
+def test_deleting_works_when_another_program_has_filled_the_disk(tight, restart):
+    write_synced(narrow_file_on(tight.directory, SMALL, "large"), DATA * 4)
+    for number in range(300):
+        (tight.directory / f"small-{number}").write_bytes(b"x")
+    tight.cluster.run("sync", "--file-system", tight.disk)  # ext4 then knows what is free
+    fill_from_outside(tight.disk)
+    if restart:
+        tight.cluster.kill_daemon(SMALL)
+    daemon = tight.cluster.daemon(SMALL)
+
+    with fails_with(errno.ENOSPC):
+        write_synced(tight.directory / "refused", DATA)
+    for name in set(names_in(tight.directory)) - {"earlier"}:
+        (tight.directory / name).unlink()
+
+    wait_for_room(tight.cluster, len(DATA) // 2)
+    write_synced(tight.directory / "later", DATA)
+    assert [(tight.directory / name).read_bytes() for name in ("earlier", "later")] == [DATA] * 2
+    assert daemon.is_running()
+    assert_needs_no_repair(tight.cluster, "--scrub")
+
+
+def test_metadata_alone_cannot_fill_the_disk(tight):
+    paths = [tight.directory / f"f{number}" for number in range(40)]
+    for path in paths:
+        path.touch()
+
+    with fails_with(errno.ENOSPC):
+        for path in paths:
+            for number in range(64):
+                os.setxattr(path, f"user.{number}", DATA[number:number + 60000])
+    for path in paths:
+        path.unlink()
+
+    assert names_in(tight.directory) == ["earlier"]
+    wait_for_room(tight.cluster, len(DATA))
+    write_synced(tight.directory / "later", DATA)
+    assert tight.daemon.is_running()

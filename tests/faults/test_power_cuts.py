@@ -1,0 +1,314 @@
+"""Targets on loop-mounted ext4 lose their power, and with it all that they had not synced.
+
+WEFT_POWER_CUTS sets the number of cuts under load, and WEFT_SEED the choices.
+"""
+import contextlib
+import ctypes
+import errno
+import os
+import random
+import subprocess
+import threading
+import time
+from types import SimpleNamespace
+
+import numpy
+import pytest
+from aftermath import (EPOLL, KIB, MIB, assert_needs_no_repair, directory_on, narrow_file_on, noise,
+                       setting, write_synced)
+from crew import Crew
+from disks import add_disk, cut_power
+
+from harness.cluster import names_in
+from harness.library import Client, fails_with, weft
+from harness.waiting import wait_until
+
+CUTS = setting("WEFT_POWER_CUTS", 2)
+SEED = setting("WEFT_SEED", 1)
+TARGETS = [0, 1, 2]
+STRIP = 16 * KIB
+FILE_BYTES = 500 * KIB
+WRITE_AND_WAIT = 7
+DATA = noise(10 * STRIP + 100)
+
+
+@pytest.fixture
+def site(request, new_cluster):
+    """`mount` caches nothing and belongs to no rank, so it outlives the cuts."""
+    cluster = new_cluster(targets=len(TARGETS), options=["--stripe-size", STRIP],
+                          env=getattr(request, "param", {})).make(lease_seconds=10)
+    for target in TARGETS:
+        add_disk(cluster, target, 512 * MIB)
+    cluster.run("weft", "up", cluster.store)
+    mount = cluster.add_mount("cache=0")
+
+    def cut(targets, announce=lambda: None):
+        cut_power(cluster, targets, announce)
+        cluster.run("weft", "up", cluster.store)
+
+    return SimpleNamespace(cluster=cluster, mount=mount, cut=cut,
+                           homes=[directory_on(cluster, target, mount) for target in TARGETS])
+
+
+def sync_path(path):
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@pytest.mark.parametrize("targets", [[1], TARGETS], ids=["one", "all"])
+def test_what_was_synced_survives_and_what_was_not_does_not(site, targets):
+    write_synced(site.homes[1] / "synced", DATA)
+    (site.homes[1] / "unsynced").write_bytes(DATA[:100])
+
+    site.cut(targets)
+
+    assert (site.homes[1] / "synced").read_bytes() == DATA
+    assert names_in(site.homes[1]) == ["synced"]
+    assert_needs_no_repair(site.cluster, "--scrub")
+
+
+@pytest.mark.parametrize("lost", [0, 1], ids=["of-the-home", "of-the-data"])
+def test_fsync_of_writes_that_a_cut_took_fails(site, lost):
+    path = narrow_file_on(site.homes[0], 1, "f") if lost else site.homes[0] / "f"
+    write_synced(path, DATA)
+
+    with open(path, "r+b", buffering=0) as file:
+        file.write(DATA[::-1])
+        os.close(os.dup(file.fileno()))
+        site.cut([lost])
+
+        with fails_with(errno.EIO):
+            os.fsync(file.fileno())
+
+    assert len(path.read_bytes()) == len(DATA)
+    write_synced(path, DATA)
+    assert path.read_bytes() == DATA
+
+
+def test_fsync_fails_also_if_the_file_was_closed_and_opened_again(site):
+    path = narrow_file_on(site.homes[0], 1, "f")
+    path.write_bytes(DATA)
+
+    site.cut([1])
+
+    with fails_with(errno.EIO):
+        sync_path(path)
+
+
+def test_a_lock_survives_a_cut_of_its_home(site):
+    other = site.cluster.add_mount()
+    write_synced(site.mount / "f", DATA)
+    holder = site.cluster.start("flock", site.mount / "f", "sh", "-c", "echo held; cat",
+                                stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert holder.stdout.readline() == "held\n"
+
+    site.cut([0])
+
+    assert site.cluster.run("flock", "-n", other / "f", "true", check=False).returncode == 1
+    holder.communicate()
+    site.cluster.run("flock", "-w", 30, other / "f", "true")
+
+
+def test_the_librarys_fsync_of_a_file_that_a_cut_took_fails(site):
+    with Client(site.cluster.store) as client:
+        write_synced(site.mount / "earlier", DATA)
+        file = client.open("/f")
+        file.write(DATA[:100])
+        site.cut([0])
+
+        with fails_with(errno.EIO):
+            weft.fsync(file)
+        with contextlib.suppress(OSError):
+            weft.close(file)
+
+    assert "f" not in names_in(site.mount)
+    wait_until(lambda: sum(row["bytes_used"] for row in site.cluster.status()) == len(DATA),
+               "the lost file's object to go")
+
+
+def test_data_whose_size_a_cut_took_does_not_come_back_in_a_hole(site):
+    path = narrow_file_on(site.homes[0], 1, "f")
+    write_synced(path, DATA)
+    sync_path(path)
+    with open(path, "ab") as file:
+        file.write(b"unsynced")
+
+    site.cut([0])
+
+    survived = path.read_bytes()
+    assert survived in (DATA, DATA + b"unsynced")
+    assert_needs_no_repair(site.cluster)
+    os.truncate(path, 2 * len(DATA))
+    assert path.read_bytes() == survived.ljust(2 * len(DATA), b"\0")
+
+
+@pytest.mark.parametrize("offset", [100, 50], ids=["append", "overwrite"])
+def test_data_that_reached_the_disk_before_its_record_is_not_taken_for_damage(site, offset):
+    path = narrow_file_on(site.homes[0], 1, "f")
+    write_synced(path, DATA[:100])
+    with open(path, "r+b") as file:
+        os.pwrite(file.fileno(), b"x" * 100, offset)
+    # As the kernel's writeback may: the page, but not the journal with the file's new size.
+    with open(site.cluster.object_files(path)[1], "rb") as file:
+        assert ctypes.CDLL(None).sync_file_range(
+            file.fileno(), ctypes.c_int64(0), ctypes.c_int64(0), WRITE_AND_WAIT) == 0
+
+    site.cut([1])
+
+    survived = path.read_bytes()
+    assert survived.startswith(DATA[:offset])
+    with fails_with(errno.EIO):
+        sync_path(path)
+    with open(path, "r+b") as file:
+        os.pwrite(file.fileno(), b"later", STRIP)
+    assert path.read_bytes() == survived.ljust(STRIP, b"\0") + b"later"
+
+
+def test_removing_a_file_also_removes_data_whose_record_a_cut_took(site):
+    path = narrow_file_on(site.homes[0], 1, "f")
+    sync_path(path)
+    logs = {log: log.stat().st_size for log in site.cluster.store.glob("targets/*/metadata/*.log")}
+    path.write_bytes(DATA)
+    remains = site.cluster.object_files(path)[1]
+    sync_path(remains)
+
+    cut_power(site.cluster, TARGETS, lambda: None)
+    for log, size in logs.items():  # ext4 may have written their ends along with the object
+        os.truncate(log, min(size, log.stat().st_size))
+    site.cluster.run("weft", "up", site.cluster.store)
+
+    site.cluster.run("flock", path, "true")  # waits out the grace period, in which no size settles
+    assert path.read_bytes() == b""
+    assert_needs_no_repair(site.cluster)
+    path.unlink()
+    wait_until(lambda: not remains.exists(), "the object's file to go")
+
+
+class Job:
+    """Does nothing once the power has gone, and only then may fail."""
+
+    def __init__(self):
+        self.power_gone = threading.Event()
+        self.failures = 0
+
+    def __call__(self, chance):
+        if self.power_gone.is_set():
+            time.sleep(0.01)
+            return
+        try:
+            self.work(chance)
+        except OSError as error:
+            if not self.power_gone.is_set() or error.errno not in (
+                    errno.EIO, errno.ENOENT, errno.ESTALE):
+                raise
+            self.failures += 1
+
+
+class Writer(Job):
+    """Overwrites, extends and truncates one file. `sure` marks the bytes that a cut must leave."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.path = path
+        write_synced(path, b"")
+        self.adopt(b"")
+
+    def adopt(self, contents):
+        self.model = numpy.frombuffer(contents.ljust(FILE_BYTES, b"\0"), numpy.uint8).copy()
+        self.sure = numpy.ones(FILE_BYTES, bool)
+        self.size, self.size_is_sure = len(contents), True
+
+    def change(self, descriptor, chance):
+        start = chance.randrange(FILE_BYTES)
+        if chance.random() < 0.15:
+            data, self.size = bytes(FILE_BYTES - start), start
+            call = (os.ftruncate, descriptor, start)
+        else:
+            data = chance.randbytes(min(chance.choice([1, 4096, 70000]), FILE_BYTES - start))
+            self.size = max(self.size, start + len(data))
+            call = (os.pwrite, descriptor, data, start)
+        span = slice(start, start + len(data))
+        self.model[span] = numpy.frombuffer(data, numpy.uint8)
+        self.sure[span] = self.size_is_sure = False
+        call[0](*call[1:])
+
+    def work(self, chance):
+        with open(self.path, "r+b", buffering=0) as file:
+            for _ in range(chance.randint(1, 5)):
+                self.change(file.fileno(), chance)
+            time.sleep(chance.uniform(0, 0.02))
+            if chance.random() < 0.5:
+                os.fsync(file.fileno())
+                self.sure[:] = True
+                # Like a change of mode, an extension by ftruncate can be lost without an error.
+                self.size_is_sure = not self.power_gone.is_set()
+
+    def check(self):
+        contents = self.path.read_bytes()
+        found = numpy.frombuffer(contents.ljust(FILE_BYTES, b"\0"), numpy.uint8)
+        wrong = numpy.flatnonzero((found != self.model) & self.sure)
+        assert len(wrong) == 0, f"{self.path}: bytes {wrong[0]} to {wrong[-1]} of {len(contents)}"
+        assert len(contents) == self.size or not self.size_is_sure
+        with contextlib.suppress(OSError):
+            sync_path(self.path)  # reports lost writes, once
+        sync_path(self.path)
+        self.adopt(contents)
+
+
+class Publisher(Job):
+    """Writes and syncs new files, and moves some. Each must keep exactly one name."""
+
+    def __init__(self, directories):
+        super().__init__()
+        self.directories = directories
+        self.synced = {}  # name: (contents, the directories in which it may be)
+
+    def work(self, chance):
+        name, contents = chance.randbytes(8).hex(), chance.randbytes(chance.randrange(5 * STRIP))
+        source, dest = chance.choice(self.directories), chance.choice(self.directories)
+        if chance.random() < 0.3:
+            (source / name).write_bytes(contents)
+            return
+        write_synced(source / name, contents)
+        self.synced[name] = (contents, {source, dest})
+        (source / name).rename(dest / name)
+        if chance.random() < 0.5:
+            sync_path(dest)
+            if not self.power_gone.is_set():
+                self.synced[name] = (contents, {dest})
+
+    def check(self):
+        paths = [parent / name for parent in self.directories for name in names_in(parent)]
+        found = {path.name: (path.read_bytes(), path.parent) for path in paths}
+        assert len(found) == len(paths)
+        for name, (contents, places) in self.synced.items():
+            assert found[name][0] == contents and found[name][1] in places, name
+        self.synced = {}
+        for path in paths:
+            path.unlink()
+
+
+@pytest.mark.timeout(200 + 30 * CUTS)
+@pytest.mark.parametrize("site", [{}, EPOLL], ids=["io_uring", "epoll"], indirect=True)
+def test_cuts_under_load_lose_nothing_synced_and_leave_nothing_to_repair(site):
+    jobs = {f"writer {target}": Writer(site.homes[target] / "f") for target in TARGETS}
+    jobs["publisher"] = Publisher([directory_on(site.cluster, target, site.mount)
+                                   for target in [0, 0, 1, 2]])
+    chance = random.Random(SEED)
+
+    for number in range(CUTS):
+        with Crew(jobs, f"{SEED} {number}") as crew:
+            crew.wait_for_progress()
+            time.sleep(chance.uniform(0, 0.5))
+            site.cut(TARGETS if number % 2 else [chance.choice(TARGETS)],
+                     lambda: [job.power_gone.set() for job in jobs.values()])
+        for job in jobs.values():
+            job.check()
+            job.power_gone.clear()
+        assert_needs_no_repair(site.cluster, "--scrub")
+
+    print(f"\nseed {SEED}: {CUTS} cuts; {sum(job.failures for job in jobs.values())} calls failed")
+    assert "is damaged" not in site.cluster.logs() and "too short" not in site.cluster.logs()

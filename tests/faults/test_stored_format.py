@@ -1,0 +1,137 @@
+"""A store that version 1 of the format wrote can be opened, read whole and changed.
+
+format-1.tar.xz holds the stopped store that make_fixture() left, and must never be made again:
+a later format gets a file of its own. It was made with
+
+    PYTHONPATH=tests /usr/bin/python3 tests/faults/test_stored_format.py FILE
+"""
+import contextlib
+import ctypes
+import hashlib
+import os
+import socket
+import stat
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from aftermath import KIB, assert_needs_no_repair, directory_on, wait_until_daemons_are_quiet
+
+from harness.cluster import Cluster, names_in
+from harness.library import Client, weft
+
+FIXTURE = Path(__file__).with_name("format-1.tar.xz")
+TARGETS = 3
+TIME_NS = 1_700_000_000_123_456_789
+HOLE_BYTES = 3 << 20
+
+
+def contents(label, count):
+    """Bytes that compress well, and in which no two blocks are alike."""
+    digest = hashlib.sha256(label.encode()).hexdigest()[:8]
+    return b"".join(f"{digest} {line:054}\n".encode() for line in range(count // 64 + 1))[:count]
+
+
+FILES = {
+    "empty": b"",
+    "small": b"a small file\n",
+    "a/striped": contents("striped", 50 * KIB + 1),
+    "a/sparse": bytes(HOLE_BYTES) + b"after a hole",
+    "b/cut": contents("cut", 5000) + bytes(15000),
+    "b/narrow/\N{SNOWMAN} and\nmore": contents("narrow", 20 * KIB),
+}
+
+
+def fill(cluster):
+    root = cluster.mount
+    for target, name in [(1, "a"), (2, "b")]:
+        directory_on(cluster, target).rename(root / name)
+    (root / "b/narrow").mkdir(0o750)
+    os.setxattr(root / "b/narrow", "user.weft.stripe_count", b"1")
+    for name in FILES.keys() - {"a/sparse", "b/cut"}:
+        (root / name).write_bytes(FILES[name])
+    with open(root / "a/sparse", "wb") as file:
+        os.pwrite(file.fileno(), FILES["a/sparse"][HOLE_BYTES:], HOLE_BYTES)
+    (root / "b/cut").write_bytes(contents("cut", 30 * KIB))
+    for size in (5000, 20000):
+        os.truncate(root / "b/cut", size)
+    os.link(root / "a/striped", root / "b/linked")
+    (root / "symlink").symlink_to("a/striped")
+    os.mknod(root / "device", stat.S_IFCHR | 0o600, os.makedev(1, 3))
+    os.setxattr(root / "small", "user.note", b"\0value")
+    os.chown(root / "small", 1234, 5678)
+    os.chmod(root / "small", 0o2640)
+    os.utime(root / "small", ns=(TIME_NS - 1, TIME_NS))
+    with Client(cluster.store) as client, client.open("/empty") as file:
+        weft.counter_set(file, 7, -42)
+
+
+def move_to_host(store, host):
+    for record in store.glob("formatted/*"):
+        record.write_text(" ".join([host, *record.read_text().split()[1:]]) + "\n")
+
+
+def make_fixture(destination):
+    def portable(member):
+        parts = Path(member.name).parts
+        if parts[-1].startswith(("ballast", "LOG")) or (
+                len(parts) > 2 and parts[1] in ("addresses", "logs", "run")):
+            return None
+        member.mtime, member.uname, member.gname = 0, "", ""
+        return member
+
+    with contextlib.closing(Cluster(TARGETS, ["--stripe-size", "4K"])) as cluster:
+        fill(cluster.up())
+        wait_until_daemons_are_quiet(cluster)
+        cluster.down()
+        move_to_host(cluster.store, "localhost")
+        with tarfile.open(destination, "w:xz") as archive:
+            archive.add(cluster.store, "store", filter=portable)
+
+
+@pytest.fixture
+def old(new_cluster):
+    cluster = new_cluster(targets=TARGETS)
+    cluster.run("tar", "xf", FIXTURE)
+    move_to_host(cluster.store, socket.gethostname())
+    return cluster.up()
+
+
+def test_a_store_of_format_1_reads_whole(old):
+    root, small, counter = old.mount, (old.mount / "small").stat(), ctypes.c_int64()
+    with Client(old.store) as client, client.open("/empty") as file:
+        weft.counter_add(file, 7, 0, counter)
+
+    assert {str(path.relative_to(root)) for path in root.rglob("*")} == {
+        *FILES, "a", "b", "b/narrow", "b/linked", "symlink", "device"}
+    assert {name: (root / name).read_bytes() for name in FILES} == FILES
+    assert (root / "b/linked").samefile(root / "a/striped")
+    assert [(root / name).stat().st_nlink for name in (".", "b", "b/linked")] == [4, 3, 2]
+    assert os.readlink(root / "symlink") == "a/striped"
+    assert (root / "device").stat().st_rdev == os.makedev(1, 3)
+    assert (small.st_mode, small.st_uid, small.st_gid) == (stat.S_IFREG | 0o2640, 1234, 5678)
+    assert (small.st_atime_ns, small.st_mtime_ns) == (TIME_NS - 1, TIME_NS)
+    assert os.getxattr(root / "small", "user.note") == b"\0value"
+    assert os.getxattr(root / "b/narrow", "user.weft.stripe_count") == b"1"
+    assert counter.value == -42
+    assert_needs_no_repair(old, "--scrub")
+
+
+def test_a_store_of_format_1_can_be_changed(old):
+    with open(old.mount / "a/striped", "r+b") as file:
+        file.write(b"changed")
+    (old.mount / "a/striped").rename(old.mount / "b/narrow/moved")
+    (old.mount / "a/new").write_bytes(FILES["b/cut"])
+
+    old.down()
+    old.up()
+
+    assert names_in(old.mount / "a") == ["new", "sparse"]
+    assert (old.mount / "a/new").read_bytes() == FILES["b/cut"]
+    assert (old.mount / "b/linked").read_bytes() == b"changed" + FILES["a/striped"][7:]
+    assert_needs_no_repair(old, "--scrub")
+
+
+if __name__ == "__main__":
+    make_fixture(sys.argv[1])
