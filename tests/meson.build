@@ -6,3 +6,4 @@ endif
 
 subdir('unit')
 executable('bad_requests', 'library/bad_requests.c', dependencies: client)
+subdir('fuzz')
