@@ -70,7 +70,7 @@ void blocks_condemn(struct object *object, uint64_t start, uint64_t end)
 {
 	object->record.damaged = true;
 	for (uint64_t at = start; at < end; at += BLOCK_BYTES)
-		checksum_set(object, at / BLOCK_BYTES, UINT32_MAX);
+		checksum_set(object, at / BLOCK_BYTES, CHECKSUM_LOST);
 }
 
 static int recompute(struct object *object, uint64_t start, uint64_t end, uint8_t *blocks,
