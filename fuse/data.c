@@ -27,6 +27,8 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t o
 	struct weft_file *file = handle_of(info)->file;
 
 	request_begin(request);
+	if (handle_of(info)->direct && !mount.maps_direct_files)
+		data_write_back_maps(number);
 	/* For a read through its cache, the kernel sees to it that the size is not too old. */
 	if (handle_of(info)->direct &&
 	    (uint64_t)offset + bytes > open_inode_facts(file->inode).size) {
@@ -80,6 +82,9 @@ static int write_direct(fuse_req_t request, struct weft_file *file, const char *
 	uint64_t number = file->inode->number, start = offset;
 	int error = clear_set_id(request, file->inode);
 
+	/* Before Linux 6.6, a page that a map has dirtied would later be written over this. */
+	if (!mount.maps_direct_files && nodes_count_use(number, USE_MAPPABLE, 0) > 0)
+		kernel_forget_pages(number, start, bytes);
 	if (!error && (flags & O_APPEND))
 		error = locks_append(file, data, bytes, &offset);
 	else if (!error)

@@ -43,8 +43,9 @@ struct handle *handle_of(const struct fuse_file_info *info);
 /* data.c: has the kernel write what shared maps may have changed in a file. */
 void data_write_back_maps(uint64_t number);
 
-/* locks.c: removes a process's fcntl(2) locks on a file, as any close(2) does. */
-MUST_CHECK int locks_close(struct handle *handle, uint64_t owner);
+/* locks.c: removes a process's fcntl(2) locks on a file, as any close(2) does, and answers the
+ * FLUSH with this status if it is an error. */
+void locks_close(fuse_req_t request, struct handle *handle, uint64_t owner, int status);
 
 /* locks.c: says that a lock of this mount may have gone. */
 void locks_eased(void);

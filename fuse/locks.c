@@ -3,6 +3,7 @@
  */
 #include "client_lib/files/locks.h"
 #include "client_lib/common/clock.h"
+#include "client_lib/common/log.h"
 #include "client_lib/files/writes.h"
 #include "client_lib/net/waiting.h"
 #include "fuse/callers.h"
@@ -12,6 +13,7 @@
 #include <semaphore.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <unistd.h>
 #include <utlist.h>
 
 #define WAITERS_MAX 65536
@@ -28,7 +30,7 @@ struct waiter {
 	struct weft_file *file;
 	struct lock lock;
 	bool sleeps; /* until the lock is free, or a signal comes */
-	uint64_t arrived_us, tried_us;
+	uint64_t arrived_us, tried_us, answered_us;
 	uint64_t delay_us;
 	struct waiter *prev, *next;
 };
@@ -58,7 +60,7 @@ static int revalidate(struct open_inode *file)
 		return error;
 	nodes_store_changed(&inode, asked);
 	attributes_catch_up_with_pages(&inode);
-	return 0;
+	return mount.closing ? -ENOTCONN : 0;
 }
 
 static int change_lock(struct weft_file *file, struct lock lock, bool *in_this_mount)
@@ -87,10 +89,24 @@ static int try_lock(struct waiter *waiter)
 
 	if (error == -EAGAIN && (waiter->sleeps || may_be_closed))
 		return -EBUSY;
-	if (error || waiter->lock.mode == LOCK_MODE_NONE)
-		return error;
-	waiter->sleeps = false; /* it has the lock, so a signal must not make it fail any more */
-	return revalidate(waiter->file->inode);
+	return error;
+}
+
+/* Answers a request that has no more to wait for. */
+static void conclude(const struct waiter *waiter, int error)
+{
+	request_begin(waiter->request);
+	if (!error && waiter->lock.mode != LOCK_MODE_NONE)
+		error = revalidate(waiter->file->inode);
+	reply_status(waiter->request, error);
+}
+
+static void *conclude_granted(void *waiter)
+{
+	conclude(waiter, 0);
+	free(waiter);
+	waiter_count--;
+	return NULL;
 }
 
 static bool is_called_off(const struct waiter *waiter)
@@ -107,23 +123,42 @@ static bool try_is_abandoned(void *context)
 	return stopping || is_called_off(waiter) || clock_us() - waiter->tried_us > TRY_US_MAX;
 }
 
-/* Returns whether it has been answered. */
-static bool serve(struct waiter *waiter, bool now)
+/* Returns -EBUSY if it has to wait on. */
+static int try_again(struct waiter *waiter, bool now)
 {
-	int error = stopping ? -EIO : -EINTR;
+	if (stopping || is_called_off(waiter))
+		return stopping ? -EIO : -EINTR;
+	if (!now && clock_us() < waiter->tried_us + waiter->delay_us)
+		return -EBUSY;
+	waiter->tried_us = clock_us();
+	waiter->delay_us = MIN(2 * waiter->delay_us, RETRY_DELAY_US_MAX);
+	wait_set_abandonment(try_is_abandoned, waiter);
 
-	if (!stopping && !is_called_off(waiter)) {
-		if (!now && clock_us() < waiter->tried_us + waiter->delay_us)
-			return false;
-		waiter->tried_us = clock_us();
-		waiter->delay_us = MIN(2 * waiter->delay_us, RETRY_DELAY_US_MAX);
-		wait_set_abandonment(try_is_abandoned, waiter);
-		error = try_lock(waiter);
-		if (error == -EBUSY || error == -EINTR)
-			return false;
+	int error = try_lock(waiter);
+
+	if (error != -EINTR) {
+		waiter->answered_us = clock_us();
+		return error;
 	}
-	reply_status(waiter->request, error);
-	return true;
+	if (clock_us() - waiter->answered_us < mount.client->options.timeout_ms * 1000ULL)
+		return -EBUSY;
+	log_line("a lock failed: the daemon of target %u does not answer",
+		 inode_home(waiter->file->inode->number));
+	return -EIO;
+}
+
+/* Catching up with a file may take long, so a granted lock gets a thread of its own. */
+static void dismiss(struct waiter *waiter, int error)
+{
+	pthread_t own;
+
+	if (!error && thread_start(&own, conclude_granted, waiter) == 0) {
+		pthread_detach(own);
+		return;
+	}
+	conclude(waiter, error);
+	free(waiter);
+	waiter_count--;
 }
 
 static void sleep_for(uint64_t duration_us)
@@ -152,11 +187,12 @@ static void *serve_waiters(void *unused)
 		arrivals = NULL;
 		pthread_mutex_unlock(&mutex);
 		DL_FOREACH_SAFE(waiters, waiter, next) {
+			int error = try_again(waiter, now);
+
 			delay_us = MIN(delay_us, waiter->delay_us);
-			if (serve(waiter, now)) {
+			if (error != -EBUSY) {
 				DL_DELETE(waiters, waiter);
-				free(waiter);
-				waiter_count--;
+				dismiss(waiter, error);
 			}
 		}
 		if (waiters)
@@ -195,6 +231,8 @@ void locks_stop(void)
 	sem_post(&wake_up);
 	if (thread_started)
 		pthread_join(thread, NULL);
+	while (waiter_count > 0)
+		usleep(1000);
 }
 
 static void set_lock(fuse_req_t request, const struct fuse_file_info *info, struct lock lock,
@@ -207,6 +245,7 @@ static void set_lock(fuse_req_t request, const struct fuse_file_info *info, stru
 				.sleeps = sleeps,
 				.arrived_us = now_us,
 				.tried_us = now_us,
+				.answered_us = now_us,
 				.delay_us = RETRY_DELAY_US_MIN};
 
 	request_begin(request);
@@ -217,7 +256,7 @@ static void set_lock(fuse_req_t request, const struct fuse_file_info *info, stru
 		if (!error)
 			return;
 	}
-	reply_status(request, error);
+	conclude(&waiter, error);
 }
 
 static struct lock lock_of(const struct flock *range, uint64_t owner)
@@ -286,12 +325,21 @@ static void on_getlk(fuse_req_t request, fuse_ino_t number, struct fuse_file_inf
 	fuse_reply_lock(request, range);
 }
 
-int locks_close(struct handle *handle, uint64_t owner)
+void locks_close(fuse_req_t request, struct handle *handle, uint64_t owner, int status)
 {
+	struct open_inode *inode = handle->file->inode;
 	struct lock all = {.owner = owner, .space = LOCK_SPACE_RANGE, .end = LOCK_END_OF_FILE};
+	int error = locks_held(inode, all) ? change_lock(handle->file, all, &(bool){false}) : 0;
 
-	return locks_held(handle->file->inode, all) ? change_lock(handle->file, all, &(bool){false})
-						    : 0;
+	/* The kernel will not ask again, so what has failed is seen through without the caller. */
+	open_inode_hold(inode);
+	reply_status(request, status ? status : error);
+	if (error) {
+		wait_set_abandonment(NULL, NULL);
+		locks_give_up(inode, all);
+		locks_eased();
+	}
+	open_inode_put(inode);
 }
 
 void locks_add_handlers(struct fuse_lowlevel_ops *table)

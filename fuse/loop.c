@@ -12,12 +12,12 @@
 #include <linux/fuse.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #define THREADS_MAX 512
 #define IDLE_THREADS_MAX 8
 #define TAKE_OVER_AFTER_US 1000
-#define LOOK_FOR_STOP_EVERY 64
 #define RELEASE_WAIT_US_MAX 1000000
 
 static struct {
@@ -30,7 +30,7 @@ static struct {
 	uint64_t reader_left_us;
 	bool stopping;
 	int error;
-	int stop_fd;
+	int stopped_fd; /* readable once stopping */
 } crew = {.mutex = PTHREAD_MUTEX_INITIALIZER,
 	  .standby_woken = PTHREAD_COND_INITIALIZER,
 	  .idle_woken = PTHREAD_COND_INITIALIZER,
@@ -46,7 +46,10 @@ static void *work(void *unused);
 static int add_thread(void)
 {
 	pthread_t thread;
-	int error = crew.thread_count < THREADS_MAX ? thread_start(&thread, work, NULL) : -EAGAIN;
+	/* Those that wait for the kernel's pages do not count: it may need a request served. */
+	int error = crew.thread_count < THREADS_MAX + mount.notices
+			    ? thread_start(&thread, work, NULL)
+			    : -EAGAIN;
 
 	if (!error) {
 		pthread_detach(thread);
@@ -102,7 +105,8 @@ static bool become_reader(void)
 static void stop(int error)
 {
 	crew.stopping = true;
-	crew.error = error;
+	crew.error = crew.error ? crew.error : error;
+	eventfd_write(crew.stopped_fd, 1);
 	pthread_cond_broadcast(&crew.standby_woken);
 	pthread_cond_broadcast(&crew.idle_woken);
 }
@@ -120,7 +124,7 @@ static void set_reader_sleeps(bool sleeps)
 static int look(int timeout_ms)
 {
 	struct pollfd watched[] = {{fuse_session_fd(mount.session), POLLIN},
-				   {crew.stop_fd, POLLIN}};
+				   {crew.stopped_fd, POLLIN}};
 
 	if (poll(watched, ARRAY_LENGTH(watched), timeout_ms) <= 0)
 		return 0;
@@ -152,14 +156,12 @@ static int read_request(struct fuse_buf *buffer)
  * thread. */
 static int look_behind(const struct fuse_in_header *request)
 {
-	static uint32_t last_caller, skipped;
+	static uint32_t last_caller;
 	bool alone = request->pid == 0 || request->pid == last_caller;
 
 	if (request->pid != 0)
 		last_caller = request->pid;
-	if (!alone)
-		return look(0);
-	return ++skipped % LOOK_FOR_STOP_EVERY == 0 && look(0) < 0 ? -1 : 0;
+	return alone ? 0 : look(0);
 }
 
 /* Is entered and left with the mutex. */
@@ -177,7 +179,7 @@ static void serve_one(struct fuse_buf *buffer)
 	crew.has_reader = false;
 	crew.reader_left_us = clock_us();
 	crew.reader_wanted = behind > 0;
-	if (result <= 0 || behind < 0)
+	if (result <= 0)
 		stop(MIN(result, 0));
 	else if (behind > 0)
 		pthread_cond_signal(&crew.standby_woken);
@@ -207,20 +209,40 @@ static void *work(void *unused)
 	return NULL;
 }
 
+/* A thread that drops pages waits for their reads and writes, so those must be served to the end.
+ */
+static void await_stop(int stop_fd)
+{
+	struct pollfd watched[] = {{stop_fd, POLLIN}, {crew.stopped_fd, POLLIN}};
+
+	while (poll(watched, ARRAY_LENGTH(watched), -1) < 0)
+		continue;
+	mount.closing = true;
+	while (mount.notices > 0 && poll(&watched[1], 1, 1) <= 0)
+		continue;
+}
+
 int loop_serve(int stop_fd)
 {
 	int error = negotiation_run();
 
 	if (error)
 		return error;
-	if (fcntl(fuse_session_fd(mount.session), F_SETFL, O_NONBLOCK) != 0)
+	crew.stopped_fd = eventfd(0, EFD_CLOEXEC);
+	if (crew.stopped_fd < 0 || fcntl(fuse_session_fd(mount.session), F_SETFL, O_NONBLOCK) != 0)
 		return -errno;
 	pthread_mutex_lock(&crew.mutex);
-	crew.stop_fd = stop_fd;
-	crew.error = add_thread();
+	error = add_thread();
+	pthread_mutex_unlock(&crew.mutex);
+	if (!error)
+		await_stop(stop_fd);
+
+	pthread_mutex_lock(&crew.mutex);
+	stop(error);
 	while (crew.thread_count > 0)
 		pthread_cond_wait(&crew.all_gone, &crew.mutex);
 	pthread_mutex_unlock(&crew.mutex);
+	close(crew.stopped_fd);
 	return crew.error;
 }
 

@@ -32,5 +32,8 @@ void kernel_forget_attributes(uint64_t inode)
 
 void kernel_forget_pages(uint64_t inode, uint64_t offset, uint64_t bytes)
 {
-	fuse_lowlevel_notify_inval_inode(mount.session, inode, (off_t)offset, (off_t)bytes);
+	mount.notices++;
+	if (!mount.closing)
+		fuse_lowlevel_notify_inval_inode(mount.session, inode, (off_t)offset, (off_t)bytes);
+	mount.notices--;
 }

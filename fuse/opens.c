@@ -154,6 +154,7 @@ static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info
 	}
 	nodes_store_changed(&inode, asked);
 	info->keep_cache = catch_up(handle_of(info));
+	info->keep_cache &= !mount.closing;
 	if (fuse_reply_open(request, info) != 0)
 		handle_free(handle_of(info));
 }
@@ -239,10 +240,9 @@ static void on_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_inf
 	request_begin(request);
 
 	int flushed = file_flush(handle->file);
-	int unlocked = locks_close(handle, info->lock_owner);
 
 	forget_what_was_lent(handle);
-	reply_status(request, flushed ? flushed : unlocked);
+	locks_close(request, handle, info->lock_owner, flushed);
 }
 
 static void on_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)

@@ -1,6 +1,7 @@
 /* Mounting and unmounting. */
 #include "fuse/session.h"
 
+#include "client_lib/common/clock.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/files/writes.h"
 #include "fuse/handlers.h"
@@ -49,15 +50,29 @@ int session_mount(const char *path, const struct mount_options *options)
 	return failure(-EIO, "cannot mount on %s; weft doctor checks this host", path);
 }
 
+/* Also fails for earlier writes, since no close(2) will come to be told of them. */
+static int publish(struct open_inode *file)
+{
+	int error = writes_publish(file);
+
+	for (struct weft_file *handle = file->handles; handle && !error; handle = handle->next)
+		if (handle->access & ACCESS_WRITE)
+			error = file_take_failure(handle, false);
+	return error;
+}
+
 static int publish_open_files(void)
 {
 	struct open_inode **files = open_inodes_list(mount.client);
+	uint64_t deadline_ms = clock_ms() + mount.client->options.timeout_ms;
 	int error = files ? 0 : -ENOMEM;
 
 	for (struct open_inode **file = files; files && *file; file++) {
 		/* One wait for a daemon that is away is enough. */
-		if (!error && open_inode_check(*file) == 0)
-			error = writes_publish(*file);
+		bool worth_trying = !error || clock_ms() < deadline_ms;
+		int result = worth_trying && open_inode_check(*file) == 0 ? publish(*file) : 0;
+
+		error = error ? error : result;
 		open_inode_put(*file);
 	}
 	free(files);

@@ -30,10 +30,16 @@ static void note_doubt(struct open_inode *file, struct lock lock)
 {
 	if (lock.mode == LOCK_MODE_NONE)
 		lock_set_apply(&file->locks, lock);
-	if (!lock_set_holds(&file->locks, &lock)) {
-		lock_set_apply(&file->unwanted, with_mode(lock, LOCK_MODE_EXCLUSIVE));
-		keeper_tend_files(file->client);
+	lock_set_apply(&file->unwanted, with_mode(lock, LOCK_MODE_EXCLUSIVE));
+	for (size_t i = 0; i < file->locks.count; i++) {
+		struct lock wanted = with_mode(file->locks.locks[i], LOCK_MODE_NONE);
+
+		/* Better too much locked than too little. */
+		if (lock_set_reserve(&file->unwanted, &wanted) != 0)
+			lock_set_fini(&file->unwanted);
+		lock_set_apply(&file->unwanted, wanted);
 	}
+	keeper_tend_files(file->client);
 }
 
 static int change_locked(struct open_inode *file, struct lock lock, bool *in_this_client)
@@ -81,8 +87,7 @@ int locks_try(struct weft_file *file, struct lock lock, bool *in_this_client)
 	lock.handle = file->id;
 	*in_this_client = false;
 
-	/* The next holder must see what was written. If that cannot be delivered, the lock stays.
-	 */
+	/* The next holder must see what was written. */
 	int error = writes_publish(inode);
 	if (!error)
 		error = change(inode, lock, in_this_client);
@@ -150,6 +155,18 @@ enum lock_mode locks_held(struct open_inode *file, struct lock range)
 
 	pthread_mutex_unlock(&file->home_mutex);
 	return held;
+}
+
+void locks_give_up(struct open_inode *file, struct lock unlock)
+{
+	int error = writes_publish(file);
+
+	pthread_mutex_lock(&file->home_mutex);
+	if (!error)
+		error = change_locked(file, unlock, &(bool){false});
+	if (error && reserve(file, unlock) == 0)
+		note_doubt(file, unlock);
+	pthread_mutex_unlock(&file->home_mutex);
 }
 
 static const struct lock *find_by_handle(const struct weft_file *file)
