@@ -26,8 +26,9 @@ void inode_touch(struct inode *inode, struct moment time)
 
 bool inode_may_have_objects(const struct inode *inode)
 {
-	return S_ISREG(inode->mode) && (inode->size || inode->allocated_bytes || inode->epoch ||
-					(inode->flags & (INODE_WRITING | INODE_UNSETTLED)));
+	return S_ISREG(inode->mode) &&
+	       (inode->size || inode->allocated_bytes || inode->epoch ||
+		(inode->flags & (INODE_WRITING | INODE_UNSETTLED | INODE_OUTLIVED_CUT)));
 }
 
 bool name_valid(const char *name)

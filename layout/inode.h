@@ -33,9 +33,10 @@ struct layout_policy {
 };
 
 enum inode_flag {
-	INODE_WRITING = 1,   /* was opened for writing, and not seen closed */
-	INODE_UNSETTLED = 2, /* size and allocated_bytes may be behind the objects */
-	INODE_COUNTED = 4,   /* has had a shared counter */
+	INODE_WRITING = 1,      /* was opened for writing, and not seen closed */
+	INODE_UNSETTLED = 2,    /* size and allocated_bytes may be behind the objects */
+	INODE_COUNTED = 4,      /* has had a shared counter */
+	INODE_OUTLIVED_CUT = 8, /* may have an object file whose record a power cut took */
 };
 
 struct inode {

@@ -27,7 +27,7 @@ void codec_inode_record(struct codec *codec, void *record)
 
 	codec_inode(codec, inode);
 	if (codec->decoding && S_ISREG(inode->mode) && inode->incarnation != state_incarnation()) {
-		inode->flags |= INODE_UNSETTLED;
+		inode->flags |= INODE_UNSETTLED | INODE_OUTLIVED_CUT;
 		inode->incarnation = state_incarnation();
 	}
 }
