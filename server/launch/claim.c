@@ -104,10 +104,10 @@ int claim_explain_missing(const struct store *store, const struct plan *plan)
 					 "%starget %u (last on %s)", used ? ", " : "", target,
 					 home);
 	}
-	return failure(
-		-ENOENT,
-		"%s%s %s missing: no host of this start has it at %s. Add the host or mount the disk "
-		"that holds it; if it is lost for good, see fsck.weft(8)",
-		names, plan->missing_count > MISSING_NAMED_MAX ? " and more" : "",
-		plan->missing_count == 1 ? "is" : "are", folder);
+	return failure(-ENOENT,
+		       "%s%s %s missing: no host of this start has it at %s. Add the host or mount "
+		       "the disk "
+		       "that holds it; if it is lost for good, see fsck.weft(8)",
+		       names, plan->missing_count > MISSING_NAMED_MAX ? " and more" : "",
+		       plan->missing_count == 1 ? "is" : "are", folder);
 }
