@@ -25,8 +25,10 @@ int type_tile(const struct weft_type *type, uint64_t stream_offset, uint64_t byt
 int view_tile(const struct weft_view *view, uint64_t stream_offset, uint64_t bytes,
 	      struct pattern *result)
 {
-	int error = type_tile(view ? view->type : NULL, stream_offset, bytes, result);
+	if (!view)
+		return failure(-EINVAL, "no view was given");
 
+	int error = type_tile(view->type, stream_offset, bytes, result);
 	if (error)
 		return error;
 	error = view->displacement > FILE_BYTES_MAX
@@ -40,7 +42,7 @@ int view_tile(const struct weft_view *view, uint64_t stream_offset, uint64_t byt
 static int copy(const struct weft_type *type, const void *base, uint64_t stream_offset,
 		uint64_t bytes, const void *packed, enum copy_direction direction)
 {
-	struct pattern pattern;
+	struct pattern pattern = {0};
 	int error = type_tile(type, stream_offset, bytes, &pattern);
 
 	if (error)
@@ -70,7 +72,7 @@ static int below_zero(void)
 
 int64_t weft_view_file_offset(const struct weft_view *view, uint64_t stream_offset)
 {
-	struct pattern pattern;
+	struct pattern pattern = {0};
 	int error = view_tile(view, stream_offset, 1, &pattern);
 
 	if (error)
@@ -119,11 +121,11 @@ static int add_regions(void *context, const struct runs *runs)
 
 	for (uint64_t i = 0; i < runs->count; i++) {
 		int64_t offset = runs->offset + (int64_t)i * runs->stride;
-		struct weft_region *last = list->count ? &list->regions[list->count - 1] : NULL;
+		struct weft_region *last = list->regions + list->count - MIN(list->count, 1);
 
 		if (offset < 0)
 			return below_zero();
-		if (last && last->offset + last->bytes == (uint64_t)offset)
+		if (list->count > 0 && last->offset + last->bytes == (uint64_t)offset)
 			last->bytes += runs->bytes;
 		else if (list->count < list->capacity)
 			list->regions[list->count++] =
@@ -138,7 +140,7 @@ int64_t weft_view_regions(const struct weft_view *view, uint64_t stream_offset, 
 			  struct weft_region *regions, size_t capacity)
 {
 	struct region_list list = {regions, 0, capacity};
-	struct pattern pattern;
+	struct pattern pattern = {0};
 	int result = view_tile(view, stream_offset, bytes, &pattern);
 
 	if (result)
@@ -150,7 +152,7 @@ int64_t weft_view_regions(const struct weft_view *view, uint64_t stream_offset, 
 
 int weft_view_sendable(const struct weft_view *view, uint64_t stream_offset, uint64_t bytes)
 {
-	struct pattern pattern;
+	struct pattern pattern = {0};
 	struct codec description;
 	int error = view_tile(view, stream_offset, bytes, &pattern);
 

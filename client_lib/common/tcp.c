@@ -9,12 +9,6 @@
 
 #define KEEPALIVE_IDLE_SECONDS 120
 
-union endpoint {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
-
 static void set_option(int socket_fd, int level, int name, int value)
 {
 	/* Tuning only: a connection works without it. */

@@ -162,7 +162,7 @@ static void keep_leases(struct weft *client, struct watch *watches)
 {
 	uint32_t count = client->credentials.target_count;
 	uint64_t now_us = clock_us();
-	bool chosen[TARGETS_MAX];
+	bool chosen[TARGETS_MAX] = {0};
 
 	for (uint32_t i = 0; i < count; i++) {
 		struct lease lease = link_lease(&client->links[i]);
@@ -295,7 +295,7 @@ int keeper_start(struct weft *client)
 void keeper_stop(struct weft *client)
 {
 	struct keeper *keeper = &client->keeper;
-	bool chosen[TARGETS_MAX];
+	bool chosen[TARGETS_MAX] = {0};
 
 	pthread_mutex_lock(&keeper->mutex);
 	keeper->stopping = true;

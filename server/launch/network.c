@@ -2,6 +2,7 @@
 #include "server/launch/network.h"
 
 #include "client_lib/common/failure.h"
+#include "client_lib/common/tcp.h"
 #include "client_lib/common/text.h"
 
 #include <arpa/inet.h>
@@ -11,12 +12,6 @@
 #include <unistd.h>
 
 #define BACKLOG 4096
-
-union endpoint {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
 
 static const uint8_t *ip_bytes(const struct sockaddr *address, int family)
 {

@@ -3,8 +3,8 @@
 
 #include "layout/base.h"
 
-/* Runs main as the first fiber, until it returns. Returns its result. */
-int loop_run(int (*main)(void));
+/* Runs a function as the first fiber, until it returns. Returns its result. */
+int loop_run(int (*run)(void));
 
 bool loop_uses_io_uring(void);
 

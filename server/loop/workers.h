@@ -2,4 +2,4 @@
 #pragma once
 
 /* Waits while another thread runs the job, which must touch only its argument. */
-int worker_run(int (*job)(void *argument), void *argument);
+int worker_run(int (*run)(void *argument), void *argument);

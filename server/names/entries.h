@@ -17,7 +17,7 @@ bool entry_get(uint64_t directory, const char *name, struct referent *referent);
 void entry_put(uint64_t directory, const char *name, struct referent referent);
 
 /* Decodes the value of a record in TABLE_ENTRIES. */
-void codec_entry_record(struct codec *codec, void *entry);
+void codec_entry_record(struct codec *codec, void *record);
 
 /* Looks a name up in a directory of this target. Returns 0, with an inode of 0 if the name is not
  * there, or STATUS_LATER while a change holds it, or -ESTALE if the directory is gone. */

@@ -13,7 +13,7 @@ struct orphan {
 };
 
 /* Decodes the value of a record in TABLE_ORPHANS. */
-void codec_orphan_record(struct codec *codec, void *orphan);
+void codec_orphan_record(struct codec *codec, void *record);
 
 void reaper_start(void);
 

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "server/objects/object.h"
+#include "server/transport/payload.h"
 
-#define SCRATCH_BYTES MIB
+#define SCRATCH_BYTES PIECE_BYTES_MAX /* so that any window fits */
 
 /* Room for whole blocks. Take it only with an object's lock, and give it back before unlocking. */
 uint8_t *scratch_take(void);

@@ -10,8 +10,6 @@
 #define READ_WINDOW_BYTES (256 * KIB)
 #define WRITE_WINDOW_BYTES PIECE_BYTES_MAX
 
-_Static_assert(PIECE_BYTES_MAX <= SCRATCH_BYTES, "a window must fit the scratch space");
-
 void sieve_init(struct sieve *sieve, struct call *call, struct object *object)
 {
 	sieve->call = call;

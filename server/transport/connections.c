@@ -30,6 +30,7 @@ struct connection {
 	struct stream stream;
 	struct session *session;
 	uint32_t slot;
+	bool is_stranger;
 	bool has_large_body;
 	struct connection *prev, *next;
 	struct seat {
@@ -38,7 +39,7 @@ struct connection {
 	UT_hash_handle hh;
 };
 
-static struct connection *strangers, *admitted; /* oldest first */
+static struct connection *connections; /* oldest first */
 static struct connection *seats;
 static unsigned stranger_count, connection_count;
 static struct condition connection_ended;
@@ -81,7 +82,7 @@ static void await_room_for_large_body(void)
 	while (large_body_count == LARGE_BODIES_MAX) {
 		struct connection *other;
 
-		DL_FOREACH(admitted, other)
+		DL_FOREACH(connections, other)
 			if (other->has_large_body &&
 			    stream_waited_ms(&other->stream) > STALLED_AFTER_MS)
 				stream_cut(&other->stream);
@@ -144,9 +145,8 @@ static int admit(struct connection *connection)
 	union reply reply = {0};
 	int error = handshake_accept(&connection->stream, &hello, &prove);
 
-	DL_DELETE(strangers, connection);
+	connection->is_stranger = false;
 	stranger_count--;
-	DL_APPEND(admitted, connection);
 	if (error)
 		return error;
 	connection->stream.patience_ms = CALLER_PATIENCE_MS;
@@ -178,7 +178,7 @@ static void serve_connection(void *argument)
 		if (!error)
 			error = serve_request(connection, frame);
 	}
-	DL_DELETE(admitted, connection);
+	DL_DELETE(connections, connection);
 	if (connection->session) {
 		HASH_DEL(seats, connection);
 		session_leave(connection->session);
@@ -195,15 +195,16 @@ static void start_connection(int fd)
 
 	/* The oldest stranger makes way, so that silent ones cannot keep real callers out. */
 	if (stranger_count >= STRANGERS_MAX)
-		DL_FOREACH(strangers, connection)
-			if (!connection->stream.cut) {
+		DL_FOREACH(connections, connection)
+			if (connection->is_stranger && !connection->stream.cut) {
 				stream_cut(&connection->stream);
 				break;
 			}
 	connection = allocate(sizeof(*connection));
 	tcp_tune(fd);
 	stream_init(&connection->stream, fd, STRANGER_PATIENCE_MS);
-	DL_APPEND(strangers, connection);
+	DL_APPEND(connections, connection);
+	connection->is_stranger = true;
 	stranger_count++;
 	connection_count++;
 	fiber_spawn(serve_connection, connection);
@@ -237,7 +238,7 @@ void connections_cut(const struct session *session)
 {
 	struct connection *connection;
 
-	DL_FOREACH(admitted, connection)
+	DL_FOREACH(connections, connection)
 		if (connection->session == session)
 			stream_cut(&connection->stream);
 }
@@ -247,9 +248,7 @@ void connections_close(const struct stream *spared)
 	struct connection *connection;
 
 	closing = true;
-	DL_FOREACH(strangers, connection)
-		stream_cut(&connection->stream);
-	DL_FOREACH(admitted, connection)
+	DL_FOREACH(connections, connection)
 		if (&connection->stream != spared)
 			stream_cut(&connection->stream);
 	while (connection_count > (spared ? 1 : 0))
