@@ -163,12 +163,8 @@ static void dismiss(struct waiter *waiter, int error)
 
 static void sleep_for(uint64_t duration_us)
 {
-	struct timespec deadline;
+	struct timespec deadline = clock_deadline(CLOCK_MONOTONIC, duration_us);
 
-	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_nsec += (long)duration_us * 1000;
-	deadline.tv_sec += deadline.tv_nsec / 1000000000;
-	deadline.tv_nsec %= 1000000000;
 	sem_clockwait(&wake_up, CLOCK_MONOTONIC, &deadline);
 }
 

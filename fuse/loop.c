@@ -64,12 +64,8 @@ static void stand_by(void)
 	while (!crew.stopping &&
 	       (crew.has_reader ||
 		(!crew.reader_wanted && clock_us() - crew.reader_left_us < TAKE_OVER_AFTER_US))) {
-		struct timespec deadline;
+		struct timespec deadline = clock_deadline(CLOCK_MONOTONIC, TAKE_OVER_AFTER_US);
 
-		clock_gettime(CLOCK_MONOTONIC, &deadline);
-		deadline.tv_nsec += TAKE_OVER_AFTER_US * 1000;
-		deadline.tv_sec += deadline.tv_nsec / 1000000000;
-		deadline.tv_nsec %= 1000000000;
 		if (crew.reader_sleeps)
 			pthread_cond_wait(&crew.standby_woken, &crew.mutex);
 		else

@@ -19,6 +19,17 @@ static inline uint64_t clock_ms(void)
 	return clock_us() / 1000;
 }
 
+/* For the timed waits of pthreads, on the clock that the wait uses. */
+static inline struct timespec clock_deadline(clockid_t clock, uint64_t delay_us)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	delay_us += (uint64_t)now.tv_nsec / 1000;
+	return (struct timespec){now.tv_sec + (time_t)(delay_us / 1000000),
+				 (long)(delay_us % 1000000 * 1000)};
+}
+
 /* The time of day, for inodes. */
 static inline struct moment clock_moment(void)
 {

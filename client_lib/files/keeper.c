@@ -219,12 +219,8 @@ static bool sleep_until_due(struct keeper *keeper)
 	pthread_mutex_lock(&keeper->mutex);
 	while (!keeper->stopping && (now_us = clock_us()) < keeper->due_us) {
 		uint64_t delay_us = MIN(keeper->due_us - now_us, 3600 * 1000000ULL);
-		struct timespec deadline;
+		struct timespec deadline = clock_deadline(CLOCK_MONOTONIC, delay_us);
 
-		clock_gettime(CLOCK_MONOTONIC, &deadline);
-		delay_us += (uint64_t)deadline.tv_nsec / 1000;
-		deadline.tv_sec += (time_t)(delay_us / 1000000);
-		deadline.tv_nsec = (long)(delay_us % 1000000 * 1000);
 		pthread_cond_timedwait(&keeper->woken, &keeper->mutex, &deadline);
 	}
 	keeper->due_us = NEVER;

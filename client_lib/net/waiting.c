@@ -32,12 +32,8 @@ static uint64_t count_outages(struct weft *client)
 
 static bool lock_within(pthread_mutex_t *mutex, uint64_t duration_us)
 {
-	struct timespec deadline;
+	struct timespec deadline = clock_deadline(CLOCK_REALTIME, duration_us);
 
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_nsec += (long)duration_us * 1000;
-	deadline.tv_sec += deadline.tv_nsec / 1000000000;
-	deadline.tv_nsec %= 1000000000;
 	return pthread_mutex_timedlock(mutex, &deadline) == 0;
 }
 
