@@ -290,11 +290,6 @@ void changes_resume(void)
 		crash_point("recover-changes");
 }
 
-unsigned changes_count(void)
-{
-	return change_count;
-}
-
 void changes_for_each(void (*visit)(void *context, const struct plan *plan), void *context)
 {
 	const struct change *change;

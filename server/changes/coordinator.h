@@ -18,9 +18,6 @@ MUST_CHECK int change_check_finished(struct call *call);
 /* Goes on with the changes that an earlier run had decided. */
 void changes_resume(void);
 
-/* How many changes are under way, or not yet known to be on every participant's disk. */
-unsigned changes_count(void);
-
 void changes_for_each(void (*visit)(void *context, const struct plan *plan), void *context);
 
 /* For repair: a decided change ends, whether or not every participant can carry it out. */

@@ -75,7 +75,7 @@ void prepared_resume(void)
 		crash_point("recover-prepared");
 }
 
-unsigned prepared_count(void)
+static unsigned prepared_count(void)
 {
 	return HASH_COUNT(all_prepared);
 }

@@ -9,7 +9,6 @@ void prepared_resume(void);
 /* Asks about the changes that have been prepared for long, and lets go of abandoned ones. */
 void prepared_inquire(void);
 
-unsigned prepared_count(void);
 void prepared_for_each(void (*visit)(void *context, const struct plan *plan), void *context);
 
 /* For repair: lets go of a change without its coordinator's word. */

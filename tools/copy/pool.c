@@ -1,5 +1,6 @@
 /* Threads that run tasks. */
 #include "tools/copy/pool.h"
+#include "client_lib/common/clock.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -87,12 +88,8 @@ bool pool_is_crowded(struct pool *pool)
 
 bool pool_wait(struct pool *pool, uint32_t patience_ms)
 {
-	struct timespec deadline;
+	struct timespec deadline = clock_deadline(CLOCK_REALTIME, patience_ms * 1000ULL);
 
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	uint64_t nanoseconds = (uint64_t)deadline.tv_nsec + patience_ms * 1000000ULL;
-	deadline.tv_sec += (time_t)(nanoseconds / 1000000000);
-	deadline.tv_nsec = (long)(nanoseconds % 1000000000);
 	pthread_mutex_lock(&pool->mutex);
 	if (pool->tasks || pool->running)
 		pthread_cond_timedwait(&pool->is_idle, &pool->mutex, &deadline);
