@@ -42,6 +42,7 @@ static void codec_object(struct codec *codec, struct found_object *object)
 	codec_require(codec, object->length <= FILE_BYTES_MAX);
 	codec_bool(codec, &object->has_data);
 	codec_bool(codec, &object->suspect);
+	codec_bool(codec, &object->unreadable);
 	codec_bool(codec, &object->predates_cut);
 	codec_optional_striping(codec, &object->striping);
 }
@@ -60,7 +61,7 @@ void codec_finding(struct codec *codec, enum subject subject, struct finding *fi
 	codec_u64(codec, &finding->number);
 	switch (subject) {
 	case SUBJECT_CHANGES:
-		codec_bool(codec, &finding->change.decided);
+		codec_bool(codec, &finding->change.coordinated);
 		codec_u64(codec, &finding->change.inode);
 		break;
 	case SUBJECT_ORPHANS:

@@ -37,8 +37,8 @@ struct cursor {
 };
 
 struct found_change {
-	bool decided;   /* by this target; if not, it is prepared here */
-	uint64_t inode; /* of its first step */
+	bool coordinated; /* by this target; if not, it is prepared here */
+	uint64_t inode;   /* of its first step */
 };
 
 struct found_entry {
@@ -56,6 +56,7 @@ struct found_object {
 	uint64_t length;
 	bool has_data;            /* its file is there, and not empty */
 	bool suspect;             /* it is known to have had flaws */
+	bool unreadable;          /* its file cannot be opened */
 	bool predates_cut;        /* a power cut may have taken a stray's record */
 	struct striping striping; /* of kind 0 if it is not known */
 };
@@ -89,7 +90,7 @@ struct finding {
 /* Each acts on one target, and may be repeated. fsck.weft makes them in this order, so that nothing
  * goes before whatever is kept of it is durable. */
 enum repair_kind {
-	REPAIR_GIVE_UP = 1,      /* ends the change `number` where it stands */
+	REPAIR_GIVE_UP = 1,      /* lets go of the prepared change `number` */
 	REPAIR_SKIP_NUMBERS = 2, /* gives out no counter below `number` */
 	REPAIR_TOTALS = 3,       /* corrects the totals, if they are still as found */
 	REPAIR_ADOPT = 4,        /* makes an object of a stray */

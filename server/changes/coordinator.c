@@ -36,7 +36,6 @@ struct change {
 	} origin;
 	struct hold hold;
 	bool finished; /* step 4 is done */
-	bool given_up;
 	uint32_t participant_count;
 	struct participant {
 		uint16_t target;
@@ -132,8 +131,7 @@ static void commit_everywhere(struct change *change)
 {
 	uint64_t delay_ms = 1;
 
-	while (peers_for_each(change->participant_count, ask_to_commit, change) != 0 &&
-	       !change->given_up) {
+	while (peers_for_each(change->participant_count, ask_to_commit, change) != 0) {
 		fiber_sleep_ms(delay_ms);
 		delay_ms = MIN(2 * delay_ms, RETRY_DELAY_MS_MAX);
 	}
@@ -296,14 +294,6 @@ void changes_for_each(void (*visit)(void *context, const struct plan *plan), voi
 
 	DL_FOREACH(changes, change)
 		visit(context, &change->message.plan);
-}
-
-void change_give_up(uint64_t id)
-{
-	struct change *change;
-
-	DL_FOREACH(changes, change)
-		change->given_up |= change->message.plan.id == id;
 }
 
 int handle_inquire(struct call *call)

@@ -20,7 +20,4 @@ void changes_resume(void);
 
 void changes_for_each(void (*visit)(void *context, const struct plan *plan), void *context);
 
-/* For repair: a decided change ends, whether or not every participant can carry it out. */
-void change_give_up(uint64_t id);
-
 handler handle_inquire;

@@ -3,7 +3,6 @@
 #include "server/check/repair.h"
 
 #include "client_lib/common/auth.h"
-#include "server/changes/coordinator.h"
 #include "server/changes/participant.h"
 #include "server/changes/plan.h"
 #include "server/changes/steps.h"
@@ -94,12 +93,14 @@ static int lose(struct object *object, const struct found_object *lost)
 static int drop_object(struct object *object)
 {
 	struct object_path path = object_file_path(object->inode);
-	struct stat file;
+	struct stat file = {0};
 	char kept[64];
 
 	snprintf(kept, sizeof(kept), SET_ASIDE_FOLDER "/%016jx.%016jx", (uintmax_t)object->inode,
 		 (uintmax_t)random_id());
-	if (fstatat(self.folder_fd, path.text, &file, 0) == 0 && file.st_size > 0) {
+	if (fstatat(self.folder_fd, path.text, &file, 0) != 0 && errno != ENOENT)
+		return -errno;
+	if (file.st_size > 0) {
 		if ((mkdirat(self.folder_fd, SET_ASIDE_FOLDER, 0700) != 0 && errno != EEXIST) ||
 		    renameat(self.folder_fd, path.text, self.folder_fd, kept) != 0)
 			return -errno;
@@ -125,6 +126,7 @@ static int repair_locked(struct object *object, const struct repair *repair)
 		return object->exists ? scrub_accept(object, repair->flaw.start, repair->flaw.end)
 				      : 0;
 	case REPAIR_TRUST:
+		losses_forget(object);
 		object->record.damaged = false;
 		if (object->exists)
 			object_save(object);
@@ -152,7 +154,6 @@ static int carry_out(const struct repair *repair)
 {
 	switch (repair->kind) {
 	case REPAIR_GIVE_UP:
-		change_give_up(repair->number);
 		prepared_give_up(repair->number);
 		return 0;
 	case REPAIR_SKIP_NUMBERS:

@@ -89,7 +89,7 @@ static void add_change(void *page, const struct plan *plan)
 }
 
 /* Opening an object recovers it, and notices if its file has been lost or shortened. */
-static int add_object(struct page *page, uint64_t inode)
+static void add_object(struct page *page, uint64_t inode)
 {
 	struct object *object = object_get(inode);
 	const struct object_record *record = &object->record;
@@ -102,28 +102,27 @@ static int add_object(struct page *page, uint64_t inode)
 		error = object_file_open(object, false, &file_size);
 	if (error)
 		log_line("cannot check object %016jx: %s", (uintmax_t)inode, strerror(-error));
-	if (!error && object->exists)
-		page_add(page, &(struct finding){inode, .object = {record->epoch, record->length,
-								   .has_data = file_size > 0,
-								   .suspect = record->damaged,
-								   .striping = record->striping}});
+	if (object->exists)
+		page_add(page,
+			 &(struct finding){inode, .object = {record->epoch, record->length,
+							     .has_data = file_size > 0,
+							     .suspect = record->damaged && !error,
+							     .unreadable = error != 0,
+							     .striping = record->striping}});
 	object_unlock(object);
 	object_put(object);
-	return error;
 }
 
-static int scan_objects(struct page *page)
+static void scan_objects(struct page *page)
 {
 	uint64_t *inodes = allocate(FINDINGS_MAX * sizeof(*inodes));
 	size_t count = objects_list(page, false, inodes);
-	int error = 0;
 
-	for (size_t i = 0; i < count && !error; i++) {
-		error = add_object(page, inodes[i]);
+	for (size_t i = 0; i < count; i++) {
+		add_object(page, inodes[i]);
 		fiber_pace();
 	}
 	free(inodes);
-	return error;
 }
 
 static int fill(struct page *page)
@@ -147,7 +146,8 @@ static int fill(struct page *page)
 		scan_extras(page);
 		return 0;
 	case SUBJECT_OBJECTS:
-		return scan_objects(page);
+		scan_objects(page);
+		return 0;
 	case SUBJECT_STRAYS:
 		return strays_scan(page);
 	case SUBJECT_SUSPECTS:

@@ -9,8 +9,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define PIECE_BLOCKS (SCRATCH_BYTES / BLOCK_BYTES)
 #define PIECES_PER_PAGE 64
+
+_Static_assert(SCRATCH_BYTES == CHUNK_BLOCKS * BLOCK_BYTES, "a piece is one chunk");
 
 enum verdict {
 	BLOCK_SOUND,
@@ -21,7 +22,8 @@ enum verdict {
 /* The verdicts on the blocks of bytes [start, end), which lie in one chunk of checksums. */
 struct piece {
 	uint64_t start, end;
-	uint8_t verdicts[PIECE_BLOCKS];
+	uint8_t verdicts[CHUNK_BLOCKS];
+	struct losses losses;
 };
 
 size_t objects_list(struct page *page, bool suspects_only, uint64_t inodes[FINDINGS_MAX])
@@ -48,6 +50,7 @@ static void judge(struct object *object, struct piece *piece)
 	size_t bytes = round_up(piece->end, BLOCK_BYTES) - piece->start;
 	uint8_t *blocks = scratch_take();
 
+	losses_get(object, piece->start / SCRATCH_BYTES, &piece->losses);
 	/* It is the disk that is in doubt, not the page cache. */
 	if (object->fd >= 0)
 		posix_fadvise(object->fd, (off_t)piece->start, (off_t)bytes, POSIX_FADV_DONTNEED);
@@ -58,7 +61,9 @@ static void judge(struct object *object, struct piece *piece)
 		uint64_t offset = piece->start + at;
 		bool read = all_read || blocks_load(object, blocks + at, offset, BLOCK_BYTES) == 0;
 		uint32_t stored = checksum_get(object, offset / BLOCK_BYTES);
-		enum verdict fault = stored == CHECKSUM_LOST ? BLOCK_LOST : BLOCK_BAD;
+		uint32_t accepted = piece->losses.checksums[offset / BLOCK_BYTES % CHUNK_BLOCKS];
+		enum verdict fault =
+			stored == CHECKSUM_LOST || stored == accepted ? BLOCK_LOST : BLOCK_BAD;
 
 		piece->verdicts[at / BLOCK_BYTES] =
 			read && checksum_of(blocks + at) == stored ? BLOCK_SOUND : fault;
@@ -92,8 +97,16 @@ static void add_flaw(struct page *page, const struct object *object, struct foun
 	page_add(page, &(struct finding){object->inode, .flaw = flaw});
 }
 
+/* Why bytes that end here are bad. */
+static enum flaw cause_of(const struct object *object, uint64_t file_size, uint64_t end)
+{
+	if (end <= file_size)
+		return FLAW_BAD;
+	return object->fd < 0 ? FLAW_MISSING : FLAW_SHORT;
+}
+
 static void add_verdicts(struct page *page, const struct object *object, const struct piece *piece,
-			 enum flaw cause)
+			 uint64_t file_size)
 {
 	const uint8_t *verdict = piece->verdicts;
 
@@ -104,30 +117,30 @@ static void add_verdicts(struct page *page, const struct object *object, const s
 			end = MIN(end + BLOCK_BYTES, piece->end);
 		if (run != BLOCK_SOUND)
 			add_flaw(page, object,
-				 (struct found_flaw){run == BLOCK_LOST ? FLAW_LOST : cause, start,
-						     end});
+				 (struct found_flaw){run == BLOCK_LOST
+							     ? FLAW_LOST
+							     : cause_of(object, file_size, end),
+						     start, end});
 	}
 }
 
 /* Checks one piece of a locked object, and moves the offset on: to UINT64_MAX after the last. */
-static int scrub_piece(struct page *page, struct object *object, uint64_t *offset)
+static void scrub_piece(struct page *page, struct object *object, uint64_t *offset)
 {
 	const struct object_record *record = &object->record;
 	uint64_t file_size = 0;
 	struct piece piece;
-	int error = object_open(object);
 
-	if (!error)
-		error = object_file_open(object, false, &file_size);
-	if (error)
-		return error;
+	/* The scan of objects reports one that cannot be opened. */
+	if (object_open(object) != 0 || object_file_open(object, false, &file_size) != 0 ||
+	    *offset >= record->length) {
+		*offset = UINT64_MAX;
+		return;
+	}
 
-	enum flaw cause = file_size >= record->length ? FLAW_BAD
-			  : object->fd < 0            ? FLAW_MISSING
-						      : FLAW_SHORT;
-
-	if (*offset == 0 && cause != FLAW_BAD && record->lost_length < record->length)
-		add_flaw(page, object, (struct found_flaw){cause});
+	if (*offset == 0 && file_size < record->length && record->lost_length == 0)
+		add_flaw(page, object,
+			 (struct found_flaw){cause_of(object, file_size, record->length)});
 	piece_init(&piece, next_stored(object, *offset), record->length);
 	if (*offset < MIN(piece.start, record->lost_length))
 		add_flaw(page, object,
@@ -136,33 +149,27 @@ static int scrub_piece(struct page *page, struct object *object, uint64_t *offse
 				 MIN(MIN(piece.start, record->lost_length), record->length)});
 	if (piece.start < piece.end) {
 		judge(object, &piece);
-		add_verdicts(page, object, &piece, cause);
+		add_verdicts(page, object, &piece, file_size);
 	}
 	page->passed_bytes += piece.end - MIN(piece.end, *offset);
 	*offset = piece.end < record->length ? piece.end : UINT64_MAX;
-	return 0;
 }
 
-static int scrub_object(struct page *page, struct cursor *place, unsigned *budget)
+static void scrub_object(struct page *page, struct cursor *place, unsigned *budget)
 {
 	struct object *object = object_get(place->number);
-	int error = 0;
 
-	while (!error && place->within != UINT64_MAX && *budget > 0 &&
-	       page->count + PIECE_BLOCKS + 2 <= FINDINGS_MAX) {
+	while (place->within != UINT64_MAX && *budget > 0 &&
+	       page->count + CHUNK_BLOCKS + 2 <= FINDINGS_MAX) {
 		bool is_large = object->record.length > SCRATCH_BYTES / PIECES_PER_PAGE;
 
 		object_lock(object);
-		if (place->within < object->record.length)
-			error = scrub_piece(page, object, &place->within);
-		else
-			place->within = UINT64_MAX;
+		scrub_piece(page, object, &place->within);
 		object_unlock(object);
 		*budget -= is_large;
 		fiber_pace();
 	}
 	object_put(object);
-	return error;
 }
 
 int scrub_scan(struct page *page)
@@ -175,12 +182,11 @@ int scrub_scan(struct page *page)
 	uint64_t *inodes = allocate(FINDINGS_MAX * sizeof(*inodes));
 	size_t count = objects_list(page, page->subject == SUBJECT_SUSPECTS, inodes);
 	unsigned budget = PIECES_PER_PAGE;
-	int error = 0;
 
-	for (size_t i = 0; i < count && !error; i++) {
+	for (size_t i = 0; i < count; i++) {
 		struct cursor place = {inodes[i], inodes[i] == first.number ? first.within : 0};
 
-		error = scrub_object(page, &place, &budget);
+		scrub_object(page, &place, &budget);
 		if (place.within != UINT64_MAX) {
 			page->cursor = place;
 			page->complete = false;
@@ -188,7 +194,7 @@ int scrub_scan(struct page *page)
 		}
 	}
 	free(inodes);
-	return error;
+	return 0;
 }
 
 static int restore_length(struct object *object)
@@ -209,14 +215,16 @@ int scrub_accept(struct object *object, uint64_t start, uint64_t end)
 
 	end = MIN(end, object->record.length);
 	object->record.damaged = true;
+	object_save(object);
 	for (start = round_down(start, BLOCK_BYTES); start < end; start = piece.end) {
 		piece_init(&piece, start, end);
 		judge(object, &piece);
 		for (uint64_t at = start; at < piece.end; at += BLOCK_BYTES)
 			if (piece.verdicts[(at - start) / BLOCK_BYTES] == BLOCK_BAD)
-				checksum_set(object, at / BLOCK_BYTES, CHECKSUM_LOST);
+				piece.losses.checksums[at / BLOCK_BYTES % CHUNK_BLOCKS] =
+					checksum_get(object, at / BLOCK_BYTES);
+		losses_put(object, start / SCRATCH_BYTES, &piece.losses);
 		fiber_pace();
 	}
-	object_save(object);
-	return restore_length(object);
+	return object->record.lost_length ? 0 : restore_length(object);
 }

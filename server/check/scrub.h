@@ -12,5 +12,5 @@ size_t objects_list(struct page *page, bool suspects_only, uint64_t inodes[FINDI
 MUST_CHECK int scrub_scan(struct page *page);
 
 /* Gives the file of a locked, opened object its length again, and records the bad blocks among
- * bytes [start, end) as lost. They still read as errors, and what they hold stays in the file. */
+ * bytes [start, end) as lost. They still read as errors, and keep their data and checksums. */
 MUST_CHECK int scrub_accept(struct object *object, uint64_t start, uint64_t end);

@@ -46,12 +46,15 @@ static int list_numbers(const char *path, size_t digits, struct listing *listing
 			close(fd);
 		return error;
 	}
-	while ((entry = readdir(folder)))
+	for (errno = 0; (entry = readdir(folder)); errno = 0)
 		if (strlen(entry->d_name) == digits &&
 		    strspn(entry->d_name, "0123456789abcdef") == digits)
 			note(listing, strtoull(entry->d_name, NULL, 16));
+
+	int error = -errno;
+
 	closedir(folder);
-	return 0;
+	return error;
 }
 
 /* Runs on a worker thread. */

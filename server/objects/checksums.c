@@ -4,7 +4,6 @@
 #include <endian.h>
 #include <isa-l/crc.h>
 
-#define CHUNK_BLOCKS 256
 #define CHUNK_BYTES (CHUNK_BLOCKS * BLOCK_BYTES) /* of data */
 #define DELETIONS_PER_BATCH 1024
 #define FEW_CHUNKS 4
@@ -133,29 +132,35 @@ static void delete_chunks(struct object *object, uint64_t first, uint64_t end)
 	}
 }
 
-/* Keeps chunks that have been deleted from counting as lost. */
-static void spare_chunks(struct object *object, uint64_t first, uint64_t end)
+/* Keeps chunks that have been deleted from counting as lost. Only cutting brings lost_length to 0:
+ * until then, it is no news that the object's file is short. */
+static void spare_chunks(struct object *object, uint64_t first, uint64_t end, bool cutting)
 {
 	uint64_t lost_end = round_up(object->record.lost_length, CHUNK_BYTES) / CHUNK_BYTES;
+	bool ends_loss = end >= lost_end;
 
 	if (first >= lost_end)
 		return;
-	if (end >= lost_end) {
-		object->record.lost_length = first * CHUNK_BYTES;
-		object_save(object);
-		return;
-	}
+	if (ends_loss)
+		end = cutting ? first : MAX(first, 1);
 	for (; first < end; first++) {
 		db_put_bytes(key_of_chunk(object, first), (struct blob){"", 0});
 		db_commit();
 		fiber_pace();
+	}
+	if (ends_loss) {
+		object->record.lost_length = end * CHUNK_BYTES;
+		object_save(object);
 	}
 }
 
 void checksums_clear(struct object *object, uint64_t first, uint64_t end)
 {
 	const struct object_record *record = &object->record;
+	bool cutting = end == ALL_BLOCKS;
 
+	if (cutting && first == 0 && record->damaged)
+		losses_forget(object);
 	/* Only an earlier run can have stored chunks past the length that the record has. */
 	if (!object_needs_recovery(object))
 		end = MIN(end, round_up(record->length, CHUNK_BLOCKS * BLOCK_BYTES) / BLOCK_BYTES);
@@ -166,7 +171,7 @@ void checksums_clear(struct object *object, uint64_t first, uint64_t end)
 	if (first >= end)
 		return;
 	delete_chunks(object, first / CHUNK_BLOCKS, end / CHUNK_BLOCKS);
-	spare_chunks(object, first / CHUNK_BLOCKS, end / CHUNK_BLOCKS);
+	spare_chunks(object, first / CHUNK_BLOCKS, end / CHUNK_BLOCKS, cutting);
 }
 
 uint64_t checksums_next_stored(struct object *object, uint64_t start, uint64_t end)
@@ -182,6 +187,40 @@ uint64_t checksums_next_stored(struct object *object, uint64_t start, uint64_t e
 
 	scan_fini(&scan);
 	return next;
+}
+
+static void codec_losses(struct codec *codec, void *record)
+{
+	struct losses *losses = record;
+
+	for (size_t i = 0; i < CHUNK_BLOCKS; i++) {
+		uint32_t inverse = ~losses->checksums[i];
+
+		codec_u32(codec, &inverse);
+		losses->checksums[i] = ~inverse;
+	}
+}
+
+void losses_get(const struct object *object, uint64_t chunk, struct losses *losses)
+{
+	for (size_t i = 0; i < CHUNK_BLOCKS; i++)
+		losses->checksums[i] = CHECKSUM_LOST;
+	if (object->record.damaged)
+		db_get(key_of_pair(TABLE_LOSSES, object->inode, chunk), codec_losses, losses);
+}
+
+void losses_put(const struct object *object, uint64_t chunk, struct losses *losses)
+{
+	db_put(key_of_pair(TABLE_LOSSES, object->inode, chunk), codec_losses, losses);
+	db_commit();
+}
+
+void losses_forget(const struct object *object)
+{
+	struct key all = key_of(TABLE_LOSSES, object->inode);
+
+	db_delete_between(all, key_after(all));
+	db_commit();
 }
 
 void checksums_stage(struct object *object)

@@ -7,8 +7,10 @@
 
 #include "server/objects/object.h"
 
+#define CHUNK_BLOCKS 256
 #define ALL_BLOCKS UINT64_MAX
-#define CHECKSUM_LOST UINT32_MAX /* of a block that is known to be lost; no hole matches it */
+#define CHECKSUM_LOST UINT32_MAX /* of a block that was lost with its target; no hole matches it \
+				  */
 
 uint32_t checksum_of(const uint8_t block[BLOCK_BYTES]);
 
@@ -24,6 +26,18 @@ void checksums_clear(struct object *object, uint64_t first, uint64_t end);
 
 /* The first offset in [start, end) whose chunk is stored, or end. Commits. */
 uint64_t checksums_next_stored(struct object *object, uint64_t start, uint64_t end);
+
+/* The checksums that a chunk's blocks had when a repair accepted their loss; CHECKSUM_LOST for the
+ * others. A block keeps its own checksum too, so it is sound again if its data comes back. */
+struct losses {
+	uint32_t checksums[CHUNK_BLOCKS];
+};
+
+void losses_get(const struct object *object, uint64_t chunk, struct losses *losses);
+
+/* These commit. */
+void losses_put(const struct object *object, uint64_t chunk, struct losses *losses);
+void losses_forget(const struct object *object);
 
 /* Adds the changed chunks to the batch. */
 void checksums_stage(struct object *object);

@@ -17,6 +17,7 @@ enum table {
 	TABLE_ORPHANS = 'Z',   /* inode */
 	TABLE_OBJECTS = 'O',   /* inode */
 	TABLE_CHECKSUMS = 'K', /* inode, chunk */
+	TABLE_LOSSES = 'L',    /* inode, chunk */
 	TABLE_UNSEALED = 'U',  /* inode */
 	TABLE_SESSIONS = 'C',  /* client */
 	TABLE_RESULTS = 'R',   /* client, slot */

@@ -27,8 +27,9 @@ static bool can_be_served(void)
 	}
 	if (error)
 		log_line("%s", failure_text(error));
-	/* A later Weft can serve it. */
-	return !error || error == -EPROTONOSUPPORT;
+	/* One that was never served is left from an interrupted start. A later Weft can serve one
+	 * of a later version. */
+	return (!error && state_was_served()) || error == -EPROTONOSUPPORT;
 }
 
 static int set_aside(const char *name, uint32_t generation)

@@ -184,6 +184,11 @@ int64_t state_cut_seconds(void)
 	return state.cut_seconds;
 }
 
+bool state_was_served(void)
+{
+	return state.rank_token != 0;
+}
+
 bool state_is_rebuilding(void)
 {
 	return state.rebuilding;

@@ -37,6 +37,9 @@ MUST_CHECK int state_new_inode_number(uint64_t *number);
 /* The time of day of the last start after a power cut, or 0. */
 int64_t state_cut_seconds(void);
 
+/* Whether a daemon has ever served the target. */
+bool state_was_served(void);
+
 /* Whether the target replaces a lost one, and fsck.weft has yet to mark the losses. */
 bool state_is_rebuilding(void);
 

@@ -3,6 +3,7 @@
 #include "tools/fsck/check.h"
 
 #include "client_lib/common/clock.h"
+#include "client_lib/common/failure.h"
 #include "tools/fsck/flaws.h"
 #include "tools/fsck/inodes.h"
 #include "tools/fsck/tree.h"
@@ -24,7 +25,7 @@ struct check {
 struct change {
 	uint64_t id; /* first, to sort by */
 	uint32_t target;
-	uint64_t inode;
+	struct found_change found;
 };
 
 static int by_number(const void *a, const void *b)
@@ -45,7 +46,7 @@ static void take_change(void *context, uint32_t target, const struct finding *fi
 
 	if (!lists->earlier || array_contains(lists->earlier, &finding->number, by_number))
 		array_add(lists->remaining,
-			  &(struct change){finding->number, target, finding->change.inode});
+			  &(struct change){finding->number, target, finding->change});
 }
 
 /* The daemons finish changes by themselves. Gives those that were under way and did not end. */
@@ -65,14 +66,23 @@ static int await_changes(const struct check *check, UT_array **stuck)
 	}
 }
 
+/* A change that its coordinator still pursues is never given up: half of it may be done. */
 static void note_stuck(struct model *model, const UT_array *stuck)
 {
 	const struct change *change;
+	bool blocked = false;
 
+	ARRAY_FOREACH(stuck, change)
+		blocked |= change->found.coordinated;
 	ARRAY_FOREACH(stuck, change) {
-		problem_add(model, PROBLEM_UNFINISHED_CHANGE, model_node(model, change->inode))
+		if (change->found.coordinated != blocked)
+			continue;
+		problem_add(model, blocked ? PROBLEM_BLOCKED_CHANGE : PROBLEM_UNFINISHED_CHANGE,
+			    model_node(model, change->found.inode))
 			->target = change->target;
-		model_order(model, change->target, (struct repair){REPAIR_GIVE_UP, change->id});
+		if (!blocked)
+			model_order(model, change->target,
+				    (struct repair){REPAIR_GIVE_UP, change->id});
 	}
 }
 
@@ -133,8 +143,15 @@ static void analyse(struct model *model)
 /* Half a change looks like damage, so nothing else is judged until the stuck ones are gone. */
 static void forget_findings(struct model *model)
 {
-	problems_free(model->problems);
-	model->problems = array_new(sizeof(struct problem));
+	UT_array *kept = array_new(sizeof(struct problem));
+	const struct problem *problem;
+
+	/* These may be why. */
+	ARRAY_FOREACH(model->problems, problem)
+		if (problem_types[problem->kind].gravity == MANUAL)
+			array_add(kept, problem);
+	array_free(model->problems);
+	model->problems = kept;
 	utarray_clear(model->orders);
 }
 
@@ -200,12 +217,17 @@ static int examine(struct check *check)
 	return error;
 }
 
-static bool has_problems(const struct model *model)
+static bool is_repairable(const struct problem *problem)
+{
+	return problem->kind != PROBLEM_LOST_DATA && problem_types[problem->kind].gravity != MANUAL;
+}
+
+static bool has_repairable_problems(const struct model *model)
 {
 	const struct problem *problem;
 
 	ARRAY_FOREACH(model->problems, problem)
-		if (problem->kind != PROBLEM_LOST_DATA)
+		if (is_repairable(problem))
 			return true;
 	return false;
 }
@@ -213,16 +235,14 @@ static bool has_problems(const struct model *model)
 static bool may_repair(const struct check *check)
 {
 	const struct problem *problem;
-	bool all_routine = true;
 
 	ARRAY_FOREACH(check->model.problems, problem)
-		all_routine &= problem_types[problem->kind].is_routine ||
-			       problem->kind == PROBLEM_LOST_DATA;
-	return check->options->mode == CHECK_AND_REPAIR ||
-	       (check->options->mode == CHECK_AND_REPAIR_ROUTINE && all_routine);
+		if (problem_types[problem->kind].gravity == DRASTIC)
+			return check->options->mode == CHECK_AND_REPAIR;
+	return check->options->mode != CHECK_ONLY;
 }
 
-/* Moves the model's problems to the report. After a repair, the losses are listed anew. */
+/* Moves the model's problems to the report. After a repair, the next look lists the rest anew. */
 static void hand_over(struct check *check, bool repaired)
 {
 	struct problem *problem;
@@ -231,7 +251,7 @@ static void hand_over(struct check *check, bool repaired)
 		problem->repaired = repaired;
 		problem->node = NULL;
 		problem->entry = NULL;
-		if (repaired && problem->kind == PROBLEM_LOST_DATA)
+		if (repaired && !is_repairable(problem))
 			problem_fini(problem);
 		else
 			array_add(check->report->problems, problem);
@@ -261,7 +281,7 @@ static int look_and_repair(struct check *check, int (*look)(struct check *, bool
 			return error;
 
 		bool repairs = round < REPAIR_ROUNDS_MAX && may_repair(check);
-		bool repaired = repairs && has_problems(&check->model);
+		bool repaired = repairs && has_repairable_problems(&check->model);
 
 		if (repairs)
 			error = repair_all(check->client, check->model.orders);
@@ -311,6 +331,12 @@ int check_store(const struct check_options *options, struct report *report)
 	model_init(&check.model, admin_store(check.client));
 	error = check_connected(&check);
 	model_fini(&check.model);
+
+	char *cause = copy_text(failure_text(error)); /* saying goodbye may record another */
+
 	weft_disconnect(check.client);
+	if (error)
+		failure(error, "%s", cause);
+	free(cause);
 	return error;
 }

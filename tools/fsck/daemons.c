@@ -48,8 +48,13 @@ static int start(struct daemons *daemons)
 /* What is needed to tell how a request for a replacement ended, or to take it back. */
 struct former {
 	uint32_t generation;
-	char host[ADDRESS_HOST_MAX]; /* empty if the target was not formatted */
+	char record[256]; /* of its format; empty if there was none */
 };
+
+static int format_record_path(const struct store *store, uint32_t target, char path[PATH_MAX])
+{
+	return path_format(path, "%s/formatted/%u", store->path, target);
+}
 
 static int ask_to_replace(const struct store *store, uint32_t target, struct former *former)
 {
@@ -59,9 +64,9 @@ static int ask_to_replace(const struct store *store, uint32_t target, struct for
 	if (error == -ENOENT)
 		error = generation_write(store, target, 0);
 	if (!error)
-		error = store_read_formatted(store, target, former->host);
+		error = format_record_path(store, target, path);
 	if (!error)
-		error = path_format(path, "%s/formatted/%u", store->path, target);
+		error = (int)MIN(file_read(path, former->record, sizeof(former->record)), 0);
 	if (!error && unlink(path) != 0)
 		error = path_failure("remove", path);
 	return error == -ENOENT ? 0 : error;
@@ -71,13 +76,15 @@ static int ask_to_replace(const struct store *store, uint32_t target, struct for
 static void conclude(const struct store *store, uint32_t target, const struct former *former,
 		     bool started)
 {
+	char path[PATH_MAX];
 	uint32_t generation;
 
 	if (generation_read(store, target, &generation) != 0 || generation != former->generation)
 		return;
 	if (started)
 		command_say("target %u can be served, so it was not replaced", target);
-	else if (former->host[0] && store_write_formatted(store, target, former->host) != 0)
+	else if (former->record[0] && (format_record_path(store, target, path) != 0 ||
+				       file_replace(path, former->record, 0644) != 0))
 		command_say("target %u will be replaced at the next start if it is missing",
 			    target);
 }
@@ -141,7 +148,8 @@ int daemons_start(struct daemons *daemons)
 		return failure(-EBUSY, "a client is connected; to repair %s, run 'weft down' first",
 			       store->path);
 	daemons->are_ours = presence.up_count == 0 &&
-			    !roster_signal(store, ROLE_MOUNT | ROLE_RANK | ROLE_DAEMON, 0);
+			    !roster_signal(store, ROLE_MOUNT | ROLE_RANK | ROLE_DAEMON, 0) &&
+			    !roster_find_other_host(store, ROLE_MOUNT, NULL);
 	if (replaces_any(daemons)) {
 		/* The rank of a damaged target keeps it, and keeps trying. */
 		if (!daemons->are_ours)
@@ -150,6 +158,8 @@ int daemons_start(struct daemons *daemons)
 	}
 	if (presence.up_count < store->target_count)
 		error = start(daemons);
+	if (!error && presence.up_count < store->target_count && !daemons->are_ours)
+		command_say("the store is partly up, so the daemons that were down stay running");
 	if (!daemons->are_ours)
 		end_turn(daemons);
 	return error;

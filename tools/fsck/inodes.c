@@ -14,25 +14,31 @@ static struct layout_policy default_policy(const struct store *store)
 }
 
 /* An object remembers its file's layout, unless only its file is left. The longest is then taken
- * for the first of a default layout. */
-static struct striping recall_striping(const struct store *store, const struct node *node)
+ * for the first of a default layout. Returns false if there was more than one to choose from. */
+static bool recall_striping(const struct store *store, const struct node *node,
+			    struct striping *striping)
 {
 	const struct object *object, *longest = NULL;
 	uint32_t count = 0;
 
 	LL_FOREACH(node->objects, object) {
-		if (object->found.striping.kind)
-			return object->found.striping;
+		*striping = object->found.striping;
+		if (striping->kind)
+			return true;
 		if (!longest || object->found.length > longest->found.length)
 			longest = object;
 		count++;
 	}
-	return (struct striping){STRIPING_ROUND_ROBIN, count > 1 ? store->target_count : 1,
-				 longest ? longest->target : inode_home(node->inode.number),
-				 store->target_count, store->stripe_size};
+	*striping = (struct striping){
+		STRIPING_ROUND_ROBIN,
+		count > 1 ? MIN(MAX(count, default_policy(store).object_count), store->target_count)
+			  : 1,
+		longest ? longest->target : inode_home(node->inode.number), store->target_count,
+		store->stripe_size};
+	return count <= 1;
 }
 
-void inode_rebuild(const struct model *model, struct node *node, uint32_t type)
+void inode_rebuild(struct model *model, struct node *node, uint32_t type)
 {
 	struct moment now = clock_moment();
 	uint32_t rights = S_ISLNK(type) ? ACCESSPERMS : S_IRUSR | S_IWUSR;
@@ -48,10 +54,11 @@ void inode_rebuild(const struct model *model, struct node *node, uint32_t type)
 		.accessed = now,
 		.modified = now,
 		.changed = now,
-		.striping = recall_striping(model->store, node),
 		.object_bound = 1,
 		.policy = default_policy(model->store),
 	};
+	if (S_ISREG(type) && !recall_striping(model->store, node, &node->inode.striping))
+		problem_add(model, PROBLEM_UNKNOWN_LAYOUT, node);
 	node->dirty = node->rebuilt = true;
 }
 
@@ -60,7 +67,7 @@ static bool has_data(const struct node *node)
 	const struct object *object;
 
 	LL_FOREACH(node->objects, object)
-		if (object->found.has_data)
+		if (object->found.has_data || object->found.unreadable)
 			return true;
 	return false;
 }
@@ -136,6 +143,8 @@ static void check_object(struct model *model, struct node *node, const struct ob
 		drop_object(model, node, object);
 		return;
 	}
+	if (object->found.unreadable)
+		problem_add(model, PROBLEM_UNREADABLE_OBJECT, node)->target = object->target;
 	/* The remains of writes that were never synced, which the next write clears away. */
 	if (object->is_stray && object->found.predates_cut && !node->rebuilt)
 		return;
@@ -169,6 +178,18 @@ static void mark_losses(struct model *model, const struct inode *inode, uint64_t
 	}
 }
 
+/* The size of a file whose inode is lost. If it may have gone on in a strip that is lost too, that
+ * strip is added, so that reading ends in an error and not at a false end. */
+static uint64_t infer_size(const struct model *model, const struct striping *striping,
+			   uint64_t reach)
+{
+	uint32_t next = striping_target(striping, striping_locate(striping, reach).object);
+	bool may_go_on = reach % striping->strip_bytes == 0 && next < model->store->target_count &&
+			 model->after[next].rebuilding && range_fits(reach, striping->strip_bytes);
+
+	return reach + (may_go_on ? striping->strip_bytes : 0);
+}
+
 static void check_objects(struct model *model, struct node *node)
 {
 	struct inode *inode = &node->inode;
@@ -179,9 +200,11 @@ static void check_objects(struct model *model, struct node *node)
 		check_object(model, node, object, &reach);
 	if (!S_ISREG(inode->mode))
 		return;
-	if (node->rebuilt)
+	if (node->rebuilt && reach.size > 0) {
+		reach.size = infer_size(model, &inode->striping, reach.size);
 		reach.object_bound = MAX(reach.object_bound,
 					 striping_objects_below(&inode->striping, reach.size));
+	}
 	if (node->rebuilt || !(inode->flags & (INODE_WRITING | INODE_UNSETTLED)))
 		PROBLEM_CORRECT(model, PROBLEM_WRONG_SIZE, node, size, reach.size);
 	PROBLEM_CORRECT(model, PROBLEM_WRONG_EPOCH, node, epoch, reach.epoch);

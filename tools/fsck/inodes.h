@@ -7,4 +7,4 @@
 void inodes_check(struct model *model);
 
 /* Gives a node a new inode of this type, with access for the caller alone. */
-void inode_rebuild(const struct model *model, struct node *node, uint32_t type);
+void inode_rebuild(struct model *model, struct node *node, uint32_t type);

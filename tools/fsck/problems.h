@@ -8,6 +8,7 @@
 
 enum problem_kind {
 	PROBLEM_UNFINISHED_CHANGE,
+	PROBLEM_BLOCKED_CHANGE,
 	PROBLEM_REPLACED_TARGET,
 	PROBLEM_WRONG_COUNTER,
 	PROBLEM_WRONG_TOTALS,
@@ -28,19 +29,27 @@ enum problem_kind {
 	PROBLEM_WRONG_BOUND,
 	PROBLEM_WRONG_EPOCH,
 	PROBLEM_ORPHANED_OBJECT,
+	PROBLEM_UNKNOWN_LAYOUT,
 	PROBLEM_MISPLACED_OBJECT,
 	PROBLEM_UNRECORDED_OBJECT,
+	PROBLEM_UNREADABLE_OBJECT,
 	PROBLEM_MISSING_OBJECT,
 	PROBLEM_SHORT_OBJECT,
 	PROBLEM_BAD_BLOCKS,
 	PROBLEM_LOST_DATA, /* what remains of the last three after their repair; not a problem */
 };
 
+enum gravity {
+	ROUTINE, /* -p repairs it: nothing goes, and no one need decide */
+	DRASTIC, /* -y does */
+	MANUAL,  /* someone has to see to it on the target */
+};
+
 struct problem_type {
 	const char *key; /* in JSON */
 	const char *message;
 	const char *repair;
-	bool is_routine; /* -p repairs it: nothing goes, and no one need decide */
+	enum gravity gravity;
 };
 
 extern const struct problem_type problem_types[];

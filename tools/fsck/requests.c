@@ -191,13 +191,25 @@ static int drain(struct round *round, struct queue *queues, uint32_t count)
 	}
 }
 
+/* A target that lost its fence may have let a client change any other, unseen by the scans. */
+static int check_fences(struct round *round, uint32_t count)
+{
+	for (uint32_t target = 0; target < count; target++)
+		round_add(round, target, (struct request){OP_REPAIR, .repairs = {"", 0}});
+
+	int error = round_run(round);
+
+	round_clear(round);
+	return error;
+}
+
 int repair_all(struct weft *client, UT_array *orders)
 {
 	uint32_t count = admin_store(client)->target_count;
 	struct queue *queues = allocate(count * sizeof(*queues));
 	struct round round = round_new(client);
 	struct order *order;
-	int error = 0;
+	int error = utarray_len(orders) > 0 ? check_fences(&round, count) : 0;
 
 	array_sort(orders, by_kind_and_target);
 	progress_begin("Repairing", utarray_len(orders));
@@ -206,10 +218,8 @@ int repair_all(struct weft *client, UT_array *orders)
 		struct queue *queue = &queues[order->target];
 
 		*queue = (struct queue){queue->next == queue->end ? order : queue->next, order + 1};
-		if (!next || next->repair.kind != order->repair.kind)
+		if (!error && (!next || next->repair.kind != order->repair.kind))
 			error = drain(&round, queues, count);
-		if (error)
-			break;
 	}
 	progress_end();
 	free(round.calls);
