@@ -10,6 +10,7 @@ pages = {
   'weft-top.1': [],
   'weft-up.1': [],
   'weft.conf.5': [],
+  'fsck.weft.8': [],
   'mkfs.weft.8': [],
   'weftd.8': [],
   'weft-mpiio.7': [],
