@@ -7,3 +7,4 @@ endif
 subdir('unit')
 executable('bad_requests', 'library/bad_requests.c', dependencies: client)
 subdir('fuzz')
+executable('tamper', 'fsck/tamper.c', dependencies: client)
