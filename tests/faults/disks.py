@@ -21,12 +21,7 @@ def _image(cluster, target):
 
 
 def _mount(cluster, target):
-    # `mount -o loop` would bring back the dead file system if some mount namespace still held it.
-    device = cluster.run("losetup", "--find", "--show", _image(cluster, target)).stdout.strip()
-    try:
-        cluster.run("mount", device, target_folder(cluster, target))
-    finally:
-        cluster.run("losetup", "--detach", device)  # takes effect at the unmount
+    cluster.run("mount", "-o", "loop", _image(cluster, target), target_folder(cluster, target))
 
 
 def add_disk(cluster, target, size, kind="ext4"):
@@ -67,4 +62,8 @@ def cut_power(cluster, targets, announce):
     for target in targets:
         unmount = ["umount", target_folder(cluster, target)]
         wait_until(lambda: cluster.run(*unmount, check=False).returncode == 0, "the disk to idle")
+        # A mount namespace made meanwhile may still hold the dead file system, and so its image.
+        copy = cluster.path / "copy.img"
+        cluster.run("cp", "--sparse=always", _image(cluster, target), copy)
+        copy.rename(_image(cluster, target))
         _mount(cluster, target)

@@ -97,14 +97,15 @@ def test_files_that_do_not_need_the_daemon_stay_usable_while_other_calls_wait(sc
 def test_waiting_calls_resume_when_the_daemon_returns(scene):
     (scene.cluster.path / "data").write_bytes(DATA)
     (scene.near / "moving").write_bytes(b"moving")
+    commands = [["cmp", "data", scene.near / "wide"],
+                ["dd", "if=data", f"of={scene.near}/copy", "bs=1M", "conv=fsync", "status=none"],
+                ["mv", scene.near / "moving", scene.far]]  # last, as the kernel locks the directory
+    jobs = []
 
     with scene.absence():
-        jobs = [scene.cluster.start(*command) for command in (
-            ["cmp", "data", scene.near / "wide"],
-            ["dd", "if=data", f"of={scene.near}/copy", "bs=1M", "conv=fsync", "status=none"],
-            ["mv", scene.near / "moving", scene.far])]
-        for job in jobs:
-            wait_until_it_waits_for_a_mount(job)
+        for command in commands:
+            jobs.append(scene.cluster.start(*command))
+            wait_until_it_waits_for_a_mount(jobs[-1])
 
     assert [job.wait() for job in jobs] == [0, 0, 0]
     assert (scene.near / "copy").read_bytes() == DATA
