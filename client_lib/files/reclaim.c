@@ -24,6 +24,8 @@ static int tell_home(struct open_inode *file, struct request request, uint32_t p
 
 static int reclaim_file(struct open_inode *file, uint32_t patience_ms)
 {
+	struct link *home = &file->client->links[inode_home(file->number)];
+	uint64_t run = link_lease(home).terms.run;
 	int error = 0;
 
 	if (pthread_mutex_trylock(&file->home_mutex) != 0)
@@ -39,6 +41,9 @@ static int reclaim_file(struct open_inode *file, uint32_t patience_ms)
 	pthread_mutex_unlock(&file->home_mutex);
 	if (error != -ESTALE)
 		return error;
+	/* The handles may have gone to one daemon, and the locks to its successor. */
+	if (link_lease(home).terms.run != run)
+		return -EAGAIN;
 	if (!atomic_exchange(&file->lost, true))
 		client_log(file->client, "target %u no longer has inode %ju open for this client",
 			   inode_home(file->number), (uintmax_t)file->number);

@@ -247,8 +247,8 @@ int handle_drop_objects(struct call *call)
 		for (size_t i = 0; i < count; i++)
 			forget_range(ranges[i]);
 		crash_point("reap-forgotten");
+		db_sync(); /* a record without its file would look like damage */
 		error = object_files_remove(ranges, count);
-		db_sync();
 	}
 	free(ranges);
 	return error;
