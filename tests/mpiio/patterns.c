@@ -48,6 +48,18 @@ static _Noreturn void fail(const char *message)
 	exit(1);
 }
 
+/* The message of MPI_ERRORS_ARE_FATAL goes through mpirun, and is sometimes lost in the abort. */
+static void fail_on_error(MPI_File *file, int *code, ...)
+{
+	char text[MPI_MAX_ERROR_STRING];
+	int class, length;
+
+	(void)file;
+	MPI_Error_class(*code, &class);
+	MPI_Error_string(class, text, &length);
+	fail(text);
+}
+
 static MPI_Datatype subarray(int dimensions, const int *sizes, const int *subsizes,
 			     const int *starts, MPI_Datatype element)
 {
@@ -367,10 +379,13 @@ static const struct pattern *take_arguments(int count, char **words)
 
 int main(int count, char **words)
 {
+	MPI_Errhandler handler;
+
 	MPI_Init(&count, &words);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-	MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
+	MPI_File_create_errhandler(fail_on_error, &handler);
+	MPI_File_set_errhandler(MPI_FILE_NULL, handler);
 
 	const struct pattern *pattern = take_arguments(count, words);
 	struct plan plan = pattern->plan();
