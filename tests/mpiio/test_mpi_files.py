@@ -7,7 +7,6 @@ from mpi_jobs import (CREATE, MIB, MPI, WORLD, count_of, error_of, on_ranks, ope
                       run_function, spaced)
 
 NOBODY = 65534
-DATA_LEFT_IN_FLIGHT = b"z" * MIB
 
 
 @on_ranks(2)
@@ -87,7 +86,9 @@ def test_a_file_just_synced_or_closed_is_whole_through_either_mount(cluster, dir
 
 
 def leave_open(path):
-    open_file(path).Iwrite_at(MIB * WORLD.rank, DATA_LEFT_IN_FLIGHT).Free()
+    data = MPI.Alloc_mem(MIB)  # Python frees its own objects before it calls MPI_Finalize
+    data[:] = b"z" * MIB
+    open_file(path).Iwrite_at(MIB * WORLD.rank, data).Free()
 
 
 def test_a_file_left_open_at_finalize_keeps_its_data(cluster, directory):
