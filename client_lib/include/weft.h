@@ -215,8 +215,8 @@ WEFT_API int weft_type_indexed(size_t count, const uint64_t *block_lengths,
 			       const int64_t *displacements, const struct weft_type *child,
 			       struct weft_type **type);
 WEFT_API int weft_type_struct(size_t count, const uint64_t *block_lengths,
-			      const int64_t *displacements,
-			      const struct weft_type *const *children, struct weft_type **type);
+			      const int64_t *displacements, const struct weft_type *const *children,
+			      struct weft_type **type);
 WEFT_API int weft_type_subarray(size_t dimensions, const uint64_t *sizes, const uint64_t *subsizes,
 				const uint64_t *starts, enum weft_order order,
 				const struct weft_type *child, struct weft_type **type);
