@@ -16,6 +16,7 @@ def environment(changes=None):
     """The environment of a program under test. A change to None removes a variable."""
     variables = {
         **os.environ,
+        "SHELL": None,  # as under cron, and the same for everyone who runs the tests
         "PATH": f"{PREFIX}/bin:{PREFIX}/sbin:{os.environ['PATH']}:/usr/sbin:/sbin",
         "PKG_CONFIG_PATH": f"{PREFIX}/lib/pkgconfig",
         "LC_ALL": "C.UTF-8",

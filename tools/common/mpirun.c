@@ -102,6 +102,12 @@ void mpirun_end(pid_t pid, uint32_t patience_ms)
 	process_kill_session(pid);
 }
 
+/* Open MPI says this whenever SHELL is unset or names a shell that it does not know. */
+static bool is_aside(const char *line)
+{
+	return strstr(line, "probe returned unhandled shell");
+}
+
 const char *mpirun_complaint(int fd, off_t offset, char complaint[MPIRUN_COMPLAINT_MAX])
 {
 	char text[4 * KIB], *cursor = text;
@@ -114,7 +120,7 @@ const char *mpirun_complaint(int fd, off_t offset, char complaint[MPIRUN_COMPLAI
 		line = text_trim(line);
 		if (strncmp(line, "-----", 5) == 0 && used > 0)
 			break;
-		if (line[0] != '\0' && strncmp(line, "-----", 5) != 0)
+		if (line[0] != '\0' && strncmp(line, "-----", 5) != 0 && !is_aside(line))
 			used += (size_t)snprintf(complaint + used, MPIRUN_COMPLAINT_MAX - used,
 						 "%s%s", used ? " " : "", line);
 	}
