@@ -32,8 +32,9 @@ if open_mpi.found() and cc.has_header('ompi/mca/io/io.h', prefix: '#include "omp
     'openmpi/info.c',
     'openmpi/module.c',
     'openmpi/request.c',
+    'openmpi/view_check.c',
     name_prefix: '',
-    dependencies: [libweft, open_mpi, threads],
+    dependencies: [libweft, open_mpi, threads, dependency('dl')],
     # Open MPI unloads components in MPI_Finalize, while threads that used libweft live on.
     link_args: '-Wl,-z,nodelete',
     install: true,

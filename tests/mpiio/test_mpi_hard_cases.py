@@ -2,6 +2,8 @@
 import os
 import resource
 import signal
+import tempfile
+from pathlib import Path
 
 import numpy
 import psutil
@@ -96,12 +98,22 @@ def write_through_a_huge_view(path):
             assert stored.read().replace(b"\0", b".") == b"0.1.2.3.4.5.6.78.9.a.b.c.d.e.f"
 
 
-def test_a_view_of_2_to_the_30_blocks_costs_the_driver_no_time_or_memory(cluster, directory):
-    # Open MPI's check of arguments walks every block, before any driver is called.
-    job = run_function(cluster, 1, write_through_a_huge_view, directory / "file",
-                       env={"OMPI_MCA_mpi_param_check": 0})
+def test_a_view_of_2_to_the_30_blocks_costs_no_time_or_memory(cluster, directory):
+    job = run_function(cluster, 1, write_through_a_huge_view, directory / "file")
 
     assert job.counts["datatype_requests"] == 2  # the 16 bytes lie on two strips
+
+
+@on_ranks(1)
+def test_open_mpi_still_checks_the_views_of_files_elsewhere(path):
+    block = MPI.BYTE.Create_vector(4096, 64, 128)
+    ascending, descending = (block.Create_indexed_block(1, places).Commit()
+                             for places in ([0, 2], [2, 0]))
+    with tempfile.TemporaryDirectory() as local, opened(Path(local) / "file") as file:
+        file.Set_view(0, MPI.BYTE, ascending)
+        assert error_of(file.Set_view, 0, MPI.BYTE, descending) == MPI.ERR_TYPE
+    with opened(path) as file:
+        assert error_of(file.Set_view, 0, MPI.BYTE, descending) == MPI.ERR_TYPE
 
 
 @on_ranks(2)

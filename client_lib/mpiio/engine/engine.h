@@ -48,6 +48,9 @@ void engine_get_view(struct file *file, MPI_Offset *displacement, MPI_Datatype *
 int engine_get_byte_offset(struct file *file, MPI_Offset offset, MPI_Offset *file_offset);
 int engine_get_type_extent(struct file *file, MPI_Datatype datatype, MPI_Aint *extent);
 
+/* True only if each byte of a committed type lies above the one before it. */
+bool engine_type_ascends(MPI_Datatype datatype);
+
 /* ---- File pointers (pointer.c) ---- */
 
 int engine_seek(struct file *file, MPI_Offset offset, int whence);

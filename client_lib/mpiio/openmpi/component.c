@@ -18,7 +18,10 @@ static int open_component(void)
 	PMPI_Get_library_version(running, &length);
 	length = snprintf(built, sizeof(built), "Open MPI v%d.%d.", OMPI_MAJOR_VERSION,
 			  OMPI_MINOR_VERSION);
-	return strncmp(running, built, length) == 0 ? OMPI_SUCCESS : OMPI_ERR_NOT_AVAILABLE;
+	if (strncmp(running, built, length) != 0)
+		return OMPI_ERR_NOT_AVAILABLE;
+	view_check_shorten();
+	return OMPI_SUCCESS;
 }
 
 static int close_component(void)

@@ -29,6 +29,9 @@ int request_take_unheard_error(ompi_file_t *handle);
 void request_forget_file(ompi_file_t *handle);
 void request_stop(void);
 
+/* view_check.c */
+void view_check_shorten(void);
+
 /* The engine's file, for a call that is starting. */
 static inline struct file *front_enter(ompi_file_t *handle)
 {
