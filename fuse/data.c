@@ -1,4 +1,5 @@
 /* Reading, writing and syncing, and sparse files. */
+#include "client_lib/common/buffer.h"
 #include "client_lib/files/locks.h"
 #include "client_lib/files/names.h"
 #include "fuse/handlers.h"
@@ -12,7 +13,7 @@ static void reply_data(void *request, const struct iovec *parts, int count)
 
 static int read_uncached(fuse_req_t request, struct weft_file *file, size_t bytes, uint64_t offset)
 {
-	void *buffer = malloc(bytes);
+	void *buffer = buffer_new(bytes);
 	int64_t result = buffer ? weft_read(file, buffer, bytes, offset) : -ENOMEM;
 
 	if (result >= 0)

@@ -1,6 +1,8 @@
 /* The daemon's identity, and the ways in which it ends early. */
 #include "server/self.h"
 
+#include "client_lib/common/buffer.h"
+
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -28,6 +30,15 @@ void *allocate(size_t bytes)
 	if (!memory)
 		die("out of memory");
 	return memory;
+}
+
+void *allocate_buffer(size_t bytes)
+{
+	void *buffer = buffer_new(bytes);
+
+	if (!buffer)
+		die("out of memory");
+	return buffer;
 }
 
 void crash_point(const char *name)

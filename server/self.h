@@ -25,6 +25,9 @@ PRINTF_LIKE(1) _Noreturn void die(const char *format, ...);
  * fault. */
 void *allocate(size_t bytes);
 
+/* Likewise from buffer_new(), and not zeroed. */
+void *allocate_buffer(size_t bytes);
+
 /* Marks a place where a test may kill the daemon. Does nothing in a release build. */
 void crash_point(const char *name);
 

@@ -1,6 +1,7 @@
 /* The pool of pieces, and running a queue's calls as one list. */
 #include "client_lib/io/piece.h"
 
+#include "client_lib/common/buffer.h"
 #include "client_lib/common/clock.h"
 
 #include <stdlib.h>
@@ -21,7 +22,7 @@ void piece_pool_fini(struct piece_pool *pool)
 	struct piece *piece, *next;
 
 	LL_FOREACH_SAFE(pool->spares, piece, next)
-		free(piece);
+		free(piece->data);
 	pthread_mutex_destroy(&pool->mutex);
 }
 
@@ -31,6 +32,14 @@ unsigned pieces_window(const struct inode *facts)
 
 	return (unsigned)MIN(MAX(2 * stripe_bytes / PIECE_BYTES, WINDOW_PIECES_MIN),
 			     WINDOW_PIECES_MAX);
+}
+
+/* A piece lies right behind its data. */
+static struct piece *piece_allocate(void)
+{
+	uint8_t *data = buffer_new(PIECE_BYTES + sizeof(struct piece));
+
+	return data ? (struct piece *)(data + PIECE_BYTES) : NULL;
 }
 
 struct piece *piece_new(struct weft *client, bool writing, uint64_t offset)
@@ -44,13 +53,13 @@ struct piece *piece_new(struct weft *client, bool writing, uint64_t offset)
 		if (piece)
 			pool->spares = piece->next;
 		else
-			piece = malloc(sizeof(*piece) + PIECE_BYTES);
+			piece = piece_allocate();
 		pool->lent[writing] += piece != NULL;
 	}
 	pthread_mutex_unlock(&pool->mutex);
 	if (piece)
 		*piece = (struct piece){offset, .born_us = clock_us(), .writing = writing,
-					.data = (uint8_t *)(piece + 1)};
+					.data = (uint8_t *)piece - PIECE_BYTES};
 	return piece;
 }
 

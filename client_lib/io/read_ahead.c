@@ -2,6 +2,7 @@
  * wastes little. A piece that fails is dropped, and the read that needed it is made on its own. */
 #include "client_lib/io/read_ahead.h"
 
+#include "client_lib/common/buffer.h"
 #include "client_lib/files/file.h"
 #include "client_lib/io/piece.h"
 #include "client_lib/net/waiting.h"
@@ -147,7 +148,7 @@ static int read_alone(struct open_inode *file, struct span range, read_receiver 
 		      void *context)
 {
 	struct transfer transfer;
-	void *buffer = malloc(range.end - range.start);
+	void *buffer = buffer_new(range.end - range.start);
 	int64_t result = transfer_init_contiguous(&transfer, file, false, buffer,
 						  range.end - range.start, range.start);
 

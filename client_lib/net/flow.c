@@ -1,6 +1,7 @@
 /* Walks a target's spans of the stream through the memory pattern. */
 #include "client_lib/net/flow.h"
 
+#include "client_lib/common/buffer.h"
 #include "layout/datatype/walk.h"
 
 #include <stdlib.h>
@@ -75,7 +76,7 @@ static int choose_buffer(struct flow *flow)
 		return 0;
 	}
 	if (!flow->staging)
-		flow->staging = malloc(MIN(flow->bytes, STAGING_BYTES));
+		flow->staging = buffer_new(MIN(flow->bytes, STAGING_BYTES));
 	flow->pending = (struct iovec){flow->staging, MIN(left, STAGING_BYTES)};
 	return flow->staging ? 0 : -ENOMEM;
 }

@@ -226,23 +226,46 @@ uint8_t *runs_copy(const struct runs *runs, uintptr_t base, uint8_t *packed,
 	return packed + runs->bytes * runs->count;
 }
 
+#define LOOKAHEAD_GROUPS 8
+#define LOOKAHEAD_RUNS 16 /* in a longer group, the processor sees the stride by itself */
+
+/* Short groups of runs tend to miss the cache. Each is fetched when the walk finds it, and copied a
+ * few groups later. */
 struct copy {
 	uintptr_t base;
 	uint8_t *packed;
 	enum copy_direction direction;
+	uint64_t found, copied;
+	struct runs groups[LOOKAHEAD_GROUPS];
 };
+
+static void copy_oldest(struct copy *copy)
+{
+	copy->packed = runs_copy(&copy->groups[copy->copied++ % LOOKAHEAD_GROUPS], copy->base,
+				 copy->packed, copy->direction);
+}
 
 static int copy_visit(void *context, const struct runs *runs)
 {
 	struct copy *copy = context;
+	uintptr_t address = copy->base + (uintptr_t)runs->offset;
 
-	copy->packed = runs_copy(runs, copy->base, copy->packed, copy->direction);
+	for (uint64_t left = MIN(runs->count, LOOKAHEAD_RUNS); left > 0; left--) {
+		__builtin_prefetch((const void *)address);
+		address += (uintptr_t)runs->stride;
+	}
+	if (copy->found - copy->copied == LOOKAHEAD_GROUPS)
+		copy_oldest(copy);
+	copy->groups[copy->found++ % LOOKAHEAD_GROUPS] = *runs;
 	return 0;
 }
 
 void pattern_copy(struct pattern pattern, uintptr_t base, uint64_t stream_start,
 		  uint64_t stream_end, uint8_t *packed, enum copy_direction direction)
 {
-	pattern_walk(pattern, stream_start, stream_end, copy_visit,
-		     &(struct copy){base, packed, direction});
+	struct copy copy = {base, packed, direction};
+
+	pattern_walk(pattern, stream_start, stream_end, copy_visit, &copy);
+	while (copy.copied < copy.found)
+		copy_oldest(&copy);
 }

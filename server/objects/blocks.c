@@ -16,7 +16,7 @@ static unsigned free_count;
 uint8_t *scratch_take(void)
 {
 	gate_enter(&scratch_gate, SCRATCHES_MAX);
-	return free_count > 0 ? free_scratches[--free_count] : allocate(SCRATCH_BYTES);
+	return free_count > 0 ? free_scratches[--free_count] : allocate_buffer(SCRATCH_BYTES);
 }
 
 void scratch_give(uint8_t *scratch)

@@ -1,8 +1,8 @@
 /* Moves runs between an object and a call's payload, a window at a time.
  *
  * Runs that follow each other closely share a window, which is read once, and for a write scattered
- * into and written back. Gaps are shorter than a block, so a window holds no block that its runs do
- * not touch. Windows take turns under the object's lock; the network is waited for outside it. */
+ * into and written back. Only a bad block that a run touches fails it. Windows take turns under
+ * the object's lock; the network is waited for outside it. */
 #pragma once
 
 #include "layout/datatype/walk.h"
@@ -19,6 +19,7 @@ struct sieve {
 	uint64_t window_bytes;
 
 	uint64_t low, high; /* the window so far, in the object */
+	bool skips_blocks;  /* it may hold a block that no run touches */
 	uint64_t packed_bytes;
 	size_t group_count;
 	struct runs groups[WINDOW_GROUPS_MAX];

@@ -31,12 +31,12 @@ size_t payload_open(struct payload *payload, size_t wish)
 	if (payload->buffer)
 		return payload->capacity;
 	if (free_count == 0 && large_count < LARGE_BUFFERS_MAX) {
-		free_buffers[free_count++] = allocate(PIECE_BYTES_MAX);
+		free_buffers[free_count++] = allocate_buffer(PIECE_BYTES_MAX);
 		large_count++;
 	}
 	payload->capacity = free_count > 0 ? wish : SMALL_BUFFER_BYTES;
 	payload->buffer =
-		free_count > 0 ? free_buffers[--free_count] : allocate(SMALL_BUFFER_BYTES);
+		free_count > 0 ? free_buffers[--free_count] : allocate_buffer(SMALL_BUFFER_BYTES);
 	return payload->capacity;
 }
 

@@ -1,5 +1,6 @@
 /* Threads that run tasks. */
 #include "tools/copy/pool.h"
+#include "client_lib/common/buffer.h"
 #include "client_lib/common/clock.h"
 
 #include <stdlib.h>
@@ -46,7 +47,7 @@ int pool_init(struct pool *pool, uint32_t thread_count)
 	while (!error && pool->thread_count < thread_count) {
 		struct worker *worker = &pool->workers[pool->thread_count];
 
-		*worker = (struct worker){.pool = pool, .buffer = malloc(POOL_BUFFER_BYTES)};
+		*worker = (struct worker){.pool = pool, .buffer = buffer_new(POOL_BUFFER_BYTES)};
 		error = worker->buffer ? -pthread_create(&worker->thread, NULL, work, worker)
 				       : -ENOMEM;
 		if (error)
