@@ -5,7 +5,7 @@
 
 #include <sched.h>
 
-#define SPIN_US 100
+#define SPIN_US 300
 #define SLOW_YIELD_US 500
 
 /* Slow yields may take one part in this many of the time, with one burst of this length. */
@@ -29,4 +29,9 @@ bool spin_again(uint64_t idle_since_us)
 		paid_off_us =
 			MAX(paid_off_us, now_us) + LOSS_SHARE * MIN(lost_us, LOSS_COUNTED_US_MAX);
 	return true;
+}
+
+bool spin_would_have_paid(uint64_t idle_since_us)
+{
+	return clock_us() - idle_since_us < SPIN_US;
 }

@@ -7,6 +7,12 @@
 
 #include "layout/base.h"
 
+/* While more data than this is moved, the processors are better left to those who copy it. */
+#define SPIN_PAYLOAD_BYTES_MAX (32 * KIB)
+
 /* For a thread that has had nothing to do since idle_since_us. Returns true, after yielding, if it
  * should look again, and false if it should sleep. */
 bool spin_again(uint64_t idle_since_us);
+
+/* For a thread whose wait has just ended. One that is asked now and then should not spin. */
+bool spin_would_have_paid(uint64_t idle_since_us);

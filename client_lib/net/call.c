@@ -331,11 +331,18 @@ static bool are_done(const struct call *calls, const struct call *end)
 	return calls == end;
 }
 
+static bool are_quick(const struct call *calls)
+{
+	while (calls && (!calls->flow || calls->flow->bytes <= SPIN_PAYLOAD_BYTES_MAX))
+		calls = calls->next;
+	return !calls;
+}
+
 static int drive(struct call *calls, const struct call *end, struct poll_set set)
 {
 	uint64_t started_us = clock_us(), busy_us = started_us;
 	struct wait wait = {.checked_us = started_us};
-	bool was_ready = false;
+	bool was_ready = false, may_spin = are_quick(calls);
 
 	for (;;) {
 		for (struct call *call = calls; call; call = call->next)
@@ -350,8 +357,9 @@ static int drive(struct call *calls, const struct call *end, struct poll_set set
 		for (struct call *call = calls; call; call = call->next)
 			check_patience(call, started_us, now_us);
 
-		int ready = poll_calls(calls, set,
-				       was_ready || spin_again(busy_us) ? 0 : WAIT_CHECK_US);
+		bool sleeps = !was_ready && !(may_spin && spin_again(busy_us));
+		int ready = poll_calls(calls, set, sleeps ? WAIT_CHECK_US : 0);
+
 		if (ready == -EINTR && calls->interruptible)
 			return -EINTR;
 		was_ready = ready > 0;

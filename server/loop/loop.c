@@ -9,14 +9,17 @@
 
 #include <linux/magic.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #define STALLED_WRITE_US 8000
+#define WATCHFUL_US 60000000
 #define WARY_FOR_STALLS 20 /* times as long as the stall */
 
 static const struct backend *backend;
+static uint64_t expecting_since_us;
 
 struct main_fiber {
 	int (*run)(void);
@@ -52,7 +55,6 @@ static void choose_backend(void)
 int loop_run(int (*run)(void))
 {
 	struct main_fiber main = {.run = run};
-	uint64_t busy_us = 0;
 
 	choose_backend();
 	fiber_spawn(run_main, &main);
@@ -61,10 +63,13 @@ int loop_run(int (*run)(void))
 
 		if (main.done)
 			return main.result;
-		if (ran)
-			busy_us = clock_us();
-		backend->collect(ran || spin_again(busy_us) ? 0 : fibers_idle_us());
+		backend->collect(ran || spin_again(expecting_since_us) ? 0 : fibers_idle_us());
 	}
+}
+
+void loop_expect_work(void)
+{
+	expecting_since_us = clock_us();
 }
 
 bool loop_uses_io_uring(void)
@@ -135,6 +140,31 @@ int64_t io_read(int fd, void *buffer, size_t bytes, uint64_t offset)
 	return (int64_t)done;
 }
 
+static long sleeps_so_far(void)
+{
+	struct rusage usage;
+
+	return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : 0;
+}
+
+/* A write that is slow without sleeping has only lost the processor, or met untouched memory. The
+ * sleeps are counted only after a slow write, which spares the others two system calls. */
+static int64_t write_directly(struct io io, bool *stalled)
+{
+	static uint64_t watchful_until_us;
+	uint64_t started_us = clock_us();
+	long sleeps = started_us < watchful_until_us ? sleeps_so_far() : LONG_MAX;
+	ssize_t written = pwrite(io.fd, io.buffer, io.bytes, (off_t)io.offset);
+	int64_t result = written < 0 ? -errno : written;
+
+	*stalled = false;
+	if (clock_us() - started_us > STALLED_WRITE_US) {
+		*stalled = sleeps_so_far() > sleeps;
+		watchful_until_us = clock_us() + WATCHFUL_US;
+	}
+	return result;
+}
+
 /* A write into the page cache is quick, and handing it to a thread, as io_uring does, costs more
  * than making it. But once the disk is behind, the kernel stalls writers, and that must not be the
  * loop. */
@@ -142,17 +172,13 @@ int64_t io_write(int fd, const void *data, size_t bytes, uint64_t offset)
 {
 	static uint64_t wary_until_us;
 	uint64_t started_us = clock_us();
-	int64_t result;
+	struct io io = {IO_WRITE, fd, .buffer = (void *)data, bytes, offset};
+	bool stalled = true;
+	int64_t result = started_us < wary_until_us ? perform(io) : write_directly(io, &stalled);
+	uint64_t elapsed_us = clock_us() - started_us;
 
-	if (started_us < wary_until_us)
-		result = perform((struct io){IO_WRITE, fd, .buffer = (void *)data, bytes, offset});
-	else if ((result = pwrite(fd, data, bytes, (off_t)offset)) < 0)
-		result = -errno;
-
-	uint64_t ended_us = clock_us();
-
-	if (ended_us - started_us > STALLED_WRITE_US)
-		wary_until_us = ended_us + WARY_FOR_STALLS * (ended_us - started_us);
+	if (stalled && elapsed_us > STALLED_WRITE_US)
+		wary_until_us = started_us + WARY_FOR_STALLS * elapsed_us;
 	return result;
 }
 

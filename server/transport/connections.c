@@ -2,6 +2,7 @@
 #include "server/transport/connections.h"
 
 #include "client_lib/common/clock.h"
+#include "client_lib/common/spin.h"
 #include "client_lib/common/tcp.h"
 #include "server/clients/sessions.h"
 #include "server/dispatch.h"
@@ -164,20 +165,36 @@ static int admit(struct connection *connection)
 	return exchange_reply(&connection->stream, prove, &reply, (struct blob){0});
 }
 
+static uint64_t bytes_moved(void)
+{
+	return self.counters.bytes_read + self.counters.bytes_written;
+}
+
+/* A small request that follows closely on the last is likely to be followed by another. */
+static int serve_next(struct connection *connection)
+{
+	uint64_t idle_since_us = clock_us();
+	struct frame frame;
+	int error = stream_await(&connection->stream);
+	bool is_close = spin_would_have_paid(idle_since_us);
+	uint64_t bytes_before = bytes_moved();
+
+	if (!error)
+		error = stream_receive_header(&connection->stream, &frame);
+	if (!error)
+		error = serve_request(connection, frame);
+	if (is_close && bytes_moved() - bytes_before <= SPIN_PAYLOAD_BYTES_MAX)
+		loop_expect_work();
+	return error;
+}
+
 static void serve_connection(void *argument)
 {
 	struct connection *connection = argument;
 	int error = admit(connection);
 
-	while (!error) {
-		struct frame frame;
-
-		error = stream_await(&connection->stream);
-		if (!error)
-			error = stream_receive_header(&connection->stream, &frame);
-		if (!error)
-			error = serve_request(connection, frame);
-	}
+	while (!error)
+		error = serve_next(connection);
 	DL_DELETE(connections, connection);
 	if (connection->session) {
 		HASH_DEL(seats, connection);

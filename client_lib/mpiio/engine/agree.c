@@ -1,7 +1,12 @@
-/* Agreement by one MPI_Allreduce, and a broadcast if something failed. */
+/* Agreement by one reduction, and a broadcast if something failed. */
 #include "engine/agree.h"
 
 #include "engine/error.h"
+
+#include <unistd.h>
+
+#define SPIN_US 1000
+#define NAP_US_MAX 400
 
 /* Reduced by maximum. A number's complement gives its minimum. */
 enum field {
@@ -23,6 +28,23 @@ static int share_error(struct file *file, int error, int failed_rank)
 	return error ? error : error_set(report.error, "on rank %d: %s", failed_rank, report.text);
 }
 
+/* MPI spins while it waits. A rank that waits long is waiting for the others' transfers, and the
+ * daemons that serve those may need its processor. */
+static void reduce(const struct file *file, const int64_t *own, int64_t *all)
+{
+	double started_seconds = PMPI_Wtime();
+	MPI_Request request;
+	int done;
+
+	PMPI_Iallreduce(own, all, FIELD_COUNT, MPI_INT64_T, MPI_MAX, file->comm, &request);
+	while (PMPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done) {
+		double waited_us = (PMPI_Wtime() - started_seconds) * 1e6;
+
+		if (waited_us > SPIN_US)
+			usleep((useconds_t)MIN(waited_us / 32, NAP_US_MAX));
+	}
+}
+
 int agree(struct file *file, enum step step, int error, int64_t value)
 {
 	int64_t own[FIELD_COUNT] = {step, ~(int64_t)step, value, ~value};
@@ -36,7 +58,7 @@ int agree(struct file *file, enum step step, int error, int64_t value)
 	/* Steps differ when MPI refused one rank's arguments before the driver saw them. The calls
 	 * that it missed fail, and a rank that is closing stays until the others close too. */
 	do
-		PMPI_Allreduce(own, all, FIELD_COUNT, MPI_INT64_T, MPI_MAX, file->comm);
+		reduce(file, own, all);
 	while (step == STEP_CLOSE && all[STEP] != ~all[STEP_COMPLEMENT]);
 
 	pthread_mutex_lock(&file->mutex);
