@@ -3,6 +3,7 @@
 
 #include "client_lib/common/auth.h"
 #include "client_lib/common/store.h"
+#include "client_lib/files/claims.h"
 #include "client_lib/files/keeper.h"
 #include "client_lib/io/pieces.h"
 #include "client_lib/io/requests.h"
@@ -39,6 +40,7 @@ struct weft {
 	struct unsynced_object *unsynced;
 
 	struct near_targets near;
+	struct claims claims;
 	struct keeper keeper;
 	struct piece_pool pieces;
 	struct request_queue requests;

@@ -8,6 +8,7 @@ client_sources = files(
   'api/types.c',
   'api/views.c',
   'client.c',
+  'files/claims.c',
   'files/file.c',
   'files/keeper.c',
   'files/listing.c',

@@ -99,7 +99,7 @@ static int open_with(struct weft *client, struct request request, uint64_t id, u
 	file->id = id;
 	file->access = access;
 
-	int error = call_home(client, request, &reply);
+	int error = claims_call_home(client, request, &reply);
 	bool may_be_open = !error || error == -EIO || error == -EINTR;
 
 	*opened = reply.node;

@@ -49,7 +49,7 @@ int names_complete(struct weft *client, struct node_reply *reply)
 static int call_for_node(struct weft *client, struct request request, struct node_reply *node)
 {
 	union reply reply;
-	int error = call_home(client, request, &reply);
+	int error = claims_call_home(client, request, &reply);
 
 	*node = reply.node;
 	return error;
@@ -61,6 +61,8 @@ static int look_up(struct weft *client, uint64_t directory, const char *name,
 	struct request request = {OP_LOOKUP, directory};
 	int error = name_copy(request.lookup.name, name);
 
+	if (!error && claims_rule_out(client, directory, name))
+		error = -ENOENT;
 	return error ? error : call_for_node(client, request, found);
 }
 
@@ -161,22 +163,20 @@ int names_rename(struct weft *client, uint64_t directory, const char *name, uint
 	if (!error)
 		error = name_copy(request.rename.new_name, new_name);
 	if (!error)
-		error = call_home(client, request, &reply);
+		error = claims_call_home(client, request, &reply);
 	*renamed = reply.renamed;
 	return error;
 }
 
 /* No write may start meanwhile, as it would use the old layout. */
-static int set_layout_while_open(struct open_inode *file, struct request request,
+static int set_layout_while_open(struct open_inode *file, struct set_inode_request set,
 				 struct node_reply *reply)
 {
 	int error = wait_for_mutex(file->client, &file->home_mutex);
 
 	if (error)
 		return error;
-	error = file->has_written ? -ENOTEMPTY : call_for_node(file->client, request, reply);
-	if (!error)
-		open_inode_merge(file, &reply->inode);
+	error = file->has_written ? -ENOTEMPTY : writes_report_and_set(file, set, reply);
 	pthread_mutex_unlock(&file->home_mutex);
 	return error;
 }
@@ -184,17 +184,19 @@ static int set_layout_while_open(struct open_inode *file, struct request request
 int names_set(struct weft *client, uint64_t number, struct set_inode_request set,
 	      struct inode *inode)
 {
-	struct request request = {OP_SET_INODE, number, .set_inode = set};
 	struct open_inode *file = open_inode_find(client, number);
 	struct node_reply reply;
 
 	/* Earlier writes go first, or their size and time would undo this. */
-	int error = file ? writes_publish(file) : 0;
+	int error = file ? write_behind_drain(file) : 0;
 
 	if (!error && file && (set.fields & FIELD_LAYOUT))
-		error = set_layout_while_open(file, request, &reply);
+		error = set_layout_while_open(file, set, &reply);
+	else if (!error && file)
+		error = writes_report_and_set(file, set, &reply);
 	else if (!error)
-		error = call_for_node(client, request, &reply);
+		error = call_for_node(
+			client, (struct request){OP_SET_INODE, number, .set_inode = set}, &reply);
 	if (!error)
 		error = names_complete(client, &reply);
 	if (!error)

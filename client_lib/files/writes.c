@@ -116,23 +116,45 @@ static uint64_t fill_report(struct open_inode *file, struct report_request *repo
 	return writes;
 }
 
-static int report(struct open_inode *file, struct report_request request)
+/* Makes a request with a report in it that covers this count of writes. */
+static int deliver(struct open_inode *file, struct request request, uint64_t writes,
+		   struct node_reply *node)
 {
-	uint64_t writes = fill_report(file, &request);
 	union reply reply;
-	int error = open_inode_check(file);
+	int error = call_home(file->client, request, &reply);
 
-	if (error || (!request.wrote && !request.durable && !request.append_owner))
-		return error;
-	error = call_home(file->client,
-			  (struct request){OP_REPORT, file->number, .report = request}, &reply);
 	if (error)
-		return error == -ESTALE ? failure(-EIO, "the file was lost in a power cut") : error;
+		return error;
+	*node = reply.node;
 	open_inode_merge(file, &reply.node.inode);
 	pthread_mutex_lock(&file->mutex);
 	file->reported_writes = MAX(file->reported_writes, writes);
 	pthread_mutex_unlock(&file->mutex);
 	return open_inode_check(file);
+}
+
+static int report(struct open_inode *file, struct report_request request)
+{
+	uint64_t writes = fill_report(file, &request);
+	int error = open_inode_check(file);
+
+	if (error || (!request.wrote && !request.durable && !request.append_owner))
+		return error;
+	error = deliver(file, (struct request){OP_REPORT, file->number, .report = request}, writes,
+			&(struct node_reply){0});
+	return error == -ESTALE ? failure(-EIO, "the file was lost in a power cut") : error;
+}
+
+int writes_report_and_set(struct open_inode *file, struct set_inode_request set,
+			  struct node_reply *reply)
+{
+	uint64_t writes = fill_report(file, &set.report);
+	int error = open_inode_check(file);
+
+	set.has_report = set.report.wrote;
+	return error ? error
+		     : deliver(file, (struct request){OP_SET_INODE, file->number, .set_inode = set},
+			       writes, reply);
 }
 
 int writes_publish(struct open_inode *file)

@@ -24,6 +24,10 @@ void writes_note_failure(struct open_inode *file, int error);
 /* Delivers what is buffered, and tells the home what has been written, if anything has. */
 MUST_CHECK int writes_publish(struct open_inode *file);
 
+/* Tells the home what has been written, and changes the inode, in one request. */
+MUST_CHECK int writes_report_and_set(struct open_inode *file, struct set_inode_request set,
+				     struct node_reply *reply);
+
 /* Tells the home what has been written, and ends the owner's turn to append. */
 MUST_CHECK int writes_end_append(struct open_inode *file, uint64_t owner);
 

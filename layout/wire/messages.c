@@ -135,6 +135,19 @@ static void request_list(struct codec *codec, struct list_request *list)
 	codec_require(codec, list->cookie <= INT64_MAX && list->entries_max <= LISTING_ENTRIES_MAX);
 }
 
+static void request_report(struct codec *codec, struct report_request *report)
+{
+	codec_bool(codec, &report->wrote);
+	codec_u64(codec, &report->epoch);
+	codec_u64(codec, &report->size);
+	codec_require(codec, report->size <= FILE_BYTES_MAX);
+	codec_moment(codec, &report->modified);
+	codec_bool(codec, &report->knows_allocation);
+	codec_u64(codec, &report->allocated_bytes);
+	codec_bool(codec, &report->durable);
+	codec_u64(codec, &report->append_owner);
+}
+
 static void request_set_inode(struct codec *codec, struct set_inode_request *set)
 {
 	codec_u32(codec, &set->fields);
@@ -146,6 +159,9 @@ static void request_set_inode(struct codec *codec, struct set_inode_request *set
 	codec_u64(codec, &set->size);
 	codec_require(codec, set->size <= FILE_BYTES_MAX);
 	codec_policy(codec, &set->policy);
+	codec_bool(codec, &set->has_report);
+	if (set->has_report)
+		request_report(codec, &set->report);
 }
 
 static void request_xattr(struct codec *codec, struct xattr_request *xattr)
@@ -170,19 +186,6 @@ static void request_open(struct codec *codec, struct open_request *open)
 static void request_batch(struct codec *codec, struct batch_request *batch)
 {
 	codec_blob(codec, &batch->numbers);
-}
-
-static void request_report(struct codec *codec, struct report_request *report)
-{
-	codec_bool(codec, &report->wrote);
-	codec_u64(codec, &report->epoch);
-	codec_u64(codec, &report->size);
-	codec_require(codec, report->size <= FILE_BYTES_MAX);
-	codec_moment(codec, &report->modified);
-	codec_bool(codec, &report->knows_allocation);
-	codec_u64(codec, &report->allocated_bytes);
-	codec_bool(codec, &report->durable);
-	codec_u64(codec, &report->append_owner);
 }
 
 static void request_widen(struct codec *codec, struct widen_request *widen)
@@ -320,6 +323,8 @@ static void reply_node(struct codec *codec, struct node_reply *node)
 	codec_optional_inode(codec, &node->has_inode, &node->inode);
 	codec_optional_inode(codec, &node->has_directory, &node->directory);
 	reply_lease(codec, &node->lease);
+	codec_u32(codec, &node->claim.promised_us);
+	codec_u64(codec, &node->claim.first_sequence);
 }
 
 static void reply_renamed(struct codec *codec, struct renamed_reply *renamed)

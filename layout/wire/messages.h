@@ -171,6 +171,13 @@ struct renamed_reply {
 	struct referent displaced;
 };
 
+/* Says that all of a directory's entries were added by this client's requests, from this one on,
+ * and that no other will add one for a while. */
+struct claim_reply {
+	uint32_t promised_us; /* 0 if there is no promise */
+	uint64_t first_sequence;
+};
+
 /* An inode that a request found, made, changed or removed. */
 struct node_reply {
 	struct referent referent;
@@ -179,6 +186,7 @@ struct node_reply {
 	bool has_directory; /* the directory after a change to it */
 	struct inode directory;
 	struct lease_reply lease; /* under which a handle was opened */
+	struct claim_reply claim; /* on the directory of a MAKE */
 };
 
 struct list_request {
@@ -198,6 +206,18 @@ struct listing_reply {
 	uint64_t parent;
 	struct blob entries; /* of struct listed_entry */
 	bool complete;
+};
+
+/* What a client knows of a file that it writes. */
+struct report_request {
+	bool wrote; /* since its last report; if not, only the size counts */
+	uint64_t epoch;
+	uint64_t size;
+	struct moment modified;
+	bool knows_allocation;
+	uint64_t allocated_bytes;
+	bool durable;
+	uint64_t append_owner; /* if not 0, this owner's turn to append is over */
 };
 
 enum inode_field {
@@ -220,6 +240,8 @@ struct set_inode_request {
 	struct moment modified;
 	uint64_t size;
 	struct layout_policy policy;
+	bool has_report; /* of earlier writes, which is taken first */
+	struct report_request report;
 };
 
 enum xattr_mode {
@@ -252,18 +274,6 @@ struct batch_request {
 
 /* Added to a handle in a CLOSE: it may have written more than it could report. */
 #define HANDLE_UNREPORTED ((uint64_t)1 << 63)
-
-/* What a client knows of a file that it writes. */
-struct report_request {
-	bool wrote; /* since its last report; if not, only the size counts */
-	uint64_t epoch;
-	uint64_t size;
-	struct moment modified;
-	bool knows_allocation;
-	uint64_t allocated_bytes;
-	bool durable;
-	uint64_t append_owner; /* if not 0, this owner's turn to append is over */
-};
 
 struct widen_request {
 	uint32_t object_bound;

@@ -241,7 +241,7 @@ static int prepare(struct call *call, struct change *change, handler *vet)
 
 int change_run(struct call *call, const struct plan *plan, handler *vet)
 {
-	int error = steps_check(plan, &call->culprit);
+	int error = steps_check(call, plan);
 
 	if (error)
 		return error;

@@ -132,8 +132,7 @@ void prepared_inquire(void)
 int handle_prepare(struct call *call)
 {
 	struct plan *plan = &call->request.change->plan;
-	int error =
-		prepared_count() < PREPARED_MAX ? steps_check(plan, &call->culprit) : STATUS_LATER;
+	int error = prepared_count() < PREPARED_MAX ? steps_check(call, plan) : STATUS_LATER;
 
 	if (error)
 		return error;

@@ -2,6 +2,7 @@
 #include "server/changes/steps.h"
 
 #include "server/changes/holds.h"
+#include "server/names/claims.h"
 #include "server/names/entries.h"
 #include "server/names/extras.h"
 #include "server/names/inodes.h"
@@ -11,12 +12,12 @@
 #include "server/store/db.h"
 #include "server/store/space.h"
 
-static int check_entry(const struct step *step, uint32_t *culprit)
+static int check_entry(struct call *call, const struct step *step)
 {
 	const struct entry_step *entry = &step->entry;
 	struct inode directory;
 	struct referent found;
-	int error = hold_check_entry(step->inode, entry->name, culprit);
+	int error = hold_check_entry(step->inode, entry->name, &call->culprit);
 
 	if (!error)
 		error = inode_get(step->inode, &directory);
@@ -27,10 +28,13 @@ static int check_entry(const struct step *step, uint32_t *culprit)
 	if (!entry_get(step->inode, entry->name, &found))
 		return -ENOSPC;
 	if (found.inode != entry->before.inode) {
-		*culprit = self.target;
+		call->culprit = self.target;
 		return STATUS_LATER;
 	}
-	return found.inode ? 0 : space_for_names();
+	if (found.inode)
+		return 0;
+	error = space_for_names();
+	return error ? error : claim_admit_entry(call, &directory);
 }
 
 static void apply_entry(const struct step *step, struct moment time)
@@ -59,7 +63,16 @@ static void apply_put(const struct step *step)
 	inode_put(&step->put.inode);
 }
 
-static int check_links(const struct step *step, uint32_t *culprit)
+static int check_removal(struct call *call, const struct inode *directory)
+{
+	int error = directory->entry_count
+			    ? -ENOTEMPTY
+			    : hold_check_entry(directory->number, NULL, &call->culprit);
+
+	return error ? error : claim_admit_removal(call, directory->number);
+}
+
+static int check_links(struct call *call, const struct step *step)
 {
 	int64_t change = step->links.change;
 	struct inode inode;
@@ -73,10 +86,7 @@ static int check_links(const struct step *step, uint32_t *culprit)
 		return -ENOENT;
 	if (change > 0 && inode.links >= LINKS_MAX)
 		return -EMLINK;
-	if (change < 0 && S_ISDIR(inode.mode))
-		return inode.entry_count ? -ENOTEMPTY
-					 : hold_check_entry(step->inode, NULL, culprit);
-	return 0;
+	return change < 0 && S_ISDIR(inode.mode) ? check_removal(call, &inode) : 0;
 }
 
 static void apply_links(const struct step *step, struct moment time)
@@ -99,7 +109,7 @@ static void apply_links(const struct step *step, struct moment time)
 		reaper_adopt(inode.number);
 }
 
-int steps_check(const struct plan *plan, uint32_t *culprit)
+int steps_check(struct call *call, const struct plan *plan)
 {
 	int error = 0;
 
@@ -108,11 +118,11 @@ int steps_check(const struct plan *plan, uint32_t *culprit)
 
 		if (!inode_is_here(step->inode))
 			continue;
-		error = hold_check_inode(step->inode, culprit);
+		error = hold_check_inode(step->inode, &call->culprit);
 		if (!error && step->kind == STEP_ENTRY)
-			error = check_entry(step, culprit);
+			error = check_entry(call, step);
 		if (!error && step->kind == STEP_LINKS)
-			error = check_links(step, culprit);
+			error = check_links(call, step);
 	}
 	return error;
 }

@@ -8,6 +8,7 @@
 #include "server/changes/steps.h"
 #include "server/check/fence.h"
 #include "server/check/scrub.h"
+#include "server/names/claims.h"
 #include "server/names/entries.h"
 #include "server/names/inodes.h"
 #include "server/objects/checksums.h"
@@ -185,6 +186,8 @@ int handle_repair(struct call *call)
 	struct codec repairs;
 	int error = fence_is_held_by(call) ? 0 : -ENOLCK;
 
+	if (!error)
+		claims_clear();
 	codec_init_decoder(&repairs, call->request.repairs);
 	for (size_t count = 0; !error && codec_has_more(&repairs); count++) {
 		struct repair repair = {0};

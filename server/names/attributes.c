@@ -76,6 +76,8 @@ int handle_set_inode(struct call *call)
 
 	int error = inode_get_unheld(call, &inode);
 
+	if (!error && set->has_report)
+		size_take_report(&inode, &set->report);
 	plan_init(&plan);
 	if (!error && (set->fields & (FIELD_LAYOUT | FIELD_LOCAL)))
 		error = set_layout(call, &inode);

@@ -67,9 +67,14 @@ void inode_put(const struct inode *inode)
 	db_put(key_of(TABLE_INODES, inode->number), codec_inode_record, (void *)inode);
 }
 
-void inode_delete(uint64_t number)
+void inode_note_unused(uint64_t number)
 {
 	remember(&(struct inode){.number = number});
+}
+
+void inode_delete(uint64_t number)
+{
+	inode_note_unused(number);
 	db_delete(key_of(TABLE_INODES, number));
 	totals.inodes--;
 }

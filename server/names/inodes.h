@@ -13,6 +13,9 @@ MUST_CHECK int inode_get_unheld(struct call *call, struct inode *inode);
 void inode_put(const struct inode *inode);
 void inode_delete(uint64_t number);
 
+/* Spares the next inode_get() of a new number a search of the database. */
+void inode_note_unused(uint64_t number);
+
 bool inode_is_here(uint64_t number);
 
 /* Decodes the value of a record in TABLE_INODES. */

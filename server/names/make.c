@@ -1,6 +1,7 @@
 /* Making inodes: where they go, and what they inherit. */
 #include "server/changes/coordinator.h"
 #include "server/clients/opens.h"
+#include "server/names/claims.h"
 #include "server/names/entries.h"
 #include "server/names/inodes.h"
 #include "server/names/names.h"
@@ -149,7 +150,11 @@ int handle_make(struct call *call)
 	};
 	plan_entry(&plan, directory.number, make->name, existing, reply->referent);
 	plan_put(&plan, &reply->inode, make->symlink);
+	if (inode_is_here(number))
+		inode_note_unused(number);
 	error = change_run(call, &plan, NULL);
+	if (!error)
+		claim_renew(call);
 	if (!error && make->handle)
 		error = opens_add(call->session, make->handle, number, make->access);
 	return error;

@@ -155,14 +155,14 @@ int handle_get_inodes(struct call *call)
 	return numbers.error ? -EINVAL : call->output.error;
 }
 
-static void take_report(struct inode *inode, const struct report_request *report)
+void size_take_report(struct inode *inode, const struct report_request *report)
 {
 	const struct open_file *file = open_file_find(inode->number);
 	bool current = report->epoch == inode->epoch;
 	/* A truncation since those writes has cut them. */
 	bool grows = current && report->size > inode->size;
 
-	if (!grows && !report->wrote)
+	if (!S_ISREG(inode->mode) || (!grows && !report->wrote))
 		return;
 	if (grows)
 		inode->size = report->size;
@@ -186,8 +186,8 @@ int handle_report(struct call *call)
 
 	if (error)
 		return error;
-	if (S_ISREG(inode.mode) && (!grant->inode || (grant->access & ACCESS_WRITE)))
-		take_report(&inode, report);
+	if (!grant->inode || (grant->access & ACCESS_WRITE))
+		size_take_report(&inode, report);
 	if (report->append_owner)
 		locks_end_append(call, report->append_owner);
 	size_present(&call->reply.node, &inode, call->session);

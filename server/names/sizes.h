@@ -17,6 +17,9 @@ void size_present(struct node_reply *reply, const struct inode *inode,
 /* Gets an inode, marked likewise, if it is here and no change holds it. */
 bool size_peek(uint64_t number, const struct session *session, struct inode *inode);
 
+/* Updates an inode from a writer's report, and commits. A report may be taken twice. */
+void size_take_report(struct inode *inode, const struct report_request *report);
+
 handler handle_get_inode;
 handler handle_get_inodes;
 handler handle_report;

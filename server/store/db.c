@@ -1,12 +1,17 @@
-/* RocksDB, behind an interface that cannot fail. */
+/* RocksDB, behind an interface that cannot fail. A write to it costs as much as the rest of a
+ * request, and most records are written again soon. So commits gather in the journal and the
+ * overlay, and are handed over when the journal is full, or before a scan or a sync. */
 #include "server/store/db.h"
 
+#include "client_lib/common/auth.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/common/files.h"
 #include "client_lib/common/text.h"
 #include "server/loop/fiber.h"
 #include "server/loop/workers.h"
 #include "server/self.h"
+#include "server/store/journal.h"
+#include "server/store/overlay.h"
 #include "server/store/space.h"
 
 #include <endian.h>
@@ -14,6 +19,7 @@
 #include <stdio.h>
 
 #define RECORD_BYTES_MAX MIB
+#define BATCH_BYTES_MAX GIB
 #define REMEDY "; if it cannot be restored, see --replace in fsck.weft(8)"
 
 /* Memory stays near 64 MiB: two write buffers and one cache, which also holds the indexes and the
@@ -27,7 +33,8 @@ static const char settings[] =
 	"info_log_level=WARN_LEVEL;keep_log_file_num=2;max_log_file_size=1M;"
 	"stats_dump_period_sec=0;stats_persist_period_sec=0;"
 	"block_based_table_factory={block_cache=40M;filter_policy=bloomfilter:10:false;"
-	"cache_index_and_filter_blocks=true;data_block_index_type=kDataBlockBinaryAndHash}";
+	"cache_index_and_filter_blocks=true;pin_l0_filter_and_index_blocks_in_cache=true;"
+	"data_block_index_type=kDataBlockBinaryAndHash}";
 
 struct totals totals;
 
@@ -35,7 +42,8 @@ static struct totals stored_totals;
 static rocksdb_t *db;
 static rocksdb_readoptions_t *read_options;
 static rocksdb_writeoptions_t *write_options;
-static rocksdb_writebatch_t *batch;
+static struct codec batch;
+static struct key last_missing;              /* from RocksDB; a create asks for its name twice */
 static uint64_t commits = 1, synced_commits; /* a predecessor may have left some unsynced */
 static bool syncing;
 static struct condition sync_ended;
@@ -71,39 +79,6 @@ static void check(const char *problem)
 		die("the database in %s/metadata failed: %s", self.path, problem);
 }
 
-void key_append(struct key *key, const void *data, size_t bytes)
-{
-	assert(bytes <= sizeof(key->bytes) - key->length);
-	memcpy(key->bytes + key->length, data, bytes);
-	key->length += bytes;
-}
-
-struct key key_of(enum table table, uint64_t number)
-{
-	struct key key;
-
-	key.length = 1;
-	key.bytes[0] = (uint8_t)table;
-	key_append(&key, &(uint64_t){htobe64(number)}, sizeof(number));
-	return key;
-}
-
-struct key key_of_pair(enum table table, uint64_t first, uint64_t second)
-{
-	struct key key = key_of(table, first);
-
-	key_append(&key, &(uint64_t){htobe64(second)}, sizeof(second));
-	return key;
-}
-
-struct key key_after(struct key prefix)
-{
-	while (prefix.bytes[prefix.length - 1] == UINT8_MAX)
-		prefix.length--;
-	prefix.bytes[prefix.length - 1]++;
-	return prefix;
-}
-
 static void codec_totals(struct codec *codec, void *record)
 {
 	struct totals *fields = record;
@@ -113,6 +88,27 @@ static void codec_totals(struct codec *codec, void *record)
 	codec_u64(codec, &fields->object_bytes);
 	codec_u64(codec, &fields->unsealed_objects);
 	codec_u64(codec, &fields->next_counter);
+}
+
+static void codec_journal_id(struct codec *codec, void *id)
+{
+	codec_u64(codec, id);
+}
+
+static int recover(void)
+{
+	uint64_t journal_id = 0;
+
+	db_get(key_of(TABLE_JOURNAL, 0), codec_journal_id, &journal_id);
+
+	int error = journal_open(journal_id, overlay_add);
+	if (error) {
+		db_close();
+		return error;
+	}
+	db_get(key_of(TABLE_TOTALS, 0), codec_totals, &totals);
+	stored_totals = totals;
+	return 0;
 }
 
 int db_open(bool create)
@@ -139,10 +135,42 @@ int db_open(bool create)
 	}
 	read_options = rocksdb_readoptions_create();
 	write_options = rocksdb_writeoptions_create();
-	batch = rocksdb_writebatch_create();
-	db_get(key_of(TABLE_TOTALS, 0), codec_totals, &totals);
-	stored_totals = totals;
-	return 0;
+	codec_init_encoder(&batch, BATCH_BYTES_MAX);
+	return recover();
+}
+
+static void add_to_write(void *write, const struct edit *edit)
+{
+	if (edit->exists)
+		rocksdb_writebatch_put(write, edit->key.data, edit->key.bytes, edit->value.data,
+				       edit->value.bytes);
+	else
+		rocksdb_writebatch_delete(write, edit->key.data, edit->key.bytes);
+}
+
+/* Gives RocksDB all that has been committed, in one step with the id of the empty journal. */
+static void hand_over(void)
+{
+	if (overlay_is_empty())
+		return;
+
+	rocksdb_writebatch_t *write = rocksdb_writebatch_create();
+	struct key key = key_of(TABLE_JOURNAL, 0);
+	uint64_t journal_id = random_id();
+	struct codec value;
+	char *problem = NULL;
+
+	codec_init_encoder(&value, CODEC_INLINE_BYTES);
+	codec_journal_id(&value, &journal_id);
+	overlay_drain(add_to_write, write);
+	add_to_write(write, &(struct edit){{key.bytes, key.length}, true, codec_output(&value)});
+	space_keep_for_database();
+	rocksdb_write(db, write_options, write, &problem);
+	check(problem);
+	rocksdb_writebatch_destroy(write);
+	codec_fini(&value);
+	journal_restart(journal_id);
+	last_missing.length = 0;
 }
 
 /* Empties the log into a table file, where damage is noticed: a log just seems to end there. */
@@ -153,10 +181,13 @@ void db_close(void)
 
 	while (syncing)
 		condition_wait(&sync_ended, FOREVER);
+	hand_over();
 	rocksdb_flush(db, options, &problem);
 	check(problem);
 	rocksdb_flushoptions_destroy(options);
-	rocksdb_writebatch_destroy(batch);
+	codec_fini(&batch);
+	journal_close();
+	last_missing.length = 0;
 	rocksdb_writeoptions_destroy(write_options);
 	rocksdb_readoptions_destroy(read_options);
 	rocksdb_close(db);
@@ -176,7 +207,7 @@ static void decode(struct blob value, char table, record_codec *describe, void *
 	die_of_damage(how);
 }
 
-bool db_get(struct key key, record_codec *describe, void *record)
+static bool get_from_rocksdb(struct key key, record_codec *describe, void *record)
 {
 	char *problem = NULL;
 	rocksdb_pinnableslice_t *slice =
@@ -192,6 +223,23 @@ bool db_get(struct key key, record_codec *describe, void *record)
 	return true;
 }
 
+bool db_get(struct key key, record_codec *describe, void *record)
+{
+	const struct edit *edit = overlay_find((struct blob){key.bytes, key.length});
+
+	if (edit && edit->exists)
+		decode(edit->value, (char)key.bytes[0], describe, record);
+	if (edit)
+		return edit->exists;
+	if (key.length == last_missing.length &&
+	    memcmp(key.bytes, last_missing.bytes, key.length) == 0)
+		return false;
+	if (get_from_rocksdb(key, describe, record))
+		return true;
+	last_missing = key;
+	return false;
+}
+
 static void copy_out(struct codec *value, void *output)
 {
 	codec_fixed(output, value->data, value->limit);
@@ -205,7 +253,7 @@ bool db_get_bytes(struct key key, struct codec *output)
 void db_put_bytes(struct key key, struct blob value)
 {
 	edits[key.bytes[0]]++;
-	rocksdb_writebatch_put(batch, (char *)key.bytes, key.length, value.data, value.bytes);
+	codec_edit(&batch, &(struct edit){{key.bytes, key.length}, true, value});
 }
 
 void db_put(struct key key, record_codec *describe, void *record)
@@ -223,7 +271,7 @@ void db_put(struct key key, record_codec *describe, void *record)
 void db_delete(struct key key)
 {
 	edits[key.bytes[0]]++;
-	rocksdb_writebatch_delete(batch, (char *)key.bytes, key.length);
+	codec_edit(&batch, &(struct edit){{key.bytes, key.length}});
 }
 
 uint64_t db_edits(enum table table)
@@ -233,17 +281,18 @@ uint64_t db_edits(enum table table)
 
 void db_commit(void)
 {
-	char *problem = NULL;
-
 	if (memcmp(&totals, &stored_totals, sizeof(totals)) != 0)
 		db_put(key_of(TABLE_TOTALS, 0), codec_totals, &totals);
 	stored_totals = totals;
-	if (rocksdb_writebatch_count(batch) == 0)
+	if (batch.error)
+		die("cannot build a batch: %s", strerror(-batch.error));
+	if (batch.position == 0)
 		return;
-	space_keep_for_database();
-	rocksdb_write(db, write_options, batch, &problem);
-	check(problem);
-	rocksdb_writebatch_clear(batch);
+	overlay_add(codec_output(&batch));
+	if (!journal_add(codec_output(&batch)))
+		hand_over();
+	codec_fini(&batch);
+	codec_init_encoder(&batch, BATCH_BYTES_MAX);
 	commits++;
 }
 
@@ -257,7 +306,7 @@ void db_sync(void)
 {
 	uint64_t wanted = commits;
 
-	assert(rocksdb_writebatch_count(batch) == 0);
+	assert(batch.position == 0);
 	while (syncing && synced_commits < wanted)
 		condition_wait(&sync_ended, FOREVER);
 	if (synced_commits >= wanted)
@@ -266,6 +315,7 @@ void db_sync(void)
 	uint64_t covered = commits;
 	char *problem = NULL;
 
+	hand_over();
 	syncing = true;
 	worker_run(sync_log, &problem);
 	check(problem);
@@ -276,6 +326,7 @@ void db_sync(void)
 
 void scan_init(struct scan *scan, struct key start, struct key end)
 {
+	hand_over();
 	*scan = (struct scan){.end = end, .options = rocksdb_readoptions_create()};
 	rocksdb_readoptions_set_iterate_upper_bound(scan->options, (char *)scan->end.bytes,
 						    scan->end.length);
@@ -317,7 +368,7 @@ void scan_decode(const struct scan *scan, record_codec *describe, void *record)
 
 void scan_delete(const struct scan *scan)
 {
-	rocksdb_writebatch_delete(batch, scan->key.data, scan->key.bytes);
+	codec_edit(&batch, &(struct edit){scan->key});
 }
 
 void scan_fini(struct scan *scan)
