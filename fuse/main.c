@@ -5,6 +5,7 @@
 #include "client_lib/common/files.h"
 #include "client_lib/common/log.h"
 #include "client_lib/common/mount_point.h"
+#include "client_lib/common/process.h"
 #include "client_lib/common/roster.h"
 #include "client_lib/common/service.h"
 #include "fuse/loop.h"
@@ -81,13 +82,30 @@ static int check_daemons(void)
 
 static void open_log(bool foreground)
 {
-	char name[ADDRESS_HOST_MAX + sizeof("mount-")] = "mount-", path[PATH_MAX];
+	char name[ADDRESS_HOST_MAX + sizeof("mount-")], host[ADDRESS_HOST_MAX], path[PATH_MAX];
 
-	gethostname(name + strlen(name), ADDRESS_HOST_MAX - 1);
+	snprintf(name, sizeof(name), "mount-%s", this_host(host));
 	/* A store that cannot be written can still be mounted. */
 	if (store_log_path(mount.client->store, name, path) == 0 && log_open(path, "mount") == 0 &&
 	    foreground)
 		log_also_to_stderr();
+}
+
+/* `weft down` is not this process's parent, so it cannot see the exit status and looks for this
+ * file. On a full disk the file stays empty, which still tells of the loss. */
+static void record_unflushed(const char *mount_path, int error)
+{
+	char host[ADDRESS_HOST_MAX], path[PATH_MAX];
+
+	if (path_format(path, "%s/run/unflushed.%s", mount.client->store->path, this_host(host)))
+		return;
+
+	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0644);
+
+	if (fd < 0)
+		return;
+	dprintf(fd, "%s: %s\n", mount_path, failure_text(error));
+	close(fd);
 }
 
 static int serve(const char *path, const struct mount_options *options, int ready_fd, int stop_fd)
@@ -108,6 +126,8 @@ static int serve(const char *path, const struct mount_options *options, int read
 
 	int unflushed = session_unmount();
 
+	if (unflushed)
+		record_unflushed(path, unflushed);
 	error = error ? error : unflushed;
 	if (error)
 		log_line("%s ended badly: %s", path, failure_text(error));

@@ -15,13 +15,14 @@ has the daemons put all data on their disks, and ends every process. The files
 stay, for the next *weft up*. A store that is down already is not an error.
 
 Mounts go even if they are in use. What programs have written is flushed first;
-their open files then fail.
+their open files then fail. If a flush fails, as on a full disk, the mount and
+the cause are named, the store still goes down, and the exit status is 1.
 
 It does not wait for the dead. Dead mounts are cleared, and stopped processes
-are resumed so that they can end cleanly. Mounts and daemons that are
-getting on with their work have up to two minutes each. A mount that is only
-waiting for a dead daemon is killed after 6 seconds. A host that cannot be
-reached is named and passed over.
+are resumed so that they can end cleanly. Mounts and daemons that are getting on
+with their work have up to two minutes each. A mount that is only waiting for a
+dead daemon is killed after 6 seconds. A host that cannot be reached is named
+and passed over.
 
 # OPTIONS
 
@@ -37,8 +38,8 @@ reached is named and passed over.
 
 # EXIT STATUS
 
-1 if the store cannot be read, its daemons refuse its key, a mount cannot be flushed
-or removed, a daemon fails to put its data on the disk, or one still
+1 if the store cannot be read, its daemons refuse its key, a mount cannot be
+flushed or removed, a daemon fails to put its data on the disk, or one still
 answers at the end.
 
 # SEE ALSO

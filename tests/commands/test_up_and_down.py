@@ -178,6 +178,26 @@ def test_down_fails_if_a_mount_had_writes_for_a_dead_daemon(own_cluster):
     assert_nothing_is_left(own_cluster)
 
 
+@pytest.mark.parametrize("folder, cause", [
+    ("store/targets/0", "mount: No space left on device"), ("store", "is the store's disk full?")])
+def test_down_fails_and_says_why_if_a_mount_cannot_flush(new_cluster, folder, cause):
+    cluster = new_cluster(targets=1)
+    if folder != "store":
+        cluster.make()
+    cluster.run("mount", "--mkdir", "-t", "tmpfs", "-o", "size=128M", "none", folder)
+    cluster.run("weft", "up", "store", "mount", *cluster.options)
+    with open_for_writing(cluster, "mount/open") as write:
+        write("first")
+        wait_until(lambda: cluster.status()[0]["bytes_used"], "the first write to arrive")
+        cluster.run("cp", "/dev/zero", f"{folder}/filler", check=False)
+        write("x" * 1024)
+        said = refusal(cluster, "weft", "down", "store")
+    assert cause in said and "may be lost" in said
+    cluster.down()
+    cluster.run("umount", "--lazy", folder)
+    assert_nothing_is_left(cluster)
+
+
 def test_a_dead_mount_point_still_names_its_store(filled):
     kill_mount(filled)
     assert "4 of 4 targets up" in filled.run("weft", "status", f"{filled.mount}/").stdout

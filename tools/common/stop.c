@@ -5,6 +5,7 @@
 #include "client_lib/common/clock.h"
 #include "client_lib/common/command_line.h"
 #include "client_lib/common/failure.h"
+#include "client_lib/common/files.h"
 #include "client_lib/common/mount_point.h"
 #include "client_lib/common/mount_table.h"
 #include "client_lib/common/process.h"
@@ -14,6 +15,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #define FLUSH_PATIENCE_MS 120000 /* for work that is known to be going on */
 #define SHORT_PATIENCE_MS 1500   /* for work that may be waiting on the dead */
@@ -21,6 +23,7 @@
 #define KILL_PATIENCE_MS 5000
 #define MPIRUN_PATIENCE_MS 700
 #define LOOK_MS 1000
+#define MAY_BE_LOST "writes to files that were still open may be lost"
 
 static uint32_t patience_for(const struct survey *survey)
 {
@@ -83,21 +86,52 @@ static bool await_flush(struct survey *survey)
 	return true;
 }
 
-static int unmount_here(struct survey *survey)
+/* Fails with what the mounts wrote to the file at path, if there is one, and removes it. */
+static int take_unflushed(const char *path)
+{
+	char causes[64 * KIB], *cursor = causes;
+	ssize_t bytes = file_read(path, causes, sizeof(causes));
+
+	if (bytes == -ENOENT)
+		return 0;
+	unlink(path);
+	if (bytes < 0)
+		return (int)bytes;
+	if (bytes == 0)
+		return failure(-EIO, "a mount failed to flush, and could not record why (is the "
+				     "store's disk full?); " MAY_BE_LOST);
+	for (const char *line; (line = strsep(&cursor, "\n")) && line[0];)
+		command_say("cannot flush %s", line);
+	return failure(-EIO, MAY_BE_LOST);
+}
+
+static int end_mounts(struct survey *survey)
+{
+	const struct store *store = survey->store;
+	char host[ADDRESS_HOST_MAX], unflushed[PATH_MAX];
+	int error = path_format(unflushed, "%s/run/unflushed.%s", store->path, this_host(host));
+
+	/* What is there already is from mounts that ended earlier. */
+	if (!error)
+		unlink(unflushed);
+	roster_signal(store, ROLE_MOUNT, SIGTERM);
+	bool have_ended = await_flush(survey);
+	end_processes(store, ROLE_MOUNT, 0);
+	if (!error)
+		error = take_unflushed(unflushed);
+	if (have_ended)
+		return error;
+	return failure(-EIO, "a mount could not finish flushing, and was killed; " MAY_BE_LOST);
+}
+
+static int detach_mounts(const struct store *store)
 {
 	struct mount_entry mount;
 	int error = 0;
 
-	roster_signal(survey->store, ROLE_MOUNT, SIGTERM);
-	bool has_flushed = await_flush(survey);
-	end_processes(survey->store, ROLE_MOUNT, 0);
-	while (!error && find_mount(survey->store, &mount))
+	while (!error && find_mount(store, &mount))
 		error = mount_detach(mount.path);
-	if (error || has_flushed)
-		return error;
-	return failure(-EIO,
-		       "a mount could not finish flushing, and was killed; writes to files that "
-		       "were still open may be lost");
+	return error;
 }
 
 /* One failure must not keep the rest running, so it is said and the work goes on. */
@@ -106,6 +140,14 @@ static bool went_wrong(int error)
 	if (error)
 		command_say("%s", failure_text(error));
 	return error;
+}
+
+/* Returns whether it went wrong, which has then been said. */
+static bool unmount_here(struct survey *survey)
+{
+	bool is_unflushed = went_wrong(end_mounts(survey));
+
+	return went_wrong(detach_mounts(survey->store)) || is_unflushed;
 }
 
 /* A daemon that answers may need time to seal. One that does not is given little. */
@@ -146,7 +188,7 @@ int stop_this_host(const char *store_path, bool mounts_only)
 
 	if (error)
 		return error;
-	bool is_unclean = went_wrong(unmount_here(&survey));
+	bool is_unclean = unmount_here(&survey);
 	if (!mounts_only)
 		end_daemons_here(&survey);
 	survey_fini(&survey);
@@ -204,7 +246,7 @@ static int stop_surveyed(struct survey *survey, struct site *site)
 
 	find_other_hosts(store, site);
 	bool is_unclean = stop_elsewhere(store, site, "--mounts-only");
-	is_unclean |= went_wrong(unmount_here(survey));
+	is_unclean |= unmount_here(survey);
 	is_unclean |= went_wrong(survey_dismiss(survey, patience_for(survey)));
 	end_daemons_here(survey);
 	/* mpirun leaves when all its ranks have, unless it has lost one. */
