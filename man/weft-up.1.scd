@@ -59,14 +59,14 @@ On one host, daemons listen on loopback only, unless *--interface* is given.
 *--interface* _NAME_
 	The network interface on which daemons listen, and over which *mpirun*
 	starts them. It is remembered with the hosts. By default a daemon keeps its
-	last address, or takes the one
-	whose subnet the most other hosts share.
+	last address, or takes the one whose subnet the most other hosts share.
 
 *-o*, *--options* _LIST_
 	Options for the mounts that this call makes; see *mount.weft*(8).
 
 *--wait* _SECONDS_
-	How long a host may take to answer. The default is 8.
+	How long a host, or a rank whose daemon is recovering, may take to answer.
+	The default is 8. Recovery itself may take 15 minutes.
 
 # ENVIRONMENT
 

@@ -42,6 +42,10 @@ Give *mpirun* *--enable-recovery*, or the death of one rank ends the others; and
 *--only* _TARGETS_
 	Start just these targets, such as *0,2*.
 
+*--wait* _SECONDS_
+	How long a rank may be silent while daemons recover before the others take it
+	for dead, and stop. The default is 8. Recovery itself may take 15 minutes.
+
 # ENVIRONMENT
 
 *WEFT_IO_URING*

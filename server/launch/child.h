@@ -15,6 +15,7 @@ struct child {
 	uint32_t target;
 	uint64_t rank_token;
 	int listener, claim;
+	int knock; /* a call to that socket that it has yet to answer, or -1 */
 
 	pid_t pid;  /* 0 while it is not running */
 	int errors; /* the pipe from its standard error, or -1 */

@@ -10,6 +10,7 @@ struct launch {
 	const char *interface;     /* or NULL */
 	const char *mount_path;    /* or NULL */
 	const char *mount_options; /* or NULL */
+	uint32_t patience_seconds; /* for another rank to answer while daemons recover */
 	bool has_remote_clients;   /* even if all ranks are on one host */
 	bool reports;              /* to `weft up`, and not to a person */
 };

@@ -19,6 +19,16 @@ static uint32_t target_from(const char *text)
 	return target;
 }
 
+static uint32_t seconds_from(const char *text)
+{
+	uint32_t seconds;
+	int error = count_parse(text, 1, 3600, &seconds);
+
+	if (error)
+		command_misused("--wait: %s", failure_text(error));
+	return seconds;
+}
+
 static void choose_targets(struct launch *launch, const char *list)
 {
 	char number[16];
@@ -39,12 +49,14 @@ int main(int argc, char **argv)
 	static struct launch launch;
 	static char mount_path[PATH_MAX];
 	const char *only = NULL, *remote = NULL, *report = NULL, *serve = NULL, *token = "";
+	const char *wait = "8";
 	const struct flag flags[] = {
 		{"mount", 0, "DIR", "also mount the store there, on every host",
 		 &launch.mount_path},
 		{"options", 'o', "LIST", "options for those mounts", &launch.mount_options},
 		{"interface", 0, "NAME", "listen on this network interface", &launch.interface},
 		{"only", 0, "TARGETS", "start just these targets, such as 0,2", &only},
+		{"wait", 0, "SECONDS", "how long a rank may take to answer (default 8)", &wait},
 		{"remote-clients", 0, NULL, NULL, &remote},
 		{"report", 0, NULL, NULL, &report},
 		{"serve", 0, "TARGET", NULL, &serve},
@@ -74,6 +86,7 @@ int main(int argc, char **argv)
 		launch.mount_path = mount_path;
 	}
 	choose_targets(&launch, only);
+	launch.patience_seconds = seconds_from(wait);
 	launch.has_remote_clients = remote;
 	launch.reports = report;
 	return rank_run(&launch);

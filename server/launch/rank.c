@@ -8,18 +8,17 @@
 #include "client_lib/common/text.h"
 #include "server/launch/claim.h"
 #include "server/launch/mounting.h"
+#include "server/launch/readiness.h"
 #include "server/launch/team.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#define DEATHS_AT_START_MAX 5
+#define CAUSE_BYTES_MAX (2 * KIB)
 
 struct rank {
 	struct launch *launch;
@@ -154,40 +153,14 @@ static int take_targets(struct rank *rank)
 	return 0;
 }
 
-/* A daemon that is killed while it recovers gets more tries. One that refuses does not. */
-static int await_daemon(struct rank *rank, const struct child *child)
-{
-	struct pollfd knock = {.fd = network_knock(child->listener), .events = POLLIN};
-	int error = 0;
-
-	if (knock.fd < 0)
-		return knock.fd;
-	while (!error && poll(&knock, 1, 0) <= 0) {
-		bool refused = WIFEXITED(child->status) && (child->status != 0 || !child->pid);
-
-		if (child->pid == 0 && (refused || child->early_deaths > DEATHS_AT_START_MAX))
-			error = failure(-EIO, "the daemon of target %u %s", child->target,
-					child_epitaph(child));
-		else
-			error = supervisor_step(&rank->supervisor, knock.fd, -1);
-	}
-	close(knock.fd);
-	return error;
-}
-
 static int start_daemons(struct rank *rank)
 {
-	struct supervisor *supervisor = &rank->supervisor;
-	int error = 0;
+	return readiness_begin(&rank->supervisor);
+}
 
-	for (size_t i = 0; !error && i < supervisor->count; i++) {
-		error = program_find_own("weftd", "weftd", supervisor->children[i]->program);
-		if (!error)
-			error = child_start(supervisor->children[i]);
-	}
-	for (size_t i = 0; !error && i < supervisor->count; i++)
-		error = await_daemon(rank, supervisor->children[i]);
-	return error;
+static int await_daemons(struct rank *rank)
+{
+	return readiness_check(&rank->supervisor);
 }
 
 static int start_mount(struct rank *rank)
@@ -197,14 +170,14 @@ static int start_mount(struct rank *rank)
 	return mounting_ensure(&rank->supervisor, rank->launch);
 }
 
+/* A step that may take long returns -EINPROGRESS every moment, and is run again. The ranks meet
+ * each time, which tells one that is busy from one that is dead. */
 static const struct step {
 	int (*run)(struct rank *rank);
-	uint32_t patience_seconds; /* for the other ranks to finish it */
+	uint32_t patience_seconds; /* for the other ranks to finish it; 0 means the launch's */
 } steps[] = {
-	{open_store, 60},   {look_at_host, 60},   {make_plan, 60},
-	{take_targets, 60}, {start_daemons, 900}, /* recovery after a power cut reads what was not
-						     sealed */
-	{start_mount, 90},
+	{open_store, 60},    {look_at_host, 60}, {make_plan, 60},   {take_targets, 60},
+	{start_daemons, 60}, {await_daemons, 0}, {start_mount, 90},
 };
 
 static int pause_rank(void *supervisor, int milliseconds)
@@ -237,26 +210,38 @@ static void report_success(const struct rank *rank)
 		       text_escape(rank->launch->store.path, escaped, sizeof(escaped)));
 }
 
+/* Returns 0 on all ranks, or on all an error with a failure(). */
+static int take_step(struct rank *rank, const struct step *step, bool *is_about_host)
+{
+	uint32_t patience_seconds =
+		step->patience_seconds ? step->patience_seconds : rank->launch->patience_seconds;
+	char cause[CAUSE_BYTES_MAX];
+	int own_error, error;
+
+	do {
+		own_error = step->run(rank);
+		snprintf(cause, sizeof(cause), "%s", failure_text(own_error));
+		error = team_agree(&rank->team, own_error, patience_seconds);
+	} while (error == -EINPROGRESS);
+
+	bool has_failed = own_error && own_error != -EINPROGRESS;
+
+	*is_about_host = has_failed && step->run != make_plan;
+	return has_failed ? failure(own_error, "%s", cause) : error;
+}
+
 static int start(struct rank *rank)
 {
-	char cause[2 * KIB] = "";
-	bool is_about_host = true;
+	char cause[CAUSE_BYTES_MAX];
+	bool is_about_host = false;
 	int error = 0;
 
-	for (size_t i = 0; !error && i < ARRAY_LENGTH(steps); i++) {
-		int own_error = steps[i].run(rank);
-
-		snprintf(cause, sizeof(cause), "%s", failure_text(own_error));
-		is_about_host = steps[i].run != make_plan;
-		error = team_agree(&rank->team, own_error, steps[i].patience_seconds);
-		if (!own_error)
-			snprintf(cause, sizeof(cause), "%s", failure_text(error));
-	}
+	for (size_t i = 0; !error && i < ARRAY_LENGTH(steps); i++)
+		error = take_step(rank, &steps[i], &is_about_host);
+	snprintf(cause, sizeof(cause), "%s", failure_text(error));
 	/* Children stop before MPI ends, since a rank that exits with an error ends the others. */
-	if (error) {
-		supervisor_stop(&rank->supervisor);
-		supervisor_run(&rank->supervisor);
-	}
+	if (error)
+		readiness_abandon(&rank->supervisor);
 	if (error && rank->team.speaks)
 		report_failure(rank, cause, is_about_host);
 	fflush(stdout);

@@ -48,17 +48,22 @@ struct child *supervisor_add(struct supervisor *supervisor, const struct launch 
 
 	if (!child)
 		return NULL;
-	*child = (struct child){
-		.launch = launch, .role = role, .listener = -1, .claim = -1, .errors = -1};
+	*child = (struct child){.launch = launch,
+				.role = role,
+				.listener = -1,
+				.claim = -1,
+				.knock = -1,
+				.errors = -1};
 	assert(supervisor->count < ARRAY_LENGTH(supervisor->children));
 	supervisor->children[supervisor->count++] = child;
 	return child;
 }
 
-/* The first restart is immediate. Returns the delay. */
+/* The first restart is immediate. Any death before the daemon has served is early. Returns the
+ * delay. */
 static uint32_t plan_restart(struct child *child)
 {
-	if (clock_ms() - child->started_ms >= EARLY_DEATH_MS)
+	if (child->knock < 0 && clock_ms() - child->started_ms >= EARLY_DEATH_MS)
 		child->early_deaths = 0;
 	uint32_t deaths = child->early_deaths++;
 	uint32_t delay_ms = deaths ? MIN(BACK_OFF_FIRST_MS << MIN(deaths, 16), BACK_OFF_MAX_MS) : 0;

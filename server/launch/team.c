@@ -70,18 +70,25 @@ int team_share(struct team *team, const void *own, void *all, size_t item_bytes)
 int team_agree(struct team *team, int error, uint32_t patience_seconds)
 {
 	/* MPI may still hold these after a wait is given up. */
-	static int own, first_to_fail;
+	static int own, least;
+	/* A rank that has failed gives its number, which is less than either of these. */
+	const int busy = team->size, done = team->size + 1;
 	MPI_Request request;
 
 	if (team->is_broken)
 		return error;
-	own = error ? team->rank : team->size;
-	MPI_Iallreduce(&own, &first_to_fail, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD, &request);
+	if (error == -EINPROGRESS)
+		own = busy;
+	else
+		own = error ? team->rank : done;
+	MPI_Iallreduce(&own, &least, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD, &request);
 	int wait_error = await(team, &request, patience_seconds);
-	if (wait_error || first_to_fail == team->size)
+	if (wait_error || least == done)
 		return wait_error;
-	team->speaks = first_to_fail == team->rank;
-	return error ? error : -ECANCELED;
+	if (least == busy)
+		return -EINPROGRESS;
+	team->speaks = least == team->rank;
+	return own < busy ? error : -ECANCELED;
 }
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 

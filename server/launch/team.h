@@ -19,7 +19,8 @@ void team_join(struct team *team);
 /* Gives every rank the item of each. all has room for size items. */
 MUST_CHECK int team_share(struct team *team, const void *own, void *all, size_t item_bytes);
 
-/* Returns 0 on all ranks if all passed 0, and an error on all otherwise. */
+/* Returns an error on all ranks if any passed one, or else -EINPROGRESS on all if any passed that,
+ * or else 0. */
 MUST_CHECK int team_agree(struct team *team, int error, uint32_t patience_seconds);
 
 void team_leave(struct team *team);

@@ -1,7 +1,10 @@
 """What the tests of the commands assert again and again."""
+import contextlib
 import hashlib
 import os
 import stat
+
+import psutil
 
 from harness.waiting import wait_until
 
@@ -16,6 +19,28 @@ def refusal(runner, *command, status=1, **options):
 def assert_nothing_is_left(sandbox):
     assert sandbox.mounts() == []
     wait_until(lambda: sandbox.processes() == [], "the last processes to exit", patience=5)
+
+
+@contextlib.contextmanager
+def recovering_slowly(folders):
+    """Within the block, the daemons of these targets' folders wait as they open their databases."""
+    files = [folder / "metadata/CURRENT" for folder in folders]
+    for file in files:
+        file.rename(file.with_name("away"))
+        os.mkfifo(file)
+        file.chmod(0o666)
+    yield
+    for file in files:
+        file.with_name("away").replace(file)
+
+
+def starting_daemon(sandbox, target):
+    """Waits for a target's daemon to run, though it may not serve yet."""
+    def find():
+        with contextlib.suppress(psutil.Error):
+            return [each for each in sandbox.processes() if f"--serve={target}" in each.cmdline()]
+
+    return wait_until(find, f"the daemon of target {target} to run")[0]
 
 
 def snapshot(root):

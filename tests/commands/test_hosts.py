@@ -3,6 +3,7 @@ import contextlib
 import json
 import os
 import shutil
+import subprocess
 
 import psutil
 import pytest
@@ -11,7 +12,7 @@ from harness.hosts import INTERFACE, Hosts
 from harness.programs import compile_program, run
 from harness.tree import SOURCE
 from harness.waiting import wait_until
-from outcomes import refusal
+from outcomes import recovering_slowly, refusal, starting_daemon
 
 FILL = "head -c 6M /dev/urandom >original; cp original {}/file"
 
@@ -105,6 +106,17 @@ def test_up_mends_other_hosts_and_down_passes_over_a_dead_one(hosts):
     assert hosts[0].weft_mounts() == hosts[1].weft_mounts() == []
     hosts[2].run("weft", "down", "--this-host", hosts.store)
     assert_nothing_is_left(hosts)
+
+
+def test_up_fails_soon_if_a_rank_of_another_host_is_killed_during_recovery(hosts):
+    hosts.up()
+    hosts.down()
+    with recovering_slowly(list(hosts[1].disk.glob("weft-*/1"))):
+        up = hosts[0].start("weft", "up", hosts.store, "--wait=2", stderr=subprocess.PIPE)
+        starting_daemon(hosts, 1).parent().kill()
+        said = up.communicate(timeout=20)[1]
+        assert up.returncode == 1 and "died" in said
+        assert_nothing_is_left(hosts)
 
 
 def test_down_reaches_a_store_that_runs_on_another_host_alone(hosts):

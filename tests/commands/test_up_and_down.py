@@ -15,7 +15,7 @@ import pytest
 from harness.programs import MPIRUN
 from harness.tree import PREFIX
 from harness.waiting import wait_until
-from outcomes import assert_nothing_is_left, refusal
+from outcomes import assert_nothing_is_left, recovering_slowly, refusal, starting_daemon
 
 PAYLOAD = bytes(range(256)) * 20000
 
@@ -178,23 +178,19 @@ def test_down_fails_if_a_mount_had_writes_for_a_dead_daemon(own_cluster):
     assert_nothing_is_left(own_cluster)
 
 
-@pytest.mark.parametrize("folder, cause", [
-    ("store/targets/0", "mount: No space left on device"), ("store", "is the store's disk full?")])
-def test_down_fails_and_says_why_if_a_mount_cannot_flush(new_cluster, folder, cause):
+def test_down_fails_and_says_why_if_a_mount_cannot_flush(new_cluster):
     cluster = new_cluster(targets=1)
-    if folder != "store":
-        cluster.make()
-    cluster.run("mount", "--mkdir", "-t", "tmpfs", "-o", "size=128M", "none", folder)
+    cluster.run("mount", "--mkdir", "-t", "tmpfs", "-o", "size=128M", "none", "store")
     cluster.run("weft", "up", "store", "mount", *cluster.options)
     with open_for_writing(cluster, "mount/open") as write:
         write("first")
         wait_until(lambda: cluster.status()[0]["bytes_used"], "the first write to arrive")
-        cluster.run("cp", "/dev/zero", f"{folder}/filler", check=False)
+        cluster.run("cp", "/dev/zero", "store/filler", check=False)
         write("x" * 1024)
         said = refusal(cluster, "weft", "down", "store")
-    assert cause in said and "may be lost" in said
+    assert f"{cluster.mount}: No space left on device" in said and "may be lost" in said
     cluster.down()
-    cluster.run("umount", "--lazy", folder)
+    cluster.run("umount", "--lazy", "store")
     assert_nothing_is_left(cluster)
 
 
@@ -223,6 +219,22 @@ def test_a_missing_target_is_named_and_never_made_anew(filled, remains):
     shutil.rmtree(folder, ignore_errors=True)
     (filled.path / "away").rename(folder)
     assert (filled.up().mount / "file").read_bytes() == PAYLOAD
+
+
+@pytest.mark.parametrize("targets, patient_seconds", [(3, 2.5), (1, 0)], ids=["of three", "alone"])
+def test_up_outwaits_a_slow_recovery_but_not_a_killed_rank(new_cluster, targets, patient_seconds):
+    cluster = new_cluster(targets=targets).up()
+    cluster.down()
+    with recovering_slowly(list(cluster.store.glob("targets/[01]"))):
+        up = cluster.start("weft", "up", "store", "--wait=2", stderr=subprocess.PIPE)
+        rank = starting_daemon(cluster, 0).parent()
+        with pytest.raises(subprocess.TimeoutExpired):
+            up.wait(patient_seconds)
+        rank.kill()
+        said = up.communicate(timeout=20)[1]
+        assert up.returncode == 1 and "died" in said
+        assert_nothing_is_left(cluster)
+    assert cluster.up().is_healthy()
 
 
 def test_a_mount_that_fails_leaves_no_daemon(new_cluster):

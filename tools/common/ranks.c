@@ -24,7 +24,7 @@
 struct command {
 	struct mpirun mpirun;
 	char weftd[PATH_MAX];
-	char mapping[32];
+	char mapping[32], wait[16];
 	char targets[TARGETS_MAX * sizeof(",1023")];
 	char *hosts;
 };
@@ -95,6 +95,8 @@ static int compose(struct command *command, const struct survey *survey, const s
 	add_mpirun_words(command, site, is_local);
 	mpirun_add(mpirun, command->weftd, survey->store->path, "--report", "--only",
 		   command->targets, NULL);
+	snprintf(command->wait, sizeof(command->wait), "%u", site->patience_ms / 1000);
+	mpirun_add(mpirun, "--wait", command->wait, NULL);
 	if (!is_local)
 		mpirun_add(mpirun, "--remote-clients", NULL);
 	if (site->interface)
@@ -154,10 +156,12 @@ static pid_t run(const struct store *store, const struct command *command, int l
 		roster_add(store, ROLE_MPIRUN, pid);
 		int error = read_report(output);
 		/* Ranks that failed together are already leaving. */
-		if (error == -EIO && process_wait(pid, END_PATIENCE_MS, &status))
+		if (error == -EIO && process_wait(pid, END_PATIENCE_MS, &status)) {
 			roster_remove(store, pid);
-		else if (error)
+			process_kill_session(pid); /* the daemon of a rank that died */
+		} else if (error) {
 			ranks_end(store, pid);
+		}
 		pid = error ? error : pid;
 	}
 	if (output)
@@ -191,6 +195,6 @@ pid_t ranks_launch(const struct survey *survey, const struct start *start)
 		return failure(
 			-EIO,
 			"mpirun ended before the ranks were ready: %s (see %s/logs/mpirun.log)",
-			complaint[0] ? complaint : "it gave no reason", survey->store->path);
+			complaint[0] ? complaint : "a rank may have died", survey->store->path);
 	return pid;
 }

@@ -1,0 +1,14 @@
+/* Waiting for a rank's daemons to serve. After a power cut that can take minutes, since a daemon
+ * first reads what was not sealed. Functions return 0 or a negative errno with a failure(). */
+#pragma once
+
+#include "server/launch/supervisor.h"
+
+/* Starts the supervisor's daemons, and leaves a call for each to answer once it serves. */
+MUST_CHECK int readiness_begin(struct supervisor *supervisor);
+
+/* Waits for a moment at most. Returns -EINPROGRESS, with no failure(), while an answer is due. */
+MUST_CHECK int readiness_check(struct supervisor *supervisor);
+
+/* Stops all children after a start that failed, and returns when they have ended. */
+void readiness_abandon(struct supervisor *supervisor);
