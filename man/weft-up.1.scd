@@ -62,7 +62,9 @@ On one host, daemons listen on loopback only, unless *--interface* is given.
 	last address, or takes the one whose subnet the most other hosts share.
 
 *-o*, *--options* _LIST_
-	Options for the mounts that this call makes; see *mount.weft*(8).
+	Options for the mounts that this call makes; see *mount.weft*(8). A mount that
+	is there already keeps its own. A warning then says so, and the exit status
+	is still 0.
 
 *--wait* _SECONDS_
 	How long a host, or a rank whose daemon is recovering, may take to answer.

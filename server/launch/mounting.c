@@ -52,16 +52,17 @@ static int start_mount(struct supervisor *supervisor, const struct launch *launc
 	return error;
 }
 
-int mounting_ensure(struct supervisor *supervisor, struct launch *launch)
+int mounting_ensure(struct supervisor *supervisor, struct launch *launch, bool *was_mounted)
 {
 	struct mount_entry mount;
 	int error = resolve_mount_point(launch);
 
-	while (!error && mount_table_find(launch->mount_path, &mount)) {
+	*was_mounted = false;
+	while (!error && !*was_mounted && mount_table_find(launch->mount_path, &mount)) {
 		if (mount_is_dead(mount.path))
 			error = mount_detach(mount.path);
 		else if (strcmp(mount.store, launch->store.path) == 0)
-			return 0;
+			*was_mounted = true;
 		else
 			error = failure(
 				-EBUSY,
@@ -69,5 +70,5 @@ int mounting_ensure(struct supervisor *supervisor, struct launch *launch)
 				"or take that store down",
 				mount.store, mount.path);
 	}
-	return error ? error : start_mount(supervisor, launch);
+	return error || *was_mounted ? error : start_mount(supervisor, launch);
 }

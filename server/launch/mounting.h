@@ -3,6 +3,7 @@
 
 #include "server/launch/supervisor.h"
 
-/* Returns once the store is mounted at the launch's mount path, whether by a new child or already.
+/* Returns once the store is mounted at the launch's mount path, and says whether it was already.
  * Clears dead mounts there first. Returns 0 or a negative errno with a failure(). */
-MUST_CHECK int mounting_ensure(struct supervisor *supervisor, struct launch *launch);
+MUST_CHECK int mounting_ensure(struct supervisor *supervisor, struct launch *launch,
+			       bool *was_mounted);

@@ -18,6 +18,7 @@ struct view {
 	char host[ADDRESS_HOST_MAX];
 	uint8_t sightings[TARGETS_MAX];
 	struct host_ips ips;
+	bool was_mounted; /* before this start */
 };
 
 struct plan {

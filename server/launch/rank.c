@@ -43,10 +43,15 @@ static int open_store(struct rank *rank)
 	return 0;
 }
 
+static int share_views(struct rank *rank)
+{
+	return team_share(&rank->team, &rank->view, rank->views, sizeof(rank->view));
+}
+
 static int look_at_host(struct rank *rank)
 {
 	const struct launch *launch = rank->launch;
-	int error = team_share(&rank->team, &rank->view, rank->views, sizeof(rank->view));
+	int error = share_views(rank);
 
 	if (error || plan_first_on_host(rank->views, rank->team.rank) != rank->team.rank)
 		return error;
@@ -62,7 +67,7 @@ static int look_at_host(struct rank *rank)
 static int make_plan(struct rank *rank)
 {
 	const struct launch *launch = rank->launch;
-	int error = team_share(&rank->team, &rank->view, rank->views, sizeof(rank->view));
+	int error = share_views(rank);
 
 	if (!error)
 		error = plan_make(launch, rank->views, rank->team.size, &rank->plan);
@@ -167,7 +172,7 @@ static int start_mount(struct rank *rank)
 {
 	if (!rank->launch->mount_path || !rank->is_first_on_host)
 		return 0;
-	return mounting_ensure(&rank->supervisor, rank->launch);
+	return mounting_ensure(&rank->supervisor, rank->launch, &rank->view.was_mounted);
 }
 
 /* A step that may take long returns -EINPROGRESS every moment, and is run again. The ranks meet
@@ -177,7 +182,7 @@ static const struct step {
 	uint32_t patience_seconds; /* for the other ranks to finish it; 0 means the launch's */
 } steps[] = {
 	{open_store, 60},    {look_at_host, 60}, {make_plan, 60},   {take_targets, 60},
-	{start_daemons, 60}, {await_daemons, 0}, {start_mount, 90},
+	{start_daemons, 60}, {await_daemons, 0}, {start_mount, 90}, {share_views, 60},
 };
 
 static int pause_rank(void *supervisor, int milliseconds)
@@ -198,16 +203,48 @@ static void report_failure(const struct rank *rank, const char *cause, bool is_a
 		command_say("%s%s", where, cause);
 }
 
+/* Leaves warning empty unless options were given for mounts that were there already. */
+static void warn_of_unused_options(const struct rank *rank, char warning[CAUSE_BYTES_MAX])
+{
+	const struct launch *launch = rank->launch;
+	char where[ADDRESS_HOST_MAX + 32] = "";
+	const char *first = NULL;
+	unsigned others = 0;
+
+	for (int i = 0; i < rank->team.size; i++) {
+		if (rank->views[i].was_mounted && first)
+			others++;
+		else if (rank->views[i].was_mounted)
+			first = rank->views[i].host;
+	}
+	warning[0] = '\0';
+	if (!first || !launch->mount_options)
+		return;
+	if (others > 0)
+		snprintf(where, sizeof(where), " on %s and %u more", first, others);
+	else if (rank->plan.host_count > 1)
+		snprintf(where, sizeof(where), " on %s", first);
+	snprintf(warning, CAUSE_BYTES_MAX,
+		 "-o %s was not applied%s: %s is mounted already, and keeps its options. "
+		 "To change them, unmount it or run 'weft down' first",
+		 launch->mount_options, where, launch->mount_path);
+}
+
+/* For `weft up`, a warning is the rest of the line. */
 static void report_success(const struct rank *rank)
 {
-	char escaped[PATH_MAX];
+	char warning[CAUSE_BYTES_MAX], escaped[PATH_MAX];
 
-	if (rank->launch->reports)
-		puts(LAUNCH_READY);
-	else
-		printf("weftd: serving %u of the %u targets of %s\n", rank->plan.start_count,
-		       rank->launch->store.target_count,
-		       text_escape(rank->launch->store.path, escaped, sizeof(escaped)));
+	warn_of_unused_options(rank, warning);
+	if (rank->launch->reports) {
+		printf(LAUNCH_READY " %s\n", text_escape(warning, escaped, sizeof(escaped)));
+		return;
+	}
+	if (warning[0])
+		command_say("%s", warning);
+	printf("weftd: serving %u of the %u targets of %s\n", rank->plan.start_count,
+	       rank->launch->store.target_count,
+	       text_escape(rank->launch->store.path, escaped, sizeof(escaped)));
 }
 
 /* Returns 0 on all ranks, or on all an error with a failure(). */

@@ -98,6 +98,8 @@ def test_up_mends_other_hosts_and_down_passes_over_a_dead_one(hosts):
         if process.name() == "mount.weft":
             process.kill()
     hosts.up()
+    hosts[0].run("fusermount3", "-u", hosts.mount)
+    assert "-o cache=0 was not applied on node2 and 1 more" in hosts.up("-o", "cache=0").stderr
     for host in hosts:
         host.run("cmp", "original", hosts.mount / "file")
 

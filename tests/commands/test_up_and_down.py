@@ -82,6 +82,16 @@ def test_up_again_changes_nothing(own_cluster):
     assert own_cluster.processes() == before
 
 
+def test_up_says_when_options_come_too_late_for_a_mount(new_cluster):
+    cluster = new_cluster(targets=1).make()
+    assert cluster.run("weft", "up", "store", "mount", "-o", "cache=0").stderr == ""
+    said = cluster.run("weft", "up", "store", "mount", "-o", "ro").stderr
+    assert f"-o ro was not applied: {cluster.mount} is mounted already" in said
+    (cluster.mount / "writable").touch()
+    cluster.down()
+    assert_nothing_is_left(cluster)
+
+
 def test_up_lets_go_of_its_callers_pipes(new_cluster):
     cluster = new_cluster(targets=1)
     read_end, write_end = os.pipe()

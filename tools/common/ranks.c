@@ -121,18 +121,20 @@ static int open_mpirun_log(const struct store *store, const struct command *comm
 }
 
 /* Returns -ENOMSG if the output ends with no report. */
-static int read_report(FILE *output)
+static int read_report(FILE *output, char warning[RANKS_WARNING_MAX])
 {
 	char line[8 * KIB];
 
 	while (!interrupted && fgets(line, sizeof(line), output)) {
-		const char *cause = strstr(line, LAUNCH_FAILED);
+		char *failed = strstr(line, LAUNCH_FAILED), *ready = strstr(line, LAUNCH_READY);
 
-		if (cause)
-			return failure(-EIO, "%s",
-				       text_trim((char *)cause + strlen(LAUNCH_FAILED)));
-		if (strstr(line, LAUNCH_READY))
+		if (failed)
+			return failure(-EIO, "%s", text_trim(failed + strlen(LAUNCH_FAILED)));
+		if (ready) {
+			snprintf(warning, RANKS_WARNING_MAX, "%s",
+				 text_trim(ready + strlen(LAUNCH_READY)));
 			return 0;
+		}
 	}
 	return interrupted ? failure(-EINTR, "interrupted; nothing was started") : -ENOMSG;
 }
@@ -143,7 +145,8 @@ void ranks_end(const struct store *store, pid_t mpirun)
 	mpirun_end(mpirun, END_PATIENCE_MS);
 }
 
-static pid_t run(const struct store *store, const struct command *command, int log)
+static pid_t run(const struct store *store, const struct command *command, int log,
+		 char warning[RANKS_WARNING_MAX])
 {
 	int ends[2], status;
 
@@ -154,7 +157,7 @@ static pid_t run(const struct store *store, const struct command *command, int l
 	close(ends[1]);
 	if (pid > 0) {
 		roster_add(store, ROLE_MPIRUN, pid);
-		int error = read_report(output);
+		int error = read_report(output, warning);
 		/* Ranks that failed together are already leaving. */
 		if (error == -EIO && process_wait(pid, END_PATIENCE_MS, &status)) {
 			roster_remove(store, pid);
@@ -169,7 +172,8 @@ static pid_t run(const struct store *store, const struct command *command, int l
 	return pid;
 }
 
-pid_t ranks_launch(const struct survey *survey, const struct start *start)
+pid_t ranks_launch(const struct survey *survey, const struct start *start,
+		   char warning[RANKS_WARNING_MAX])
 {
 	struct command command;
 	char complaint[MPIRUN_COMPLAINT_MAX] = "";
@@ -183,7 +187,7 @@ pid_t ranks_launch(const struct survey *survey, const struct start *start)
 	for (int tries = 0; pid == -ENOMSG && mpirun_deserves_try(tries, complaint); tries++) {
 		off_t offset = log ? lseek(log, 0, SEEK_END) : 0;
 
-		pid = run(survey->store, &command, log);
+		pid = run(survey->store, &command, log, warning);
 		if (log)
 			mpirun_complaint(log, offset, complaint);
 	}

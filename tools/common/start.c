@@ -2,12 +2,12 @@
 #include "tools/common/start.h"
 
 #include "client_lib/common/clock.h"
+#include "client_lib/common/command_line.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/common/files.h"
 #include "client_lib/common/mount_point.h"
 #include "client_lib/common/mount_table.h"
 #include "client_lib/common/roster.h"
-#include "tools/common/ranks.h"
 
 #include <signal.h>
 #include <string.h>
@@ -24,9 +24,10 @@ static bool is_mounted_here(const struct store *store, const char *mount_path)
 	       strcmp(mount.store, store->path) == 0 && !mount_is_dead(resolved);
 }
 
+/* Options always go to the ranks, which say where they came too late. */
 static bool needs_ranks(const struct survey *survey, const struct start *start)
 {
-	if (survey->up_count < survey->store->target_count)
+	if (survey->up_count < survey->store->target_count || start->mount_options)
 		return true;
 	return start->mount_path && (!hosts_are_local(&start->site.hosts) ||
 				     !is_mounted_here(survey->store, start->mount_path));
@@ -76,8 +77,12 @@ static int launch_until_up(struct survey *survey, const struct start *start)
 	int error = 0;
 
 	do {
-		pid_t mpirun = ranks_launch(survey, start);
+		char warning[RANKS_WARNING_MAX] = "";
+		pid_t mpirun = ranks_launch(survey, start, warning);
 
+		/* A later launch would warn of the mounts that the first has made. */
+		if (count == 0 && warning[0])
+			command_say("%s", warning);
 		if (count == 0)
 			deadline_ms = clock_ms() + start->site.patience_ms;
 		if (mpirun > 0)

@@ -1,13 +1,7 @@
 /* Bringing a store up. */
 #pragma once
 
-#include "tools/common/site.h"
-
-struct start {
-	struct site site;          /* from site_choose() */
-	const char *mount_path;    /* absolute; or NULL for no mounts */
-	const char *mount_options; /* or NULL */
-};
+#include "tools/common/ranks.h"
 
 /* Starts whichever daemons and mounts are not running, beneath an mpirun that stays, and returns
  * when all are ready. If it fails, a store that was down stays down. Returns 0 or a negative errno
