@@ -1,4 +1,4 @@
-"""Weft runs its main job from the tarball of a clone, and from the Debian package."""
+"""Weft runs its main job from a clone, from the tarball and from the Debian package."""
 import contextlib
 import shutil
 
@@ -7,7 +7,7 @@ import pytest
 from harness.programs import MPIRUN, run
 from harness.sandbox import Sandbox
 from harness.tree import FOLDERS, SOURCE
-from outcomes import assert_nothing_is_left
+from outcomes import assert_nothing_is_left, refusal
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -15,20 +15,24 @@ PLAIN = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "PKG_CONFIG_PATH": None, "CFLA
 
 
 @pytest.fixture(scope="module")
-def tarball():
-    """Made by `meson dist` in a clone of the tree as it is now, committed or not."""
+def origin():
+    """A git repository of the tree as it is now, committed or not."""
     with contextlib.closing(Sandbox()) as made:
         for folder in FOLDERS:
-            shutil.copytree(SOURCE / folder, made.path / "origin" / folder)
+            shutil.copytree(SOURCE / folder, made.path / folder)
         for file in filter(lambda path: path.is_file() and path.name != ".git", SOURCE.iterdir()):
-            shutil.copy(file, made.path / "origin")
+            shutil.copy(file, made.path)
         made.run("sh", "-ec", """
-            git init -q origin; git -C origin add -A
-            git -C origin -c user.name=test -c user.email=test@localhost commit -qm Test
-            git clone -q "file://$PWD/origin" clone
-            meson setup clone/build clone; meson dist -C clone/build --no-tests""", env=PLAIN)
-        [made_tarball] = made.path.glob("clone/build/meson-dist/weft-*.tar.xz")
-        yield made_tarball
+            git init -q; git add -A
+            git -c user.name=test -c user.email=test@localhost commit -qm Test""", env=PLAIN)
+        yield made.path
+
+
+@pytest.fixture(scope="module")
+def tarball(origin):
+    run("sh", "-ec", "meson setup build; meson dist -C build --no-tests", cwd=origin, env=PLAIN)
+    [made] = origin.glob("build/meson-dist/weft-*.tar.xz")
+    return made
 
 
 @pytest.fixture
@@ -39,7 +43,7 @@ def unpacked(sandbox, tarball):
 
 
 def test_quickstart_runs_from_the_tarball_and_says_how_to_stop(sandbox, unpacked):
-    said = sandbox.run(unpacked / "tools/quickstart", "my trial", env=PLAIN).stdout
+    said = sandbox.run(unpacked / "tools/quickstart", "my trial", unpacked, env=PLAIN).stdout
     assert "all the same" in said and "4 of 4 targets up" in said
     assert (sandbox.path / "my trial/mount/quickstart/blocks.dat").stat().st_size == 16 << 20
     sandbox.run("sh", "-c", said.split("To stop it:")[1], env=PLAIN)
@@ -80,10 +84,23 @@ def test_the_debian_package_serves_plain_mpirun_pkg_config_fstab_and_systemd(san
     assert_nothing_is_left(sandbox)
 
 
-def test_the_build_leaves_out_the_driver_where_open_mpi_lacks_its_internal_headers(sandbox):
+def test_a_clone_installs_and_runs_even_without_open_mpis_internal_headers(sandbox, origin):
     [header] = run("sh", "-c", "find $(mpicc --showme:incdirs) -path '*/ompi/mca/io/io.h' | "
                    "xargs realpath | sort -u").stdout.split()
-    targets = sandbox.run("unshare", "--mount", "sh", "-ec", f"""
+    sandbox.run("unshare", "--mount", "sh", "-exc", f"""
         mount -t tmpfs none $(dirname {header})/../..
-        meson setup build {SOURCE} >&2; meson introspect --targets build""", env=PLAIN).stdout
-    assert '"weftd"' in targets and '"mount.weft"' in targets and "mca_io_weft" not in targets
+        git clone -q file://{origin} clone
+        meson setup clone/build clone --prefix $PWD/prefix; meson install -C clone/build
+        rm -r clone""", env=PLAIN)
+    [package] = sandbox.path.glob("prefix/**/weft.pc")
+    env = {"PATH": f"{sandbox.path}/prefix/bin:{PLAIN['PATH']}", "PKG_CONFIG_PATH": package.parent,
+           "LD_LIBRARY_PATH": package.parents[1]}
+
+    assert "no MPI-IO driver" in refusal(sandbox, "weft", "run", "true", status=125, env=env)
+    sandbox.run("sh", "-exc", f"""
+        cc {origin}/docs/examples/strided.c -o strided $(pkg-config --cflags --libs weft)
+        weft up store mount
+        weft cp {origin}/server mount; diff -r {origin}/server mount/server
+        ./strided store
+        weft down store""", env=env)
+    assert_nothing_is_left(sandbox)
