@@ -12,6 +12,7 @@ pages = {
   'weft.conf.5': [],
   'fsck.weft.8': [],
   'mkfs.weft.8': [],
+  'mount.weft.8': [],
   'weftd.8': [],
   'weft-mpiio.7': [],
   'libweft.3': [

@@ -31,7 +31,7 @@ fit, those that are down come first, and then the busiest.
 # OPTIONS
 
 *-d*, *--interval* _SECONDS_
-	The time between frames, from 0.1. The default is 1.
+	The time between frames, from 0.1 to 3600. The default is 1.
 
 *-n*, *--count* _FRAMES_
 	Print this many frames, one below another, and exit.

@@ -44,8 +44,9 @@ _strip_ is a run of a file on one target.
 *weft-doctor*(1)
 	Check what this host needs.
 
-Every command takes *--help* (or *-h*) and *--version*. Long options must be
-written in full.
+Every command takes *--help* (or *-h*) and *--version*, and *weft help* _COMMAND_
+means the first. Long options must be written in full. Of an option that is
+given twice, the last counts.
 
 # SIZES
 

@@ -46,6 +46,9 @@ Give *mpirun* *--enable-recovery*, or the death of one rank ends the others; and
 	How long a rank may be silent while daemons recover before the others take it
 	for dead, and stop. The default is 8. Recovery itself may take 15 minutes.
 
+*--report*, *--remote-clients*, *--serve* and *--token*, which *ps*(1) may show,
+pass between Weft's own programs and may change.
+
 # ENVIRONMENT
 
 *WEFT_IO_URING*

@@ -10,7 +10,8 @@ from harness.tree import PREFIX, SOURCE
 from outcomes import assert_nothing_is_left, refusal
 
 COMMANDS = ["up", "down", "status", "top", "layout", "cp", "run", "env", "doctor"]
-PROGRAMS = [["weft"], ["mkfs.weft"], ["weftd"], *(["weft", name] for name in COMMANDS)]
+PROGRAMS = [["weft"], ["weftd"], ["mkfs.weft"], ["mount.weft"], ["fsck.weft"],
+            *(["weft", name] for name in COMMANDS)]
 AWKWARD = "it's a \"name\", with $pace;\\ #and é"
 
 
@@ -35,6 +36,20 @@ def test_every_command_has_help_a_version_and_a_page_with_all_its_flags(sandbox,
     text = page.read_text().replace("\\-", "-")
     flags = set(re.findall(r"^ +(?:-., )?(--[a-z-]+)", help_text, re.M)) - {"--help", "--version"}
     assert [flag for flag in flags if flag not in text] == []
+
+
+def test_every_mount_option_is_in_the_manual():
+    page = (SOURCE / "man/mount.weft.8.scd").read_text().replace("\\", "")
+    lists = re.findall(r"\[\] = {(.*?)}", (SOURCE / "fuse/options.c").read_text(), re.S)
+    options = re.findall(r'"(\w+)"', "".join(lists))
+    assert "timeout" in options and [name for name in options if f"*{name}*" not in page] == []
+
+
+def test_every_page_that_the_manual_refers_to_exists():
+    text = "".join(page.read_text() for page in SOURCE.glob("man/*.scd"))
+    references = set(re.findall(r"\*([\w.-]*weft[\w.-]*)\*\((\d)\)", text))
+    assert references and [name for name, section in references if not
+                           (PREFIX / f"share/man/man{section}/{name}.{section}").exists()] == []
 
 
 def test_every_setting_is_in_the_manual(settings):
