@@ -105,9 +105,8 @@ int claim_explain_missing(const struct store *store, const struct plan *plan)
 					 home);
 	}
 	return failure(-ENOENT,
-		       "%s%s %s missing: no host of this start has it at %s. Add the host or mount "
-		       "the disk "
-		       "that holds it; if it is lost for good, see fsck.weft(8)",
+		       "%s%s %s missing: no host of this start has it at %s. Add the host or "
+		       "mount the disk that holds it; if it is lost for good, see fsck.weft(8)",
 		       names, plan->missing_count > MISSING_NAMED_MAX ? " and more" : "",
 		       plan->missing_count == 1 ? "is" : "are", folder);
 }

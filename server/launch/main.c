@@ -66,9 +66,8 @@ int main(int argc, char **argv)
 	const struct command_line line = {
 		.name = "weftd",
 		.operands = "STORE",
-		.about = "Serve the targets of a Weft store. Start it with 'weft up STORE', or "
-			 "with\n"
-			 "'mpirun -n N weftd STORE' for a rank a target.",
+		.about = "Serve the targets of a Weft store. Start it with 'weft up STORE',\n"
+			 "or with 'mpirun -n N weftd STORE' for a rank a target.",
 		.flags = flags,
 		.operands_least = 1,
 		.operands_most = 1,

@@ -2,13 +2,12 @@
  * succeeded; if one did not, each stops what it began. Then MPI ends, and the rank supervises. */
 #include "client_lib/common/command_line.h"
 #include "client_lib/common/failure.h"
-#include "client_lib/common/launch_report.h"
 #include "client_lib/common/mount_point.h"
 #include "client_lib/common/process.h"
-#include "client_lib/common/text.h"
 #include "server/launch/claim.h"
 #include "server/launch/mounting.h"
 #include "server/launch/readiness.h"
+#include "server/launch/report.h"
 #include "server/launch/team.h"
 
 #include <signal.h>
@@ -190,63 +189,6 @@ static int pause_rank(void *supervisor, int milliseconds)
 	return supervisor_step(supervisor, -1, milliseconds);
 }
 
-static void report_failure(const struct rank *rank, const char *cause, bool is_about_host)
-{
-	const struct launch *launch = rank->launch;
-	char escaped[4 * KIB], where[ADDRESS_HOST_MAX + 8] = "";
-
-	if (is_about_host && (launch->has_remote_clients || !launch->reports))
-		snprintf(where, sizeof(where), "on %s: ", rank->view.host);
-	if (launch->reports)
-		printf(LAUNCH_FAILED "%s%s\n", where, text_escape(cause, escaped, sizeof(escaped)));
-	else
-		command_say("%s%s", where, cause);
-}
-
-/* Leaves warning empty unless options were given for mounts that were there already. */
-static void warn_of_unused_options(const struct rank *rank, char warning[CAUSE_BYTES_MAX])
-{
-	const struct launch *launch = rank->launch;
-	char where[ADDRESS_HOST_MAX + 32] = "";
-	const char *first = NULL;
-	unsigned others = 0;
-
-	for (int i = 0; i < rank->team.size; i++) {
-		if (rank->views[i].was_mounted && first)
-			others++;
-		else if (rank->views[i].was_mounted)
-			first = rank->views[i].host;
-	}
-	warning[0] = '\0';
-	if (!first || !launch->mount_options)
-		return;
-	if (others > 0)
-		snprintf(where, sizeof(where), " on %s and %u more", first, others);
-	else if (rank->plan.host_count > 1)
-		snprintf(where, sizeof(where), " on %s", first);
-	snprintf(warning, CAUSE_BYTES_MAX,
-		 "-o %s was not applied%s: %s is mounted already, and keeps its options. "
-		 "To change them, unmount it or run 'weft down' first",
-		 launch->mount_options, where, launch->mount_path);
-}
-
-/* For `weft up`, a warning is the rest of the line. */
-static void report_success(const struct rank *rank)
-{
-	char warning[CAUSE_BYTES_MAX], escaped[PATH_MAX];
-
-	warn_of_unused_options(rank, warning);
-	if (rank->launch->reports) {
-		printf(LAUNCH_READY " %s\n", text_escape(warning, escaped, sizeof(escaped)));
-		return;
-	}
-	if (warning[0])
-		command_say("%s", warning);
-	printf("weftd: serving %u of the %u targets of %s\n", rank->plan.start_count,
-	       rank->launch->store.target_count,
-	       text_escape(rank->launch->store.path, escaped, sizeof(escaped)));
-}
-
 /* Returns 0 on all ranks, or on all an error with a failure(). */
 static int take_step(struct rank *rank, const struct step *step, bool *is_about_host)
 {
@@ -280,11 +222,11 @@ static int start(struct rank *rank)
 	if (error)
 		readiness_abandon(&rank->supervisor);
 	if (error && rank->team.speaks)
-		report_failure(rank, cause, is_about_host);
+		report_failure(rank->launch, is_about_host ? rank->view.host : NULL, cause);
 	fflush(stdout);
 	team_leave(&rank->team);
 	if (!error && rank->team.rank == 0)
-		report_success(rank);
+		report_success(rank->launch, &rank->plan, rank->views, rank->team.size);
 	fflush(stdout);
 	return error;
 }

@@ -11,7 +11,6 @@
 
 #include <search.h>
 #include <signal.h>
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -257,9 +256,9 @@ int command_cp(int argc, char **argv)
 	const struct command_line line = {
 		.name = "weft cp",
 		.operands = "SOURCE... DEST",
-		.about = "Copy files and trees in parallel, as cp -a does. Paths on a Weft mount, "
-			 "and\n"
-			 "weft:/PATH with WEFT_STORE set, go straight to the daemons.",
+		.about = "Copy files and trees in parallel, as cp -a does. Paths on a Weft\n"
+			 "mount, and weft:/PATH with WEFT_STORE set, go straight to the\n"
+			 "daemons.",
 		.flags = flags,
 		.operands_least = 1,
 		.operands_most = INT_MAX,

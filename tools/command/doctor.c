@@ -51,7 +51,7 @@ static int check_mpi(char finding[FINDING_MAX])
 	int error = mpirun_init(&mpirun, NULL);
 
 	if (!error)
-		error = program_find_own("weftd", "../server/launch/weftd", weftd);
+		error = site_find_weftd(weftd);
 	if (error)
 		return error;
 	if (!strstr(output_of((const char *const[]){weftd, "--version", NULL}), WEFT_VERSION))
@@ -66,8 +66,7 @@ static int check_mpi(char finding[FINDING_MAX])
 	site.patience_ms = PROGRAM_PATIENCE_MS;
 	error = site_choose(&site, NULL);
 	snprintf(finding, FINDING_MAX, "%.*s starts programs on %u host%s",
-		 (int)strcspn(version, "\n"), version, site.hosts.count,
-		 site.hosts.count == 1 ? "" : "s");
+		 (int)strcspn(version, "\n"), version, site.hosts.count, plural(site.hosts.count));
 	return error;
 }
 

@@ -17,8 +17,8 @@ int command_down(int argc, char **argv)
 	const struct command_line line = {
 		.name = "weft down",
 		.operands = "STORE",
-		.about = "Unmount the store on every host, flush it to the disks and stop its "
-			 "daemons.",
+		.about = "Unmount the store on every host, flush it to the disks and stop\n"
+			 "its daemons.",
 		.flags = flags,
 		.operands_least = 1,
 		.operands_most = 1,

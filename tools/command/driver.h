@@ -6,6 +6,7 @@
 #include <limits.h>
 
 #define DRIVER_FILE "mca_io_weft.so"
+#define DRIVER_PATH_VARIABLE "OMPI_MCA_mca_base_component_path"
 
 /* Finds the folder that holds the driver. Returns 0 or a negative errno with a failure(). */
 MUST_CHECK int driver_find(char folder[PATH_MAX]);

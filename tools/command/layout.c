@@ -25,11 +25,6 @@ static void print_json(const struct layout_facts *facts)
 				      "local", facts->layout.flags & WEFT_LAYOUT_LOCAL));
 }
 
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static void print_directory(const char *path, const struct weft_layout *layout)
 {
 	char size[SIZE_TEXT_MAX];
@@ -133,9 +128,8 @@ int command_layout(int argc, char **argv)
 	const struct command_line line = {
 		.name = "weft layout",
 		.operands = "PATH",
-		.about = "Show how a file is striped, or set that for a new file or for what is "
-			 "created\n"
-			 "in a directory.",
+		.about = "Show how a file is striped, or set that for a new file or for\n"
+			 "what is created in a directory.",
 		.flags = flags,
 		.operands_least = 1,
 		.operands_most = 1,

@@ -1,6 +1,5 @@
 /* Reading and changing layouts: through a mount's extended attributes, which need no key, or
- * through the library for "weft:" paths. Functions return 0 or a negative errno with a failure().
- */
+ * through the library for "weft:" paths. */
 #pragma once
 
 #include "tools/common/location.h"
@@ -20,6 +19,7 @@ struct layout_change {
 	bool sets_local, local;
 };
 
-/* Makes a change unless it is NULL, creating a missing file for it, and then reads the layout. */
+/* Makes a change unless it is NULL, creating a missing file for it, and then reads the layout.
+ * Returns 0 or a negative errno with a failure(). */
 MUST_CHECK int layout_access(const struct location *location, const struct layout_change *change,
 			     struct layout_facts *facts);

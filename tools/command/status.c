@@ -75,8 +75,8 @@ static void print_summary(const struct survey *survey)
 		without_io_uring += !status->uses_io_uring;
 	}
 	printf("\n%u of %u targets up: %s in %" PRIu64 " inode%s, %s free\n", survey->up_count,
-	       survey->store->target_count, size_format(used, used_text), inodes,
-	       inodes == 1 ? "" : "s", size_format(free, free_text));
+	       survey->store->target_count, size_format(used, used_text), inodes, plural(inodes),
+	       size_format(free, free_text));
 	if (without_io_uring > 0)
 		printf("%u of them run without io_uring\n", without_io_uring);
 	if (checksum_errors > 0)

@@ -11,7 +11,6 @@
 #include "tools/common/store_flags.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -24,20 +23,6 @@ struct up {
 	struct store store;
 	struct start start;
 };
-
-static int read_hosts(struct up *up)
-{
-	struct hosts *hosts = &up->start.site.hosts;
-
-	if (up->hostfile)
-		return hosts_read(hosts, up->hostfile);
-	if (!up->hosts)
-		return 0;
-	char *list = strdup(up->hosts);
-	int error = list ? hosts_parse(hosts, list, "--hosts") : -ENOMEM;
-	free(list);
-	return error;
-}
 
 /* Flags that describe a new store may be repeated for an old one, but cannot change it. */
 static int check_unchanged(const struct up *up)
@@ -116,7 +101,7 @@ static int choose_mount_point(struct up *up, const char *operand)
 static int check(struct up *up, const char *mount_operand)
 {
 	bool exists = store_exists(up->store_path);
-	int error = read_hosts(up);
+	int error = hosts_from_flags(&up->start.site.hosts, up->hosts, up->hostfile);
 
 	settings_init(&up->store);
 	store_flags_apply(&up->given, &up->store);
@@ -143,7 +128,7 @@ static int open_or_create(struct up *up)
 	return store_create(up->store_path, &up->store);
 }
 
-/* Two of these on one host take turns.  */
+/* Two of these on one host take turns. */
 static int bring_up(struct up *up)
 {
 	bool is_open = up->store.path[0] != '\0';
@@ -169,8 +154,8 @@ static void announce(const struct up *up)
 
 	if (hosts > 1)
 		snprintf(where, sizeof(where), " on %u hosts", hosts);
-	print_line("%s is up: %u target%s%s%s%s", up->store.path, targets, targets == 1 ? "" : "s",
-		   where, up->start.mount_path ? ", mounted at " : "", up->mount_path);
+	print_line("%s is up: %u target%s%s%s%s", up->store.path, targets, plural(targets), where,
+		   up->start.mount_path ? ", mounted at " : "", up->mount_path);
 }
 
 int command_up(int argc, char **argv)
@@ -190,9 +175,9 @@ int command_up(int argc, char **argv)
 	const struct command_line line = {
 		.name = "weft up",
 		.operands = "STORE [MOUNT]",
-		.about = "Make the store if it is new, start whichever daemons are not running, "
-			 "and\n"
-			 "mount it on every host. Inside a batch job, the hosts are the job's.",
+		.about = "Make the store if it is new, start whichever daemons are not\n"
+			 "running, and mount it on every host. Inside a batch job, the\n"
+			 "hosts are the job's.",
 		.flags = flags,
 		.operands_least = 1,
 		.operands_most = 2,

@@ -140,6 +140,16 @@ int hosts_read(struct hosts *hosts, const char *path)
 	return result;
 }
 
+int hosts_from_flags(struct hosts *hosts, const char *list, const char *path)
+{
+	if (!list)
+		return path ? hosts_read(hosts, path) : 0;
+	char *text = strdup(list);
+	int error = text ? hosts_parse(hosts, text, "--hosts") : -ENOMEM;
+	free(text);
+	return error;
+}
+
 char *hosts_join(const struct hosts *hosts, uint32_t first, uint32_t count, char separator)
 {
 	char *text = calloc(count + 1, HOST_NAME_BYTES_MAX), *end = text;

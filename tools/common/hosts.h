@@ -17,7 +17,11 @@ struct hosts {
  * text in messages. */
 MUST_CHECK int hosts_parse(struct hosts *hosts, char *text, const char *origin);
 
+/* Adds the hosts in a file. */
 MUST_CHECK int hosts_read(struct hosts *hosts, const char *path);
+
+/* Adds those of --hosts or else of --hostfile. Each is NULL unless it was given. */
+MUST_CHECK int hosts_from_flags(struct hosts *hosts, const char *list, const char *path);
 
 /* Returns count names from first, with separator after all but the last, for the caller to free;
  * or NULL. */

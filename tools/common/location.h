@@ -14,6 +14,6 @@ struct location {
 };
 
 /* Understands paths on Weft mounts, and "weft:/path" with $WEFT_STORE. The path need not exist.
- * A last symbolic link is followed only on request. Returns 0 or a negative errno with a failure().
- */
+ * A last symbolic link is followed only on request.
+ * Returns 0 or a negative errno with a failure(). */
 MUST_CHECK int location_find(const char *typed, bool follows, struct location *location);

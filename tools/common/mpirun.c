@@ -30,6 +30,23 @@ static bool has_only_loopback(void)
 	return !has_other;
 }
 
+/* Sets an MCA parameter, unless the user's environment does. */
+static void prefer(struct mpirun *mpirun, const char *parameter, const char *value)
+{
+	char variable[128];
+	const char *include = strstr(parameter, "_include");
+
+	snprintf(variable, sizeof(variable), "OMPI_MCA_%s", parameter);
+	if (getenv(variable))
+		return;
+	/* Open MPI refuses to have both lists. */
+	if (include)
+		snprintf(variable, sizeof(variable), "OMPI_MCA_%.*s_exclude",
+			 (int)(include - parameter), parameter);
+	if (!getenv(variable))
+		mpirun_add(mpirun, "--mca", parameter, value, NULL);
+}
+
 int mpirun_init(struct mpirun *mpirun, const char *interface)
 {
 	*mpirun = (struct mpirun){0};
@@ -46,8 +63,8 @@ int mpirun_init(struct mpirun *mpirun, const char *interface)
 	if (has_only_loopback())
 		interface = "lo";
 	if (interface && if_nametoindex(interface) != 0) {
-		mpirun_prefer(mpirun, "oob_tcp_if_include", interface);
-		mpirun_prefer(mpirun, "btl_tcp_if_include", interface);
+		prefer(mpirun, "oob_tcp_if_include", interface);
+		prefer(mpirun, "btl_tcp_if_include", interface);
 	}
 	return 0;
 }
@@ -62,22 +79,6 @@ void mpirun_add(struct mpirun *mpirun, ...)
 		mpirun->words[mpirun->count++] = word;
 	}
 	va_end(words);
-}
-
-void mpirun_prefer(struct mpirun *mpirun, const char *parameter, const char *value)
-{
-	char variable[128];
-	const char *include = strstr(parameter, "_include");
-
-	snprintf(variable, sizeof(variable), "OMPI_MCA_%s", parameter);
-	if (getenv(variable))
-		return;
-	/* Open MPI refuses to have both lists. */
-	if (include)
-		snprintf(variable, sizeof(variable), "OMPI_MCA_%.*s_exclude",
-			 (int)(include - parameter), parameter);
-	if (!getenv(variable))
-		mpirun_add(mpirun, "--mca", parameter, value, NULL);
 }
 
 pid_t mpirun_start(const struct mpirun *mpirun, int output_fd, int error_fd)

@@ -15,15 +15,11 @@ struct mpirun {
 	size_t count;
 };
 
-/* Finds mpirun and begins its command line. MPI's own traffic takes interface, if this host has it.
- */
+/* Finds mpirun and begins its command line. MPI's own traffic uses interface, if it exists. */
 MUST_CHECK int mpirun_init(struct mpirun *mpirun, const char *interface);
 
 /* Adds words up to a NULL. They must outlive the struct. */
 __attribute__((sentinel)) void mpirun_add(struct mpirun *mpirun, ...);
-
-/* Sets an MCA parameter, unless the user's environment does. */
-void mpirun_prefer(struct mpirun *mpirun, const char *parameter, const char *value);
 
 /* Starts it in a session of its own, and returns its process id. */
 MUST_CHECK pid_t mpirun_start(const struct mpirun *mpirun, int output_fd, int error_fd);

@@ -108,6 +108,11 @@ const char *bar_draw(double fraction, unsigned width, char *text)
 	return text;
 }
 
+const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 void print_line(const char *format, ...)
 {
 	char text[LINE_BYTES_MAX], escaped[LINE_BYTES_MAX];

@@ -1,5 +1,4 @@
-/* Tables and JSON on standard output. Commands are short-lived, so these exit if memory runs out.
- */
+/* Tables and JSON on standard output. These exit if memory runs out. */
 #pragma once
 
 #include "layout/base.h"
@@ -25,6 +24,9 @@ const char *glyph_empty(void);
 
 /* Draws a fraction from 0 to 1 as width glyphs. text has room for 4 * width + 1 bytes. */
 const char *bar_draw(double fraction, unsigned width, char *text);
+
+/* The ending of a noun for this many: "" or "s". */
+const char *plural(uint64_t count);
 
 /* Prints with control characters escaped, and then a newline. */
 PRINTF_LIKE(1) void print_line(const char *format, ...);

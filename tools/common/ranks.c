@@ -85,7 +85,7 @@ static int compose(struct command *command, const struct survey *survey, const s
 	int error = mpirun_init(mpirun, is_local ? "lo" : site->interface);
 
 	if (!error)
-		error = program_find_own("weftd", "../server/launch/weftd", command->weftd);
+		error = site_find_weftd(command->weftd);
 	if (error)
 		return error;
 	command->hosts = hosts_join(&site->hosts, 0, site->hosts.count, ',');

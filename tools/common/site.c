@@ -154,11 +154,16 @@ int site_run(struct site *site, const char *const *command, uint32_t patience_ms
 	return error ? error : (int)(count - hosts->count);
 }
 
+int site_find_weftd(char path[PATH_MAX])
+{
+	return program_find_own("weftd", "../server/launch/weftd", path);
+}
+
 int site_call_roll(struct site *site)
 {
 	char weftd[PATH_MAX];
 	const char *const command[] = {weftd, "--version", NULL};
-	int error = program_find_own("weftd", "../server/launch/weftd", weftd);
+	int error = site_find_weftd(weftd);
 
 	return error ? error : site_run(site, command, site->patience_ms);
 }

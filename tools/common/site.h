@@ -34,5 +34,8 @@ MUST_CHECK int site_remember(const struct site *site, const struct store *store,
  * patience_ms, takes those off the list, and returns how many they were. */
 MUST_CHECK int site_run(struct site *site, const char *const *command, uint32_t patience_ms);
 
+/* Finds weftd, which every host must have at the same path. */
+MUST_CHECK int site_find_weftd(char path[PATH_MAX]);
+
 /* site_run() for a command that only shows that mpirun can start Weft there. */
 MUST_CHECK int site_call_roll(struct site *site);

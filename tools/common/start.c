@@ -8,6 +8,7 @@
 #include "client_lib/common/mount_point.h"
 #include "client_lib/common/mount_table.h"
 #include "client_lib/common/roster.h"
+#include "tools/common/output.h"
 
 #include <signal.h>
 #include <string.h>
@@ -46,7 +47,7 @@ static int prepare_hosts(const struct survey *survey, struct site *site)
 	int absent = site->is_allocation ? 0 : site_call_roll(site);
 	if (absent > 0)
 		return failure(-EHOSTUNREACH, "nothing was started, since %d host%s cannot be used",
-			       absent, absent == 1 ? "" : "s");
+			       absent, plural(absent));
 	return absent;
 }
 

@@ -155,14 +155,26 @@ static void forget_findings(struct model *model)
 	utarray_clear(model->orders);
 }
 
+static void begin_model(struct check *check)
+{
+	model_init(&check->model, admin_store(check->client));
+	check->model.problems = array_new(sizeof(struct problem));
+}
+
+static void end_model(struct check *check)
+{
+	problems_free(check->model.problems);
+	model_fini(&check->model);
+}
+
 static int make_pass(struct check *check)
 {
 	struct model *model = &check->model;
 	UT_array *stuck;
 	int error = await_changes(check, &stuck);
 
-	model_fini(model);
-	model_init(model, admin_store(check->client));
+	end_model(check);
+	begin_model(check);
 	if (!error)
 		error = model_load(model, check->client);
 	if (!error)
@@ -328,9 +340,9 @@ int check_store(const struct check_options *options, struct report *report)
 
 	if (error)
 		return error;
-	model_init(&check.model, admin_store(check.client));
+	begin_model(&check);
 	error = check_connected(&check);
-	model_fini(&check.model);
+	end_model(&check);
 
 	char *cause = copy_text(failure_text(error)); /* saying goodbye may record another */
 

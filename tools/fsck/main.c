@@ -72,18 +72,6 @@ static void choose_replacements(void)
 	free(list);
 }
 
-static int read_hosts(struct hosts *hosts)
-{
-	if (!given.hosts)
-		return given.hostfile ? hosts_read(hosts, given.hostfile) : 0;
-
-	char *list = copy_text(given.hosts);
-	int error = hosts_parse(hosts, list, "--hosts");
-
-	free(list);
-	return error;
-}
-
 /* With none of -n, -p and -y, someone at a terminal is shown the problems and asked. */
 static bool asks(const struct report *report)
 {
@@ -119,7 +107,7 @@ static int run(const struct check_options *options, struct report *report, bool 
 		choose_replacements();
 	daemons.repairs = options->mode != CHECK_ONLY;
 	daemons.start.site.patience_ms = options->patience_ms;
-	error = read_hosts(&daemons.start.site.hosts);
+	error = hosts_from_flags(&daemons.start.site.hosts, given.hosts, given.hostfile);
 	if (!error)
 		error = daemons_start(&daemons);
 	if (!error)

@@ -1,7 +1,6 @@
 /* Loads the model, and finds paths in it. */
 #include "tools/fsck/model.h"
 
-#include "tools/fsck/problems.h"
 #include "tools/fsck/progress.h"
 
 #include <inttypes.h>
@@ -24,7 +23,6 @@ void model_init(struct model *model, const struct store *store)
 		.before = allocate(bytes),
 		.after = allocate(bytes),
 		.counted = allocate(bytes),
-		.problems = array_new(sizeof(struct problem)),
 		.orders = array_new(sizeof(struct order)),
 	};
 }
@@ -53,7 +51,6 @@ void model_fini(struct model *model)
 		node_free(node);
 	}
 	array_free(model->orphan_ranges);
-	problems_free(model->problems);
 	array_free(model->orders);
 	free(model->before);
 	free(model->after);

@@ -46,7 +46,7 @@ struct model {
 	UT_array *orphan_ranges;
 	struct inspection *before, *after; /* one for each target, from either side of the scans */
 	struct inspection *counted;        /* the totals that the scans add up to */
-	UT_array *problems;                /* of struct problem */
+	UT_array *problems;                /* of struct problem; made and freed by the check */
 	UT_array *orders;                  /* of struct order */
 };
 

@@ -70,11 +70,6 @@ static void print_problem(const struct problem *problem)
 			   type->repair);
 }
 
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static void print_summary(const struct report *report)
 {
 	struct tally tally = count_problems(report);
