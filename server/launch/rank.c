@@ -180,8 +180,8 @@ static const struct step {
 	int (*run)(struct rank *rank);
 	uint32_t patience_seconds; /* for the other ranks to finish it; 0 means the launch's */
 } steps[] = {
-	{open_store, 60},    {look_at_host, 60}, {make_plan, 60},   {take_targets, 60},
-	{start_daemons, 60}, {await_daemons, 0}, {start_mount, 90}, {share_views, 60},
+	{open_store, 60},   {look_at_host, 60}, {make_plan, 60},   {take_targets, 60},
+	{start_daemons, 0}, {await_daemons, 0}, {start_mount, 90}, {share_views, 60},
 };
 
 static int pause_rank(void *supervisor, int milliseconds)
