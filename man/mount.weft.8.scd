@@ -17,7 +17,7 @@ answer within 5 seconds. *weft-up*(1) runs it on every host; run it by hand for
 one more mount.
 
 *fusermount3 -u* _MOUNT_, *weft-down*(1), SIGTERM, SIGINT or SIGHUP ends the
-mount, after it has delivered the writes that it still holds.
+mount. The process then delivers the writes that it still holds, and exits.
 
 *mount*(8) and _/etc/fstab_ look for this program as _/sbin/mount.weft_.
 
