@@ -2,24 +2,22 @@
  * succeeded; if one did not, each stops what it began. Then MPI ends, and the rank supervises. */
 #include "client_lib/common/command_line.h"
 #include "client_lib/common/failure.h"
-#include "client_lib/common/launch_report.h"
 #include "client_lib/common/mount_point.h"
 #include "client_lib/common/process.h"
-#include "client_lib/common/text.h"
 #include "server/launch/claim.h"
 #include "server/launch/mounting.h"
+#include "server/launch/readiness.h"
+#include "server/launch/report.h"
 #include "server/launch/team.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#define DEATHS_AT_START_MAX 5
+#define CAUSE_BYTES_MAX (2 * KIB)
 
 struct rank {
 	struct launch *launch;
@@ -44,10 +42,15 @@ static int open_store(struct rank *rank)
 	return 0;
 }
 
+static int share_views(struct rank *rank)
+{
+	return team_share(&rank->team, &rank->view, rank->views, sizeof(rank->view));
+}
+
 static int look_at_host(struct rank *rank)
 {
 	const struct launch *launch = rank->launch;
-	int error = team_share(&rank->team, &rank->view, rank->views, sizeof(rank->view));
+	int error = share_views(rank);
 
 	if (error || plan_first_on_host(rank->views, rank->team.rank) != rank->team.rank)
 		return error;
@@ -63,7 +66,7 @@ static int look_at_host(struct rank *rank)
 static int make_plan(struct rank *rank)
 {
 	const struct launch *launch = rank->launch;
-	int error = team_share(&rank->team, &rank->view, rank->views, sizeof(rank->view));
+	int error = share_views(rank);
 
 	if (!error)
 		error = plan_make(launch, rank->views, rank->team.size, &rank->plan);
@@ -154,57 +157,31 @@ static int take_targets(struct rank *rank)
 	return 0;
 }
 
-/* A daemon that is killed while it recovers gets more tries. One that refuses does not. */
-static int await_daemon(struct rank *rank, const struct child *child)
-{
-	struct pollfd knock = {.fd = network_knock(child->listener), .events = POLLIN};
-	int error = 0;
-
-	if (knock.fd < 0)
-		return knock.fd;
-	while (!error && poll(&knock, 1, 0) <= 0) {
-		bool refused = WIFEXITED(child->status) && (child->status != 0 || !child->pid);
-
-		if (child->pid == 0 && (refused || child->early_deaths > DEATHS_AT_START_MAX))
-			error = failure(-EIO, "the daemon of target %u %s", child->target,
-					child_epitaph(child));
-		else
-			error = supervisor_step(&rank->supervisor, knock.fd, -1);
-	}
-	close(knock.fd);
-	return error;
-}
-
 static int start_daemons(struct rank *rank)
 {
-	struct supervisor *supervisor = &rank->supervisor;
-	int error = 0;
+	return readiness_begin(&rank->supervisor);
+}
 
-	for (size_t i = 0; !error && i < supervisor->count; i++) {
-		error = program_find_own("weftd", "weftd", supervisor->children[i]->program);
-		if (!error)
-			error = child_start(supervisor->children[i]);
-	}
-	for (size_t i = 0; !error && i < supervisor->count; i++)
-		error = await_daemon(rank, supervisor->children[i]);
-	return error;
+static int await_daemons(struct rank *rank)
+{
+	return readiness_check(&rank->supervisor);
 }
 
 static int start_mount(struct rank *rank)
 {
 	if (!rank->launch->mount_path || !rank->is_first_on_host)
 		return 0;
-	return mounting_ensure(&rank->supervisor, rank->launch);
+	return mounting_ensure(&rank->supervisor, rank->launch, &rank->view.was_mounted);
 }
 
+/* A step that may take long returns -EINPROGRESS every moment, and is run again. The ranks meet
+ * each time, which tells one that is busy from one that is dead. */
 static const struct step {
 	int (*run)(struct rank *rank);
-	uint32_t patience_seconds; /* for the other ranks to finish it */
+	uint32_t patience_seconds; /* for the other ranks to finish it; 0 means the launch's */
 } steps[] = {
-	{open_store, 60},   {look_at_host, 60},   {make_plan, 60},
-	{take_targets, 60}, {start_daemons, 900}, /* recovery after a power cut reads what was not
-						     sealed */
-	{start_mount, 90},
+	{open_store, 60},   {look_at_host, 60}, {make_plan, 60},   {take_targets, 60},
+	{start_daemons, 0}, {await_daemons, 0}, {start_mount, 90}, {share_views, 60},
 };
 
 static int pause_rank(void *supervisor, int milliseconds)
@@ -212,57 +189,44 @@ static int pause_rank(void *supervisor, int milliseconds)
 	return supervisor_step(supervisor, -1, milliseconds);
 }
 
-static void report_failure(const struct rank *rank, const char *cause, bool is_about_host)
+/* Returns 0 on all ranks, or on all an error with a failure(). */
+static int take_step(struct rank *rank, const struct step *step, bool *is_about_host)
 {
-	const struct launch *launch = rank->launch;
-	char escaped[4 * KIB], where[ADDRESS_HOST_MAX + 8] = "";
+	uint32_t patience_seconds =
+		step->patience_seconds ? step->patience_seconds : rank->launch->patience_seconds;
+	char cause[CAUSE_BYTES_MAX];
+	int own_error, error;
 
-	if (is_about_host && (launch->has_remote_clients || !launch->reports))
-		snprintf(where, sizeof(where), "on %s: ", rank->view.host);
-	if (launch->reports)
-		printf(LAUNCH_FAILED "%s%s\n", where, text_escape(cause, escaped, sizeof(escaped)));
-	else
-		command_say("%s%s", where, cause);
-}
+	do {
+		own_error = step->run(rank);
+		snprintf(cause, sizeof(cause), "%s", failure_text(own_error));
+		error = team_agree(&rank->team, own_error, patience_seconds);
+	} while (error == -EINPROGRESS);
 
-static void report_success(const struct rank *rank)
-{
-	char escaped[PATH_MAX];
+	bool has_failed = own_error && own_error != -EINPROGRESS;
 
-	if (rank->launch->reports)
-		puts(LAUNCH_READY);
-	else
-		printf("weftd: serving %u of the %u targets of %s\n", rank->plan.start_count,
-		       rank->launch->store.target_count,
-		       text_escape(rank->launch->store.path, escaped, sizeof(escaped)));
+	*is_about_host = has_failed && step->run != make_plan;
+	return has_failed ? failure(own_error, "%s", cause) : error;
 }
 
 static int start(struct rank *rank)
 {
-	char cause[2 * KIB] = "";
-	bool is_about_host = true;
+	char cause[CAUSE_BYTES_MAX];
+	bool is_about_host = false;
 	int error = 0;
 
-	for (size_t i = 0; !error && i < ARRAY_LENGTH(steps); i++) {
-		int own_error = steps[i].run(rank);
-
-		snprintf(cause, sizeof(cause), "%s", failure_text(own_error));
-		is_about_host = steps[i].run != make_plan;
-		error = team_agree(&rank->team, own_error, steps[i].patience_seconds);
-		if (!own_error)
-			snprintf(cause, sizeof(cause), "%s", failure_text(error));
-	}
+	for (size_t i = 0; !error && i < ARRAY_LENGTH(steps); i++)
+		error = take_step(rank, &steps[i], &is_about_host);
+	snprintf(cause, sizeof(cause), "%s", failure_text(error));
 	/* Children stop before MPI ends, since a rank that exits with an error ends the others. */
-	if (error) {
-		supervisor_stop(&rank->supervisor);
-		supervisor_run(&rank->supervisor);
-	}
+	if (error)
+		readiness_abandon(&rank->supervisor);
 	if (error && rank->team.speaks)
-		report_failure(rank, cause, is_about_host);
+		report_failure(rank->launch, is_about_host ? rank->view.host : NULL, cause);
 	fflush(stdout);
 	team_leave(&rank->team);
 	if (!error && rank->team.rank == 0)
-		report_success(rank);
+		report_success(rank->launch, &rank->plan, rank->views, rank->team.size);
 	fflush(stdout);
 	return error;
 }

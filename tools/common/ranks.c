@@ -24,7 +24,7 @@
 struct command {
 	struct mpirun mpirun;
 	char weftd[PATH_MAX];
-	char mapping[32];
+	char mapping[32], wait[16];
 	char targets[TARGETS_MAX * sizeof(",1023")];
 	char *hosts;
 };
@@ -85,7 +85,7 @@ static int compose(struct command *command, const struct survey *survey, const s
 	int error = mpirun_init(mpirun, is_local ? "lo" : site->interface);
 
 	if (!error)
-		error = program_find_own("weftd", "../server/launch/weftd", command->weftd);
+		error = site_find_weftd(command->weftd);
 	if (error)
 		return error;
 	command->hosts = hosts_join(&site->hosts, 0, site->hosts.count, ',');
@@ -95,6 +95,8 @@ static int compose(struct command *command, const struct survey *survey, const s
 	add_mpirun_words(command, site, is_local);
 	mpirun_add(mpirun, command->weftd, survey->store->path, "--report", "--only",
 		   command->targets, NULL);
+	snprintf(command->wait, sizeof(command->wait), "%u", site->patience_ms / 1000);
+	mpirun_add(mpirun, "--wait", command->wait, NULL);
 	if (!is_local)
 		mpirun_add(mpirun, "--remote-clients", NULL);
 	if (site->interface)
@@ -119,18 +121,20 @@ static int open_mpirun_log(const struct store *store, const struct command *comm
 }
 
 /* Returns -ENOMSG if the output ends with no report. */
-static int read_report(FILE *output)
+static int read_report(FILE *output, char warning[RANKS_WARNING_MAX])
 {
 	char line[8 * KIB];
 
 	while (!interrupted && fgets(line, sizeof(line), output)) {
-		const char *cause = strstr(line, LAUNCH_FAILED);
+		char *failed = strstr(line, LAUNCH_FAILED), *ready = strstr(line, LAUNCH_READY);
 
-		if (cause)
-			return failure(-EIO, "%s",
-				       text_trim((char *)cause + strlen(LAUNCH_FAILED)));
-		if (strstr(line, LAUNCH_READY))
+		if (failed)
+			return failure(-EIO, "%s", text_trim(failed + strlen(LAUNCH_FAILED)));
+		if (ready) {
+			snprintf(warning, RANKS_WARNING_MAX, "%s",
+				 text_trim(ready + strlen(LAUNCH_READY)));
 			return 0;
+		}
 	}
 	return interrupted ? failure(-EINTR, "interrupted; nothing was started") : -ENOMSG;
 }
@@ -141,7 +145,8 @@ void ranks_end(const struct store *store, pid_t mpirun)
 	mpirun_end(mpirun, END_PATIENCE_MS);
 }
 
-static pid_t run(const struct store *store, const struct command *command, int log)
+static pid_t run(const struct store *store, const struct command *command, int log,
+		 char warning[RANKS_WARNING_MAX])
 {
 	int ends[2], status;
 
@@ -152,12 +157,14 @@ static pid_t run(const struct store *store, const struct command *command, int l
 	close(ends[1]);
 	if (pid > 0) {
 		roster_add(store, ROLE_MPIRUN, pid);
-		int error = read_report(output);
+		int error = read_report(output, warning);
 		/* Ranks that failed together are already leaving. */
-		if (error == -EIO && process_wait(pid, END_PATIENCE_MS, &status))
+		if (error == -EIO && process_wait(pid, END_PATIENCE_MS, &status)) {
 			roster_remove(store, pid);
-		else if (error)
+			process_kill_session(pid); /* the daemon of a rank that died */
+		} else if (error) {
 			ranks_end(store, pid);
+		}
 		pid = error ? error : pid;
 	}
 	if (output)
@@ -165,7 +172,8 @@ static pid_t run(const struct store *store, const struct command *command, int l
 	return pid;
 }
 
-pid_t ranks_launch(const struct survey *survey, const struct start *start)
+pid_t ranks_launch(const struct survey *survey, const struct start *start,
+		   char warning[RANKS_WARNING_MAX])
 {
 	struct command command;
 	char complaint[MPIRUN_COMPLAINT_MAX] = "";
@@ -179,7 +187,7 @@ pid_t ranks_launch(const struct survey *survey, const struct start *start)
 	for (int tries = 0; pid == -ENOMSG && mpirun_deserves_try(tries, complaint); tries++) {
 		off_t offset = log ? lseek(log, 0, SEEK_END) : 0;
 
-		pid = run(survey->store, &command, log);
+		pid = run(survey->store, &command, log, warning);
 		if (log)
 			mpirun_complaint(log, offset, complaint);
 	}
@@ -191,6 +199,6 @@ pid_t ranks_launch(const struct survey *survey, const struct start *start)
 		return failure(
 			-EIO,
 			"mpirun ended before the ranks were ready: %s (see %s/logs/mpirun.log)",
-			complaint[0] ? complaint : "it gave no reason", survey->store->path);
+			complaint[0] ? complaint : "a rank may have died", survey->store->path);
 	return pid;
 }
