@@ -1,5 +1,4 @@
-/* The handlers of FUSE requests, by the file that holds them. Each file adds its own to the table.
- */
+/* The handlers of FUSE requests, by the file that holds them. Each adds its own to the table. */
 #pragma once
 
 #include "client_lib/files/file.h"

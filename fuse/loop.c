@@ -205,8 +205,7 @@ static void *work(void *unused)
 	return NULL;
 }
 
-/* A thread that drops pages waits for their reads and writes, so those must be served to the end.
- */
+/* A thread that drops pages waits for their reads and writes, so those are served to the end. */
 static void await_stop(int stop_fd)
 {
 	struct pollfd watched[] = {{stop_fd, POLLIN}, {crew.stopped_fd, POLLIN}};

@@ -7,6 +7,5 @@
  * requests under way. Returns 0 or a negative errno. */
 MUST_CHECK int loop_serve(int stop_fd);
 
-/* Waits briefly for the RELEASE requests that are being served. Returns whether any were of late.
- */
+/* Waits briefly for the RELEASE requests being served. Returns whether any were of late. */
 bool loop_await_releases(void);

@@ -95,9 +95,9 @@ static void open_log(bool foreground)
  * file. On a full disk the file stays empty, which still tells of the loss. */
 static void record_unflushed(const char *mount_path, int error)
 {
-	char host[ADDRESS_HOST_MAX], path[PATH_MAX];
+	char path[PATH_MAX];
 
-	if (path_format(path, "%s/run/unflushed.%s", mount.client->store->path, this_host(host)))
+	if (roster_unflushed_path(mount.client->store, path) != 0)
 		return;
 
 	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0644);
@@ -166,7 +166,7 @@ int main(int argc, char **argv)
 	const char *list = NULL, *foreground = NULL, *ignored = NULL;
 	const struct flag flags[] = {
 		{"options", 'o', "LIST", "any of timeout=SECONDS, cache=SECONDS, ro, allow_other",
-		 &list},
+		 &list, .joins = true},
 		{"foreground", 'f', NULL, "stay in the foreground, and log to standard error too",
 		 &foreground},
 		/* mount(8) may pass these on. */

@@ -13,8 +13,7 @@ struct asked {
 
 struct asked nodes_ask(void);
 
-/* Caches an inode that was fetched. Returns for how many seconds it holds, or -1 if it is outdated.
- */
+/* Caches a fetched inode. Returns for how many seconds it holds, or -1 if it is outdated. */
 double nodes_store(const struct inode *inode, struct asked asked);
 
 /* Likewise for one that the request changed. */
@@ -44,8 +43,7 @@ void nodes_note_shown(const struct inode *inode);
 bool nodes_has_attributes_of(const struct inode *inode);
 bool nodes_has_pages_of(const struct inode *inode);
 
-/* These say so. Call them only once the kernel has dropped the older ones: other threads go by it.
- */
+/* These say so. Other threads go by it, so the kernel must have dropped the older ones. */
 void nodes_note_attributes(const struct inode *inode);
 void nodes_note_pages(uint64_t number, struct version version);
 

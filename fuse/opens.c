@@ -123,8 +123,7 @@ static uint32_t access_of(const struct fuse_file_info *info)
  * enough unless another handle can read them meanwhile. */
 static bool catch_up(struct handle *handle)
 {
-	/* Taken after the handle was counted, so a direct write is either in it or drops the pages.
-	 */
+	/* The handle has been counted, so a direct write is either in this or drops the pages. */
 	struct inode inode = open_inode_view(handle->file->inode);
 
 	handle->opened = version_of(&inode);

@@ -53,6 +53,9 @@ int session_mount(const char *path, const struct mount_options *options)
 /* Also fails for earlier writes, since no close(2) will come to be told of them. */
 static int publish(struct open_inode *file)
 {
+	if (open_inode_check(file) != 0)
+		return file->writes != file->reported_writes ? -EIO : 0;
+
 	int error = writes_publish(file);
 
 	for (struct weft_file *handle = file->handles; handle && !error; handle = handle->next)
@@ -70,7 +73,7 @@ static int publish_open_files(void)
 	for (struct open_inode **file = files; files && *file; file++) {
 		/* One wait for a daemon that is away is enough. */
 		bool worth_trying = !error || clock_ms() < deadline_ms;
-		int result = worth_trying && open_inode_check(*file) == 0 ? publish(*file) : 0;
+		int result = worth_trying ? publish(*file) : 0;
 
 		error = error ? error : result;
 		open_inode_put(*file);

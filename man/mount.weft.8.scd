@@ -24,7 +24,7 @@ mount. The process then delivers the writes that it still holds, and exits.
 # OPTIONS
 
 *-o*, *--options* _LIST_
-	Any of the mount options below, with commas between. Give it once.
+	Any of the mount options below, with commas between. It may be repeated.
 
 *-f*, *--foreground*
 	Stay in the foreground, and log to standard error too.

@@ -114,6 +114,16 @@ static const struct flag *flag_for_code(const struct table *table, int code)
 	return NULL;
 }
 
+/* The result lasts as long as the program, as its arguments do. */
+static const char *join(const char *list, const char *more)
+{
+	char *joined;
+
+	if (asprintf(&joined, "%s,%s", list, more) < 0)
+		exit(command_finish(-ENOMEM));
+	return joined;
+}
+
 /* word is the element of argv in which getopt_long() found code. */
 static void take_flag(const struct table *table, int code, const char *word)
 {
@@ -128,7 +138,10 @@ static void take_flag(const struct table *table, int code, const char *word)
 		command_misused("'%s' needs a value: %s", word, flag->argument);
 	if (code == '?')
 		command_misused("'--%s' takes no value", flag->name);
-	*flag->value = flag->argument ? optarg : "";
+	if (flag->joins && *flag->value)
+		*flag->value = join(*flag->value, optarg);
+	else
+		*flag->value = flag->argument ? optarg : "";
 }
 
 /* Moves the operands to argv[1] onwards, and returns how many there are. */

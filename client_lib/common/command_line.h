@@ -13,6 +13,7 @@ struct flag {
 	const char *argument; /* such as "SIZE"; NULL if it takes none */
 	const char *help;     /* NULL hides the flag */
 	const char **value;   /* set if the flag is given: to its argument, or else to "" */
+	bool joins; /* if given again, it adds to a list with commas; else the last wins */
 };
 
 struct command_line {

@@ -175,3 +175,10 @@ bool roster_find_other_host(const struct store *store, unsigned roles, char host
 	}
 	return found;
 }
+
+int roster_unflushed_path(const struct store *store, char path[PATH_MAX])
+{
+	char host[ADDRESS_HOST_MAX];
+
+	return path_format(path, "%s/run/unflushed.%s", store->path, this_host(host));
+}

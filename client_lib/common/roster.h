@@ -30,3 +30,6 @@ bool roster_wait(const struct store *store, unsigned roles, uint32_t patience_ms
 /* Whether a process in these roles is listed for another host; it may have died since. Stores one
  * such host, unless host is NULL. */
 bool roster_find_other_host(const struct store *store, unsigned roles, char host[ADDRESS_HOST_MAX]);
+
+/* The file in which this host's mounts say what they could not flush as they ended. */
+MUST_CHECK int roster_unflushed_path(const struct store *store, char path[PATH_MAX]);

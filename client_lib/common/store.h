@@ -51,7 +51,7 @@ MUST_CHECK int store_read_formatted(const struct store *store, uint32_t target,
 MUST_CHECK int store_write_formatted(const struct store *store, uint32_t target, const char *host);
 
 /* A first start that was cut short may leave a target's folder on one host, and the next start make
- * the real one on another. A mark made before formatting, and kept in the record, tells them apart.
- */
+ * the real one on another. A mark made before formatting, and kept in the record, tells them
+ * apart. */
 MUST_CHECK int store_mark_folder(const struct store *store, uint32_t target);
 bool store_folder_is_stray(const struct store *store, uint32_t target);

@@ -1,5 +1,4 @@
-/* The keeper's rounds. It never waits long for one daemon, since the others' leases must not lapse.
- */
+/* The keeper's rounds. It never waits long for one daemon, or the others' leases would lapse. */
 #include "client_lib/files/keeper.h"
 
 #include "client_lib/common/clock.h"

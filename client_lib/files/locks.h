@@ -1,5 +1,4 @@
-/* A client's locks. It remembers what it holds, in order to reclaim that from a restarted daemon.
- */
+/* A client's locks. It remembers what it holds, to reclaim that from a restarted daemon. */
 #pragma once
 
 #include "client_lib/files/file.h"

@@ -34,6 +34,7 @@ static struct open_inode *open_inode_new(struct weft *client, const struct node_
 	unsynced_recall(file);
 	pthread_mutex_init(&file->mutex, NULL);
 	pthread_mutex_init(&file->home_mutex, NULL);
+	pthread_mutex_init(&file->report_mutex, NULL);
 	write_behind_init(&file->write_behind);
 	return file;
 }
@@ -43,6 +44,7 @@ static void open_inode_free(struct open_inode *file)
 	write_behind_fini(file);
 	lock_set_fini(&file->locks);
 	lock_set_fini(&file->unwanted);
+	pthread_mutex_destroy(&file->report_mutex);
 	pthread_mutex_destroy(&file->home_mutex);
 	pthread_mutex_destroy(&file->mutex);
 	free(file);

@@ -15,7 +15,7 @@ struct object_state {
 	uint64_t allocated_bytes;
 };
 
-/* The mutexes are taken in the order write_behind.mutex, home_mutex, mutex. */
+/* The mutexes are taken in the order write_behind.mutex, home_mutex, report_mutex, mutex. */
 struct open_inode {
 	struct weft *client;
 	uint64_t number;
@@ -44,6 +44,8 @@ struct open_inode {
 	struct lock_set locks;
 	struct lock_set unwanted; /* that the home may hold although they were not to be */
 	atomic_bool has_written;  /* the layout must stay */
+
+	pthread_mutex_t report_mutex; /* held while the home is told of writes */
 
 	struct write_behind write_behind;
 	struct object_state objects[]; /* under mutex */

@@ -116,13 +116,20 @@ static uint64_t fill_report(struct open_inode *file, struct report_request *repo
 	return writes;
 }
 
-/* Makes a request with a report in it that covers this count of writes. */
-static int deliver(struct open_inode *file, struct request request, uint64_t writes,
-		   struct node_reply *node)
+/* Fills in the report, which lies in the request, and sends that if it has anything to say. */
+static int deliver_in_turn(struct open_inode *file, struct request *request,
+			   struct report_request *report, struct node_reply *node)
 {
+	uint64_t writes = fill_report(file, report);
+	bool has_news = report->wrote || report->durable || report->append_owner;
 	union reply reply;
-	int error = call_home(file->client, request, &reply);
+	int error = open_inode_check(file);
 
+	if (error || (!has_news && request->operation == OP_REPORT))
+		return error;
+	error = call_home(file->client, *request, &reply);
+	if (error == -ESTALE && has_news)
+		return failure(-EIO, "the file was lost in a power cut");
 	if (error)
 		return error;
 	*node = reply.node;
@@ -130,31 +137,36 @@ static int deliver(struct open_inode *file, struct request request, uint64_t wri
 	pthread_mutex_lock(&file->mutex);
 	file->reported_writes = MAX(file->reported_writes, writes);
 	pthread_mutex_unlock(&file->mutex);
-	return open_inode_check(file);
+	return has_news ? open_inode_check(file) : 0;
 }
 
-static int report(struct open_inode *file, struct report_request request)
+/* A second report of the same writes would undo a change of the file's times that rode with the
+ * first. So they take turns. */
+static int deliver(struct open_inode *file, struct request *request, struct report_request *report,
+		   struct node_reply *node)
 {
-	uint64_t writes = fill_report(file, &request);
-	int error = open_inode_check(file);
+	int error = wait_for_mutex(file->client, &file->report_mutex);
 
-	if (error || (!request.wrote && !request.durable && !request.append_owner))
+	if (error)
 		return error;
-	error = deliver(file, (struct request){OP_REPORT, file->number, .report = request}, writes,
-			&(struct node_reply){0});
-	return error == -ESTALE ? failure(-EIO, "the file was lost in a power cut") : error;
+	error = deliver_in_turn(file, request, report, node);
+	pthread_mutex_unlock(&file->report_mutex);
+	return error;
+}
+
+static int report(struct open_inode *file, struct report_request fields)
+{
+	struct request request = {OP_REPORT, file->number, .report = fields};
+
+	return deliver(file, &request, &request.report, &(struct node_reply){0});
 }
 
 int writes_report_and_set(struct open_inode *file, struct set_inode_request set,
 			  struct node_reply *reply)
 {
-	uint64_t writes = fill_report(file, &set.report);
-	int error = open_inode_check(file);
+	struct request request = {OP_SET_INODE, file->number, .set_inode = set};
 
-	set.has_report = set.report.wrote;
-	return error ? error
-		     : deliver(file, (struct request){OP_SET_INODE, file->number, .set_inode = set},
-			       writes, reply);
+	return deliver(file, &request, &request.set_inode.report, reply);
 }
 
 int writes_publish(struct open_inode *file)

@@ -1,5 +1,4 @@
-/* Read-ahead, for the mount: while a handle reads in order, the pieces that follow are asked for.
- */
+/* Read-ahead, for the mount: while a handle reads in order, the next pieces are asked for. */
 #pragma once
 
 #include "layout/base.h"

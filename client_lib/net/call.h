@@ -10,6 +10,9 @@ enum call_state {
 	CALL_DONE,
 };
 
+/* Is asked while a request is sent. Returns 0, an error, or STATUS_LATER to wait for the home. */
+typedef int call_guard(void *context);
+
 /* Must not be moved after call_init(). One thread at a time may use it. */
 struct call {
 	struct weft *client;
@@ -19,11 +22,9 @@ struct call {
 	/* May be set after call_init() */
 	struct call *next; /* among those that run together */
 	struct flow *flow; /* the data of a read or a write */
-	int (*guard)(
-		void *context); /* while it is sent: 0, an error, or STATUS_LATER for the home */
+	call_guard *guard;
 	void *guard_context;
-	uint32_t patience_ms; /* if not 0: fail quietly if the daemon is not there within this time
-			       */
+	uint32_t patience_ms; /* if not 0: fail quietly after this long without the daemon */
 	bool interruptible;   /* any signal ends the wait */
 
 	enum call_state state;

@@ -1,6 +1,5 @@
 /* One object's share of a range of a file pattern, found strip by strip. The other objects' bytes
- * are jumped over, not visited. Client and daemon both use it, and so agree on the payload. Pure.
- */
+ * are jumped over, not visited. Client and daemon use it, and so agree on the payload. Pure. */
 #pragma once
 
 #include "layout/datatype/pattern.h"

@@ -42,6 +42,11 @@ bool codec_has_more(const struct codec *codec)
 	return !codec->error && codec->position < codec->limit;
 }
 
+bool codec_has_tail(const struct codec *codec, bool wanted)
+{
+	return codec->decoding ? codec_has_more(codec) : wanted;
+}
+
 void codec_require(struct codec *codec, bool condition)
 {
 	if (!condition && !codec->error)

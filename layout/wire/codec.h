@@ -38,6 +38,9 @@ struct blob codec_output(const struct codec *codec);
 /* Whether a decoder has input left and has not failed. */
 bool codec_has_more(const struct codec *codec);
 
+/* Whether optional fields at the end are there: an encoder has them if they are wanted. */
+bool codec_has_tail(const struct codec *codec, bool wanted);
+
 /* Fails the codec unless a field has a value that it may have. */
 void codec_require(struct codec *codec, bool condition);
 

@@ -159,8 +159,7 @@ static void request_set_inode(struct codec *codec, struct set_inode_request *set
 	codec_u64(codec, &set->size);
 	codec_require(codec, set->size <= FILE_BYTES_MAX);
 	codec_policy(codec, &set->policy);
-	codec_bool(codec, &set->has_report);
-	if (set->has_report)
+	if (codec_has_tail(codec, set->report.wrote))
 		request_report(codec, &set->report);
 }
 
@@ -323,6 +322,8 @@ static void reply_node(struct codec *codec, struct node_reply *node)
 	codec_optional_inode(codec, &node->has_inode, &node->inode);
 	codec_optional_inode(codec, &node->has_directory, &node->directory);
 	reply_lease(codec, &node->lease);
+	if (!codec_has_tail(codec, node->claim.promised_us > 0))
+		return;
 	codec_u32(codec, &node->claim.promised_us);
 	codec_u64(codec, &node->claim.first_sequence);
 }

@@ -240,8 +240,7 @@ struct set_inode_request {
 	struct moment modified;
 	uint64_t size;
 	struct layout_policy policy;
-	bool has_report; /* of earlier writes, which is taken first */
-	struct report_request report;
+	struct report_request report; /* is taken first, if it says that the client wrote */
 };
 
 enum xattr_mode {

@@ -1,5 +1,4 @@
-/* Object files that the database does not know. Functions wait, and return 0 or a negative errno.
- */
+/* Object files unknown to the database. Functions wait, and return 0 or a negative errno. */
 #pragma once
 
 #include "server/check/page.h"

@@ -48,8 +48,7 @@ int handle_lock(struct call *call)
 		return -EBUSY;
 	if (!file || !open_file_has_client(file, call->session))
 		return -ESTALE;
-	/* After a power cut too, the next daemon must wait for this client before it grants locks.
-	 */
+	/* After a power cut too, the next daemon must grant no lock before this client is back. */
 	if (!call->session->record_synced) {
 		db_sync();
 		call->session->record_synced = true;

@@ -36,8 +36,7 @@ MUST_CHECK int opens_add(struct session *session, uint64_t id, uint64_t inode, u
 /* Closes the handles of a client that did not do so itself. */
 void opens_drop_session(struct session *session);
 
-/* Returns 0 if a grant on one of this target's files still holds, or else -EACCES or STATUS_LATER.
- */
+/* Returns 0 if a grant on one of this target's files still holds, -EACCES, or STATUS_LATER. */
 MUST_CHECK int opens_check_grant(struct grant grant);
 
 handler handle_open;

@@ -76,7 +76,7 @@ int handle_set_inode(struct call *call)
 
 	int error = inode_get_unheld(call, &inode);
 
-	if (!error && set->has_report)
+	if (!error && set->report.wrote)
 		size_take_report(&inode, &set->report);
 	plan_init(&plan);
 	if (!error && (set->fields & (FIELD_LAYOUT | FIELD_LOCAL)))

@@ -107,8 +107,7 @@ static bool doom(uint64_t number, struct orphan *orphan)
 	return orphan->doomed;
 }
 
-/* Until a lease has passed, a client may still be writing to a file that it does not know is lost.
- */
+/* For a lease, a client may still be writing to a file that it does not know is lost. */
 static bool is_too_early_for(const struct orphan *orphan)
 {
 	return orphan->count > 1 && clock_ms() - self.started_ms < self.store->lease_seconds * 1000;

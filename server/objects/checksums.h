@@ -9,9 +9,9 @@
 
 #define CHUNK_BLOCKS 256
 #define ALL_BLOCKS UINT64_MAX
-#define CHECKSUM_LOST                                                              \
-	UINT32_MAX /* of a block that was lost with its target; no hole matches it \
-		    */
+
+/* Of a block that was lost with its target; no hole matches it. */
+#define CHECKSUM_LOST UINT32_MAX
 
 uint32_t checksum_of(const uint8_t block[BLOCK_BYTES]);
 

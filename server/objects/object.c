@@ -129,10 +129,12 @@ void object_lock(struct object *object)
 
 /* Recovery must not take a damaged object's checksums from its file, or it would bless the damage.
  * So they are stored with every change, as if sealed; at worst a crash then adds to the damage. */
-static void bind_checksums(struct object *object)
+void object_bind_if_damaged(struct object *object)
 {
 	struct object_record *record = &object->record;
 
+	if (!record->damaged || !object->dirty || object_needs_recovery(object))
+		return;
 	record->sealed_length = record->length;
 	record->tail_checksum = checksum_of_tail(object);
 	record->unsealed_zones = 0;
@@ -141,8 +143,7 @@ static void bind_checksums(struct object *object)
 
 void object_unlock(struct object *object)
 {
-	if (object->record.damaged && object->dirty && !object_needs_recovery(object))
-		bind_checksums(object);
+	object_bind_if_damaged(object);
 	gate_leave(&object->gate);
 }
 

@@ -59,6 +59,9 @@ bool object_needs_recovery(const struct object *object);
 void object_lock(struct object *object);
 void object_unlock(struct object *object);
 
+/* Commits a damaged object's checksums so that they hold across a crash. Unlocking does it too. */
+void object_bind_if_damaged(struct object *object);
+
 /* Commits the record and the checksums. */
 void object_save(struct object *object);
 

@@ -130,8 +130,7 @@ int sealer_seal_all(void)
 
 		backlog_rescan(&backlog);
 		error = seal_round(UINT64_MAX);
-		/* A scan that was under way may have had nothing left, but then the next is whole.
-		 */
+		/* A scan under way may have had nothing left, but then the next is whole. */
 		fruitless = totals.unsealed_objects < before ? 0 : fruitless + 1;
 		if (!error && fruitless == 2)
 			error = -EIO;

@@ -67,6 +67,7 @@ static int move_runs_apart(const struct sieve *sieve, uint8_t *packed)
 {
 	int error = 0;
 
+	object_bind_if_damaged(sieve->object);
 	for (size_t i = 0; i < sieve->group_count; i++) {
 		const struct runs *group = &sieve->groups[i];
 
@@ -77,6 +78,7 @@ static int move_runs_apart(const struct sieve *sieve, uint8_t *packed)
 			error = move_window(sieve, (struct window){&run, 1, low, low + run.bytes,
 								   packed, run.bytes});
 			packed += run.bytes;
+			fiber_pace();
 		}
 	}
 	return error;

@@ -19,6 +19,7 @@ struct journal_entry {
 	struct blob batch;
 };
 
+static int fd = -1;  /* kept open, so that NFS writes the map back when the daemon dies */
 static uint8_t *map; /* NULL if there is no journal, so that each batch goes to RocksDB */
 static size_t used_bytes;
 static uint64_t filling;
@@ -51,7 +52,7 @@ static void replay_entries(struct blob contents, uint64_t id, void (*replay)(str
 	}
 }
 
-static int replay_file(int fd, uint64_t id, void (*replay)(struct blob batch))
+static int replay_file(uint64_t id, void (*replay)(struct blob batch))
 {
 	uint8_t *contents = allocate(JOURNAL_BYTES);
 	ssize_t bytes = pread(fd, contents, JOURNAL_BYTES, 0);
@@ -63,8 +64,9 @@ static int replay_file(int fd, uint64_t id, void (*replay)(struct blob batch))
 	return error;
 }
 
-/* The blocks are set aside first: a write to a map cannot fail with ENOSPC. */
-static void map_file(int fd)
+/* The blocks are set aside first, since a write to a map that finds no room ends in SIGBUS. A file
+ * system that copies on write may still do that; the successor then gives up the ballast. */
+static void map_file(void)
 {
 	int error = posix_fallocate(fd, 0, JOURNAL_BYTES);
 
@@ -79,15 +81,13 @@ static void map_file(int fd)
 
 int journal_open(uint64_t id, void (*replay)(struct blob batch))
 {
-	int fd = openat(self.folder_fd, JOURNAL_PATH, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-
+	fd = openat(self.folder_fd, JOURNAL_PATH, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return path_failure("open the journal in", self.path);
 
-	int error = replay_file(fd, id, replay);
+	int error = replay_file(id, replay);
 	if (!error)
-		map_file(fd);
-	close(fd);
+		map_file();
 	used_bytes = JOURNAL_BYTES;
 	return error;
 }
@@ -96,7 +96,10 @@ void journal_close(void)
 {
 	if (map)
 		munmap(map, JOURNAL_BYTES);
+	if (fd >= 0)
+		close(fd);
 	map = NULL;
+	fd = -1;
 }
 
 bool journal_add(struct blob batch)

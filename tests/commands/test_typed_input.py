@@ -45,6 +45,16 @@ def test_every_mount_option_is_in_the_manual():
     assert "timeout" in options and [name for name in options if f"*{name}*" not in page] == []
 
 
+def test_repeated_mount_options_add_up(cluster):
+    point = cluster.path / "twice"
+    point.mkdir()
+    cluster.run("mount.weft", "-o", "ro", "-o", "cache=0", cluster.store, point)
+    try:
+        assert os.statvfs(point).f_flag & os.ST_RDONLY
+    finally:
+        cluster.unmount(point)
+
+
 def test_every_page_that_the_manual_refers_to_exists():
     text = "".join(page.read_text() for page in SOURCE.glob("man/*.scd"))
     references = set(re.findall(r"\*([\w.-]*weft[\w.-]*)\*\((\d)\)", text))

@@ -227,3 +227,27 @@ def test_an_mpi_read_of_a_flipped_byte_fails_on_every_path(new_cluster):
                                 f"hint:romio_pvfs2_{way}_read=enable", check=False)
 
         assert result.returncode != 0 and "MPI_ERR_IO" in result.stdout + result.stderr
+
+
+def regions_beside(lost):
+    """8 bytes of every other block of the damaged strip: near enough to share a window."""
+    return [(block * BLOCK + 5, 8) for block in blocks_of_strips(1) if (block - lost) % 2]
+
+
+def test_a_bad_block_between_the_runs_of_a_request_fails_none_and_stays_bad(harmable):
+    damaged = harmed_file(harmable, flip_a_byte)
+    regions = regions_beside(*damaged.lost)
+    buffer = ctypes.create_string_buffer(8 * len(regions))
+    lists = (array(Iovec, [(ctypes.addressof(buffer), len(buffer))]), 1, array(Region, regions),
+             len(regions))
+    expected = bytearray(DATA)
+    for offset, count in regions:
+        expected[offset:offset + count] = b"x" * count
+
+    with opened(damaged) as file:
+        weft.read_list(file, *lists)
+        assert bytes(buffer) == b"".join(DATA[offset:][:count] for offset, count in regions)
+        ctypes.memset(buffer, ord("x"), len(buffer))
+        weft.write_list(file, *lists)
+
+    assert lost_blocks(damaged, expected) == damaged.lost

@@ -1,6 +1,6 @@
 /* Sends a daemon reads and writes that the library never would, and prints how each is answered.
- * The file must have one object. The last six are well formed, and write 8 bytes at 16, 24 and 32.
- */
+ * The file must have one object. The last six are well formed, and write 8 bytes at 16, 24
+ * and 32. */
 #include "client_lib/files/file.h"
 #include "client_lib/net/call.h"
 #include "client_lib/net/flow.h"

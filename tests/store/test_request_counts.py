@@ -8,6 +8,7 @@ import os
 import pytest
 
 from harness.cluster import Cluster
+from harness.waiting import wait_until
 
 FILES = 500
 SLACK = 0.05
@@ -58,11 +59,35 @@ def elsewhere(quiet, directory):
     return quiet[0].seen_from(quiet[1], directory)
 
 
-def test_a_create_is_a_lookup_and_one_request(cluster, elsewhere):
+def test_a_create_is_at_most_a_lookup_and_one_request(cluster, elsewhere):
     with closing_later() as close, cluster.counting() as counts:
         make_files(elsewhere, 0, close)
 
     assert 1 <= counts.requests / FILES <= 2 + SLACK
+
+
+def test_quick_creates_in_a_directory_of_ones_own_need_no_lookups(cluster):
+    def a_burst_saves_them():
+        directory = cluster.new_directory()
+        with closing_later() as close, cluster.counting() as counts:
+            make_files(directory, 0, close)
+        return counts.requests / FILES < 1.5
+
+    # A claim lapses in a pause, so a busy machine may need several tries.
+    wait_until(a_burst_saves_them, "a burst of creates to take one request each")
+
+
+def test_a_report_rides_on_a_change_of_attributes(cluster, elsewhere):
+    with closing_later() as close, cluster.counting() as counts:
+        def set_times_and_close(descriptor):
+            os.utime(descriptor, (1, 2))
+            close(descriptor)
+
+        make_files(elsewhere, 3901, set_times_and_close)
+
+    assert counts.requests / FILES <= 4 + SLACK
+    status = (cluster.mount / elsewhere.name / "0").stat()
+    assert (status.st_size, status.st_mtime) == (3901, 2)
 
 
 def test_a_small_file_adds_one_write_and_one_report(cluster, elsewhere):

@@ -168,7 +168,7 @@ int command_up(int argc, char **argv)
 		{"hostfile", 0, "FILE", "run on the hosts in this file", &up.hostfile},
 		{"interface", 0, "NAME", "use this network interface", &up.start.site.interface},
 		{"options", 'o', "LIST", "options for the mounts, such as ro,cache=0",
-		 &up.start.mount_options},
+		 &up.start.mount_options, .joins = true},
 		SITE_WAIT_FLAG(wait),
 		{0},
 	};

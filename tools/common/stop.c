@@ -108,8 +108,8 @@ static int take_unflushed(const char *path)
 static int end_mounts(struct survey *survey)
 {
 	const struct store *store = survey->store;
-	char host[ADDRESS_HOST_MAX], unflushed[PATH_MAX];
-	int error = path_format(unflushed, "%s/run/unflushed.%s", store->path, this_host(host));
+	char unflushed[PATH_MAX];
+	int error = roster_unflushed_path(store, unflushed);
 
 	/* What is there already is from mounts that ended earlier. */
 	if (!error)

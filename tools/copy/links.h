@@ -1,5 +1,4 @@
-/* Files with several names. The first name is copied, and the others are linked to it at the end.
- */
+/* Files with several names. The first is copied, and the others are linked to it at the end. */
 #pragma once
 
 #include "tools/copy/copy.h"

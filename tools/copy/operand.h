@@ -13,8 +13,8 @@ struct operand {
 	struct facts facts;
 };
 
-/* A path on a mount is served by the library if the store's key can be read, and else by the mount.
- */
+/* A path on a mount is served by the library if the store's key can be read, or else by the
+ * mount. */
 MUST_CHECK int operand_find(const char *typed, bool follows, bool writes, struct operand *operand);
 
 /* Whether a path on a volume is outer or lies beneath it. */

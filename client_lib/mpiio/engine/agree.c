@@ -34,14 +34,15 @@ static void reduce(const struct file *file, const int64_t *own, int64_t *all)
 {
 	double started_seconds = PMPI_Wtime();
 	MPI_Request request;
-	int done;
+	int done = false;
 
 	PMPI_Iallreduce(own, all, FIELD_COUNT, MPI_INT64_T, MPI_MAX, file->comm, &request);
-	while (PMPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done) {
+	while (!done) {
 		double waited_us = (PMPI_Wtime() - started_seconds) * 1e6;
 
 		if (waited_us > SPIN_US)
 			usleep((useconds_t)MIN(waited_us / 32, NAP_US_MAX));
+		PMPI_Test(&request, &done, MPI_STATUS_IGNORE);
 	}
 }
 

@@ -43,8 +43,7 @@ struct file {
 	bool accessed_together[2]; /* in each direction, since the ranks last met */
 	struct job *split;
 
-	/* Locks on the daemons belong to the handle, so this rank's threads take turns to hold one.
-	 */
+	/* Locks on the daemons belong to the handle, so a rank's threads hold them in turn. */
 	pthread_mutex_t lock_turn;
 
 	size_t job_count; /* background.c's */
