@@ -28,7 +28,8 @@ static ucontext_t scheduler;
 static struct fiber *current;
 static uint64_t turn_started_us;
 static struct fiber *ready;
-static struct fiber *timers; /* soonest first */
+static struct condition paused; /* in the middle of long jobs */
+static struct fiber *timers;    /* soonest first */
 static struct fiber *spares;
 static unsigned spare_count;
 static bool halted;
@@ -137,12 +138,16 @@ void fiber_sleep_ms(uint64_t duration_ms)
 	condition_wait(&never, duration_ms * 1000);
 }
 
+void fiber_give_way(void)
+{
+	condition_wait(&paused, FOREVER);
+}
+
 bool fiber_pace(void)
 {
 	if (clock_us() - turn_started_us < TURN_US)
 		return false;
-	fiber_wake(current);
-	fiber_suspend();
+	fiber_give_way();
 	return true;
 }
 
@@ -167,6 +172,10 @@ bool fibers_run(void)
 {
 	while (timers && timers->deadline_us <= clock_us())
 		fiber_wake(timers);
+
+	/* Long jobs go last, and one in a round, so that a short one never waits for them all. */
+	if (paused.waiters)
+		fiber_wake(paused.waiters);
 
 	/* Those that become ready meanwhile wait for the next round, so that I/O is polled. */
 	struct fiber *round = ready;
@@ -193,7 +202,7 @@ void fibers_halt(void)
 
 uint64_t fibers_idle_us(void)
 {
-	if (ready)
+	if (ready || paused.waiters)
 		return 0;
 	if (!timers)
 		return FOREVER;

@@ -22,7 +22,10 @@ void fiber_wake(struct fiber *fiber);
 /* Waits. */
 void fiber_sleep_ms(uint64_t duration_ms);
 
-/* For long jobs: waits for the others' turn if this one has been long. Returns whether it did. */
+/* For long jobs: waits until the short ones have had their turn. */
+void fiber_give_way(void);
+
+/* Gives way if this turn has been long. Returns whether it did. */
 bool fiber_pace(void);
 
 /* Start with a zeroed one, here and below. */

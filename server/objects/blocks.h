@@ -5,7 +5,9 @@
 #include "server/objects/object.h"
 #include "server/transport/payload.h"
 
-#define SCRATCH_BYTES PIECE_BYTES_MAX /* so that any window fits */
+#define SCRATCH_BYTES MIB
+
+_Static_assert(SCRATCH_BYTES >= PIECE_BYTES_MAX, "any window must fit");
 
 /* Room for whole blocks. Take it only with an object's lock, and give it back before unlocking. */
 uint8_t *scratch_take(void);

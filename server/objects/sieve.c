@@ -6,9 +6,7 @@
 #include "server/objects/seal.h"
 #include "server/store/space.h"
 
-/* A read is sent in smaller pieces, so that the client takes one while the next is read. */
-#define READ_WINDOW_BYTES (256 * KIB)
-#define WRITE_WINDOW_BYTES PIECE_BYTES_MAX
+#define LONG_WINDOW_BYTES (64 * KIB)
 
 /* Carrying a shorter gap along costs less than the system calls for another window. */
 #define GAP_BYTES_MAX (16 * KIB)
@@ -19,8 +17,7 @@ void sieve_init(struct sieve *sieve, struct call *call, struct object *object)
 	sieve->object = object;
 	sieve->writing = call->request.operation == OP_WRITE;
 	sieve->opened = false;
-	sieve->window_bytes = payload_open(&call->payload,
-					   sieve->writing ? WRITE_WINDOW_BYTES : READ_WINDOW_BYTES);
+	sieve->window_bytes = payload_open(&call->payload);
 	sieve->group_count = 0;
 }
 
@@ -119,12 +116,15 @@ int sieve_flush(struct sieve *sieve)
 
 	if (sieve->group_count == 0)
 		return 0;
-	fiber_pace();
 
 	int error = sieve->writing ? payload_take(payload, sieve->packed_bytes, &packed)
 				   : payload_reserve(payload, sieve->packed_bytes, &packed);
 	if (error)
 		return error;
+	if (sieve->high - sieve->low >= LONG_WINDOW_BYTES)
+		fiber_give_way();
+	else
+		fiber_pace();
 	object_lock(sieve->object);
 	error = move_locked(sieve, packed);
 	object_unlock(sieve->object);

@@ -4,7 +4,7 @@
 #include "server/loop/fiber.h"
 #include "server/self.h"
 
-#define LARGE_BUFFERS_MAX 48
+#define LARGE_BUFFERS_MAX 128
 #define SMALL_BUFFER_BYTES (32 * KIB)
 #define RECEIVE_BYTES_MIN (64 * KIB) /* so that small takes do not each cost a system call */
 
@@ -25,16 +25,15 @@ void payload_fini(struct payload *payload)
 		free(payload->buffer);
 }
 
-size_t payload_open(struct payload *payload, size_t wish)
+size_t payload_open(struct payload *payload)
 {
-	assert(wish > SMALL_BUFFER_BYTES && wish <= PIECE_BYTES_MAX);
 	if (payload->buffer)
 		return payload->capacity;
 	if (free_count == 0 && large_count < LARGE_BUFFERS_MAX) {
 		free_buffers[free_count++] = allocate_buffer(PIECE_BYTES_MAX);
 		large_count++;
 	}
-	payload->capacity = free_count > 0 ? wish : SMALL_BUFFER_BYTES;
+	payload->capacity = free_count > 0 ? PIECE_BYTES_MAX : SMALL_BUFFER_BYTES;
 	payload->buffer =
 		free_count > 0 ? free_buffers[--free_count] : allocate_buffer(SMALL_BUFFER_BYTES);
 	return payload->capacity;
@@ -75,7 +74,7 @@ int payload_drain(struct payload *payload)
 	int error = 0;
 
 	while (payload->unreceived > 0 && !error) {
-		size_t bytes = payload_open(payload, PIECE_BYTES_MAX);
+		size_t bytes = payload_open(payload);
 
 		bytes = MIN(bytes, payload->unreceived);
 		payload->unreceived -= bytes;

@@ -3,7 +3,8 @@
 
 #include "server/transport/stream.h"
 
-#define PIECE_BYTES_MAX MIB
+/* The client takes one piece while the next is read, and other requests wait for one at most. */
+#define PIECE_BYTES_MAX (256 * KIB)
 
 struct payload {
 	struct stream *stream;
@@ -17,9 +18,9 @@ struct payload {
 void payload_init(struct payload *payload, struct stream *stream, struct frame request);
 void payload_fini(struct payload *payload);
 
-/* Gets a buffer, and returns the most that one take or reserve may ask for: the wish, or less if
+/* Gets a buffer, and returns the most that one take or reserve may ask for: a piece, or less if
  * many transfers are under way. Never waits, so slow clients cannot keep others from one. */
-size_t payload_open(struct payload *payload, size_t wish);
+size_t payload_open(struct payload *payload);
 
 /* The request's next bytes. Waits. Returns -EINVAL if it has fewer left. */
 MUST_CHECK int payload_take(struct payload *payload, size_t bytes, uint8_t **data);

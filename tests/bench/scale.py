@@ -22,6 +22,7 @@ from harness.programs import compile_program
 
 MIB = 1 << 20
 DAEMON_MIB_MAX = 256
+STREAM_MIB = 2048
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,8 @@ def latency(options: argparse.Namespace) -> Iterator[Finding]:
         for verb in ("write", "read"):
             milliseconds: list[float] = []
             for _ in range(options.repeats):
-                stream = cluster.start(program, f"{verb}-stream", cluster.mount / "f", 4096,
+                prepare_to_write(STREAM_MIB)
+                stream = cluster.start(program, f"{verb}-stream", cluster.mount / "f", STREAM_MIB,
                                        stdout=subprocess.DEVNULL)
                 while stream.poll() is None:
                     start = time.perf_counter()

@@ -1,4 +1,5 @@
 """The workloads. Each call of measure() takes one sample for each of a workload's rows."""
+import tempfile
 import time
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -92,6 +93,19 @@ class SmallFiles(Workload):
             row.add(system.name, posix_load(load, folder, self.count).operations_a_second)
 
 
+def source_entries() -> list[Path]:
+    """Also reads the files, so that they are in the page cache."""
+    entries = [path for tree in SOURCE_TREES for path in tree.rglob("*")]
+    for path in filter(Path.is_file, entries):
+        path.read_bytes()
+    return entries
+
+
+def compare_source_trees(copies: Path) -> None:
+    for tree in SOURCE_TREES:
+        run_load("diff", "-r", "--no-dereference", tree, copies / tree.name)
+
+
 class SourceTree(Workload):
     name = "tree"
 
@@ -99,12 +113,37 @@ class SourceTree(Workload):
         self.rows = [Row("tree-copy", "cp -a of a source tree", "entries/s", 3, 6)]
 
     def measure(self, system: System) -> None:
-        entries = [path for tree in SOURCE_TREES for path in tree.rglob("*")]
-        prepare_to_write(sum(len(path.read_bytes()) for path in entries if path.is_file()) / MIB)
+        entries = source_entries()
+        prepare_to_write(0)
         seconds = timed_command("cp", "-a", *SOURCE_TREES, system.writer)
-        for tree in SOURCE_TREES:
-            run_load("diff", "-r", "--no-dereference", tree, system.reader / tree.name)
+        compare_source_trees(system.reader)
         self.rows[0].add(system.name, len(entries) / seconds)
+
+
+class Staging(Workload):
+    name = "staging"
+    weft_only = True
+
+    def __init__(self, mib: int):
+        self.mib = mib
+        self.rows = [Row(f"staging-{name}", f"weft cp of a {title}", unit, 1, 2, ("cp -a",))
+                     for name, title, unit in (("tree", "source tree", "entries/s"),
+                                               ("file", "large file", "MiB/s"))]
+
+    def measure(self, system: System) -> None:
+        entries = len(source_entries())
+        with tempfile.NamedTemporaryFile() as large:
+            posix_load("write-stream", Path(large.name), self.mib)
+            for series, command in (("cp -a", ["cp", "-a"]), ("weft", ["weft", "cp", "--quiet"])):
+                folder = system.below(series)
+                prepare_to_write(0)
+                seconds = timed_command(*command, *SOURCE_TREES, folder.writer)
+                compare_source_trees(folder.reader)
+                self.rows[0].add(series, entries / seconds)
+                prepare_to_write(2 * self.mib)
+                seconds = timed_command(*command, large.name, folder.writer / "f")
+                posix_load("read-stream", folder.reader / "f", self.mib)
+                self.rows[1].add(series, self.mib / seconds)
 
 
 class MpiIo(Workload):
@@ -207,6 +246,7 @@ def all_workloads(size: float) -> list[Workload]:
         EmptyFiles(scaled(2000)),
         SmallFiles(scaled(1000)),
         SourceTree(),
+        Staging(scaled(512)),
         two_ranks("records", "47,008-byte records", "records", 47008, 128, (2, 5)),
         two_ranks("strided-8", "8 B runs", "interleaved", 8, 64),
         two_ranks("strided-64", "64 B runs", "interleaved", 64, 128),
