@@ -41,10 +41,26 @@ int blocks_load(struct object *object, uint8_t *blocks, uint64_t offset, size_t 
 	return 0;
 }
 
+/* Reading a hole would fill the page cache with zeros. The checksum only says where to look. */
+static bool is_hole(struct object *object, uint64_t offset, size_t bytes)
+{
+	if (object->fd < 0 || offset >= object->record.length ||
+	    checksum_get(object, offset / BLOCK_BYTES) != 0)
+		return false;
+
+	off_t data = lseek(object->fd, (off_t)offset, SEEK_DATA);
+
+	return data >= 0 && (uint64_t)data >= offset + bytes;
+}
+
 int blocks_read(struct object *object, uint8_t *blocks, uint64_t offset, size_t bytes)
 {
-	int error = blocks_load(object, blocks, offset, bytes);
+	int error = 0;
 
+	if (is_hole(object, offset, bytes))
+		memset(blocks, 0, bytes);
+	else
+		error = blocks_load(object, blocks, offset, bytes);
 	for (uint64_t at = offset; at < MIN(offset + bytes, object->record.length) && !error;
 	     at += BLOCK_BYTES)
 		if (checksum_of(blocks + (at - offset)) != checksum_get(object, at / BLOCK_BYTES)) {

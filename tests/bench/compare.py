@@ -67,6 +67,7 @@ def compare(workloads: list[Workload], systems: list[System], repeats: int, size
               "A ratio is against the better peer."))
 
     print(table_of(rows))
+    print(f"The host took {host['stolen_share']:.0%} of the processors' time.", file=sys.stderr)
     for failure in failures:
         print("FAILED: {workload} on {system}: {error}".format(**failure))
     return not failures

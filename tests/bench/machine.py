@@ -42,12 +42,23 @@ def prepare_to_write(mib: float) -> None:
     warm_memory(mib)
 
 
+def processor_ticks() -> tuple[int, int]:
+    """All so far, and those in which a virtual machine's host ran something else."""
+    ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+    return sum(ticks), ticks[-1]
+
+
+TICKS_AT_START = processor_ticks()
+
+
 def describe() -> dict[str, Any]:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    ticks, stolen = (now - then for now, then in zip(processor_ticks(), TICKS_AT_START))
     return {
         "processor": model[1] if model else platform.machine(),
         "cores": len(os.sched_getaffinity(0)),
         "memory_gib": round(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30),
+        "stolen_share": round(stolen / max(ticks, 1), 3),
         "kernel": platform.release(),
         "disk": run("findmnt", "-fno", "FSTYPE", "--target", tempfile.gettempdir()).stdout.strip(),
     }
