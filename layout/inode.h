@@ -1,8 +1,8 @@
 /* Inodes, as daemons store them and clients see them. */
 #pragma once
 
+#include "layout/codec.h"
 #include "layout/striping.h"
-#include "layout/wire/codec.h"
 
 #include <sys/stat.h>
 

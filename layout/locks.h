@@ -2,7 +2,7 @@
  * of what it holds there. Pure; the owner of a set serialises its use. */
 #pragma once
 
-#include "layout/wire/codec.h"
+#include "layout/codec.h"
 
 #define LOCKS_MAX 65536 /* on one file */
 #define LOCK_END_OF_FILE UINT64_MAX

@@ -1,4 +1,5 @@
 layout_sources = files(
+  'codec.c',
   'datatype/pattern.c',
   'datatype/share.c',
   'datatype/walk.c',
@@ -6,7 +7,6 @@ layout_sources = files(
   'locks.c',
   'striping.c',
   'wire/check.c',
-  'wire/codec.c',
   'wire/description.c',
   'wire/frame.c',
   'wire/messages.c',

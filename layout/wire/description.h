@@ -2,8 +2,8 @@
  * written. A shape that is used many times is written once. Pure. */
 #pragma once
 
+#include "layout/codec.h"
 #include "layout/datatype/pattern.h"
-#include "layout/wire/codec.h"
 
 #define DESCRIPTION_BYTES_MAX MIB
 #define DESCRIPTION_NODES_MAX 65536

@@ -2,8 +2,8 @@
  * no one has them open. */
 #pragma once
 
+#include "layout/codec.h"
 #include "layout/striping.h"
-#include "layout/wire/codec.h"
 
 struct orphan {
 	bool doomed;    /* the inode is gone, and only its objects are left */

@@ -5,7 +5,7 @@
  * before. So only what follows on from RocksDB's contents is ever replayed. */
 #pragma once
 
-#include "layout/wire/codec.h"
+#include "layout/codec.h"
 
 /* Replays the batches that have this id. After that the journal counts as full. Returns 0, or a
  * negative errno with a failure(). */

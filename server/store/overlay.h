@@ -1,7 +1,7 @@
 /* The overlay: the latest edit of each record that the journal holds and RocksDB does not. */
 #pragma once
 
-#include "layout/wire/codec.h"
+#include "layout/codec.h"
 
 struct edit {
 	struct blob key;

@@ -2,7 +2,7 @@
  * errno after which the stream is good for nothing. */
 #pragma once
 
-#include "layout/wire/codec.h"
+#include "layout/codec.h"
 #include "layout/wire/frame.h"
 
 #define STREAM_BUFFER_BYTES (8 * KIB)

@@ -1,7 +1,7 @@
 /* What the fuzz targets share. Each NAME_fuzzer.c is one libFuzzer program. */
 #pragma once
 
-#include "layout/wire/codec.h"
+#include "layout/codec.h"
 
 #include <assert.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The primitive fields of the wire format and of stored records. */
-#include "layout/wire/codec.h"
+#include "layout/codec.h"
 
 #include <stdlib.h>
 #include <string.h>
