@@ -37,6 +37,12 @@ bool name_valid(const char *name)
 	       strcmp(name, "..") != 0;
 }
 
+void codec_name(struct codec *codec, char name[NAME_BYTES_MAX + 1])
+{
+	codec_string(codec, name, NAME_BYTES_MAX + 1);
+	codec_require(codec, name_valid(name));
+}
+
 void codec_moment(struct codec *codec, struct moment *moment)
 {
 	codec_i64(codec, &moment->seconds);
@@ -52,6 +58,17 @@ void codec_striping(struct codec *codec, struct striping *striping)
 	codec_u32(codec, &striping->first_target);
 	codec_u32(codec, &striping->ring_size);
 	codec_require(codec, striping_check(striping) == 0);
+}
+
+void codec_optional_striping(struct codec *codec, struct striping *striping)
+{
+	bool present = !codec->decoding && striping->kind != 0;
+
+	codec_bool(codec, &present);
+	if (present)
+		codec_striping(codec, striping);
+	else if (codec->decoding)
+		*striping = (struct striping){0};
 }
 
 void codec_policy(struct codec *codec, struct layout_policy *policy)

@@ -81,7 +81,11 @@ bool inode_may_have_objects(const struct inode *inode);
 /* Whether a directory entry may have this name. */
 bool name_valid(const char *name);
 
+void codec_name(struct codec *codec, char name[NAME_BYTES_MAX + 1]);
 void codec_moment(struct codec *codec, struct moment *moment);
 void codec_striping(struct codec *codec, struct striping *striping);
 void codec_policy(struct codec *codec, struct layout_policy *policy);
 void codec_inode(struct codec *codec, struct inode *inode);
+
+/* A layout of kind 0 stands for none. */
+void codec_optional_striping(struct codec *codec, struct striping *striping);

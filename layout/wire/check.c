@@ -1,17 +1,6 @@
 /* The fields of findings and repairs, in order. */
 #include "layout/wire/check.h"
 
-void codec_optional_striping(struct codec *codec, struct striping *striping)
-{
-	bool present = !codec->decoding && striping->kind != 0;
-
-	codec_bool(codec, &present);
-	if (present)
-		codec_striping(codec, striping);
-	else if (codec->decoding)
-		*striping = (struct striping){0};
-}
-
 void codec_inspection(struct codec *codec, struct inspection *inspection)
 {
 	codec_u64(codec, &inspection->run);

@@ -119,9 +119,6 @@ struct repair {
 	};
 };
 
-/* A layout of kind 0 stands for none. */
-void codec_optional_striping(struct codec *codec, struct striping *striping);
-
 void codec_inspection(struct codec *codec, struct inspection *inspection);
 void codec_cursor(struct codec *codec, struct cursor *cursor);
 void codec_finding(struct codec *codec, enum subject subject, struct finding *finding);

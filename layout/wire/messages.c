@@ -7,12 +7,6 @@ static void codec_nothing(struct codec *codec, const char *nothing)
 	(void)nothing;
 }
 
-static void codec_name(struct codec *codec, char name[NAME_BYTES_MAX + 1])
-{
-	codec_string(codec, name, NAME_BYTES_MAX + 1);
-	codec_require(codec, name_valid(name));
-}
-
 void codec_optional_inode(struct codec *codec, bool *present, struct inode *inode)
 {
 	codec_bool(codec, present);

@@ -13,8 +13,7 @@ static void codec_step(struct codec *codec, struct step *step)
 	codec_u64(codec, &step->inode);
 	switch (step->kind) {
 	case STEP_ENTRY:
-		codec_string(codec, step->entry.name, sizeof(step->entry.name));
-		codec_require(codec, name_valid(step->entry.name));
+		codec_name(codec, step->entry.name);
 		codec_referent(codec, &step->entry.before);
 		codec_referent(codec, &step->entry.after);
 		break;

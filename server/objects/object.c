@@ -1,7 +1,7 @@
 /* Object records, and the cache of the objects last used. */
 #include "server/objects/object.h"
 
-#include "layout/wire/check.h"
+#include "layout/inode.h"
 #include "server/objects/checksums.h"
 
 #include <unistd.h>
