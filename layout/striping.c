@@ -54,6 +54,13 @@ uint64_t striping_file_offset(const struct striping *striping, uint32_t object,
 		   FILE_BYTES_MAX);
 }
 
+uint64_t striping_file_size(const struct striping *striping, uint32_t object, uint64_t length)
+{
+	if (length == 0)
+		return 0;
+	return MIN(striping_file_offset(striping, object, length - 1) + 1, FILE_BYTES_MAX);
+}
+
 uint64_t striping_bytes_below(const struct striping *striping, uint32_t object,
 			      uint64_t file_offset)
 {

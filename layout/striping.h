@@ -43,6 +43,9 @@ struct placement striping_locate(const struct striping *striping, uint64_t file_
 uint64_t striping_file_offset(const struct striping *striping, uint32_t object,
 			      uint64_t object_offset);
 
+/* The least size of a file of which an object has this length. */
+uint64_t striping_file_size(const struct striping *striping, uint32_t object, uint64_t length);
+
 /* How many of an object's bytes lie below file_offset. */
 uint64_t striping_bytes_below(const struct striping *striping, uint32_t object,
 			      uint64_t file_offset);

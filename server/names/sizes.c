@@ -80,11 +80,7 @@ static int measure_object(void *context, uint32_t object)
 
 	if (error)
 		return error;
-	if (reply.object.length > 0) {
-		uint64_t last = striping_file_offset(striping, object, reply.object.length - 1);
-
-		total->size = MAX(total->size, MIN(last + 1, FILE_BYTES_MAX));
-	}
+	total->size = MAX(total->size, striping_file_size(striping, object, reply.object.length));
 	total->allocated_bytes += reply.object.allocated_bytes;
 	return 0;
 }

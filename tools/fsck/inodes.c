@@ -153,11 +153,7 @@ static void check_object(struct model *model, struct node *node, const struct ob
 	if (object->is_stray)
 		model_order(model, object->target,
 			    (struct repair){REPAIR_ADOPT, node->inode.number});
-	if (object->found.length > 0) {
-		uint64_t last = striping_file_offset(striping, index, object->found.length - 1);
-
-		reach->size = MAX(reach->size, MIN(last + 1, FILE_BYTES_MAX));
-	}
+	reach->size = MAX(reach->size, striping_file_size(striping, index, object->found.length));
 	reach->epoch = MAX(reach->epoch, object->found.epoch);
 	reach->object_bound = MAX(reach->object_bound, index + 1);
 }
