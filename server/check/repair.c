@@ -14,7 +14,7 @@
 #include "server/objects/checksums.h"
 #include "server/objects/files.h"
 #include "server/objects/seal.h"
-#include "server/store/replacement.h"
+#include "server/store/folder.h"
 #include "server/store/state.h"
 
 #include <fcntl.h>

@@ -3,6 +3,7 @@
 
 #include "server/loop/workers.h"
 #include "server/objects/files.h"
+#include "server/store/folder.h"
 #include "server/store/state.h"
 
 #include <dirent.h>

@@ -3,6 +3,7 @@
 
 #include "server/loop/loop.h"
 #include "server/loop/workers.h"
+#include "server/store/folder.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -4,7 +4,6 @@
 
 #include "server/objects/object.h"
 
-#define OBJECTS_FOLDER "objects"
 #define GROUP_BITS 16
 
 /* From the target's folder. */

@@ -10,6 +10,7 @@
 #include "server/loop/fiber.h"
 #include "server/loop/workers.h"
 #include "server/self.h"
+#include "server/store/folder.h"
 #include "server/store/journal.h"
 #include "server/store/overlay.h"
 #include "server/store/space.h"
@@ -54,7 +55,7 @@ static _Noreturn void die_of_damage(const char *how)
 {
 	char path[PATH_MAX];
 
-	if (path_format(path, "%s/" DB_DAMAGE_FILE, self.path) != 0 ||
+	if (path_format(path, "%s/" DAMAGE_FILE, self.path) != 0 ||
 	    file_replace(path, how, 0600) != 0)
 		log_line("cannot record the damage in %s", self.path);
 	die("the database in %s/metadata is damaged: %s", self.path, how);
@@ -63,7 +64,7 @@ static _Noreturn void die_of_damage(const char *how)
 static int refuse_if_damaged(void)
 {
 	char path[PATH_MAX], how[KIB] = "";
-	int error = path_format(path, "%s/" DB_DAMAGE_FILE, self.path);
+	int error = path_format(path, "%s/" DAMAGE_FILE, self.path);
 
 	if (error || file_read(path, how, sizeof(how)) == -ENOENT)
 		return error;
@@ -119,9 +120,9 @@ int db_open(bool create)
 		return error;
 
 	rocksdb_options_t *defaults = rocksdb_options_create(), *options = rocksdb_options_create();
-	char path[PATH_MAX + sizeof("/metadata")], *problem = NULL;
+	char path[PATH_MAX + sizeof("/" METADATA_FOLDER)], *problem = NULL;
 
-	snprintf(path, sizeof(path), "%s/metadata", self.path);
+	snprintf(path, sizeof(path), "%s/" METADATA_FOLDER, self.path);
 	rocksdb_get_options_from_string(defaults, settings, options, &problem);
 	rocksdb_options_set_create_if_missing(options, create);
 	if (!problem)

@@ -18,9 +18,6 @@ struct totals {
 
 extern struct totals totals;
 
-/* In the target's folder, once the database has proved damaged: says how, and keeps it closed. */
-#define DB_DAMAGE_FILE "damaged"
-
 /* Returns 0, or -EIO with a failure(). */
 MUST_CHECK int db_open(bool create);
 void db_close(void);

@@ -3,6 +3,7 @@
 
 #include "client_lib/common/files.h"
 #include "server/self.h"
+#include "server/store/folder.h"
 
 #include <fcntl.h>
 #include <isa-l/crc.h>
@@ -10,7 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define JOURNAL_PATH "metadata/journal"
 #define JOURNAL_BYTES (256 * KIB) /* RocksDB takes this much in a few milliseconds */
 
 struct journal_entry {
@@ -81,7 +81,7 @@ static void map_file(void)
 
 int journal_open(uint64_t id, void (*replay)(struct blob batch))
 {
-	fd = openat(self.folder_fd, JOURNAL_PATH, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	fd = openat(self.folder_fd, JOURNAL_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return path_failure("open the journal in", self.path);
 

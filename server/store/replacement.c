@@ -11,7 +11,9 @@
 #include "client_lib/common/failure.h"
 #include "client_lib/common/files.h"
 #include "client_lib/common/generation.h"
-#include "server/objects/files.h"
+#include "server/self.h"
+#include "server/store/db.h"
+#include "server/store/folder.h"
 #include "server/store/state.h"
 
 #include <fcntl.h>
@@ -46,7 +48,7 @@ static int set_aside(const char *name, uint32_t generation)
 
 int replacement_prepare(uint32_t *generation)
 {
-	static const char *const contents[] = {"metadata", OBJECTS_FOLDER, DB_DAMAGE_FILE};
+	static const char *const contents[] = {METADATA_FOLDER, OBJECTS_FOLDER, DAMAGE_FILE};
 	int error = generation_read(self.store, self.target, generation);
 
 	if (error || can_be_served())

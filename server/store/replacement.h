@@ -3,9 +3,6 @@
 
 #include "layout/base.h"
 
-/* In a target's folder: what is of no more use to Weft, but may be to someone. */
-#define SET_ASIDE_FOLDER "set-aside"
-
 /* Call before formatting. If fsck.weft has asked to replace the target, and the folder holds none
  * that can be served, begins a generation and sets aside whatever is there. Gives the generation to
  * format with. Returns 0, or a negative errno with a failure(). */

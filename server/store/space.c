@@ -3,13 +3,13 @@
 
 #include "layout/base.h"
 #include "server/self.h"
+#include "server/store/folder.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define BALLAST_NAME "ballast"
 #define BALLAST_BYTES (16 * MIB)
 #define DATABASE_NEEDS_BYTES (10 * MIB) /* to write out one write buffer */
 #define RESERVE_BYTES_MIN (24 * MIB)
@@ -57,7 +57,7 @@ void space_keep_for_database(void)
 	if (ballast_gone || measure_disk().free_bytes >= DATABASE_NEEDS_BYTES)
 		return;
 	ballast_gone = true;
-	if (unlinkat(self.folder_fd, BALLAST_NAME, 0) == 0)
+	if (unlinkat(self.folder_fd, BALLAST_FILE, 0) == 0)
 		log_line("the disk of %s is full; gave up the ballast so that files can be removed",
 			 self.path);
 }
@@ -66,13 +66,13 @@ void space_restore_ballast(void)
 {
 	struct stat ballast;
 
-	if (fstatat(self.folder_fd, BALLAST_NAME, &ballast, 0) == 0 &&
+	if (fstatat(self.folder_fd, BALLAST_FILE, &ballast, 0) == 0 &&
 	    ballast.st_size == BALLAST_BYTES)
 		return;
 	if (measure_disk().free_bytes < BALLAST_BYTES + DATABASE_NEEDS_BYTES + MIB)
 		return;
 
-	int fd = openat(self.folder_fd, BALLAST_NAME, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	int fd = openat(self.folder_fd, BALLAST_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return;
 	ballast_gone = false;
