@@ -23,3 +23,7 @@ static inline void page_add(struct page *page, struct finding *finding)
 	codec_finding(page->output, page->subject, finding);
 	page->count++;
 }
+
+/* Goes through up to FINDINGS_MAX object records from the page's cursor, and moves that on. Stores
+ * their inodes, or those of the suspects among them, and returns how many. */
+size_t page_list_objects(struct page *page, bool suspects_only, uint64_t inodes[FINDINGS_MAX]);

@@ -116,7 +116,7 @@ static void add_object(struct page *page, uint64_t inode)
 static void scan_objects(struct page *page)
 {
 	uint64_t *inodes = allocate(FINDINGS_MAX * sizeof(*inodes));
-	size_t count = objects_list(page, false, inodes);
+	size_t count = page_list_objects(page, false, inodes);
 
 	for (size_t i = 0; i < count; i++) {
 		add_object(page, inodes[i]);

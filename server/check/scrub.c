@@ -26,25 +26,6 @@ struct piece {
 	struct losses losses;
 };
 
-size_t objects_list(struct page *page, bool suspects_only, uint64_t inodes[FINDINGS_MAX])
-{
-	struct scan scan;
-	size_t count = 0;
-
-	scan_init_table(&scan, TABLE_OBJECTS, page->cursor.number);
-	for (size_t seen = 0; !(page->complete = !scan_next(&scan)) && seen < FINDINGS_MAX;
-	     seen++) {
-		struct object_record record;
-
-		scan_decode(&scan, codec_object_record, &record);
-		if (record.damaged || !suspects_only)
-			inodes[count++] = scan.numbers[0];
-	}
-	page->cursor = (struct cursor){scan.numbers[0]};
-	scan_fini(&scan);
-	return count;
-}
-
 static void judge(struct object *object, struct piece *piece)
 {
 	size_t bytes = round_up(piece->end, BLOCK_BYTES) - piece->start;
@@ -180,7 +161,7 @@ int scrub_scan(struct page *page)
 		return -EINVAL;
 
 	uint64_t *inodes = allocate(FINDINGS_MAX * sizeof(*inodes));
-	size_t count = objects_list(page, page->subject == SUBJECT_SUSPECTS, inodes);
+	size_t count = page_list_objects(page, page->subject == SUBJECT_SUSPECTS, inodes);
 	unsigned budget = PIECES_PER_PAGE;
 
 	for (size_t i = 0; i < count; i++) {

@@ -4,10 +4,6 @@
 #include "server/check/page.h"
 #include "server/objects/object.h"
 
-/* Goes through up to FINDINGS_MAX object records from the page's cursor, and moves that on. Stores
- * their inodes, or those of the suspects among them, and returns how many. */
-size_t objects_list(struct page *page, bool suspects_only, uint64_t inodes[FINDINGS_MAX]);
-
 /* These wait, and return 0 or a negative errno. */
 MUST_CHECK int scrub_scan(struct page *page);
 

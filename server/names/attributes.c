@@ -3,6 +3,7 @@
 #include "server/clients/opens.h"
 #include "server/names/inodes.h"
 #include "server/names/names.h"
+#include "server/names/policy.h"
 #include "server/names/sizes.h"
 
 static int set_file_layout(struct call *call, struct inode *inode)

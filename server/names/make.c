@@ -5,28 +5,9 @@
 #include "server/names/entries.h"
 #include "server/names/inodes.h"
 #include "server/names/names.h"
+#include "server/names/policy.h"
 #include "server/store/state.h"
 #include "server/transport/peers.h"
-
-void policy_override(struct layout_policy *policy, struct layout_policy wish)
-{
-	if (wish.strip_bytes)
-		policy->strip_bytes = wish.strip_bytes;
-	if (wish.object_count)
-		policy->object_count = MIN(wish.object_count, TARGETS_MAX);
-	policy->local |= wish.local;
-}
-
-struct striping policy_striping(struct layout_policy policy, uint32_t first_target)
-{
-	return (struct striping){
-		.kind = STRIPING_ROUND_ROBIN,
-		.object_count = MIN(policy.object_count, self.store->target_count),
-		.first_target = first_target,
-		.ring_size = self.store->target_count,
-		.strip_bytes = policy.strip_bytes,
-	};
-}
 
 /* The next target in turn, passing over those that are away. */
 static uint32_t take_turn(uint32_t *turn)

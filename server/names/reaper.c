@@ -13,7 +13,7 @@
 #include "server/clients/opens.h"
 #include "server/names/extras.h"
 #include "server/names/inodes.h"
-#include "server/names/names.h"
+#include "server/names/policy.h"
 #include "server/store/backlog.h"
 #include "server/transport/peers.h"
 
