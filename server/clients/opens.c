@@ -53,7 +53,7 @@ bool open_file_has_others(const struct open_file *file, const struct session *se
 	return false;
 }
 
-static struct handle *handle_find(const struct session *session, uint64_t id)
+static struct handle *find_handle(const struct session *session, uint64_t id)
 {
 	struct handle *handle;
 
@@ -68,7 +68,7 @@ bool opens_have_room(const struct session *session)
 
 int opens_add(struct session *session, uint64_t id, uint64_t inode, uint32_t access)
 {
-	if (session->ended || handle_find(session, id))
+	if (session->ended || find_handle(session, id))
 		return 0;
 	if (!opens_have_room(session))
 		return -EMFILE;
@@ -117,7 +117,7 @@ static void note_closing(const struct handle *handle, bool unreported)
 	}
 }
 
-static void handle_free(struct handle *handle, bool unreported)
+static void close_handle(struct handle *handle, bool unreported)
 {
 	struct open_file *file = handle->file;
 
@@ -144,7 +144,7 @@ void opens_drop_session(struct session *session)
 	struct handle *handle, *next;
 
 	HASH_ITER(hh, session->handles, handle, next)
-		handle_free(handle, true);
+		close_handle(handle, true);
 }
 
 /* A name that a client has cached may lead elsewhere by now. */
@@ -210,9 +210,9 @@ int handle_close(struct call *call)
 
 		codec_u64(&ids, &id);
 
-		struct handle *handle = handle_find(call->session, id & ~HANDLE_UNREPORTED);
+		struct handle *handle = find_handle(call->session, id & ~HANDLE_UNREPORTED);
 		if (handle)
-			handle_free(handle, id & HANDLE_UNREPORTED);
+			close_handle(handle, id & HANDLE_UNREPORTED);
 		fiber_pace();
 	}
 	return ids.error ? -EINVAL : 0;
@@ -221,7 +221,7 @@ int handle_close(struct call *call)
 int opens_check_grant(struct grant grant)
 {
 	const struct session *issuer = session_find(grant.issuer);
-	const struct handle *handle = issuer ? handle_find(issuer, grant.handle) : NULL;
+	const struct handle *handle = issuer ? find_handle(issuer, grant.handle) : NULL;
 
 	if (handle && handle->file->inode == grant.inode)
 		return 0;

@@ -86,14 +86,14 @@ int claim_take(const struct store *store, uint32_t target)
 	return error;
 }
 
-int claim_explain_missing(const struct store *store, const struct plan *plan)
+int claim_explain_missing(const struct store *store, const struct assignment *assignment)
 {
 	char names[MISSING_NAMED_MAX * (ADDRESS_HOST_MAX + 40)] = "", folder[PATH_MAX] = "";
 	char home[ADDRESS_HOST_MAX];
 	size_t used = 0;
 
 	for (uint32_t target = 0, named = 0; target < store->target_count; target++) {
-		if (!plan->missing[target] || named++ >= MISSING_NAMED_MAX)
+		if (!assignment->missing[target] || named++ >= MISSING_NAMED_MAX)
 			continue;
 		int error = store_read_formatted(store, target, home);
 		if (!error && used == 0)
@@ -107,6 +107,6 @@ int claim_explain_missing(const struct store *store, const struct plan *plan)
 	return failure(-ENOENT,
 		       "%s%s %s missing: no host of this start has it at %s. Add the host or "
 		       "mount the disk that holds it; if it is lost for good, see fsck.weft(8)",
-		       names, plan->missing_count > MISSING_NAMED_MAX ? " and more" : "",
-		       plan->missing_count == 1 ? "is" : "are", folder);
+		       names, assignment->missing_count > MISSING_NAMED_MAX ? " and more" : "",
+		       assignment->missing_count == 1 ? "is" : "are", folder);
 }

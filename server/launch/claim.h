@@ -2,7 +2,7 @@
  * negative errno with a failure(). */
 #pragma once
 
-#include "server/launch/plan.h"
+#include "server/launch/assignment.h"
 
 /* Fills in the sightings of the wanted targets. One rank is enough to read every record. */
 MUST_CHECK int claim_look(const struct launch *launch, bool reads_all_records, struct view *view);
@@ -10,5 +10,5 @@ MUST_CHECK int claim_look(const struct launch *launch, bool reads_all_records, s
 /* Returns a descriptor that holds the target until all its copies are closed. */
 MUST_CHECK int claim_take(const struct store *store, uint32_t target);
 
-/* Records and returns the failure that names a plan's missing targets. */
-int claim_explain_missing(const struct store *store, const struct plan *plan);
+/* Records and returns the failure that names an assignment's missing targets. */
+int claim_explain_missing(const struct store *store, const struct assignment *assignment);

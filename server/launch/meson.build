@@ -1,11 +1,11 @@
 # weftd's main: the MPI start, and the supervision of daemons and mounts.
 executable('weftd',
+  'assignment.c',
   'child.c',
   'claim.c',
   'main.c',
   'mounting.c',
   'network.c',
-  'plan.c',
   'rank.c',
   'readiness.c',
   'report.c',

@@ -24,7 +24,7 @@ struct rank {
 	struct team team;
 	struct supervisor supervisor;
 	struct view view, *views;
-	struct plan plan;
+	struct assignment assignment;
 	bool is_first_on_host;
 };
 
@@ -52,7 +52,7 @@ static int look_at_host(struct rank *rank)
 	const struct launch *launch = rank->launch;
 	int error = share_views(rank);
 
-	if (error || plan_first_on_host(rank->views, rank->team.rank) != rank->team.rank)
+	if (error || assignment_first_on_host(rank->views, rank->team.rank) != rank->team.rank)
 		return error;
 	rank->is_first_on_host = true;
 	/* A daemon or a mount that was paused need only go on. */
@@ -63,18 +63,18 @@ static int look_at_host(struct rank *rank)
 	return error ? error : claim_look(launch, rank->team.rank == 0, &rank->view);
 }
 
-static int make_plan(struct rank *rank)
+static int assign_targets(struct rank *rank)
 {
 	const struct launch *launch = rank->launch;
 	int error = share_views(rank);
 
 	if (!error)
-		error = plan_make(launch, rank->views, rank->team.size, &rank->plan);
+		error = assignment_make(launch, rank->views, rank->team.size, &rank->assignment);
 	if (error)
 		return error;
-	if (rank->plan.missing_count > 0)
-		return claim_explain_missing(&launch->store, &rank->plan);
-	if (rank->plan.start_count == 0 && !launch->mount_path && !launch->reports)
+	if (rank->assignment.missing_count > 0)
+		return claim_explain_missing(&launch->store, &rank->assignment);
+	if (rank->assignment.start_count == 0 && !launch->mount_path && !launch->reports)
 		return failure(-EBUSY, "the daemons of %s are running already", launch->store.path);
 	return 0;
 }
@@ -86,7 +86,7 @@ static bool joins_open_store(const struct rank *rank)
 	struct address address;
 
 	for (uint32_t target = 0; target < store->target_count; target++) {
-		if (rank->plan.ranks[target] == NO_RANK)
+		if (rank->assignment.ranks[target] == NO_RANK)
 			return store_read_address(store, target, &address) == 0 &&
 			       strcmp(address.ip, LOOPBACK_IP) != 0;
 	}
@@ -97,17 +97,18 @@ static bool joins_open_store(const struct rank *rank)
 static const char *choose_ip(const struct rank *rank, const char *old_ip)
 {
 	const struct launch *launch = rank->launch;
-	const struct view *host = &rank->views[plan_first_on_host(rank->views, rank->team.rank)];
+	const struct view *host =
+		&rank->views[assignment_first_on_host(rank->views, rank->team.rank)];
 	bool joins = joins_open_store(rank);
 
 	if (!joins && !launch->interface && !launch->has_remote_clients &&
-	    rank->plan.host_count == 1)
+	    rank->assignment.host_count == 1)
 		return LOOPBACK_IP;
 	for (uint32_t i = 0; i < host->ips.count; i++) {
 		if (strcmp(host->ips.ips[i].text, old_ip) == 0)
 			return host->ips.ips[i].text;
 	}
-	return plan_best_ip(rank->views, rank->team.size, rank->team.rank);
+	return assignment_best_ip(rank->views, rank->team.size, rank->team.rank);
 }
 
 /* Returns the socket. A damaged record of the address is as good as none. */
@@ -139,7 +140,7 @@ static int take_targets(struct rank *rank)
 	const struct store *store = &rank->launch->store;
 
 	for (uint32_t target = 0; target < store->target_count; target++) {
-		if (rank->plan.ranks[target] != rank->team.rank)
+		if (rank->assignment.ranks[target] != rank->team.rank)
 			continue;
 		struct child *child = supervisor_add(&rank->supervisor, rank->launch, ROLE_DAEMON);
 		if (!child)
@@ -180,8 +181,8 @@ static const struct step {
 	int (*run)(struct rank *rank);
 	uint32_t patience_seconds; /* for the other ranks to finish it; 0 means the launch's */
 } steps[] = {
-	{open_store, 60},   {look_at_host, 60}, {make_plan, 60},   {take_targets, 60},
-	{start_daemons, 0}, {await_daemons, 0}, {start_mount, 90}, {share_views, 60},
+	{open_store, 60},   {look_at_host, 60}, {assign_targets, 60}, {take_targets, 60},
+	{start_daemons, 0}, {await_daemons, 0}, {start_mount, 90},    {share_views, 60},
 };
 
 static int pause_rank(void *supervisor, int milliseconds)
@@ -205,7 +206,7 @@ static int take_step(struct rank *rank, const struct step *step, bool *is_about_
 
 	bool has_failed = own_error && own_error != -EINPROGRESS;
 
-	*is_about_host = has_failed && step->run != make_plan;
+	*is_about_host = has_failed && step->run != assign_targets;
 	return has_failed ? failure(own_error, "%s", cause) : error;
 }
 
@@ -226,7 +227,7 @@ static int start(struct rank *rank)
 	fflush(stdout);
 	team_leave(&rank->team);
 	if (!error && rank->team.rank == 0)
-		report_success(rank->launch, &rank->plan, rank->views, rank->team.size);
+		report_success(rank->launch, &rank->assignment, rank->views, rank->team.size);
 	fflush(stdout);
 	return error;
 }

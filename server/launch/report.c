@@ -22,7 +22,7 @@ void report_failure(const struct launch *launch, const char *host, const char *c
 }
 
 /* Leaves warning empty unless options were given for mounts that were there already. */
-static void warn_of_unused_options(const struct launch *launch, const struct plan *plan,
+static void warn_of_unused_options(const struct launch *launch, const struct assignment *assignment,
 				   const struct view *views, int rank_count,
 				   char warning[WARNING_BYTES_MAX])
 {
@@ -41,7 +41,7 @@ static void warn_of_unused_options(const struct launch *launch, const struct pla
 		return;
 	if (others > 0)
 		snprintf(where, sizeof(where), " on %s and %u more", first, others);
-	else if (plan->host_count > 1)
+	else if (assignment->host_count > 1)
 		snprintf(where, sizeof(where), " on %s", first);
 	snprintf(warning, WARNING_BYTES_MAX,
 		 "-o %s was not applied%s: %s is mounted already, and keeps its options. "
@@ -50,19 +50,19 @@ static void warn_of_unused_options(const struct launch *launch, const struct pla
 }
 
 /* For `weft up`, a warning is the rest of the line. */
-void report_success(const struct launch *launch, const struct plan *plan, const struct view *views,
-		    int rank_count)
+void report_success(const struct launch *launch, const struct assignment *assignment,
+		    const struct view *views, int rank_count)
 {
 	char warning[WARNING_BYTES_MAX], escaped[PATH_MAX];
 
-	warn_of_unused_options(launch, plan, views, rank_count, warning);
+	warn_of_unused_options(launch, assignment, views, rank_count, warning);
 	if (launch->reports) {
 		printf(LAUNCH_READY " %s\n", text_escape(warning, escaped, sizeof(escaped)));
 		return;
 	}
 	if (warning[0])
 		command_say("%s", warning);
-	printf("weftd: serving %u of the %u targets of %s\n", plan->start_count,
+	printf("weftd: serving %u of the %u targets of %s\n", assignment->start_count,
 	       launch->store.target_count,
 	       text_escape(launch->store.path, escaped, sizeof(escaped)));
 }

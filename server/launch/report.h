@@ -1,10 +1,10 @@
 /* Saying how a start ended, to `weft up` or to a person. */
 #pragma once
 
-#include "server/launch/plan.h"
+#include "server/launch/assignment.h"
 
 /* host is where it went wrong, or NULL if the cause is no one host's. */
 void report_failure(const struct launch *launch, const char *host, const char *cause);
 
-void report_success(const struct launch *launch, const struct plan *plan, const struct view *views,
-		    int rank_count);
+void report_success(const struct launch *launch, const struct assignment *assignment,
+		    const struct view *views, int rank_count);

@@ -61,7 +61,7 @@ struct child *supervisor_add(struct supervisor *supervisor, const struct launch 
 
 /* The first restart is immediate. Any death before the daemon has served is early. Returns the
  * delay. */
-static uint32_t plan_restart(struct child *child)
+static uint32_t schedule_restart(struct child *child)
 {
 	if (child->knock < 0 && clock_ms() - child->started_ms >= EARLY_DEATH_MS)
 		child->early_deaths = 0;
@@ -88,7 +88,7 @@ static void handle_exit(const struct supervisor *supervisor, struct child *child
 				  child->launch->mount_path, child_epitaph(child));
 	} else if (child->status != 0 && !supervisor->is_stopping) {
 		child_log(child, "the daemon %s; restarting it in %u ms", child_epitaph(child),
-			  plan_restart(child));
+			  schedule_restart(child));
 	} else {
 		if (child->status != 0)
 			child_log(child, "the daemon %s", child_epitaph(child));
@@ -107,7 +107,7 @@ static void tend(const struct supervisor *supervisor, struct child *child)
 	int error = child_start(child);
 	if (error)
 		child_log(child, "%s; trying again in %u ms", failure_text(error),
-			  plan_restart(child));
+			  schedule_restart(child));
 }
 
 /* mpirun kills everything a second after it asks. The mount may need longer, and would then stay

@@ -1,4 +1,4 @@
-/* Which rank serves which target. Pure: every rank works out the same plan from the same views. */
+/* Which rank serves which target. Pure: every rank works out the same from the same views. */
 #pragma once
 
 #include "server/launch/launch.h"
@@ -21,18 +21,18 @@ struct view {
 	bool was_mounted; /* before this start */
 };
 
-struct plan {
+struct assignment {
 	int ranks[TARGETS_MAX];    /* who starts each target, or NO_RANK */
 	bool missing[TARGETS_MAX]; /* formatted once, and on none of the hosts */
 	uint32_t start_count, missing_count, host_count;
 };
 
 /* The lowest rank on the same host as rank. It looks for targets, and runs the host's mount. */
-int plan_first_on_host(const struct view *views, int rank);
+int assignment_first_on_host(const struct view *views, int rank);
 
 /* Returns 0 or -ENOMEM. */
-MUST_CHECK int plan_make(const struct launch *launch, const struct view *views, int rank_count,
-			 struct plan *plan);
+MUST_CHECK int assignment_make(const struct launch *launch, const struct view *views,
+			       int rank_count, struct assignment *assignment);
 
 /* The address of rank's host that the most other hosts can reach, or NULL if it has none. */
-const char *plan_best_ip(const struct view *views, int rank_count, int rank);
+const char *assignment_best_ip(const struct view *views, int rank_count, int rank);

@@ -1,6 +1,6 @@
 /* Which rank serves which target. Rank numbers change between jobs, so a target goes to a rank
  * that can see its folder, and new targets spread evenly. */
-#include "server/launch/plan.h"
+#include "server/launch/assignment.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +11,7 @@ struct seat {
 	uint32_t load, host_load; /* in targets; host_load is kept by the first rank */
 };
 
-int plan_first_on_host(const struct view *views, int rank)
+int assignment_first_on_host(const struct view *views, int rank)
 {
 	int first = 0;
 
@@ -47,43 +47,43 @@ static int choose_rank(const struct launch *launch, const struct view *views, st
 	return best;
 }
 
-int plan_make(const struct launch *launch, const struct view *views, int rank_count,
-	      struct plan *plan)
+int assignment_make(const struct launch *launch, const struct view *views, int rank_count,
+		    struct assignment *assignment)
 {
 	struct seat *seats = calloc((size_t)rank_count, sizeof(*seats));
 
 	if (!seats)
 		return -ENOMEM;
-	*plan = (struct plan){0};
+	*assignment = (struct assignment){0};
 	for (int rank = 0; rank < rank_count; rank++) {
-		seats[rank].first = plan_first_on_host(views, rank);
+		seats[rank].first = assignment_first_on_host(views, rank);
 		seats[seats[rank].first].has_company = seats[rank].first != rank;
-		plan->host_count += seats[rank].first == rank;
+		assignment->host_count += seats[rank].first == rank;
 	}
 	for (uint32_t target = 0; target < launch->store.target_count; target++) {
 		unsigned seen = 0;
 
 		for (int rank = 0; rank < rank_count; rank++)
 			seen |= views[rank].sightings[target];
-		plan->ranks[target] = NO_RANK;
+		assignment->ranks[target] = NO_RANK;
 		if (!launch->wanted[target] || (seen & SEEN_RUNNING))
 			continue;
 		if ((seen & SEEN_FORMATTED) && !(seen & SEEN_FOLDER)) {
-			plan->missing[target] = true;
-			plan->missing_count++;
+			assignment->missing[target] = true;
+			assignment->missing_count++;
 			continue;
 		}
-		plan->ranks[target] = choose_rank(launch, views, seats, rank_count, target,
-						  seen & (SEEN_FOLDER | SEEN_AT_HOME));
-		plan->start_count++;
+		assignment->ranks[target] = choose_rank(launch, views, seats, rank_count, target,
+							seen & (SEEN_FOLDER | SEEN_AT_HOME));
+		assignment->start_count++;
 	}
 	free(seats);
 	return 0;
 }
 
-const char *plan_best_ip(const struct view *views, int rank_count, int rank)
+const char *assignment_best_ip(const struct view *views, int rank_count, int rank)
 {
-	int first = plan_first_on_host(views, rank), best_score = 0;
+	int first = assignment_first_on_host(views, rank), best_score = 0;
 	const struct host_ips *own = &views[first].ips;
 	const char *best = NULL;
 
