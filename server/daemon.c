@@ -3,7 +3,6 @@
 
 #include "client_lib/common/auth.h"
 #include "client_lib/common/clock.h"
-#include "client_lib/common/failure.h"
 #include "client_lib/common/files.h"
 #include "client_lib/common/service.h"
 #include "server/changes/coordinator.h"

@@ -29,6 +29,8 @@
 #define RETRY_DELAY_US_MIN 200
 #define RETRY_DELAY_US_MAX 50000
 
+#define GRANT_CHECKS_PER_LEASE 6
+
 enum rule {
 	/* Who may send it. A client with the key may send all that a ticket's holder may. */
 	PEER = 1 << 0,
@@ -108,7 +110,7 @@ static int check_grant(struct call *call)
 	if (inode_is_here(session->grant.inode))
 		return opens_check_grant(session->grant);
 	if (session->grant_checked_ms &&
-	    now_ms - session->grant_checked_ms < self.store->lease_seconds * 1000 / 6)
+	    now_ms - session->grant_checked_ms < sessions_lease_ms() / GRANT_CHECKS_PER_LEASE)
 		return 0;
 
 	int error = peer_call(inode_home(session->grant.inode), &request, &(union reply){0},

@@ -18,6 +18,7 @@
 #include "server/store/state.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 static void correct_totals(const struct inspection *found, const struct inspection *counted)
@@ -97,8 +98,8 @@ static int drop_object(struct object *object)
 	struct stat file = {0};
 	char kept[64];
 
-	snprintf(kept, sizeof(kept), SET_ASIDE_FOLDER "/%016jx.%016jx", (uintmax_t)object->inode,
-		 (uintmax_t)random_id());
+	snprintf(kept, sizeof(kept), SET_ASIDE_FOLDER "/%016" PRIx64 ".%016" PRIx64, object->inode,
+		 random_id());
 	if (fstatat(self.folder_fd, path.text, &file, 0) != 0 && errno != ENOENT)
 		return -errno;
 	if (file.st_size > 0) {
@@ -198,8 +199,8 @@ int handle_repair(struct call *call)
 		error = carry_out(&repair);
 		db_commit();
 		if (error)
-			log_line("repair %u of %016jx failed: %s", repair.kind,
-				 (uintmax_t)repair.number, strerror(-error));
+			log_line("repair %u of %016" PRIx64 " failed: %s", repair.kind,
+				 repair.number, strerror(-error));
 		crash_point("repair-made");
 		fiber_pace();
 	}

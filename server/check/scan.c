@@ -12,6 +12,8 @@
 #include "server/objects/files.h"
 #include "server/objects/seal.h"
 
+#include <inttypes.h>
+
 typedef void record_reader(const struct scan *scan, struct finding *finding);
 
 static void read_table(struct page *page, enum table table, record_reader *read)
@@ -101,7 +103,7 @@ static void add_object(struct page *page, uint64_t inode)
 	if (!error)
 		error = object_file_open(object, false, &file_size);
 	if (error)
-		log_line("cannot check object %016jx: %s", (uintmax_t)inode, strerror(-error));
+		log_line("cannot check object %016" PRIx64 ": %s", inode, strerror(-error));
 	if (object->exists)
 		page_add(page,
 			 &(struct finding){inode, .object = {record->epoch, record->length,

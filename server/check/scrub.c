@@ -11,7 +11,7 @@
 
 #define PIECES_PER_PAGE 64
 
-_Static_assert(SCRATCH_BYTES == CHUNK_BLOCKS * BLOCK_BYTES, "a piece is one chunk");
+_Static_assert(SCRATCH_BYTES >= CHUNK_BYTES, "any piece must fit");
 
 enum verdict {
 	BLOCK_SOUND,
@@ -31,7 +31,7 @@ static void judge(struct object *object, struct piece *piece)
 	size_t bytes = round_up(piece->end, BLOCK_BYTES) - piece->start;
 	uint8_t *blocks = scratch_take();
 
-	losses_get(object, piece->start / SCRATCH_BYTES, &piece->losses);
+	losses_get(object, piece->start / CHUNK_BYTES, &piece->losses);
 	/* It is the disk that is in doubt, not the page cache. */
 	if (object->fd >= 0)
 		posix_fadvise(object->fd, (off_t)piece->start, (off_t)bytes, POSIX_FADV_DONTNEED);
@@ -57,7 +57,7 @@ static void judge(struct object *object, struct piece *piece)
 static void piece_init(struct piece *piece, uint64_t start, uint64_t limit)
 {
 	piece->start = start;
-	piece->end = MIN(round_down(start, SCRATCH_BYTES) + SCRATCH_BYTES, limit);
+	piece->end = MIN(round_down(start, CHUNK_BYTES) + CHUNK_BYTES, limit);
 }
 
 /* The first offset from this one on that has data or stored checksums; at most the length. */
@@ -142,7 +142,7 @@ static void scrub_object(struct page *page, struct cursor *place, unsigned *budg
 
 	while (place->within != UINT64_MAX && *budget > 0 &&
 	       page->count + CHUNK_BLOCKS + 2 <= FINDINGS_MAX) {
-		bool is_large = object->record.length > SCRATCH_BYTES / PIECES_PER_PAGE;
+		bool is_large = object->record.length > CHUNK_BYTES / PIECES_PER_PAGE;
 
 		object_lock(object);
 		scrub_piece(page, object, &place->within);
@@ -204,7 +204,7 @@ int scrub_accept(struct object *object, uint64_t start, uint64_t end)
 			if (piece.verdicts[(at - start) / BLOCK_BYTES] == BLOCK_BAD)
 				piece.losses.checksums[at / BLOCK_BYTES % CHUNK_BLOCKS] =
 					checksum_get(object, at / BLOCK_BYTES);
-		losses_put(object, start / SCRATCH_BYTES, &piece.losses);
+		losses_put(object, start / CHUNK_BYTES, &piece.losses);
 		fiber_pace();
 	}
 	return object->record.lost_length ? 0 : restore_length(object);

@@ -16,14 +16,14 @@ struct condition grace_ended;
 static struct session *sessions;
 static unsigned awaited_count;
 
-static uint32_t lease_ms(void)
+uint32_t sessions_lease_ms(void)
 {
 	return self.store->lease_seconds * 1000;
 }
 
 uint32_t sessions_tick_ms(void)
 {
-	return MIN(lease_ms() / 8, 1000);
+	return MIN(sessions_lease_ms() / 8, 1000);
 }
 
 /* Stands still while the daemon does: that is no fault of the clients. */
@@ -102,7 +102,7 @@ void sessions_expire(void)
 	bool any_recorded = false;
 
 	HASH_ITER(hh, sessions, session, next) {
-		if (now_ms - session->renewed_ms <= lease_ms())
+		if (now_ms - session->renewed_ms <= sessions_lease_ms())
 			continue;
 		if (session->handles)
 			log_line("the lease of client %016" PRIx64 " ran out; closing its files",
@@ -175,7 +175,7 @@ void session_leave(struct session *session)
 
 struct lease_reply session_lease(const struct session *session)
 {
-	return (struct lease_reply){session->token, self.run, lease_ms()};
+	return (struct lease_reply){session->token, self.run, sessions_lease_ms()};
 }
 
 void session_record(struct session *session)
@@ -187,7 +187,7 @@ void session_record(struct session *session)
 
 bool session_may_write(const struct session *session)
 {
-	return !session->ended && lease_clock_ms() - session->renewed_ms < lease_ms() / 2;
+	return !session->ended && lease_clock_ms() - session->renewed_ms < sessions_lease_ms() / 2;
 }
 
 int handle_renew(struct call *call)

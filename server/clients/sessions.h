@@ -24,8 +24,12 @@ struct session {
 /* Loads the sessions of the earlier run, which begins the grace period. */
 void sessions_start(void);
 
+uint32_t sessions_lease_ms(void);
+
 /* How often sessions_expire() must be called. */
 uint32_t sessions_tick_ms(void);
+
+/* Ends the sessions whose leases have run out. May wait. */
 void sessions_expire(void);
 
 /* Whether some client may yet reclaim files and locks. */

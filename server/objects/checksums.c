@@ -4,7 +4,6 @@
 #include <endian.h>
 #include <isa-l/crc.h>
 
-#define CHUNK_BYTES (CHUNK_BLOCKS * BLOCK_BYTES) /* of data */
 #define DELETIONS_PER_BATCH 1024
 #define FEW_CHUNKS 4
 
@@ -163,7 +162,7 @@ void checksums_clear(struct object *object, uint64_t first, uint64_t end)
 		losses_forget(object);
 	/* Only an earlier run can have stored chunks past the length that the record has. */
 	if (!object_needs_recovery(object))
-		end = MIN(end, round_up(record->length, CHUNK_BLOCKS * BLOCK_BYTES) / BLOCK_BYTES);
+		end = MIN(end, round_up(record->length, CHUNK_BYTES) / BLOCK_BYTES);
 	for (; first < end && first % CHUNK_BLOCKS != 0; first++)
 		checksum_set(object, first, 0);
 	for (; first < end && end != ALL_BLOCKS && end % CHUNK_BLOCKS != 0; end--)

@@ -8,6 +8,7 @@
 #include "server/objects/object.h"
 
 #define CHUNK_BLOCKS 256
+#define CHUNK_BYTES (CHUNK_BLOCKS * BLOCK_BYTES) /* of data */
 #define ALL_BLOCKS UINT64_MAX
 
 /* Of a block that was lost with its target; no hole matches it. */

@@ -10,6 +10,7 @@
 #include "server/store/space.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 struct file_range {
@@ -118,7 +119,7 @@ int object_truncate(uint64_t inode, uint64_t epoch, uint64_t length)
 	object_unlock(object);
 	object_put(object);
 	if (error)
-		log_line("cannot truncate object %016jx: %s", (uintmax_t)inode, strerror(-error));
+		log_line("cannot truncate object %016" PRIx64 ": %s", inode, strerror(-error));
 	else
 		db_sync();
 	return error;

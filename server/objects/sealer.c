@@ -7,6 +7,7 @@
 #include "server/store/backlog.h"
 #include "server/store/state.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 #define IDLE_MS 3000
@@ -38,7 +39,7 @@ static bool select_object(uint64_t inode, uint64_t idle_since_us)
 	object->queued = false;
 	object_lock(object);
 	if (object_needs_recovery(object) && object_open(object) != 0)
-		log_line("cannot recover object %016jx", (uintmax_t)inode);
+		log_line("cannot recover object %016" PRIx64, inode);
 
 	bool selected = is_idle(object, idle_since_us);
 
