@@ -30,7 +30,7 @@ int handle_status(struct call *call)
 
 	status = (struct target_status){
 		.pid = (uint32_t)getpid(),
-		.clients = sessions_count() - 1,
+		.clients = sessions_count() - 1, /* all but the one that asks */
 		.uses_io_uring = loop_uses_io_uring(),
 		.uptime_ms = clock_ms() - self.started_ms,
 		.bytes_used = objects_bytes(),

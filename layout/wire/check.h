@@ -3,7 +3,7 @@
 
 #include "layout/wire/steps.h"
 
-#define FINDINGS_MAX 1024 /* in one reply */
+#define FINDINGS_MAX 1024 /* in one reply, except that all changes come at once */
 #define REPAIRS_MAX 1024  /* in one request */
 
 /* A target's own account of itself. */

@@ -53,7 +53,7 @@ struct step {
 };
 
 struct plan {
-	uint64_t id; /* random */
+	uint64_t id; /* counts up from a random number in each run */
 	uint32_t coordinator;
 	struct moment time;
 	uint32_t step_count;

@@ -1,5 +1,5 @@
-/* Waiting for a rank's daemons to serve. After a power cut that can take minutes, since a daemon
- * first reads what was not sealed. Functions return 0 or a negative errno with a failure(). */
+/* Waiting for a rank's daemons to serve. After a crash that can take long, since a daemon first
+ * recovers its database. Functions return 0 or a negative errno with a failure(). */
 #pragma once
 
 #include "server/launch/supervisor.h"

@@ -16,7 +16,7 @@
 
 uint32_t checksum_of(const uint8_t block[BLOCK_BYTES]);
 
-/* These need the object's lock. Those that change a checksum may commit. */
+/* These need the object's lock. They may commit, to make room for another chunk. */
 uint32_t checksum_get(struct object *object, uint64_t block);
 void checksum_set(struct object *object, uint64_t block, uint32_t checksum);
 

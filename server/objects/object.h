@@ -48,7 +48,8 @@ struct object {
 /* Decodes the value of a record in TABLE_OBJECTS. */
 void codec_object_record(struct codec *codec, void *fields);
 
-/* Keeps an object in memory, whether it exists or not, until object_put(). */
+/* Keeps an object in memory, whether it exists or not, until object_put(). May commit, to
+ * make room. */
 struct object *object_get(uint64_t inode);
 void object_put(struct object *object);
 

@@ -4,7 +4,7 @@
 #include "server/objects/object.h"
 #include "server/transport/call.h"
 
-/* Runs serve with the call's object locked and opened. */
+/* Runs serve with the call's object locked and opened. May wait. */
 int object_serve(struct call *call, int (*serve)(struct call *call, struct object *object));
 
 /* Returns 0 if a caller may change a locked object, or STATUS_OLD_EPOCH. One that has hung up is

@@ -108,8 +108,8 @@ static void seal_in_background(void *unused)
 		uint64_t now_us = clock_us();
 
 		gate_enter(&one_round, 1);
-		seal_round(now_us -
-			   MIN(now_us, IDLE_MS * 1000)); /* failures are logged and retried */
+		/* Failures are logged and retried. */
+		seal_round(now_us - MIN(now_us, IDLE_MS * 1000));
 		gate_leave(&one_round);
 		backlog_wait(&backlog);
 		fiber_sleep_ms(ROUND_DELAY_MS);

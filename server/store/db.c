@@ -23,7 +23,7 @@
 #define BATCH_BYTES_MAX GIB
 #define REMEDY "; if it cannot be restored, see --replace in fsck.weft(8)"
 
-/* Memory stays near 64 MiB: two write buffers and one cache, which also holds the indexes and the
+/* Memory stays near 64 MiB: three write buffers and one cache, which also holds the indexes and the
  * filters. Nothing is preallocated, because targets may share a small disk. */
 static const char settings[] =
 	"write_buffer_size=8M;max_write_buffer_number=3;max_open_files=256;"

@@ -18,8 +18,10 @@ struct totals {
 
 extern struct totals totals;
 
-/* Returns 0, or -EIO with a failure(). */
+/* Returns 0, or a negative errno with a failure(). */
 MUST_CHECK int db_open(bool create);
+
+/* Waits for a sync that is under way. */
 void db_close(void);
 
 /* Describes a record's fields to a codec. */
@@ -36,7 +38,7 @@ void db_put_bytes(struct key key, struct blob value);
 void db_delete(struct key key);
 void db_commit(void);
 
-/* How many records of a table this process has put or deleted. */
+/* How many records of a table this process has put or deleted, other than in scans. */
 uint64_t db_edits(enum table table);
 
 /* Waits until all commits so far are on the disk. Concurrent callers share one sync. */

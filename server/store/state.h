@@ -31,7 +31,8 @@ uint64_t state_verifier(void);
 /* Tells every writer, at its next fsync, that unsynced data may be lost. */
 void state_change_verifier(void);
 
-/* Returns 0 without waiting, or STATUS_LATER after waiting for more numbers to be reserved. */
+/* Returns 0 without waiting, STATUS_LATER after waiting for more numbers to be reserved, or -ENOSPC
+ * if all have been used. */
 MUST_CHECK int state_new_inode_number(uint64_t *number);
 
 /* The time of day of the last start after a power cut, or 0. */

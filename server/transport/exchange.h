@@ -1,4 +1,4 @@
-/* Small requests and replies on a stream, as handshakes and calls between daemons use them. */
+/* Whole messages on a stream: all replies, and the small requests that this daemon sends. */
 #pragma once
 
 #include "layout/wire/messages.h"

@@ -65,7 +65,7 @@ struct problem {
 	uint64_t inode;           /* or 0 */
 	uint64_t found, expected; /* equal unless a number is wrong */
 	UT_array *ranges;         /* the first of those that are damaged; or NULL */
-	uint64_t bytes;           /* in all of those */
+	uint64_t bytes;           /* that are damaged, listed or not */
 	char *path;               /* set by problems_name(), if there is an inode */
 	bool repaired;
 

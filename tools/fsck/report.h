@@ -15,6 +15,7 @@ struct report {
 /* The bits of the exit status that the problems give. */
 int report_status(const struct report *report);
 
-/* `failure` says why the run did not reach its end, or is NULL. */
+/* `failure` says why the run did not reach its end, or is NULL. Only with NULL does
+ * report_print() end with a summary. */
 void report_print(const struct report *report, const char *failure);
 void report_print_json(const struct report *report, const char *failure);
