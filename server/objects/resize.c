@@ -99,6 +99,9 @@ static int truncate_locked(struct object *object, uint64_t epoch, uint64_t lengt
 	int error = object_open(object);
 	bool shrinks = length < record->length || (length == record->length && record->unsealed);
 
+	/* The record that is about to be made would adopt what a power cut left without one. */
+	if (!error && !object->exists && object->fd < 0)
+		error = object_files_remove(&(struct inode_range){object->inode, 1}, 1);
 	if (!error && (shrinks || (length == 0 && object->fd >= 0)))
 		error = cut(object, length);
 	if (error)

@@ -168,7 +168,8 @@ def test_data_that_reached_the_disk_before_its_record_is_not_taken_for_damage(si
     assert path.read_bytes() == survived.ljust(STRIP, b"\0") + b"later"
 
 
-def test_removing_a_file_also_removes_data_whose_record_a_cut_took(site):
+def file_whose_record_a_cut_took(site):
+    """Returns its path, and the object's file that outlived the cut."""
     path = narrow_file_on(site.homes[0], 1, "f")
     sync_path(path)
     logs = {log: log.stat().st_size for log in site.cluster.store.glob("targets/*/metadata/*.log")}
@@ -179,7 +180,22 @@ def test_removing_a_file_also_removes_data_whose_record_a_cut_took(site):
     cut_power(site.cluster, TARGETS, lambda: None)
     for log, size in logs.items():  # ext4 may have written their ends along with the object
         os.truncate(log, min(size, log.stat().st_size))
+        log.with_name("journal").unlink(missing_ok=True)
     site.cluster.run("weft", "up", site.cluster.store)
+    return path, remains
+
+
+def test_emptying_a_file_also_removes_data_whose_record_a_cut_took(site):
+    path, _ = file_whose_record_a_cut_took(site)
+
+    path.write_bytes(b"new")
+
+    assert path.read_bytes() == b"new"
+    assert_needs_no_repair(site.cluster)
+
+
+def test_removing_a_file_also_removes_data_whose_record_a_cut_took(site):
+    path, remains = file_whose_record_a_cut_took(site)
 
     site.cluster.run("flock", path, "true")  # waits out the grace period, in which no size settles
     assert path.read_bytes() == b""
