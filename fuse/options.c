@@ -31,7 +31,7 @@ static int parse_seconds(const char *name, const char *text, double least, doubl
 	return 0;
 }
 
-static int refuse(const char *name)
+static int ignore_or_refuse(const char *name)
 {
 	struct guess guess = {.typed = name};
 
@@ -42,10 +42,7 @@ static int refuse(const char *name)
 		return 0;
 	for (size_t i = 0; i < ARRAY_LENGTH(own); i++)
 		guess_offer(&guess, own[i]);
-	if (guess.nearest)
-		return failure(-EINVAL, "unknown option \"%s\"; did you mean %s?", name,
-			       guess.nearest);
-	return failure(-EINVAL, "unknown option \"%s\"; see mount.weft --help", name);
+	return failure(-EINVAL, "unknown option \"%s\"; did you mean %s?", name, guess.nearest);
 }
 
 static int parse_one(char *option, struct mount_options *options)
@@ -74,7 +71,7 @@ static int parse_one(char *option, struct mount_options *options)
 	else if (strcmp(name, "allow_other") == 0)
 		options->allow_other = true;
 	else
-		return refuse(name);
+		return ignore_or_refuse(name);
 	return value ? failure(-EINVAL, "-o %s takes no value", name) : 0;
 }
 

@@ -12,11 +12,8 @@ struct weft_type {
 	bool bounded; /* false for an empty type whose bounds no one has set */
 };
 
-/* The pattern of as many tiles as it takes to hold a range of the stream. */
-MUST_CHECK int type_tile(const struct weft_type *type, uint64_t stream_offset, uint64_t bytes,
-			 struct pattern *result);
-
-/* Likewise, at the view's place in the file. */
+/* The pattern of as many tiles as it takes to hold a range of the stream, at the view's place in
+ * the file. */
 MUST_CHECK int view_tile(const struct weft_view *view, uint64_t stream_offset, uint64_t bytes,
 			 struct pattern *result);
 

@@ -4,8 +4,9 @@
 #include "client_lib/io/transfer.h"
 #include "layout/datatype/walk.h"
 
-int type_tile(const struct weft_type *type, uint64_t stream_offset, uint64_t bytes,
-	      struct pattern *result)
+/* The pattern of as many tiles as it takes to hold a range of the stream. */
+static int type_tile(const struct weft_type *type, uint64_t stream_offset, uint64_t bytes,
+		     struct pattern *result)
 {
 	if (!type)
 		return failure(-EINVAL, "no type was given");

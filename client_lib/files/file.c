@@ -8,7 +8,6 @@
 #include "client_lib/net/call.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <utlist.h>
 
 #define REOPENS_MAX 8

@@ -1,13 +1,9 @@
 /* Taking, testing and dropping locks, and the turn to append. */
 #include "client_lib/files/locks.h"
 
-#include "client_lib/common/clock.h"
 #include "client_lib/files/writes.h"
-#include "client_lib/io/transfer.h"
 #include "client_lib/net/call.h"
 #include "client_lib/net/waiting.h"
-
-#include <unistd.h>
 
 #define WAIT_AT_DAEMON_MS 500
 

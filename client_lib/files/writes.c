@@ -8,6 +8,7 @@
 #include "client_lib/net/waiting.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Each widening waits for a sync, so there should be few; but a small file should stay narrow. */
 #define WIDENING_FACTOR 4

@@ -1,5 +1,6 @@
 /* The state of a link, behind its mutex. */
 #include "client_lib/net/link.h"
+
 #include "client_lib/common/clock.h"
 
 #include <stdlib.h>

@@ -3,8 +3,6 @@
 #include "layout/wire/messages.h"
 #include "tests/unit/unit.h"
 
-#include <string.h>
-
 #define LITERAL(text) ((struct blob){text, sizeof(text) - 1})
 
 static void assert_output(struct codec *encoder, struct blob expected)

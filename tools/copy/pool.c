@@ -1,5 +1,6 @@
 /* Threads that run tasks. */
 #include "tools/copy/pool.h"
+
 #include "client_lib/common/buffer.h"
 #include "client_lib/common/clock.h"
 
