@@ -25,16 +25,11 @@ int generation_read(const struct store *store, uint32_t target, uint32_t *genera
 
 int generation_write(const struct store *store, uint32_t target, uint32_t generation)
 {
-	char folder[PATH_MAX], path[PATH_MAX], text[16];
-	int error = path_format(folder, "%s/replaced", store->path);
+	char text[16];
 
 	if (generation > GENERATION_MAX)
 		return failure(-EOVERFLOW, "a target can be replaced %d times at most",
 			       GENERATION_MAX);
-	if (!error)
-		error = path_format(path, "%s/%u", folder, target);
-	if (!error)
-		error = folder_make(folder, 0755);
 	snprintf(text, sizeof(text), "%u\n", generation);
-	return error ? error : file_replace(path, text, 0644);
+	return store_write_record(store, "replaced", target, text);
 }

@@ -1,6 +1,7 @@
 /* The files in a store's directory, which weft.conf(5) lists. */
 #include "client_lib/common/store.h"
 
+#include "client_lib/common/auth.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/common/files.h"
 #include "client_lib/common/mount_table.h"
@@ -153,11 +154,13 @@ static int create_contents(struct store *store)
 
 int store_create(const char *path, struct store *store)
 {
-	if (sodium_init() < 0)
-		return failure(-EIO, "libsodium does not start");
+	int error = auth_init();
+
+	if (error)
+		return error;
 	if (store_exists(path))
 		return failure(-EEXIST, "%s is not empty: it is a Weft store already", path);
-	int error = folder_make(path, 0755);
+	error = folder_make(path, 0755);
 	if (!error)
 		error = path_resolve(path, store->path);
 	if (!error)
@@ -174,8 +177,8 @@ static int read_record(const struct store *store, const char *kind, uint32_t tar
 	return error ? error : (int)MIN(file_read(path, text, RECORD_BYTES_MAX), 0);
 }
 
-static int write_record(const struct store *store, const char *kind, uint32_t target,
-			const char *text)
+int store_write_record(const struct store *store, const char *kind, uint32_t target,
+		       const char *text)
 {
 	char folder[PATH_MAX], path[PATH_MAX];
 	int error = path_format(folder, "%s/%s", store->path, kind);
@@ -210,7 +213,7 @@ int store_write_address(const struct store *store, uint32_t target, const struct
 	char text[RECORD_BYTES_MAX];
 
 	snprintf(text, sizeof(text), "%s %u %s\n", address->ip, address->port, address->host);
-	return write_record(store, "addresses", target, text);
+	return store_write_record(store, "addresses", target, text);
 }
 
 int store_read_formatted(const struct store *store, uint32_t target, char host[ADDRESS_HOST_MAX])
@@ -266,7 +269,7 @@ int store_write_formatted(const struct store *store, uint32_t target, const char
 	if (error)
 		return error;
 	snprintf(text, sizeof(text), "%s %.31s\n", host, text_trim(instance));
-	return write_record(store, "formatted", target, text);
+	return store_write_record(store, "formatted", target, text);
 }
 
 /* The store's id in the path lets several stores share one data folder. */

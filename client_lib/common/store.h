@@ -38,6 +38,10 @@ MUST_CHECK int store_create(const char *path, struct store *store);
 /* Whether path has a settings file, sound or not, or is a Weft mount point. */
 bool store_exists(const char *path);
 
+/* Creates or replaces the file KIND/TARGET in the store, durably. */
+MUST_CHECK int store_write_record(const struct store *store, const char *kind, uint32_t target,
+				  const char *text);
+
 MUST_CHECK int store_write_address(const struct store *store, uint32_t target,
 				   const struct address *address);
 
