@@ -5,7 +5,7 @@
 #include "client_lib/common/store.h"
 #include "client_lib/files/claims.h"
 #include "client_lib/files/keeper.h"
-#include "client_lib/io/pieces.h"
+#include "client_lib/io/piece_pool.h"
 #include "client_lib/io/requests.h"
 #include "client_lib/net/link.h"
 

@@ -21,7 +21,7 @@ client_sources = files(
   'io/fanout.c',
   'io/holes.c',
   'io/lists.c',
-  'io/pieces.c',
+  'io/piece.c',
   'io/read_ahead.c',
   'io/requests.c',
   'io/transfer.c',

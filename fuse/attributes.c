@@ -2,7 +2,7 @@
 #include "client_lib/admin.h"
 #include "client_lib/common/clock.h"
 #include "client_lib/files/names.h"
-#include "client_lib/io/pieces.h"
+#include "client_lib/io/piece_pool.h"
 #include "fuse/handlers.h"
 
 #include <stdlib.h>

@@ -1,4 +1,6 @@
-/* One piece, and queues of them. A queue's owner serialises its use. */
+/* Pieces: buffers of file data whose transfers are started now and finished later, for write-behind
+ * and read-ahead. Between the two, the sockets' own buffers keep the daemons at work. They are kept
+ * in queues, and a queue's owner serialises its use. */
 #pragma once
 
 #include "client_lib/io/transfer.h"
@@ -28,6 +30,9 @@ bool piece_is_done(const struct piece *piece);
 
 /* The result of a piece that is done. */
 int piece_result(const struct piece *piece);
+
+/* How many pieces one file should have under way, to keep all its targets busy. */
+unsigned pieces_window(const struct inode *facts);
 
 /* Advances all the started pieces of a queue, without waiting. */
 void pieces_nudge(struct piece *queue);

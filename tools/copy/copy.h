@@ -68,5 +68,6 @@ MUST_CHECK int item_publish(const struct item *item, const char *temporary);
 /* Whether the destination has the source's kind, size and time. */
 bool item_matches(const struct item *item, const struct facts *existing);
 
-bool same_file(const struct route *route, const struct facts *source,
-	       const struct facts *destination);
+/* Whether facts from the route's two volumes are of one file. */
+bool route_is_same_file(const struct route *route, const struct facts *source,
+			const struct facts *destination);

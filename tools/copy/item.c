@@ -154,8 +154,8 @@ bool item_matches(const struct item *item, const struct facts *existing)
 	       (wanted->modified.nanoseconds == found->modified.nanoseconds || may_be_coarse);
 }
 
-bool same_file(const struct route *route, const struct facts *source,
-	       const struct facts *destination)
+bool route_is_same_file(const struct route *route, const struct facts *source,
+			const struct facts *destination)
 {
 	return route->from->client == route->to->client && source->disk == destination->disk &&
 	       source->stat.inode == destination->stat.inode;

@@ -103,7 +103,8 @@ static void copy_directory(struct item *item, const struct facts *existing, char
 	struct copy *copy = item->route->copy;
 	const struct volume *from = item->route->from;
 	struct listing listing = {.directory = item, .existed = existing, .buffer = buffer};
-	int error = !item->is_operand && same_file(item->route, &item->facts, &item->route->top)
+	int error = !item->is_operand &&
+				    route_is_same_file(item->route, &item->facts, &item->route->top)
 			    ? failure(-EINVAL, "it would be a copy of a directory into itself")
 			    : make_directory(item, existing);
 
@@ -199,7 +200,7 @@ static bool link_leads_to(const struct item *item, const struct facts *existing)
 	struct facts followed;
 
 	if (from->calls->stat(from->client, item->source, 0, &followed) == 0 &&
-	    same_file(item->route, &followed, existing))
+	    route_is_same_file(item->route, &followed, existing))
 		return true;
 	if (path_format(destination, "%s%s", to->prefix, item->destination) != 0 ||
 	    from->calls->readlink(from->client, item->source, source, sizeof(source)) < 0)
@@ -213,7 +214,7 @@ static int check_replaceable(const struct item *item, const struct facts *existi
 {
 	uint32_t wanted = item->facts.stat.mode, found = existing->stat.mode;
 
-	if (same_file(item->route, &item->facts, existing))
+	if (route_is_same_file(item->route, &item->facts, existing))
 		return failure(-EEXIST, "it is the same file as its source");
 	if (S_ISLNK(wanted) && !S_ISLNK(found) && link_leads_to(item, existing))
 		return failure(-EEXIST, "its source is a symbolic link to it");
