@@ -46,6 +46,7 @@ struct weft {
 	struct request_queue requests;
 };
 
+/* Makes a client with no store, for weft_disconnect() to end. options may be NULL. */
 MUST_CHECK int client_new(const struct credentials *credentials, const struct weft_options *options,
 			  struct weft **result);
 

@@ -18,7 +18,7 @@ struct mount {
 
 extern struct mount mount;
 
-/* Every handler begins with this, so that a fatal signal to its caller ends its waits. */
+/* A handler begins with this, so that a fatal signal to its caller ends its waits. */
 void request_begin(fuse_req_t request);
 
 /* Replies with 0 or a negative errno. */

@@ -73,4 +73,5 @@ enum node_use {
 /* Adds to the count of a use, and returns the new count. */
 unsigned nodes_count_use(uint64_t number, enum node_use use, int change);
 
+/* Only once no other thread uses the cache. */
 void nodes_clear(void);

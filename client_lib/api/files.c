@@ -1,4 +1,5 @@
-/* The public calls on open files, other than reading and writing. */
+/* The public calls that open, close, size and lock files, and their counters. weft_fsync() is in
+ * files/writes.c, and the calls on holes are in io/holes.c. */
 #include "client_lib/api/paths.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/files/locks.h"

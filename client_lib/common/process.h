@@ -48,4 +48,5 @@ bool program_find(const char *name, char path[PATH_MAX]);
  * are relative to the program's folder, once installed and in the build tree. */
 MUST_CHECK int program_find_own(const char *installed, const char *built, char path[PATH_MAX]);
 
+/* Stores this host's name, or "localhost" if it has none, and returns name. */
 const char *this_host(char name[ADDRESS_HOST_MAX]);

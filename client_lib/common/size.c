@@ -1,4 +1,4 @@
-/* Sizes and counts as people type and read them. */
+/* Parses and formats sizes and counts. */
 #include "client_lib/common/size.h"
 
 #include "client_lib/common/failure.h"

@@ -1,4 +1,4 @@
-/* Sizes as people type them. */
+/* Sizes and counts as people type and read them. */
 #pragma once
 
 #include "layout/base.h"

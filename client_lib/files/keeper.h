@@ -1,4 +1,4 @@
-/* The keeper: a client's one background thread. It renews leases, reclaims files and locks from
+/* The keeper: the thread that every client has. It renews leases, reclaims files and locks from
  * restarted daemons, tells them of closed handles, and sees that buffered writes do not linger. */
 #pragma once
 

@@ -12,6 +12,7 @@ MUST_CHECK int names_get(struct weft *client, uint64_t number, struct inode *ino
 /* Fetches a reply's inode if it came without one, or with an uncertain size. */
 MUST_CHECK int names_complete(struct weft *client, struct node_reply *reply);
 
+/* What a name leads to: only its number and type, in one request at most, or its whole inode. */
 MUST_CHECK int names_find(struct weft *client, uint64_t directory, const char *name,
 			  struct referent *referent);
 MUST_CHECK int names_lookup(struct weft *client, uint64_t directory, const char *name,
