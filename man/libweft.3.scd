@@ -42,9 +42,10 @@ struct weft_options {
 
 A call that needs a daemon that is away waits for it, and resumes when it
 returns. After _timeout_ms_ the call fails with *EIO*, and a change may or may
-not have happened. 0 means *WEFT_TIMEOUT* seconds, or 60. If _log_ is set, it is
-called, on any thread, when a daemon goes away or returns and when a lease is
-lost. The library itself never prints or exits.
+not have happened. 0 means *WEFT_TIMEOUT* seconds, or 60; the most is a day. If
+_log_ is set, it is called, on any thread, when a daemon goes away or returns,
+when a call gives up on one, and when a lease is lost.
+The library itself never prints or exits.
 
 *weft_disconnect*() ends a client. Close its files and listings first.
 
@@ -96,6 +97,10 @@ Any call that reaches a daemon can fail with these.
 
 *ENOSPC*
 	A target's disk is full.
+
+*EPROTONOSUPPORT*
+	The daemon speaks another version of the protocol. From *weft_connect*(),
+	the store needs a later Weft.
 
 # ENVIRONMENT
 

@@ -1,4 +1,4 @@
-weft-mpiio(7)
+weft-mpiio(7) "Weft" "Weft Manual"
 
 # NAME
 

@@ -60,8 +60,14 @@ Besides those of *libweft*(3):
 *EINTR*
 	A signal ended the wait for a lock.
 
+*EINVAL*
+	The mode or a flag is not valid.
+
 *ENOLCK*
 	The file has 65,536 locked ranges already.
+
+*EOVERFLOW*
+	The range ends past 2^63 - 1.
 
 # SEE ALSO
 

@@ -30,8 +30,9 @@ int weft_file_targets(struct weft_file *file, uint32_t *targets,
 
 *weft_open*() opens a regular file. _flags_ is *O_RDONLY*, *O_WRONLY* or
 *O_RDWR*, with any of *O_CREAT*, *O_EXCL*, *O_TRUNC* and *O_NOFOLLOW*, as in
-*open*(2). _mode_ and _layout_ apply if the file is created; a NULL _layout_
-inherits the directory's. *weft_stat*(3) describes paths and layouts.
+*open*(2). *O_TRUNC* needs write access, and *O_CLOEXEC* is ignored. _mode_ and
+_layout_ apply if the file is created; a NULL _layout_ inherits the directory's.
+*weft_stat*(3) describes paths and layouts.
 
 *weft_close*() waits for the file's nonblocking transfers, publishes its size
 and drops its locks. It frees the file even when it fails. It does not wait for
@@ -68,7 +69,7 @@ Besides those of *open*(2) and *libweft*(3):
 	The file would pass 2^63 - 1 bytes.
 
 *EINVAL*
-	The layout or a flag is not valid.
+	The layout or a flag is not valid, or the range to allocate is empty.
 
 *ENXIO*
 	There is no data, or no hole, at or after _offset_.

@@ -126,15 +126,22 @@ any part of its data.
 
 Besides those of *libweft*(3):
 
+*EAGAIN*
+	The client has 65,536 nonblocking transfers under way already.
+
 *EBADF*
 	The file's access mode does not allow the call.
 
-*EFBIG*, *EOVERFLOW*
-	An offset or a count passes 2^63 - 1. Nothing is written.
+*EFBIG*
+	A target's share of the file would pass the largest file of its own file
+	system.
 
 *EINVAL*
 	The lists differ in their number of bytes, or the view's type is empty or
 	reaches below offset 0. Nothing is written.
+
+*EOVERFLOW*
+	An offset or a count passes 2^63 - 1. Nothing is written.
 
 # SEE ALSO
 

@@ -79,7 +79,8 @@ that _fields_ names: any of *WEFT_SET_MODE*, *WEFT_SET_UID*, *WEFT_SET_GID*,
 
 A file is dealt out over its targets in strips. A directory's layout is the one
 that it passes on to what is created in it. A file's layout can be set only
-while the file has never held data.
+while the file has never held data and no other client has it open; otherwise
+the call fails with *EBUSY*.
 
 ```
 struct weft_layout {
