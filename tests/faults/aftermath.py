@@ -1,19 +1,14 @@
-"""What the fault tests share: data to write, and checks of what a fault has left."""
+"""What the fault tests share: files on chosen targets, and checks of what a fault has left."""
 import os
-import random
 import time
 
-from harness.cluster import home_target
+from harness.cluster import home_target, targets_of
 from harness.waiting import wait_until
 
 KIB = 1 << 10
 MIB = 1 << 20
 BLOCK = 4 * KIB
 EPOLL = {"WEFT_IO_URING": "0"}
-
-
-def noise(count, seed=0):
-    return random.Random(seed).randbytes(count)
 
 
 def setting(name, default):
@@ -26,11 +21,6 @@ def write_synced(path, data):
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
-
-
-def targets_of(path):
-    """A file's targets, in the order of its strips."""
-    return [int(word) for word in os.getxattr(path, "user.weft.targets").split(b",")]
 
 
 def directory_on(cluster, target, parent=None):

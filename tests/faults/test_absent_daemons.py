@@ -11,10 +11,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from aftermath import (EPOLL, MIB, assert_needs_no_repair, directory_on, narrow_file_on, noise,
-                       write_synced)
+from aftermath import EPOLL, MIB, assert_needs_no_repair, directory_on, narrow_file_on, write_synced
 
 from harness.cluster import names_in
+from harness.data import noise
 from harness.hosts import Hosts
 from harness.library import Client, fails_with
 from harness.waiting import wait_until

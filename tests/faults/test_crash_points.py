@@ -9,10 +9,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from aftermath import (BLOCK, EPOLL, KIB, assert_needs_no_repair, directory_on, noise,
+from aftermath import (BLOCK, EPOLL, KIB, assert_needs_no_repair, directory_on,
                        wait_until_daemons_are_quiet, write_synced)
 
 from harness.cluster import Cluster, home_target, names_in
+from harness.data import noise
 from harness.library import Client, weft
 from harness.programs import build_variant
 from harness.tree import PREFIX, crash_points

@@ -8,9 +8,10 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from aftermath import BLOCK, EPOLL, KIB, noise, targets_of, write_synced
+from aftermath import BLOCK, EPOLL, KIB, write_synced
 
-from harness.cluster import Cluster
+from harness.cluster import Cluster, targets_of
+from harness.data import noise
 from harness.library import Client, Iovec, Region, View, array, fails_with, weft
 from harness.programs import compile_program
 

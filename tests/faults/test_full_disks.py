@@ -4,11 +4,11 @@ import os
 from types import SimpleNamespace
 
 import pytest
-from aftermath import (EPOLL, MIB, assert_needs_no_repair, directory_on, narrow_file_on, noise,
-                       write_synced)
+from aftermath import EPOLL, MIB, assert_needs_no_repair, directory_on, narrow_file_on, write_synced
 from disks import add_disk
 
 from harness.cluster import names_in
+from harness.data import noise
 from harness.library import Client, fails_with, weft
 from harness.waiting import wait_until
 

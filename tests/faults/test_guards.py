@@ -8,11 +8,12 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
-from aftermath import EPOLL, KIB, MIB, noise, write_synced
+from aftermath import EPOLL, KIB, MIB, write_synced
 from raw_client import (GET_INODE, HELLO, LOOKUP, MEASURE, PROVE, READ, SET_INODE, STOP, WRITE,
                         Connection, Daemon, blob, contiguous, header, integers, parse_ticket)
 
 from harness.cluster import Cluster, peak_resident_bytes
+from harness.data import noise
 from harness.library import Client, File, Ticket, fails_with, weft
 
 DATA = noise(2 * MIB)

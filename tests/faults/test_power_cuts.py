@@ -14,12 +14,13 @@ from types import SimpleNamespace
 
 import numpy
 import pytest
-from aftermath import (EPOLL, KIB, MIB, assert_needs_no_repair, directory_on, narrow_file_on, noise,
+from aftermath import (EPOLL, KIB, MIB, assert_needs_no_repair, directory_on, narrow_file_on,
                        setting, write_synced)
 from crew import Crew
 from disks import add_disk, cut_power
 
 from harness.cluster import names_in
+from harness.data import noise
 from harness.library import Client, fails_with, weft
 from harness.waiting import wait_until
 

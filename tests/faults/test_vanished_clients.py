@@ -6,8 +6,9 @@ import os
 from types import SimpleNamespace
 
 import pytest
-from aftermath import MIB, assert_needs_no_repair, noise, write_synced
+from aftermath import MIB, assert_needs_no_repair, write_synced
 
+from harness.data import noise
 from harness.library import Client, File, Ticket, fails_with, weft
 from harness.waiting import wait_until
 

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.cluster import names_in
+from harness.cluster import names_in, targets_of
+from harness.data import noise
 from harness.library import Client, fails_with, weft
 from harness.tree import SOURCE
-from workshop import (BLOCK, STRIP, TARGETS, failing_ranges, flip, noise, number, ranges_of,
-                      targets_of)
+from workshop import BLOCK, STRIP, TARGETS, failing_ranges, flip, number, ranges_of
 
 CONTENT = noise(4 * STRIP + 1000)
 SMALL = b"small"

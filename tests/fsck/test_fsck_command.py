@@ -11,11 +11,12 @@ import threading
 
 import pytest
 
-from harness.cluster import names_in
+from harness.cluster import names_in, targets_of
+from harness.data import noise
 from harness.hosts import Hosts
 from harness.library import Client, fails_with
 from harness.waiting import wait_until
-from workshop import STRIP, TAMPER, flip, noise, number, ranges_of, targets_of
+from workshop import STRIP, TAMPER, flip, number, ranges_of
 
 
 def with_wrong_links(shop, name="file"):

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from harness.cluster import home_target, names_in
+from harness.cluster import home_target, names_in, targets_of
+from harness.data import noise
 from harness.library import Client, fails_with, weft
-from workshop import (BLOCK, STRIP, TARGETS, failing_ranges, flip, noise, number, ranges_of,
-                      targets_of)
+from workshop import BLOCK, STRIP, TARGETS, failing_ranges, flip, number, ranges_of
 
 CONTENT = noise(7 * STRIP + 1000)
 MIB = 1 << 20

@@ -2,7 +2,6 @@
 import contextlib
 import errno
 import os
-import random
 
 from harness.cluster import Cluster
 from harness.tree import BUILD
@@ -14,16 +13,8 @@ TARGETS = 3
 TAMPER = BUILD / "tests/tamper"
 
 
-def noise(count, seed=0):
-    return random.Random(seed).randbytes(count)
-
-
 def number(path):
     return os.lstat(path).st_ino
-
-
-def targets_of(path):
-    return [int(word) for word in os.getxattr(path, "user.weft.targets").split(b",")]
 
 
 def ranges_of(finding):

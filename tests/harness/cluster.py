@@ -18,6 +18,11 @@ def home_target(path):
     return os.lstat(path).st_ino >> 48
 
 
+def targets_of(path):
+    """A file's targets, in the order of its strips."""
+    return [int(word) for word in os.getxattr(path, "user.weft.targets").split(b",")]
+
+
 def names_in(directory):
     return sorted(os.listdir(directory))
 

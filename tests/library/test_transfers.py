@@ -7,6 +7,7 @@ from ctypes import c_void_p
 import numpy
 import pytest
 
+from harness.cluster import targets_of
 from harness.library import Client, Iovec, Region, View, array, fails_with, weft
 from harness.waiting import wait_until
 from type_model import indexed, random_bytes, resized, run_of, vector
@@ -167,7 +168,7 @@ def test_one_call_works_on_its_other_targets_while_one_is_stopped(own_cluster):
     with Client(own_cluster.store) as client, client.open("file") as file:
         file.write(bytes(4 * MIB))
         objects = own_cluster.object_files(own_cluster.mount / "file")
-        first = int(os.getxattr(own_cluster.mount / "file", "user.weft.targets").split(b",")[0])
+        first = targets_of(own_cluster.mount / "file")[0]
         del objects[first]
 
         with own_cluster.daemon_stopped(first):

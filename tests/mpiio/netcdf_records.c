@@ -3,7 +3,6 @@
 #include <mpi.h>
 #include <pnetcdf.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
 	RECORDS = 3,

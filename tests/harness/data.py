@@ -1,0 +1,6 @@
+"""Seeded bytes to write to files."""
+import random
+
+
+def noise(count, seed=0):
+    return random.Random(seed).randbytes(count)
