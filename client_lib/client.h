@@ -5,7 +5,7 @@
 #include "client_lib/common/store.h"
 #include "client_lib/files/claims.h"
 #include "client_lib/files/keeper.h"
-#include "client_lib/io/pieces.h"
+#include "client_lib/io/piece_pool.h"
 #include "client_lib/io/requests.h"
 #include "client_lib/net/link.h"
 
@@ -46,6 +46,7 @@ struct weft {
 	struct request_queue requests;
 };
 
+/* Makes a client with no store, for weft_disconnect() to end. options may be NULL. */
 MUST_CHECK int client_new(const struct credentials *credentials, const struct weft_options *options,
 			  struct weft **result);
 
