@@ -28,7 +28,8 @@ struct waiter {
 	fuse_req_t request;
 	struct weft_file *file;
 	struct lock lock;
-	bool sleeps; /* until the lock is free, or a signal comes */
+	bool held_before; /* the owner had a lock on part of the range */
+	bool sleeps;      /* until the lock is free, or a signal comes */
 	uint64_t arrived_us, tried_us, answered_us;
 	uint64_t delay_us;
 	struct waiter *prev, *next;
@@ -82,6 +83,9 @@ static int change_lock(struct weft_file *file, struct lock lock, bool *in_this_m
 static int try_lock(struct waiter *waiter)
 {
 	bool in_this_mount;
+
+	waiter->held_before = locks_held(waiter->file->inode, waiter->lock) != LOCK_MODE_NONE;
+
 	int error = change_lock(waiter->file, waiter->lock, &in_this_mount);
 	bool may_be_closed = waiter->lock.space == LOCK_SPACE_FLOCK && !in_this_mount &&
 			     waiter->tried_us - waiter->arrived_us < FOREIGN_RELEASE_US;
@@ -91,12 +95,26 @@ static int try_lock(struct waiter *waiter)
 	return error;
 }
 
+/* A caller who is told of a failure will not unlock. */
+static void take_back(const struct waiter *waiter)
+{
+	struct lock unlock = waiter->lock;
+
+	unlock.mode = LOCK_MODE_NONE;
+	wait_set_abandonment(NULL, NULL);
+	locks_give_up(waiter->file->inode, unlock);
+	locks_eased();
+}
+
 /* Answers a request that has no more to wait for. */
 static void conclude(const struct waiter *waiter, int error)
 {
 	request_begin(waiter->request);
-	if (!error && waiter->lock.mode != LOCK_MODE_NONE)
+	if (!error && waiter->lock.mode != LOCK_MODE_NONE) {
 		error = revalidate(waiter->file->inode);
+		if (error && !waiter->held_before)
+			take_back(waiter);
+	}
 	reply_status(waiter->request, error);
 }
 

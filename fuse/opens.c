@@ -1,7 +1,10 @@
 /* Opening and closing files. An open always goes to the file's home, and makes the kernel's size
  * and pages agree with what it finds there. */
 #include "client_lib/api/tickets.h"
+#include "client_lib/common/failure.h"
+#include "client_lib/common/log.h"
 #include "client_lib/files/names.h"
+#include "client_lib/files/writes.h"
 #include "client_lib/net/waiting.h"
 #include "fuse/callers.h"
 #include "fuse/handlers.h"
@@ -81,7 +84,13 @@ static void handle_free(struct handle *handle)
 	forget_what_was_lent(handle);
 	count_uses(handle, -1);
 	open_inode_hold(inode);
-	file_close(handle->file);
+
+	/* Such as pages that a map wrote back after the last close(2). */
+	int error = file_close(handle->file);
+
+	if (error)
+		log_line("writes to inode %ju may be lost: %s", (uintmax_t)inode->number,
+			 failure_text(error));
 	if (wrote) {
 		struct inode view = open_inode_view(inode);
 
@@ -135,6 +144,17 @@ static bool catch_up(struct handle *handle)
 	return nodes_has_pages_of(&inode);
 }
 
+/* Another handle may have written and gone while the answer was on its way, and the library has
+ * then forgotten that. Closes the file if it fails. */
+static int note_opened(struct weft_file *file, struct inode *inode, struct asked asked)
+{
+	int error = nodes_store_changed(inode, asked) < 0 ? writes_refresh(file->inode, inode) : 0;
+
+	if (error)
+		file_close(file);
+	return error;
+}
+
 static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
 {
 	struct asked asked = nodes_ask();
@@ -146,12 +166,13 @@ static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info
 	int error = open_by_cached_name(fuse_req_ctx(request)->pid, number, access_of(info), &inode,
 					&file);
 	if (!error)
+		error = note_opened(file, &inode, asked);
+	if (!error)
 		error = handle_new(file, info);
 	if (error) {
 		reply_status(request, error);
 		return;
 	}
-	nodes_store_changed(&inode, asked);
 	info->keep_cache = catch_up(handle_of(info));
 	info->keep_cache &= !mount.closing;
 	if (fuse_reply_open(request, info) != 0)

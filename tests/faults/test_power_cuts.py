@@ -186,12 +186,13 @@ def file_whose_record_a_cut_took(site):
     return path, remains
 
 
-def test_emptying_a_file_also_removes_data_whose_record_a_cut_took(site):
+def test_a_truncation_does_not_bring_back_data_whose_record_a_cut_took(site):
     path, _ = file_whose_record_a_cut_took(site)
 
-    path.write_bytes(b"new")
+    os.truncate(path, 100)
+    os.truncate(path, 10)
 
-    assert path.read_bytes() == b"new"
+    assert path.read_bytes() == bytes(10)
     assert_needs_no_repair(site.cluster)
 
 

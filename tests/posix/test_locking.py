@@ -178,6 +178,19 @@ def test_a_signal_between_the_grant_and_the_reply_does_not_fail_the_call(own_clu
         assert waiter.result() == 0
 
 
+def test_a_lock_call_that_fails_after_the_grant_leaves_no_lock(own_cluster):
+    here = own_cluster.up().new_directory()
+    there = own_cluster.seen_from(own_cluster.add_mount("timeout=1"), here)
+    (here / "file").write_bytes(bytes(4 * MIB))
+    with opened(here / "file") as descriptor, opened(there / "file") as rival:
+        # With a writer elsewhere, a new holder has to ask every object for the file's size.
+        with own_cluster.daemon_stopped((home_target(here) + 1) % own_cluster.targets):
+            with fails_with(errno.EIO):
+                fcntl.lockf(rival, LOCK_EX)
+
+        assert lock_in_the_way(descriptor)[0] == fcntl.F_UNLCK
+
+
 def test_a_mount_goes_on_serving_while_100_processes_wait(cluster, directory, elsewhere):
     with opened(elsewhere / "lock") as descriptor:
         fcntl.flock(descriptor, LOCK_EX)
