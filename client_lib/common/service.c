@@ -3,20 +3,37 @@
 
 #include "client_lib/common/failure.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <unistd.h>
+
+#define DESCRIPTORS_EXPECTED 4096
+
+/* Once there are threads, each doubling of the kernel's table stalls for some 10 ms. */
+static void make_room_for_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+
+	int highest = (int)MIN(limit.rlim_max, DESCRIPTORS_EXPECTED) - 1;
+	int fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest);
+
+	if (fd >= 0)
+		close(fd);
+}
 
 int service_prepare(void)
 {
-	struct rlimit descriptors;
 	sigset_t stops;
 
-	if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
-		descriptors.rlim_cur = descriptors.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &descriptors);
-	}
+	make_room_for_descriptors();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&stops);
