@@ -4,11 +4,11 @@
 #include "client_lib/common/clock.h"
 #include "client_lib/common/failure.h"
 #include "server/clients/sessions.h"
+#include "server/connections.h"
 #include "server/loop/loop.h"
 #include "server/objects/sealer.h"
 #include "server/store/space.h"
 #include "server/store/state.h"
-#include "server/transport/connections.h"
 #include "server/transport/peers.h"
 
 #include <poll.h>

@@ -9,17 +9,18 @@
 #include "server/changes/participant.h"
 #include "server/clients/results.h"
 #include "server/clients/sessions.h"
+#include "server/connections.h"
 #include "server/control.h"
 #include "server/loop/loop.h"
-#include "server/names/inodes.h"
-#include "server/names/reaper.h"
+#include "server/metadata/inodes.h"
+#include "server/metadata/opens.h"
+#include "server/metadata/reaper.h"
 #include "server/objects/sealer.h"
 #include "server/store/db.h"
 #include "server/store/folder.h"
 #include "server/store/replacement.h"
 #include "server/store/space.h"
 #include "server/store/state.h"
-#include "server/transport/connections.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -132,7 +133,7 @@ static int start(void)
 	db_commit();
 	db_sync();
 	crash_point("recover-started");
-	sessions_start();
+	sessions_start((struct session_hooks){connections_cut, opens_drop_session});
 	prepared_resume();
 	changes_resume();
 	reaper_start();

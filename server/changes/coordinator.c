@@ -14,12 +14,12 @@
 #include "server/changes/coordinator.h"
 
 #include "client_lib/common/clock.h"
-#include "server/changes/holds.h"
 #include "server/changes/steps.h"
 #include "server/clients/results.h"
 #include "server/clients/sessions.h"
-#include "server/names/inodes.h"
-#include "server/names/sizes.h"
+#include "server/metadata/holds.h"
+#include "server/metadata/inodes.h"
+#include "server/metadata/sizes.h"
 #include "server/store/db.h"
 #include "server/transport/peers.h"
 

@@ -3,9 +3,9 @@
 #include "server/changes/participant.h"
 
 #include "client_lib/common/clock.h"
-#include "server/changes/holds.h"
 #include "server/changes/steps.h"
-#include "server/self.h"
+#include "server/common/self.h"
+#include "server/metadata/holds.h"
 #include "server/store/db.h"
 #include "server/transport/peers.h"
 

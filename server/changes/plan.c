@@ -3,7 +3,7 @@
 
 #include "client_lib/common/auth.h"
 #include "client_lib/common/clock.h"
-#include "server/self.h"
+#include "server/common/self.h"
 
 void plan_init(struct plan *plan)
 {

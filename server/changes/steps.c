@@ -1,14 +1,14 @@
 /* The precondition and the effect of each kind of step. */
 #include "server/changes/steps.h"
 
-#include "server/changes/holds.h"
-#include "server/names/claims.h"
-#include "server/names/entries.h"
-#include "server/names/extras.h"
-#include "server/names/inodes.h"
-#include "server/names/reaper.h"
+#include "server/common/self.h"
+#include "server/metadata/claims.h"
+#include "server/metadata/entries.h"
+#include "server/metadata/extras.h"
+#include "server/metadata/holds.h"
+#include "server/metadata/inodes.h"
+#include "server/metadata/reaper.h"
 #include "server/objects/resize.h"
-#include "server/self.h"
 #include "server/store/db.h"
 #include "server/store/space.h"
 

@@ -3,16 +3,15 @@
 
 #include "client_lib/common/auth.h"
 #include "client_lib/common/clock.h"
-#include "server/clients/opens.h"
 #include "server/clients/results.h"
 #include "server/store/db.h"
-#include "server/transport/connections.h"
 
 #include <inttypes.h>
 #include <sodium.h>
 
 struct condition grace_ended;
 
+static struct session_hooks hooks;
 static struct session *sessions;
 static unsigned awaited_count;
 
@@ -55,10 +54,11 @@ static struct session *session_new(uint64_t client)
 	return session;
 }
 
-void sessions_start(void)
+void sessions_start(struct session_hooks given)
 {
 	struct scan scan;
 
+	hooks = given;
 	for (scan_init_table(&scan, TABLE_SESSIONS, 0); scan_next(&scan);) {
 		struct session *session = session_new(scan.numbers[0]);
 
@@ -89,7 +89,7 @@ static void session_end(struct session *session)
 	if (session->recorded)
 		db_delete(key_of(TABLE_SESSIONS, session->client));
 	db_commit();
-	opens_drop_session(session);
+	hooks.close_files(session);
 	stop_awaiting(session);
 	if (session->connections == 0)
 		free(session);
@@ -108,7 +108,7 @@ void sessions_expire(void)
 			log_line("the lease of client %016" PRIx64 " ran out; closing its files",
 				 session->client);
 		any_recorded |= session->recorded;
-		connections_cut(session);
+		hooks.cut_connections(session);
 		session_end(session);
 	}
 	if (any_recorded)

@@ -2,8 +2,8 @@
  * client's files are closed, its locks go and its connections are cut. */
 #pragma once
 
+#include "server/common/self.h"
 #include "server/loop/fiber.h"
-#include "server/self.h"
 #include "server/transport/call.h"
 
 struct session {
@@ -17,12 +17,18 @@ struct session {
 	bool awaited; /* it has yet to reclaim what it held in an earlier run */
 	bool ended;
 	unsigned connections;
-	struct handle *handles; /* kept by opens.c */
+	struct handle *handles; /* kept by metadata/opens.c */
 	UT_hash_handle hh;
 };
 
+/* How the layers above let go of what they hold for a session. */
+struct session_hooks {
+	void (*cut_connections)(const struct session *session); /* when its lease runs out */
+	void (*close_files)(struct session *session);           /* however it ends */
+};
+
 /* Loads the sessions of the earlier run, which begins the grace period. */
-void sessions_start(void);
+void sessions_start(struct session_hooks given);
 
 uint32_t sessions_lease_ms(void);
 

@@ -2,7 +2,7 @@
 #include "server/loop/fiber.h"
 
 #include "client_lib/common/clock.h"
-#include "server/self.h"
+#include "server/common/self.h"
 
 #include <sys/mman.h>
 #include <ucontext.h>

@@ -3,9 +3,9 @@
 
 #include "client_lib/common/clock.h"
 #include "client_lib/common/spin.h"
+#include "server/common/self.h"
 #include "server/loop/backend.h"
 #include "server/loop/fiber.h"
-#include "server/self.h"
 
 #include <linux/magic.h>
 #include <poll.h>

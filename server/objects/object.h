@@ -5,8 +5,8 @@
  * checked against checksums while this daemon runs, and has them recomputed after a crash. */
 #pragma once
 
+#include "server/common/self.h"
 #include "server/loop/fiber.h"
-#include "server/self.h"
 #include "server/store/db.h"
 
 #define BLOCK_BYTES (4 * KIB)

@@ -2,7 +2,7 @@
 #include "server/store/journal.h"
 
 #include "client_lib/common/files.h"
-#include "server/self.h"
+#include "server/common/self.h"
 #include "server/store/folder.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* A hash table of edits. */
 #include "server/store/overlay.h"
 
-#include "server/self.h"
+#include "server/common/self.h"
 
 struct kept_edit {
 	struct edit edit;

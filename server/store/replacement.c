@@ -11,7 +11,7 @@
 #include "client_lib/common/failure.h"
 #include "client_lib/common/files.h"
 #include "client_lib/common/generation.h"
-#include "server/self.h"
+#include "server/common/self.h"
 #include "server/store/db.h"
 #include "server/store/folder.h"
 #include "server/store/state.h"

@@ -2,7 +2,7 @@
 #include "server/store/space.h"
 
 #include "layout/base.h"
-#include "server/self.h"
+#include "server/common/self.h"
 #include "server/store/folder.h"
 
 #include <fcntl.h>

@@ -6,7 +6,7 @@
 #include "client_lib/common/failure.h"
 #include "client_lib/common/generation.h"
 #include "layout/wire/frame.h"
-#include "server/self.h"
+#include "server/common/self.h"
 #include "server/store/db.h"
 
 #include <inttypes.h>

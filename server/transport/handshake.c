@@ -2,7 +2,7 @@
 #include "server/transport/handshake.h"
 
 #include "client_lib/common/auth.h"
-#include "server/self.h"
+#include "server/common/self.h"
 #include "server/transport/exchange.h"
 
 #include <sodium.h>

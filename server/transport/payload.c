@@ -1,8 +1,8 @@
 /* Piece buffers, and the flow of data through them. */
 #include "server/transport/payload.h"
 
+#include "server/common/self.h"
 #include "server/loop/fiber.h"
-#include "server/self.h"
 
 #define LARGE_BUFFERS_MAX 128
 #define SMALL_BUFFER_BYTES (32 * KIB)

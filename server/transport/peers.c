@@ -3,9 +3,9 @@
 
 #include "client_lib/common/clock.h"
 #include "client_lib/common/tcp.h"
+#include "server/common/self.h"
 #include "server/loop/fiber.h"
 #include "server/loop/workers.h"
-#include "server/self.h"
 #include "server/transport/exchange.h"
 #include "server/transport/handshake.h"
 

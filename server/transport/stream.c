@@ -3,8 +3,8 @@
 #include "server/transport/stream.h"
 
 #include "client_lib/common/clock.h"
+#include "server/common/self.h"
 #include "server/loop/loop.h"
-#include "server/self.h"
 
 #include <poll.h>
 #include <sys/socket.h>

@@ -1,9 +1,9 @@
 /* Inode records, with a small write-through cache of the last ones changed. The cache lets the
  * steps of one batch build on each other, and keeps a busy directory at hand. */
-#include "server/names/inodes.h"
+#include "server/metadata/inodes.h"
 
-#include "server/changes/holds.h"
-#include "server/self.h"
+#include "server/common/self.h"
+#include "server/metadata/holds.h"
 #include "server/store/db.h"
 #include "server/store/state.h"
 

@@ -1,10 +1,10 @@
 /* The records of TABLE_EXTRAS, and the requests about them. */
-#include "server/names/extras.h"
+#include "server/metadata/extras.h"
 
 #include "client_lib/common/clock.h"
 #include "server/clients/results.h"
-#include "server/names/inodes.h"
-#include "server/names/sizes.h"
+#include "server/metadata/inodes.h"
+#include "server/metadata/sizes.h"
 #include "server/store/db.h"
 #include "server/store/space.h"
 

@@ -1,14 +1,14 @@
 /* Accepts connections, admits their callers, and turns their frames into calls. */
-#include "server/transport/connections.h"
+#include "server/connections.h"
 
 #include "client_lib/common/clock.h"
 #include "client_lib/common/spin.h"
 #include "client_lib/common/tcp.h"
 #include "server/clients/sessions.h"
+#include "server/common/self.h"
 #include "server/dispatch.h"
 #include "server/loop/fiber.h"
 #include "server/loop/loop.h"
-#include "server/self.h"
 #include "server/transport/exchange.h"
 #include "server/transport/handshake.h"
 

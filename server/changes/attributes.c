@@ -1,10 +1,10 @@
 /* Changing an inode's attributes, its layout and its size. */
 #include "server/changes/coordinator.h"
-#include "server/clients/opens.h"
-#include "server/names/inodes.h"
-#include "server/names/names.h"
-#include "server/names/policy.h"
-#include "server/names/sizes.h"
+#include "server/changes/handlers.h"
+#include "server/metadata/inodes.h"
+#include "server/metadata/opens.h"
+#include "server/metadata/policy.h"
+#include "server/metadata/sizes.h"
 
 static int set_file_layout(struct call *call, struct inode *inode)
 {

@@ -1,10 +1,10 @@
 /* Reads inodes with their true sizes, and takes the writers' reports. */
-#include "server/names/sizes.h"
+#include "server/metadata/sizes.h"
 
-#include "server/changes/holds.h"
-#include "server/clients/locks.h"
-#include "server/clients/opens.h"
-#include "server/names/inodes.h"
+#include "server/metadata/holds.h"
+#include "server/metadata/inodes.h"
+#include "server/metadata/locks.h"
+#include "server/metadata/opens.h"
 #include "server/store/db.h"
 #include "server/transport/peers.h"
 

@@ -1,11 +1,11 @@
 /* Making inodes: where they go, and what they inherit. */
 #include "server/changes/coordinator.h"
-#include "server/clients/opens.h"
-#include "server/names/claims.h"
-#include "server/names/entries.h"
-#include "server/names/inodes.h"
-#include "server/names/names.h"
-#include "server/names/policy.h"
+#include "server/changes/handlers.h"
+#include "server/metadata/claims.h"
+#include "server/metadata/entries.h"
+#include "server/metadata/inodes.h"
+#include "server/metadata/opens.h"
+#include "server/metadata/policy.h"
 #include "server/store/state.h"
 #include "server/transport/peers.h"
 

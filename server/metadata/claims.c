@@ -1,10 +1,10 @@
 /* A table with one place for each hash of a directory. */
-#include "server/names/claims.h"
+#include "server/metadata/claims.h"
 
 #include "client_lib/common/clock.h"
-#include "server/changes/holds.h"
 #include "server/clients/sessions.h"
-#include "server/self.h"
+#include "server/common/self.h"
+#include "server/metadata/holds.h"
 
 #define CLAIM_US 5000
 #define CLAIMS_MAX 1024

@@ -1,8 +1,8 @@
 /* LOCK and TEST_LOCK. */
-#include "server/clients/locks.h"
+#include "server/metadata/locks.h"
 
 #include "client_lib/common/clock.h"
-#include "server/clients/opens.h"
+#include "server/metadata/opens.h"
 #include "server/store/db.h"
 
 #define LOCK_WAIT_MS_MAX 1000

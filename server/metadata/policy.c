@@ -1,7 +1,7 @@
 /* Combines policies, and turns them into layouts. */
-#include "server/names/policy.h"
+#include "server/metadata/policy.h"
 
-#include "server/self.h"
+#include "server/common/self.h"
 
 void policy_override(struct layout_policy *policy, struct layout_policy wish)
 {

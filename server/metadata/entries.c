@@ -1,10 +1,10 @@
 /* Entry records, and the requests that read them. */
-#include "server/names/entries.h"
+#include "server/metadata/entries.h"
 
-#include "server/changes/holds.h"
-#include "server/names/inodes.h"
-#include "server/names/sizes.h"
-#include "server/self.h"
+#include "server/common/self.h"
+#include "server/metadata/holds.h"
+#include "server/metadata/inodes.h"
+#include "server/metadata/sizes.h"
 #include "server/store/db.h"
 
 #include <endian.h>

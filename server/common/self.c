@@ -1,5 +1,5 @@
 /* The daemon's identity, and the ways in which it ends early. */
-#include "server/self.h"
+#include "server/common/self.h"
 
 #include "client_lib/common/buffer.h"
 

@@ -1,12 +1,12 @@
 /* Handles and open files. */
-#include "server/clients/opens.h"
+#include "server/metadata/opens.h"
 
 #include "client_lib/common/clock.h"
-#include "server/changes/holds.h"
-#include "server/names/entries.h"
-#include "server/names/inodes.h"
-#include "server/names/reaper.h"
-#include "server/names/sizes.h"
+#include "server/metadata/entries.h"
+#include "server/metadata/holds.h"
+#include "server/metadata/inodes.h"
+#include "server/metadata/reaper.h"
+#include "server/metadata/sizes.h"
 #include "server/store/db.h"
 
 #define HANDLES_PER_SESSION_MAX MIB

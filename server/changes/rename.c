@@ -1,9 +1,9 @@
 /* Renaming, at the home of the directory that the name leaves. */
 #include "server/changes/coordinator.h"
-#include "server/changes/holds.h"
-#include "server/names/entries.h"
-#include "server/names/inodes.h"
-#include "server/names/names.h"
+#include "server/changes/handlers.h"
+#include "server/metadata/entries.h"
+#include "server/metadata/holds.h"
+#include "server/metadata/inodes.h"
 #include "server/transport/peers.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* A plain list: a hold lasts about as long as a sync, so there are few. */
-#include "server/changes/holds.h"
+#include "server/metadata/holds.h"
 
 #include "layout/wire/frame.h"
-#include "server/self.h"
+#include "server/common/self.h"
 
 struct condition hold_released;
 

@@ -6,14 +6,14 @@
  *   4. The orphan's record goes.
  *
  * An orphan without objects is done after step 1. */
-#include "server/names/reaper.h"
+#include "server/metadata/reaper.h"
 
 #include "client_lib/common/clock.h"
-#include "server/changes/holds.h"
-#include "server/clients/opens.h"
-#include "server/names/extras.h"
-#include "server/names/inodes.h"
-#include "server/names/policy.h"
+#include "server/metadata/extras.h"
+#include "server/metadata/holds.h"
+#include "server/metadata/inodes.h"
+#include "server/metadata/opens.h"
+#include "server/metadata/policy.h"
 #include "server/store/backlog.h"
 #include "server/transport/peers.h"
 

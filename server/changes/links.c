@@ -1,8 +1,8 @@
 /* Giving an inode another name, and taking one away. */
 #include "server/changes/coordinator.h"
-#include "server/names/entries.h"
-#include "server/names/inodes.h"
-#include "server/names/names.h"
+#include "server/changes/handlers.h"
+#include "server/metadata/entries.h"
+#include "server/metadata/inodes.h"
 #include "server/transport/peers.h"
 
 int handle_link(struct call *call)
