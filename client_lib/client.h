@@ -1,12 +1,13 @@
-/* A client of one store. Any thread may use it. */
+/* A client of one store. Any thread may use it. It embeds the state of each part of the library,
+ * so this header alone includes from the layers above it. */
 #pragma once
 
 #include "client_lib/common/auth.h"
 #include "client_lib/common/store.h"
 #include "client_lib/files/claims.h"
-#include "client_lib/files/keeper.h"
+#include "client_lib/files/requests.h"
 #include "client_lib/io/piece_pool.h"
-#include "client_lib/io/requests.h"
+#include "client_lib/net/keeper_wake.h"
 #include "client_lib/net/link.h"
 
 #include <weft.h>
@@ -45,10 +46,6 @@ struct weft {
 	struct piece_pool pieces;
 	struct request_queue requests;
 };
-
-/* Makes a client with no store, for weft_disconnect() to end. options may be NULL. */
-MUST_CHECK int client_new(const struct credentials *credentials, const struct weft_options *options,
-			  struct weft **result);
 
 /* A number that this client has not used before, for a request, a handle or a lock's owner. */
 uint64_t client_next_number(struct weft *client);

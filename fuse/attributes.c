@@ -1,5 +1,5 @@
 /* getattr, setattr and statfs. */
-#include "client_lib/admin.h"
+#include "client_lib/api/admin.h"
 #include "client_lib/common/clock.h"
 #include "client_lib/files/names.h"
 #include "client_lib/io/piece_pool.h"

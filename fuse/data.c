@@ -2,6 +2,7 @@
 #include "client_lib/common/buffer.h"
 #include "client_lib/files/locks.h"
 #include "client_lib/files/names.h"
+#include "client_lib/io/write_behind.h"
 #include "fuse/handlers.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "client_lib/files/locks.h"
 #include "client_lib/common/clock.h"
 #include "client_lib/common/log.h"
-#include "client_lib/files/writes.h"
+#include "client_lib/inodes/writes.h"
 #include "client_lib/net/waiting.h"
 #include "fuse/callers.h"
 #include "fuse/handlers.h"

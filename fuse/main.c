@@ -1,5 +1,5 @@
 /* mount.weft: mounts a store, and serves it until it is unmounted or told to stop. */
-#include "client_lib/admin.h"
+#include "client_lib/api/admin.h"
 #include "client_lib/common/command_line.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/common/files.h"

@@ -4,7 +4,7 @@
 #include "client_lib/common/clock.h"
 #include "client_lib/common/log.h"
 #include "client_lib/files/names.h"
-#include "client_lib/files/open_inode.h"
+#include "client_lib/inodes/open_inode.h"
 
 #include <stddef.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "client_lib/common/failure.h"
 #include "client_lib/common/log.h"
 #include "client_lib/files/names.h"
-#include "client_lib/files/writes.h"
+#include "client_lib/inodes/writes.h"
 #include "client_lib/net/waiting.h"
 #include "fuse/callers.h"
 #include "fuse/handlers.h"

@@ -3,7 +3,7 @@
 
 #include "client_lib/common/clock.h"
 #include "client_lib/common/failure.h"
-#include "client_lib/files/writes.h"
+#include "client_lib/files/reports.h"
 #include "fuse/handlers.h"
 
 #include <stdio.h>
@@ -56,7 +56,7 @@ static int publish(struct open_inode *file)
 	if (open_inode_check(file) != 0)
 		return file->writes != file->reported_writes ? -EIO : 0;
 
-	int error = writes_publish(file);
+	int error = reports_publish(file);
 
 	for (struct weft_file *handle = file->handles; handle && !error; handle = handle->next)
 		if (handle->access & ACCESS_WRITE)

@@ -1,10 +1,12 @@
 /* The public calls that open, close, size and lock files, and their counters. weft_fsync() is in
- * files/writes.c, and the calls on holes are in io/holes.c. */
+ * files/fsync.c, and the calls on holes are in files/holes.c. */
 #include "client_lib/api/paths.h"
 #include "client_lib/common/failure.h"
+#include "client_lib/files/file.h"
+#include "client_lib/files/keeper.h"
 #include "client_lib/files/locks.h"
 #include "client_lib/files/names.h"
-#include "client_lib/files/writes.h"
+#include "client_lib/inodes/writes.h"
 #include "client_lib/net/call.h"
 
 #include <string.h>

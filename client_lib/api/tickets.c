@@ -2,6 +2,7 @@
  * the key can work out the secret, so a ticket whose grant has been altered proves nothing. */
 #include "client_lib/api/tickets.h"
 
+#include "client_lib/api/clients.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/files/file.h"
 #include "client_lib/net/greeting.h"

@@ -2,9 +2,10 @@
 #include "client_lib/files/file.h"
 
 #include "client_lib/common/failure.h"
+#include "client_lib/files/keeper.h"
 #include "client_lib/files/locks.h"
 #include "client_lib/files/names.h"
-#include "client_lib/files/writes.h"
+#include "client_lib/files/reports.h"
 #include "client_lib/net/call.h"
 
 #include <stdlib.h>
@@ -172,7 +173,7 @@ int file_flush(struct weft_file *file)
 	if (!(file->access & ACCESS_WRITE))
 		return 0;
 
-	int error = writes_publish(file->inode);
+	int error = reports_publish(file->inode);
 	int earlier = file_take_failure(file, false);
 
 	return earlier ? earlier : error;

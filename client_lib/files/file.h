@@ -1,8 +1,8 @@
 /* Handles: a client's open files. */
 #pragma once
 
-#include "client_lib/files/open_inode.h"
-#include "client_lib/io/read_ahead.h"
+#include "client_lib/files/read_ahead.h"
+#include "client_lib/inodes/open_inode.h"
 
 struct weft_file {
 	struct open_inode *inode;

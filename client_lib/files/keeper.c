@@ -3,14 +3,15 @@
 
 #include "client_lib/common/clock.h"
 #include "client_lib/files/reclaim.h"
+#include "client_lib/io/write_behind.h"
 #include "client_lib/net/call.h"
+#include "client_lib/net/keeper_wake.h"
 
 #include <stdlib.h>
 
 #define RENEWALS_PER_LEASE 6
 #define PATIENCE_MS_MAX 2000
 #define CLOSE_DELAY_US 10000
-#define TEND_DELAY_US 200000
 #define RETRY_DELAY_US 200000
 #define CLOSES_PER_REQUEST 512
 #define NEVER UINT64_MAX
@@ -23,27 +24,6 @@ static uint64_t renewal_interval_us(struct lease lease)
 static uint32_t patience_ms(struct lease lease)
 {
 	return MIN(MAX(lease.terms.lease_ms / 4, 1), PATIENCE_MS_MAX);
-}
-
-void keeper_wake(struct weft *client, uint64_t delay_us)
-{
-	struct keeper *keeper = &client->keeper;
-	uint64_t due_us = clock_us() + delay_us;
-
-	pthread_mutex_lock(&keeper->mutex);
-	if (due_us < keeper->due_us) {
-		keeper->due_us = due_us;
-		pthread_cond_signal(&keeper->woken);
-	}
-	pthread_mutex_unlock(&keeper->mutex);
-}
-
-void keeper_tend_files(struct weft *client)
-{
-	pthread_mutex_lock(&client->keeper.mutex);
-	client->keeper.files_need_tending = true;
-	pthread_mutex_unlock(&client->keeper.mutex);
-	keeper_wake(client, TEND_DELAY_US);
 }
 
 void keeper_close_later(struct weft *client, uint32_t target, uint64_t handle)
@@ -234,7 +214,7 @@ static bool sleep_until_due(struct keeper *keeper)
 static bool take_tending(struct weft *client, uint64_t *tended_us)
 {
 	struct keeper *keeper = &client->keeper;
-	bool is_time = clock_us() - *tended_us >= TEND_DELAY_US;
+	bool is_time = clock_us() - *tended_us >= KEEPER_TEND_DELAY_US;
 
 	pthread_mutex_lock(&keeper->mutex);
 
@@ -243,7 +223,7 @@ static bool take_tending(struct weft *client, uint64_t *tended_us)
 	keeper->files_need_tending = needed && !is_time;
 	pthread_mutex_unlock(&keeper->mutex);
 	if (needed && !is_time)
-		keeper_wake(client, TEND_DELAY_US);
+		keeper_wake(client, KEEPER_TEND_DELAY_US);
 	if (needed && is_time)
 		*tended_us = clock_us();
 	return needed && is_time;

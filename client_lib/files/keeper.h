@@ -4,29 +4,12 @@
 
 #include "layout/base.h"
 
-#include <pthread.h>
-
 struct weft;
-
-struct keeper {
-	pthread_t thread;
-	pthread_mutex_t mutex;
-	pthread_cond_t woken;
-	uint64_t due_us; /* when it must next look around */
-	bool files_need_tending;
-	bool stopping;
-};
 
 MUST_CHECK int keeper_start(struct weft *client);
 
 /* Also says goodbye to the daemons. */
 void keeper_stop(struct weft *client);
-
-/* Has it look around within this time. */
-void keeper_wake(struct weft *client, uint64_t delay_us);
-
-/* Says that some file has buffered writes or unwanted locks. */
-void keeper_tend_files(struct weft *client);
 
 /* Has a handle closed at its home soon, together with others. */
 void keeper_close_later(struct weft *client, uint32_t target, uint64_t handle);

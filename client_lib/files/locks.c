@@ -1,8 +1,10 @@
 /* Taking, testing and dropping locks, and the turn to append. */
 #include "client_lib/files/locks.h"
 
-#include "client_lib/files/writes.h"
+#include "client_lib/files/reports.h"
+#include "client_lib/inodes/writes.h"
 #include "client_lib/net/call.h"
+#include "client_lib/net/keeper_wake.h"
 #include "client_lib/net/waiting.h"
 
 #define WAIT_AT_DAEMON_MS 500
@@ -84,7 +86,7 @@ int locks_try(struct weft_file *file, struct lock lock, bool *in_this_client)
 	*in_this_client = false;
 
 	/* The next holder must see what was written. */
-	int error = writes_publish(inode);
+	int error = reports_publish(inode);
 	if (!error)
 		error = change(inode, lock, in_this_client);
 	if (!error && lock.mode != LOCK_MODE_NONE) {
@@ -155,7 +157,7 @@ enum lock_mode locks_held(struct open_inode *file, struct lock range)
 
 void locks_give_up(struct open_inode *file, struct lock unlock)
 {
-	int error = writes_publish(file);
+	int error = reports_publish(file);
 
 	pthread_mutex_lock(&file->home_mutex);
 	if (!error)
@@ -203,7 +205,7 @@ static int end_turn(struct open_inode *file, struct lock turn)
 	lock_set_apply(&file->locks, unlock);
 	pthread_mutex_unlock(&file->home_mutex);
 
-	int error = writes_end_append(file, turn.owner);
+	int error = reports_end_append(file, turn.owner);
 
 	if (error) {
 		pthread_mutex_lock(&file->home_mutex);

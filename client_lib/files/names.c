@@ -2,7 +2,8 @@
 #include "client_lib/files/names.h"
 
 #include "client_lib/common/failure.h"
-#include "client_lib/files/writes.h"
+#include "client_lib/files/reports.h"
+#include "client_lib/io/write_behind.h"
 #include "client_lib/net/call.h"
 #include "client_lib/net/waiting.h"
 
@@ -176,7 +177,7 @@ static int set_layout_while_open(struct open_inode *file, struct set_inode_reque
 
 	if (error)
 		return error;
-	error = file->has_written ? -ENOTEMPTY : writes_report_and_set(file, set, reply);
+	error = file->has_written ? -ENOTEMPTY : reports_send_and_set(file, set, reply);
 	pthread_mutex_unlock(&file->home_mutex);
 	return error;
 }
@@ -193,7 +194,7 @@ int names_set(struct weft *client, uint64_t number, struct set_inode_request set
 	if (!error && file && (set.fields & FIELD_LAYOUT))
 		error = set_layout_while_open(file, set, &reply);
 	else if (!error && file)
-		error = writes_report_and_set(file, set, &reply);
+		error = reports_send_and_set(file, set, &reply);
 	else if (!error)
 		error = call_for_node(
 			client, (struct request){OP_SET_INODE, number, .set_inode = set}, &reply);

@@ -2,7 +2,7 @@
  * keeper: nothing here waits longer than patience_ms for an answer. */
 #pragma once
 
-#include "client_lib/files/open_inode.h"
+#include "client_lib/inodes/open_inode.h"
 
 /* Opens and locks again all that has its home on a restarted target. A file that the daemon
  * refuses is lost. Returns 0, or an error if it has to be tried again. */

@@ -1,7 +1,7 @@
 /* Building and ending a fanout. */
 #include "client_lib/io/fanout.h"
 
-#include "client_lib/files/writes.h"
+#include "client_lib/inodes/writes.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #include "client_lib/io/transfer.h"
 
 #include "client_lib/common/failure.h"
-#include "client_lib/files/writes.h"
+#include "client_lib/inodes/writes.h"
 #include "client_lib/io/lists.h"
 #include "layout/datatype/walk.h"
 #include "layout/wire/description.h"

@@ -2,19 +2,15 @@
 #include "client_lib/io/write_behind.h"
 
 #include "client_lib/common/clock.h"
-#include "client_lib/files/writes.h"
+#include "client_lib/inodes/writes.h"
 #include "client_lib/io/piece.h"
+#include "client_lib/net/keeper_wake.h"
 #include "client_lib/net/waiting.h"
 
 #include <string.h>
 #include <utlist.h>
 
 #define LINGER_US 200000
-
-void write_behind_init(struct write_behind *behind)
-{
-	pthread_mutex_init(&behind->mutex, NULL);
-}
 
 /* Lets stat() see what is buffered. */
 static void show_buffered(struct open_inode *file)
@@ -43,11 +39,10 @@ static void retire(struct open_inode *file, struct piece *piece, int error)
 	file->write_behind.count--;
 }
 
-void write_behind_fini(struct open_inode *file)
+static void drop_queue(struct open_inode *file)
 {
 	while (file->write_behind.queue)
 		retire(file, file->write_behind.queue, -EIO);
-	pthread_mutex_destroy(&file->write_behind.mutex);
 }
 
 static uint64_t piece_limit(const struct piece *piece)
@@ -154,6 +149,7 @@ static int piece_for(struct open_inode *file, struct span range, struct piece **
 
 	*result = error ? NULL : piece_new(file->client, true, range.start);
 	if (*result) {
+		behind->drop_queue = drop_queue;
 		DL_APPEND(behind->queue, *result);
 		if (behind->count++ == 0)
 			keeper_tend_files(file->client);

@@ -4,21 +4,7 @@
 
 #include "layout/base.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-
 struct open_inode;
-
-struct write_behind {
-	pthread_mutex_t mutex;
-	struct piece *queue; /* oldest first; no two overlap */
-	atomic_uint count;
-};
-
-void write_behind_init(struct write_behind *behind);
-
-/* Drops what is left. */
-void write_behind_fini(struct open_inode *file);
 
 /* Takes a write. Waits if too much is under way. */
 MUST_CHECK int write_behind_add(struct open_inode *file, const void *data, size_t bytes,

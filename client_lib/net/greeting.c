@@ -2,6 +2,7 @@
 #include "client_lib/net/greeting.h"
 
 #include "client_lib/net/call.h"
+#include "client_lib/net/keeper_wake.h"
 
 #include <sodium.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * errno with a failure(). */
 #pragma once
 
-#include "client_lib/admin.h"
+#include "client_lib/api/admin.h"
 
 #define SURVEY_PATIENCE_MS 2000
 #define ADDRESS_TEXT_MAX (ADDRESS_IP_MAX + 16)

@@ -1,7 +1,7 @@
 /* A source or a destination, and the volume that serves it. */
 #include "tools/copy/operand.h"
 
-#include "client_lib/admin.h"
+#include "client_lib/api/admin.h"
 #include "client_lib/common/command_line.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/common/files.h"

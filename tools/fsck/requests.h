@@ -2,7 +2,7 @@
  * -ECANCELED once SIGINT, SIGTERM or SIGHUP has come. */
 #pragma once
 
-#include "client_lib/admin.h"
+#include "client_lib/api/admin.h"
 #include "layout/wire/check.h"
 #include "tools/fsck/memory.h"
 

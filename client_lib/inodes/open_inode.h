@@ -2,7 +2,6 @@
 #pragma once
 
 #include "client_lib/client.h"
-#include "client_lib/io/write_behind.h"
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
@@ -13,6 +12,16 @@ struct object_state {
 	uint64_t writes;
 	bool knows_allocation;
 	uint64_t allocated_bytes;
+};
+
+struct open_inode;
+
+/* Kept by io/write_behind.c. */
+struct write_behind {
+	pthread_mutex_t mutex;
+	struct piece *queue; /* oldest first; no two overlap */
+	atomic_uint count;
+	void (*drop_queue)(struct open_inode *file); /* set whenever the queue has a piece */
 };
 
 /* The mutexes are taken in the order write_behind.mutex, home_mutex, report_mutex, mutex. */

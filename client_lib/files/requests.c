@@ -1,5 +1,5 @@
 /* A queue of transfers, and threads that are started as it needs them. */
-#include "client_lib/io/requests.h"
+#include "client_lib/files/requests.h"
 
 #include "client_lib/common/failure.h"
 #include "client_lib/files/file.h"

@@ -1,7 +1,10 @@
 /* Sparse files: allocating, punching, and finding data and holes. */
 #include "client_lib/common/failure.h"
-#include "client_lib/files/writes.h"
+#include "client_lib/files/file.h"
+#include "client_lib/files/reports.h"
+#include "client_lib/inodes/writes.h"
 #include "client_lib/io/fanout.h"
+#include "client_lib/io/write_behind.h"
 
 static int allocate_objects(struct open_inode *file, const struct inode *facts, bool punch,
 			    struct span range)
@@ -61,7 +64,7 @@ int weft_allocate(struct weft_file *file, unsigned flags, uint64_t offset, uint6
 	writes_stamp(file->inode);
 	error = allocate(file->inode, flags, (struct span){offset, offset + bytes});
 
-	int published = writes_publish(file->inode);
+	int published = reports_publish(file->inode);
 	return error ? error : published;
 }
 

@@ -1,9 +1,10 @@
 /* The table of open inodes, and how news of an inode is merged with what is known. */
-#include "client_lib/files/open_inode.h"
+#include "client_lib/inodes/open_inode.h"
 
 #include "client_lib/common/clock.h"
 #include "client_lib/common/failure.h"
-#include "client_lib/files/unsynced.h"
+#include "client_lib/inodes/unsynced.h"
+#include "client_lib/net/keeper_wake.h"
 
 #include <stdlib.h>
 
@@ -35,13 +36,15 @@ static struct open_inode *open_inode_new(struct weft *client, const struct node_
 	pthread_mutex_init(&file->mutex, NULL);
 	pthread_mutex_init(&file->home_mutex, NULL);
 	pthread_mutex_init(&file->report_mutex, NULL);
-	write_behind_init(&file->write_behind);
+	pthread_mutex_init(&file->write_behind.mutex, NULL);
 	return file;
 }
 
 static void open_inode_free(struct open_inode *file)
 {
-	write_behind_fini(file);
+	if (file->write_behind.queue)
+		file->write_behind.drop_queue(file);
+	pthread_mutex_destroy(&file->write_behind.mutex);
 	lock_set_fini(&file->locks);
 	lock_set_fini(&file->unwanted);
 	pthread_mutex_destroy(&file->report_mutex);

@@ -1,7 +1,7 @@
 /* A table with one place for each hash of an inode and an object. */
-#include "client_lib/files/unsynced.h"
+#include "client_lib/inodes/unsynced.h"
 
-#include "client_lib/files/open_inode.h"
+#include "client_lib/inodes/open_inode.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* A client's account of its writes to a file: before they are sent, once they are acknowledged,
- * when the home is told, and when they are on the disks. */
+ * and when they are on the disks. files/reports.h tells the home of them. */
 #pragma once
 
-#include "client_lib/files/file.h"
+#include "client_lib/inodes/open_inode.h"
 
 /* Gives the file the time of a write that is being accepted. */
 void writes_stamp(struct open_inode *file);
@@ -21,15 +21,9 @@ void writes_note_end(struct open_inode *file, uint64_t epoch, uint64_t end);
 /* Notes that a write is lost although its writer was told otherwise. */
 void writes_note_failure(struct open_inode *file, int error);
 
-/* Delivers what is buffered, and tells the home what has been written, if anything has. */
-MUST_CHECK int writes_publish(struct open_inode *file);
-
-/* Tells the home what has been written, and changes the inode, in one request. */
-MUST_CHECK int writes_report_and_set(struct open_inode *file, struct set_inode_request set,
-				     struct node_reply *reply);
-
-/* Tells the home what has been written, and ends the owner's turn to append. */
-MUST_CHECK int writes_end_append(struct open_inode *file, uint64_t owner);
+/* Takes an object's answer to a sync. before is the object's state when that was sent. */
+void writes_note_synced(struct open_inode *file, uint32_t object, const struct object_state *before,
+			uint64_t verifier);
 
 /* After STATUS_OLD_EPOCH: learns the epoch that has followed this one. */
 MUST_CHECK int writes_catch_up(struct open_inode *file, uint64_t old_epoch);

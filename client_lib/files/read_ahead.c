@@ -1,10 +1,11 @@
 /* Keeps a window of pieces ahead of a handle's reads. It grows with the streak, so that a short one
  * wastes little. A piece that fails is dropped, and the read that needed it is made on its own. */
-#include "client_lib/io/read_ahead.h"
+#include "client_lib/files/read_ahead.h"
 
 #include "client_lib/common/buffer.h"
 #include "client_lib/files/file.h"
 #include "client_lib/io/piece.h"
+#include "client_lib/io/write_behind.h"
 #include "client_lib/net/waiting.h"
 
 #include <stdlib.h>

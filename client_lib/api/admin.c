@@ -1,5 +1,5 @@
 /* Asks all daemons at once, without waiting for those that are away. */
-#include "client_lib/admin.h"
+#include "client_lib/api/admin.h"
 
 #include "client_lib/client.h"
 #include "client_lib/net/call.h"

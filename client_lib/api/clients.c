@@ -1,0 +1,127 @@
+/* The beginning and the end of a client. */
+#include "client_lib/api/clients.h"
+
+#include "client_lib/common/failure.h"
+#include "client_lib/files/keeper.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TIMEOUT_SECONDS_DEFAULT 60
+
+const char *weft_version(void)
+{
+	return WEFT_VERSION;
+}
+
+const char *weft_explain(int error)
+{
+	return failure_text(error);
+}
+
+static int choose_timeout(uint32_t *timeout_ms)
+{
+	const char *text = getenv("WEFT_TIMEOUT");
+	double seconds = TIMEOUT_SECONDS_DEFAULT;
+	char *end = "";
+
+	if (*timeout_ms > TIMEOUT_SECONDS_MAX * 1000)
+		return failure(-EINVAL, "the time-out can be %d s at most", TIMEOUT_SECONDS_MAX);
+	if (*timeout_ms)
+		return 0;
+	if (text && *text)
+		seconds = strtod(text, &end);
+	if (*end || !(seconds >= 0.001 && seconds <= TIMEOUT_SECONDS_MAX))
+		return failure(-EINVAL, "WEFT_TIMEOUT is \"%s\"; give seconds above 0, up to %d",
+			       text, TIMEOUT_SECONDS_MAX);
+	*timeout_ms = (uint32_t)(seconds * 1000);
+	return 0;
+}
+
+static void client_free(struct weft *client)
+{
+	for (uint32_t i = 0; i < client->credentials.target_count; i++)
+		link_fini(&client->links[i]);
+	request_queue_fini(&client->requests);
+	piece_pool_fini(&client->pieces);
+	claims_fini(&client->claims);
+	pthread_mutex_destroy(&client->near.mutex);
+	pthread_mutex_destroy(&client->inodes_mutex);
+	if (client->store)
+		sodium_memzero(client->store->key, sizeof(client->store->key));
+	sodium_memzero(&client->credentials, sizeof(client->credentials));
+	free(client->store);
+	free(client->unsynced);
+	free(client->links);
+	free(client);
+}
+
+int client_new(const struct credentials *credentials, const struct weft_options *options,
+	       struct weft **result)
+{
+	struct weft_options chosen = options ? *options : (struct weft_options){0};
+	int error = chosen.flags ? failure(-EINVAL, "unknown flags in the options") : auth_init();
+
+	if (!error)
+		error = choose_timeout(&chosen.timeout_ms);
+	if (error)
+		return error;
+
+	struct weft *client = malloc(sizeof(*client));
+	struct link *links = calloc(credentials->target_count, sizeof(*links));
+
+	if (!client || !links) {
+		free(client);
+		free(links);
+		return -ENOMEM;
+	}
+	*client = (struct weft){NULL, *credentials, chosen, random_id(), .links = links};
+	pthread_mutex_init(&client->inodes_mutex, NULL);
+	pthread_mutex_init(&client->near.mutex, NULL);
+	for (uint32_t i = 0; i < credentials->target_count; i++)
+		link_init(&links[i]);
+	claims_init(&client->claims);
+	piece_pool_init(&client->pieces);
+	request_queue_init(&client->requests);
+	error = keeper_start(client);
+	if (error)
+		client_free(client);
+	else
+		*result = client;
+	return error;
+}
+
+int weft_connect(const char *path, const struct weft_options *options, struct weft **client)
+{
+	struct credentials credentials = {0};
+
+	failure_clear();
+	if (!path)
+		path = getenv("WEFT_STORE");
+	if (!path || !*path)
+		return failure(-EINVAL, "no store was named, and WEFT_STORE is not set");
+
+	struct store *store = malloc(sizeof(*store));
+	int error = store ? store_open(path, store) : -ENOMEM;
+
+	if (!error) {
+		memcpy(credentials.store_id, store->id, sizeof(store->id));
+		memcpy(credentials.secret, store->key, sizeof(store->key));
+		credentials.target_count = store->target_count;
+		error = client_new(&credentials, options, client);
+	}
+	if (error)
+		free(store);
+	else
+		(*client)->store = store;
+	return error;
+}
+
+void weft_disconnect(struct weft *client)
+{
+	if (!client)
+		return;
+	keeper_stop(client);
+	client_free(client);
+}

@@ -1,0 +1,57 @@
+/* Syncing a file: its inode at the home, and then every object. */
+#include "client_lib/common/failure.h"
+#include "client_lib/files/file.h"
+#include "client_lib/files/reports.h"
+#include "client_lib/inodes/writes.h"
+#include "client_lib/io/fanout.h"
+#include "client_lib/io/write_behind.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int sync_objects(struct open_inode *file)
+{
+	struct inode facts = open_inode_facts(file);
+	struct object_state *before = calloc(facts.object_bound, sizeof(*before));
+	struct fanout fanout;
+	int error = before ? fanout_init(&fanout, file, &facts, facts.object_bound) : -ENOMEM;
+
+	if (error) {
+		free(before);
+		return error;
+	}
+	pthread_mutex_lock(&file->mutex);
+	memcpy(before, file->objects, facts.object_bound * sizeof(*before));
+	pthread_mutex_unlock(&file->mutex);
+	for (uint32_t i = 0; i < facts.object_bound; i++)
+		fanout_add(&fanout, i, (struct request){OP_SYNC});
+	error = fanout_run(&fanout);
+	for (uint32_t i = 0; i < facts.object_bound; i++) {
+		const struct call *call = &fanout.branches[i].call;
+
+		if (call->state == CALL_DONE && call->result == 0)
+			writes_note_synced(file, i, &before[i], call->reply.object.verifier);
+	}
+	fanout_fini(&fanout);
+	free(before);
+	return error;
+}
+
+int weft_fsync(struct weft_file *file)
+{
+	failure_clear();
+
+	int error = write_behind_drain(file->inode);
+
+	/* First the home, whose answer says which objects there are. */
+	if (!error)
+		error = reports_send_durable(file->inode);
+	if (!error)
+		error = sync_objects(file->inode);
+	if (error)
+		return error;
+	error = file_take_failure(file, true);
+	return error ? failure(error, "writes that had been accepted were lost: %s",
+			       strerror(-error))
+		     : 0;
+}

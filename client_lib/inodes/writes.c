@@ -1,0 +1,132 @@
+/* Widening a file, noting what its objects answer, and catching up with its home. */
+#include "client_lib/inodes/writes.h"
+
+#include "client_lib/common/clock.h"
+#include "client_lib/common/failure.h"
+#include "client_lib/net/call.h"
+#include "client_lib/net/waiting.h"
+
+/* Each widening waits for a sync, so there should be few; but a small file should stay narrow. */
+#define WIDENING_FACTOR 4
+
+void writes_stamp(struct open_inode *file)
+{
+	struct moment now = clock_moment();
+
+	pthread_mutex_lock(&file->mutex);
+	file->written_at = now;
+	file->writes++;
+	file->data_version++;
+	pthread_mutex_unlock(&file->mutex);
+}
+
+int writes_prepare(struct open_inode *file, uint64_t end, struct inode *facts)
+{
+	if (!file->has_written) {
+		int error = wait_for_mutex(file->client, &file->home_mutex);
+
+		if (error)
+			return error;
+		file->has_written = true;
+		pthread_mutex_unlock(&file->home_mutex);
+	}
+	*facts = open_inode_facts(file);
+
+	uint32_t needed = striping_objects_below(&facts->striping, end);
+	if (needed <= facts->object_bound)
+		return 0;
+
+	uint32_t bound = MIN(MAX(needed, WIDENING_FACTOR * facts->object_bound),
+			     facts->striping.object_count);
+	union reply reply;
+	int error = call_home(file->client,
+			      (struct request){OP_WIDEN, file->number, .widen = {bound}}, &reply);
+
+	if (!error)
+		open_inode_merge(file, &reply.node.inode);
+	*facts = open_inode_facts(file);
+	return error == -ESTALE ? failure(-EIO, "the file was lost in a power cut") : error;
+}
+
+static void fail_locked(struct open_inode *file, int error)
+{
+	file->failure = error;
+	file->failures++;
+}
+
+void writes_note_failure(struct open_inode *file, int error)
+{
+	pthread_mutex_lock(&file->mutex);
+	fail_locked(file, error);
+	pthread_mutex_unlock(&file->mutex);
+}
+
+void writes_note_object(struct open_inode *file, uint32_t object, const struct object_reply *reply,
+			bool may_shrink)
+{
+	struct object_state *state = &file->objects[object];
+
+	pthread_mutex_lock(&file->mutex);
+	state->knows_allocation = reply != NULL;
+	if (reply) {
+		if (state->verifier && state->verifier != reply->verifier)
+			fail_locked(file, -EIO);
+		state->verifier = reply->verifier;
+		state->written_us = clock_us();
+		state->allocated_bytes =
+			may_shrink ? reply->allocated_bytes
+				   : MAX(state->allocated_bytes, reply->allocated_bytes);
+	}
+	state->writes++;
+	file->writes++;
+	file->data_version++;
+	pthread_mutex_unlock(&file->mutex);
+}
+
+void writes_note_end(struct open_inode *file, uint64_t epoch, uint64_t end)
+{
+	pthread_mutex_lock(&file->mutex);
+	if (epoch == file->inode.epoch)
+		file->inode.size = MAX(file->inode.size, end);
+	file->writes++;
+	pthread_mutex_unlock(&file->mutex);
+}
+
+/* A verifier that differs from the one of earlier writes means that those may have been lost. */
+void writes_note_synced(struct open_inode *file, uint32_t object, const struct object_state *before,
+			uint64_t verifier)
+{
+	struct object_state *state = &file->objects[object];
+
+	pthread_mutex_lock(&file->mutex);
+	if (before->verifier && before->verifier != verifier)
+		fail_locked(file, -EIO);
+	if (state->writes == before->writes)
+		state->verifier = 0;
+	pthread_mutex_unlock(&file->mutex);
+}
+
+int writes_refresh(struct open_inode *file, struct inode *inode)
+{
+	union reply reply;
+	int error = call_home(file->client, (struct request){OP_GET_INODE, file->number}, &reply);
+
+	if (error == -ESTALE)
+		return failure(-EIO, "the file is gone");
+	if (error)
+		return error;
+	*inode = reply.node.inode;
+	open_inodes_merge(file->client, inode);
+	return open_inode_check(file);
+}
+
+/* The home answers only when the truncation has reached every object. */
+int writes_catch_up(struct open_inode *file, uint64_t old_epoch)
+{
+	struct inode fresh;
+	int error = writes_refresh(file, &fresh);
+
+	if (!error && fresh.epoch == old_epoch)
+		return failure(-EIO, "an object is of a later epoch than its inode; run fsck.weft");
+	return error;
+}
