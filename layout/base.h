@@ -20,6 +20,7 @@
 #define MIB ((uint64_t)1 << 20)
 #define GIB ((uint64_t)1 << 30)
 
+#define STORE_ID_BYTES 16
 #define TARGETS_MAX 1024
 #define FILE_BYTES_MAX ((uint64_t)INT64_MAX)
 

@@ -51,7 +51,6 @@ static int enter(const struct daemon_options *given)
 
 static void format_root(void)
 {
-	const struct store *store = self.store;
 	struct moment now = clock_moment();
 
 	inode_put(&(struct inode){
@@ -64,8 +63,7 @@ static void format_root(void)
 		.modified = now,
 		.changed = now,
 		.parent = INODE_ROOT,
-		.policy = {store->stripe_size,
-			   store->stripe_count ? store->stripe_count : TARGETS_MAX},
+		.policy = store_policy(self.store),
 	});
 	totals.inodes++;
 }

@@ -168,11 +168,23 @@ int store_create(const char *path, struct store *store)
 	return error ? error : create_contents(store);
 }
 
+struct layout_policy store_policy(const struct store *store)
+{
+	return (struct layout_policy){store->stripe_size,
+				      store->stripe_count ? store->stripe_count : TARGETS_MAX};
+}
+
+int store_record_path(const struct store *store, const char *kind, uint32_t target,
+		      char path[PATH_MAX])
+{
+	return path_format(path, "%s/%s/%u", store->path, kind, target);
+}
+
 static int read_record(const struct store *store, const char *kind, uint32_t target,
 		       char text[RECORD_BYTES_MAX])
 {
 	char path[PATH_MAX];
-	int error = path_format(path, "%s/%s/%u", store->path, kind, target);
+	int error = store_record_path(store, kind, target, path);
 
 	return error ? error : (int)MIN(file_read(path, text, RECORD_BYTES_MAX), 0);
 }
@@ -184,7 +196,7 @@ int store_write_record(const struct store *store, const char *kind, uint32_t tar
 	int error = path_format(folder, "%s/%s", store->path, kind);
 
 	if (!error)
-		error = path_format(path, "%s/%u", folder, target);
+		error = store_record_path(store, kind, target, path);
 	if (!error)
 		error = folder_make(folder, 0755);
 	return error ? error : file_replace(path, text, 0644);

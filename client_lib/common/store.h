@@ -2,12 +2,11 @@
  * Functions return 0 or a negative errno, and record the cause with failure(). */
 #pragma once
 
-#include "layout/base.h"
+#include "layout/inode.h"
 #include "layout/wire/address.h"
 
 #include <limits.h>
 
-#define STORE_ID_BYTES 16
 #define STORE_KEY_BYTES 32
 
 struct store {
@@ -24,6 +23,9 @@ struct store {
 /* Reads the settings and the key of the store at path, or of the one that is mounted there. */
 MUST_CHECK int store_open(const char *path, struct store *store);
 
+/* The layout that the root directory starts with. */
+struct layout_policy store_policy(const struct store *store);
+
 /* Where a target was last served. Returns -ENOENT if it never was. */
 MUST_CHECK int store_read_address(const struct store *store, uint32_t target,
 				  struct address *address);
@@ -38,7 +40,9 @@ MUST_CHECK int store_create(const char *path, struct store *store);
 /* Whether path has a settings file, sound or not, or is a Weft mount point. */
 bool store_exists(const char *path);
 
-/* Creates or replaces the file KIND/TARGET in the store, durably. */
+/* A record is the file KIND/TARGET in the store. Writing creates or replaces it, durably. */
+MUST_CHECK int store_record_path(const struct store *store, const char *kind, uint32_t target,
+				 char path[PATH_MAX]);
 MUST_CHECK int store_write_record(const struct store *store, const char *kind, uint32_t target,
 				  const char *text);
 

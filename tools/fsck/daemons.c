@@ -51,11 +51,6 @@ struct former {
 	char record[256]; /* of its format; empty if there was none */
 };
 
-static int format_record_path(const struct store *store, uint32_t target, char path[PATH_MAX])
-{
-	return path_format(path, "%s/formatted/%u", store->path, target);
-}
-
 static int ask_to_replace(const struct store *store, uint32_t target, struct former *former)
 {
 	char path[PATH_MAX];
@@ -64,7 +59,7 @@ static int ask_to_replace(const struct store *store, uint32_t target, struct for
 	if (error == -ENOENT)
 		error = generation_write(store, target, 0);
 	if (!error)
-		error = format_record_path(store, target, path);
+		error = store_record_path(store, "formatted", target, path);
 	if (!error)
 		error = (int)MIN(file_read(path, former->record, sizeof(former->record)), 0);
 	if (!error && unlink(path) != 0)
@@ -83,7 +78,7 @@ static void conclude(const struct store *store, uint32_t target, const struct fo
 		return;
 	if (started)
 		command_say("target %u can be served, so it was not replaced", target);
-	else if (former->record[0] && (format_record_path(store, target, path) != 0 ||
+	else if (former->record[0] && (store_record_path(store, "formatted", target, path) != 0 ||
 				       file_replace(path, former->record, 0644) != 0))
 		command_say("target %u will be replaced at the next start if it is missing",
 			    target);

@@ -7,12 +7,6 @@
 
 #include <unistd.h>
 
-static struct layout_policy default_policy(const struct store *store)
-{
-	return (struct layout_policy){store->stripe_size,
-				      store->stripe_count ? store->stripe_count : TARGETS_MAX};
-}
-
 /* An object remembers its file's layout, unless only its file is left. The longest is then taken
  * for the first of a default layout. Returns false if there was more than one to choose from. */
 static bool recall_striping(const struct store *store, const struct node *node,
@@ -31,7 +25,7 @@ static bool recall_striping(const struct store *store, const struct node *node,
 	}
 	*striping = (struct striping){
 		STRIPING_ROUND_ROBIN,
-		count > 1 ? MIN(MAX(count, default_policy(store).object_count), store->target_count)
+		count > 1 ? MIN(MAX(count, store_policy(store).object_count), store->target_count)
 			  : 1,
 		longest ? longest->target : inode_home(node->inode.number), store->target_count,
 		store->stripe_size};
@@ -55,7 +49,7 @@ void inode_rebuild(struct model *model, struct node *node, uint32_t type)
 		.modified = now,
 		.changed = now,
 		.object_bound = 1,
-		.policy = default_policy(model->store),
+		.policy = store_policy(model->store),
 	};
 	if (S_ISREG(type) && !recall_striping(model->store, node, &node->inode.striping))
 		problem_add(model, PROBLEM_UNKNOWN_LAYOUT, node);
