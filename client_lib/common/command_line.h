@@ -7,6 +7,7 @@
 #define EXIT_USAGE 2
 #define FLAGS_MAX 32
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order in which tables read */
 struct flag {
 	const char *name;     /* without its dashes */
 	char letter;          /* or 0 */

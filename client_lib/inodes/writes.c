@@ -123,7 +123,7 @@ int writes_refresh(struct open_inode *file, struct inode *inode)
 /* The home answers only when the truncation has reached every object. */
 int writes_catch_up(struct open_inode *file, uint64_t old_epoch)
 {
-	struct inode fresh;
+	struct inode fresh = {0};
 	int error = writes_refresh(file, &fresh);
 
 	if (!error && fresh.epoch == old_epoch)

@@ -42,7 +42,10 @@ int space_for_data(uint64_t bytes)
 {
 	struct disk disk = measure_disk();
 
-	return disk.free_bytes >= disk.reserve_bytes + bytes ? 0 : -ENOSPC;
+	if (disk.free_bytes >= disk.reserve_bytes + bytes)
+		return 0;
+	space_keep_for_database();
+	return -ENOSPC;
 }
 
 int space_for_names(void)

@@ -15,7 +15,7 @@ def tree(cluster, tmp_path):
     root = tmp_path / "tree"
     cluster.run("cp", "-a", SOURCE / "server", root)
     (root / "large").write_bytes(random.Random(1).randbytes(3 * MIB))
-    os.link(root / "large", root / "names/large")
+    os.link(root / "large", root / "objects/large")
     os.setxattr(root / "large", "user.note", b"\0binary")
     os.chown(root / "large", 12, 34)
     (root / "large").chmod(0o4750)
