@@ -53,11 +53,12 @@ int session_mount(const char *path, const struct mount_options *options)
 /* Also fails for earlier writes, since no close(2) will come to be told of them. */
 static int publish(struct open_inode *file)
 {
-	if (open_inode_check(file) != 0)
-		return file->writes != file->reported_writes ? -EIO : 0;
+	int error = 0;
 
-	int error = reports_publish(file);
-
+	if (open_inode_check(file) == 0)
+		error = reports_publish(file);
+	else if (file->writes != file->reported_writes)
+		error = -EIO;
 	for (struct weft_file *handle = file->handles; handle && !error; handle = handle->next)
 		if (handle->access & ACCESS_WRITE)
 			error = file_take_failure(handle, false);

@@ -53,7 +53,8 @@ int main(int argc, char **argv)
 	const struct flag flags[] = {
 		{"mount", 0, "DIR", "also mount the store there, on every host",
 		 &launch.mount_path},
-		{"options", 'o', "LIST", "options for those mounts", &launch.mount_options},
+		{"options", 'o', "LIST", "options for those mounts", &launch.mount_options,
+		 .joins = true},
 		{"interface", 0, "NAME", "listen on this network interface", &launch.interface},
 		{"only", 0, "TARGETS", "start just these targets, such as 0,2", &only},
 		{"wait", 0, "SECONDS", "how long a rank may take to answer (default 8)", &wait},
