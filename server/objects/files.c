@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct object_path object_group_path(uint64_t inode)
@@ -43,14 +44,20 @@ static int open_file(const struct object *object, bool create)
 	return openat(self.folder_fd, object_file_path(object->inode).text, flags, 0600);
 }
 
+/* Not fstat(): once a file's times have been asked for, Linux stores new ones at the next write. */
+static int examine(int fd, struct statx *status)
+{
+	return statx(fd, "", AT_EMPTY_PATH, STATX_NLINK | STATX_SIZE | STATX_BLOCKS, status);
+}
+
 int object_file_open(struct object *object, bool create, uint64_t *size)
 {
-	struct stat status;
+	struct statx status;
 
 	*size = 0;
 	if (object->fd >= 0) {
-		if (fstat(object->fd, &status) == 0 && status.st_nlink > 0) {
-			*size = (uint64_t)status.st_size;
+		if (examine(object->fd, &status) == 0 && status.stx_nlink > 0) {
+			*size = status.stx_size;
 			return 0;
 		}
 		close(object->fd);
@@ -63,19 +70,19 @@ int object_file_open(struct object *object, bool create, uint64_t *size)
 		return errno == ENOENT && !create ? 0 : -errno;
 	if (!object->exists)
 		return 0;
-	if (fstat(object->fd, &status) != 0)
+	if (examine(object->fd, &status) != 0)
 		return -errno;
-	*size = (uint64_t)status.st_size;
+	*size = status.stx_size;
 	return 0;
 }
 
 uint64_t object_file_allocated_bytes(const struct object *object)
 {
-	struct stat status;
+	struct statx status;
 
-	if (object->fd < 0 || fstat(object->fd, &status) != 0)
+	if (object->fd < 0 || examine(object->fd, &status) != 0)
 		return 0;
-	return (uint64_t)status.st_blocks * S_BLKSIZE;
+	return status.stx_blocks * S_BLKSIZE;
 }
 
 static int open_folder(const char *path)

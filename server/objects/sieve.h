@@ -1,27 +1,17 @@
 /* Moves runs between an object and a call's payload, a window at a time.
  *
- * Runs that follow each other closely share a window, which is read once, and for a write scattered
- * into and written back. Only a bad block that a run touches fails it. Windows take turns under
- * the object's lock; the network is waited for outside it. */
+ * Runs that follow each other closely share a window. Windows take turns under the object's lock;
+ * the network is waited for outside it. */
 #pragma once
 
-#include "layout/datatype/walk.h"
-#include "server/objects/object.h"
-#include "server/transport/call.h"
+#include "server/objects/window.h"
 
 #define WINDOW_GROUPS_MAX 512
 
 struct sieve {
-	struct call *call;
-	struct object *object;
-	bool writing;
-	bool opened;
+	struct window window; /* so far */
 	uint64_t window_bytes;
-
-	uint64_t low, high; /* the window so far, in the object */
-	bool skips_blocks;  /* it may hold a block that no run touches */
-	uint64_t packed_bytes;
-	size_t group_count;
+	uint64_t alignment; /* of a window's end, so that those of interleaved requests coincide */
 	struct runs groups[WINDOW_GROUPS_MAX];
 };
 

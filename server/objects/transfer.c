@@ -14,7 +14,7 @@ static int add_extent(struct sieve *sieve, struct extent extent)
 static int serve_contiguous(struct sieve *sieve, const struct transfer_request *request)
 {
 	self.counters.contiguous_requests++;
-	if (sieve->writing && request->bytes != sieve->call->frame.payload_bytes)
+	if (sieve->window.writing && request->bytes != sieve->window.call->frame.payload_bytes)
 		return -EINVAL;
 	return add_extent(sieve, (struct extent){request->offset, request->bytes});
 }
@@ -43,7 +43,7 @@ static int serve_list(struct sieve *sieve, const struct transfer_request *reques
 	int error = check_list(request->description, &bytes);
 
 	self.counters.list_requests++;
-	if (sieve->writing && bytes != sieve->call->frame.payload_bytes)
+	if (sieve->window.writing && bytes != sieve->window.call->frame.payload_bytes)
 		return -EINVAL;
 	for (codec_init_decoder(&list, request->description); !error && codec_has_more(&list);) {
 		struct extent extent;
@@ -79,7 +79,7 @@ static int walk_share(struct sieve *sieve, struct share share)
 		error = pattern_walk(share.pattern, strip.slice.stream_start,
 				     strip.slice.stream_end, add_file_runs, &strip);
 		/* A type may go on and on without ever touching this object. */
-		if (!error && fiber_pace() && !stream_is_open(sieve->call->stream))
+		if (!error && fiber_pace() && !stream_is_open(sieve->window.call->stream))
 			error = -ECONNRESET;
 	}
 	return error;
@@ -121,7 +121,7 @@ int handle_transfer(struct call *call)
 	}
 	if (!error)
 		error = sieve_flush(&sieve);
-	if (!error && sieve.writing) {
+	if (!error && sieve.window.writing) {
 		error = payload_is_used_up(&call->payload) ? 0 : -EINVAL;
 		object_describe(object, &call->reply.object);
 		crash_point("write-stored");

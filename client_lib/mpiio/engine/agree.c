@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-#define SPIN_US 1000
+#define SPIN_US 200
 #define NAP_US_MAX 400
 
 /* Reduced by maximum. A number's complement gives its minimum. */

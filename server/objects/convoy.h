@@ -1,0 +1,9 @@
+/* Keeps requests with interleaved runs abreast, so that their windows share one pass over the
+ * blocks. The ranks of a job would otherwise each read, check and rewrite the same ones. */
+#pragma once
+
+#include "server/objects/window.h"
+
+/* For a window with gaps, which must not cross a multiple of PIECE_BYTES_MAX. Waits a moment for
+ * requests that are close behind, and then does what window_move() does, under the object's lock. */
+MUST_CHECK int convoy_move(struct window *window);
