@@ -86,6 +86,7 @@ class Pattern:
     ranks: int
     size: int
     run_bytes: int = 0
+    warm_mib: int = 0  # touched and freed just before the clock starts
 
     def command(self, verb: str, path: Path, method: Method) -> list[object]:
         program = compile_program("tests/mpiio/patterns.c", compiler="mpicc")
@@ -95,7 +96,7 @@ class Pattern:
         return [*launcher, "--mca", "pml", "ob1", "--mca", "btl", "self,vader", "-n", self.ranks,
                 program, self.name, verb, path, f"size={self.size}",
                 *([f"run={self.run_bytes}"] if self.run_bytes else []),
-                f"collective={int(method.collective)}"]
+                f"collective={int(method.collective)}", f"warm={self.warm_mib}"]
 
     def run(self, verb: str, path: Path, method: Method,
             patience: float = PATIENCE_SECONDS) -> Timing:

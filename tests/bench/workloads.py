@@ -1,4 +1,6 @@
 """The workloads. Each call of measure() takes one sample for each of a workload's rows."""
+import dataclasses
+import os
 import tempfile
 import time
 from abc import ABC, abstractmethod
@@ -152,8 +154,7 @@ class MpiIo(Workload):
     def __init__(self, name: str, title: str, pattern: Pattern, mib: int, write_aims: Aims = (3, 8),
                  read_aims: Aims = (2, 5), against: tuple[str, ...] = PEERS):
         self.name = name
-        self.pattern = pattern
-        self.mib = mib
+        self.pattern = dataclasses.replace(pattern, warm_mib=3 * mib + 64)
         self.rows = self.write_and_read_rows(title, write_aims, read_aims, against=against)
         self.methods = {"weft": (WEFT_METHOD, WEFT_METHOD), "local": (LOCAL_METHOD, LOCAL_METHOD)}
 
@@ -161,10 +162,9 @@ class MpiIo(Workload):
         if system.name not in self.methods:
             self.methods[system.name] = self._choose_methods(system)
         writing, reading = self.methods[system.name]
-        prepare_to_write(3 * self.mib)
+        os.sync()
         written = self.pattern.run("write", system.writer / "f", writing)
         system.forget("f")
-        warm_memory(2 * self.mib)
         read = self.pattern.run("read", system.reader / "f", reading)
         for row, timing, method in zip(self.rows, (written, read), (writing, reading)):
             row.add(system.name, timing.mib_a_second)
@@ -187,7 +187,6 @@ class MpiIo(Workload):
             if verb == "read":
                 system.forget(name)
             path = system.reader / name if verb == "read" else system.writer / str(method)
-            warm_memory(3 * self.mib)
             start = time.monotonic()
             try:
                 seconds[method] = self.pattern.run(verb, path, method, patience).seconds
@@ -204,6 +203,7 @@ class Contiguous(MpiIo):
         super().__init__("contiguous", "MPI-IO, one rank, 64 MiB calls",
                          Pattern("records", 1, calls * 64 * MIB, 64 * MIB), calls * 64,
                          (0.4, 0.65), (0.4, 0.65), against=("tcp",))
+        self.mib = calls * 64
 
     def measure(self, system: System) -> None:
         timing = posix_load("tcp", Path(), 2 * self.mib)

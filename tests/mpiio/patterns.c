@@ -1,6 +1,7 @@
 /* The access patterns of the tests and the benchmark, in plain MPI for any file system.
  *
- *   patterns PATTERN write|read FILE [size=N] [run=N] [collective=1] [darray=1] [hint:KEY=VALUE]...
+ *   patterns PATTERN write|read FILE [size=N] [run=N] [collective=1] [darray=1] [warm=MIB]
+ *            [hint:KEY=VALUE]...
  *
  *   tiles        6 ranks; size frames of a 3 x 2 display. Tiles overlap when they are read.
  *   block        a cube of ints with an edge of size, dealt out in blocks
@@ -9,13 +10,15 @@
  *   records      the same file, with no view and a call for each run
  *
  * Every byte of the file follows from its offset, and a read checks them all. Rank 0 prints the
- * bytes that all ranks moved and the seconds from before the open to after the close. */
+ * bytes that all ranks moved and the seconds from before the open to after the close. Just before
+ * that, it touches and frees as much memory as warm says. */
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static int rank, ranks;
 
@@ -25,6 +28,7 @@ static struct {
 	int64_t run;
 	bool collective;
 	bool darray;
+	int64_t warm_mib;
 	MPI_Info hints;
 } options;
 
@@ -298,6 +302,21 @@ static void verify(unsigned char *memory, int64_t file_offset, int64_t bytes)
 	}
 }
 
+/* A virtual machine's host takes free memory back within seconds, as long as a job takes to start,
+ * and it is several times slower after that. */
+static void warm_memory(size_t bytes)
+{
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+	volatile char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+
+	if (memory == MAP_FAILED)
+		fail("out of memory");
+	madvise((void *)memory, bytes, MADV_HUGEPAGE);
+	for (size_t i = 0; i < bytes; i += 4096)
+		memory[i] = 1;
+	munmap((void *)memory, bytes);
+}
+
 static int64_t call(MPI_File file, const struct plan *plan, int64_t offset, void *memory)
 {
 	MPI_Status status;
@@ -354,6 +373,8 @@ static void take_option(char *word)
 		options.collective = number;
 	else if (strcmp(word, "darray") == 0)
 		options.darray = number;
+	else if (strcmp(word, "warm") == 0 && number >= 0)
+		options.warm_mib = number;
 	else
 		fail("an option is unknown or out of range");
 }
@@ -396,6 +417,9 @@ int main(int count, char **words)
 	MPI_Type_commit(&plan.filetype);
 	MPI_Type_commit(&plan.memory_type);
 	pattern->visit(memory, fill);
+	MPI_Barrier(MPI_COMM_WORLD);
+	if (rank == 0 && options.warm_mib > 0)
+		warm_memory(options.warm_mib << 20);
 
 	MPI_Barrier(MPI_COMM_WORLD);
 	double start = MPI_Wtime();
