@@ -1,7 +1,6 @@
 /* The pool of pieces, and running a queue's calls as one list. */
 #include "client_lib/io/piece.h"
 
-#include "client_lib/common/buffer.h"
 #include "client_lib/common/clock.h"
 
 #include <stdlib.h>
@@ -17,12 +16,28 @@ void piece_pool_init(struct piece_pool *pool)
 	pthread_mutex_init(&pool->mutex, NULL);
 }
 
+static struct piece *piece_allocate(void)
+{
+	struct piece *piece = malloc(sizeof(*piece));
+
+	if (piece && pages_init(&piece->pages, PIECE_BYTES) == 0)
+		return piece;
+	free(piece);
+	return NULL;
+}
+
+static void piece_destroy(struct piece *piece)
+{
+	pages_fini(&piece->pages);
+	free(piece);
+}
+
 void piece_pool_fini(struct piece_pool *pool)
 {
 	struct piece *piece, *next;
 
 	LL_FOREACH_SAFE(pool->spares, piece, next)
-		free(piece->data);
+		piece_destroy(piece);
 	pthread_mutex_destroy(&pool->mutex);
 }
 
@@ -32,14 +47,6 @@ unsigned pieces_window(const struct inode *facts)
 
 	return (unsigned)MIN(MAX(2 * stripe_bytes / PIECE_BYTES, WINDOW_PIECES_MIN),
 			     WINDOW_PIECES_MAX);
-}
-
-/* A piece lies right behind its data. */
-static struct piece *piece_allocate(void)
-{
-	uint8_t *data = buffer_new(PIECE_BYTES + sizeof(struct piece));
-
-	return data ? (struct piece *)(data + PIECE_BYTES) : NULL;
 }
 
 struct piece *piece_new(struct weft *client, bool writing, uint64_t offset)
@@ -59,27 +66,44 @@ struct piece *piece_new(struct weft *client, bool writing, uint64_t offset)
 	pthread_mutex_unlock(&pool->mutex);
 	if (piece)
 		*piece = (struct piece){offset, .born_us = clock_us(), .writing = writing,
-					.data = (uint8_t *)piece - PIECE_BYTES};
+					.pages = piece->pages};
 	return piece;
+}
+
+/* A daemon that has stored a write is done with its pages, and with its earlier tries. */
+static bool may_still_be_read(const struct piece *piece)
+{
+	for (uint32_t i = 0; piece->writing && i < piece->fanout.count; i++) {
+		const struct call *call = &piece->fanout.branches[i].call;
+
+		if (call->state != CALL_DONE || call->result != 0)
+			return true;
+	}
+	return false;
 }
 
 void piece_free(struct weft *client, struct piece *piece)
 {
 	struct piece_pool *pool = &client->pieces;
+	bool is_reusable = !may_still_be_read(piece);
 
 	fanout_fini(&piece->fanout);
 	transfer_fini(&piece->transfer);
 	pthread_mutex_lock(&pool->mutex);
 	pool->lent[piece->writing]--;
-	LL_PREPEND(pool->spares, piece);
+	if (is_reusable)
+		LL_PREPEND(pool->spares, piece);
 	pthread_mutex_unlock(&pool->mutex);
+	if (!is_reusable)
+		piece_destroy(piece);
 }
 
 int piece_start(struct piece *piece, struct open_inode *file, const struct inode *facts)
 {
-	int error = transfer_init_contiguous(&piece->transfer, file, piece->writing, piece->data,
-					     piece->bytes, piece->offset);
+	int error = transfer_init_contiguous(&piece->transfer, file, piece->writing,
+					     piece->pages.data, piece->bytes, piece->offset);
 
+	piece->transfer.memory.pages = &piece->pages;
 	if (!error)
 		error = transfer_plan(&piece->transfer, facts, &piece->fanout);
 	piece->started = !error;

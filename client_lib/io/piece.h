@@ -14,7 +14,7 @@ struct piece {
 	struct transfer transfer;
 	struct fanout fanout;
 	struct piece *prev, *next;
-	uint8_t *data;
+	struct pages pages;
 };
 
 /* Returns NULL if the client has its fill. */

@@ -176,7 +176,7 @@ static int add_range(struct open_inode *file, const uint8_t *data, struct span r
 
 	if (error || !piece)
 		return error ? error : write_through(file, data, range);
-	memcpy(piece->data + (range.start - piece->offset), data, range.end - range.start);
+	memcpy(piece->pages.data + (range.start - piece->offset), data, range.end - range.start);
 	piece->bytes = MAX(piece->bytes, range.end - piece->offset);
 	show_buffered(file);
 	return 0;

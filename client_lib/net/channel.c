@@ -78,16 +78,30 @@ static bool has_payload_to_send(const struct channel *channel)
 	       channel->flow->moved_bytes < channel->flow->bytes;
 }
 
+/* Sends some of what is left of the header and the body, and of the payload's next part. */
+static ssize_t send_parts(const struct channel *channel, struct iovec payload)
+{
+	const struct pages *pages = channel->flow ? channel->flow->memory->pages : NULL;
+	struct iovec parts[] = {channel->unsent[0], channel->unsent[1], payload};
+	struct msghdr message = {.msg_iov = parts, .msg_iovlen = ARRAY_LENGTH(parts)};
+
+	if (!pages_can_send(pages, payload))
+		return sendmsg(channel->fd, &message, MSG_NOSIGNAL);
+	if (parts[0].iov_len + parts[1].iov_len == 0)
+		return pages_send(pages, channel->fd, payload);
+	message.msg_iovlen--;
+	return sendmsg(channel->fd, &message, MSG_NOSIGNAL | MSG_MORE);
+}
+
 static ssize_t send_some(struct channel *channel)
 {
-	struct iovec parts[] = {channel->unsent[0], channel->unsent[1], {0}};
-	int error = has_payload_to_send(channel) ? flow_output(channel->flow, &parts[2]) : 0;
+	struct iovec payload = {0};
+	int error = has_payload_to_send(channel) ? flow_output(channel->flow, &payload) : 0;
 
 	if (error)
 		return error;
 
-	struct msghdr message = {.msg_iov = parts, .msg_iovlen = ARRAY_LENGTH(parts)};
-	ssize_t sent = sendmsg(channel->fd, &message, MSG_NOSIGNAL);
+	ssize_t sent = send_parts(channel, payload);
 
 	if (sent < 0)
 		return errno == EINTR ? -EAGAIN : -errno;

@@ -2,6 +2,7 @@
  * the caller's memory. Long runs are sent and received in place; short ones are packed. */
 #pragma once
 
+#include "client_lib/common/pages.h"
 #include "layout/datatype/share.h"
 
 #include <sys/uio.h>
@@ -11,6 +12,7 @@ struct memory {
 	struct pattern pattern;
 	uintptr_t base;
 	uint64_t stream_offset; /* the byte of the file's stream that the first one here is */
+	const struct pages *pages; /* that hold it and may be lent to sockets, or NULL */
 };
 
 struct span {
