@@ -58,6 +58,10 @@ daemon knows is null for one that is down, except that its counters are 0.
 	The bytes that described lists and datatypes, and the steps taken through
 	datatypes.
 
+*shared_windows*
+	Parts of strided requests, of up to 256 KiB of the file, that were read or
+	written in one pass with those of other requests.
+
 *checksum_errors*
 	Blocks that failed their checksum.
 

@@ -21,6 +21,7 @@ struct counters {
 	uint64_t checksum_errors;
 	uint64_t latency[LATENCY_BUCKETS]; /* clients' requests that took under 2^i microseconds,
 					      and no less than half of that */
+	uint64_t shared_windows; /* that were moved in one pass with those of other requests */
 };
 
 struct target_status {

@@ -130,8 +130,12 @@ int window_move(struct window *window)
 
 void windows_try_together(struct window *windows)
 {
-	if (admit(windows) != 0 || move_through_scratch(windows) != 0)
+	if (admit(windows) != 0 || move_through_scratch(windows) != 0) {
+		object_bind_if_damaged(windows->object);
 		return;
-	for (struct window *window = windows; window; window = window->next)
+	}
+	for (struct window *window = windows; window; window = window->next) {
 		window->moved = true;
+		self.counters.shared_windows++;
+	}
 }

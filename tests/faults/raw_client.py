@@ -35,6 +35,11 @@ def contiguous(inode, offset, count):
     return integers(inode, 0, 0, offset, count, 0)
 
 
+def listed(inode, regions, epoch=0):
+    return (integers(inode, epoch, 1, 0, 0)
+            + blob(b"".join(integers(*region) for region in regions)) + integers(0))
+
+
 def parse_ticket(ticket):
     """Returns its secret, and its grant as (inode, issuer, handle, access)."""
     rest = bytes(ticket).removeprefix(TICKET_MAGIC)[16:]

@@ -39,6 +39,7 @@ static const struct figure counters[] = {
 	COUNTER(bytes_received, "received_bytes", "All bytes that came over the wire."),
 	COUNTER(description_bytes, "description_bytes", "Bytes that described lists and types."),
 	COUNTER(walk_steps, "walk_steps", "Steps taken through datatypes."),
+	COUNTER(shared_windows, "shared_windows", "Windows moved along with other requests'."),
 	COUNTER(checksum_errors, "checksum_errors", "Blocks that failed their checksum."),
 };
 
