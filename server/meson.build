@@ -40,6 +40,7 @@ daemon_sources = files(
   'objects/convoy.c',
   'objects/files.c',
   'objects/object.c',
+  'objects/patience.c',
   'objects/queries.c',
   'objects/resize.c',
   'objects/seal.c',

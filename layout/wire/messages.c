@@ -289,7 +289,8 @@ static void codec_counters(struct codec *codec, struct counters *counters)
 	codec_u64(codec, &counters->checksum_errors);
 	for (size_t i = 0; i < LATENCY_BUCKETS; i++)
 		codec_u64(codec, &counters->latency[i]);
-	codec_u64(codec, &counters->shared_windows);
+	if (codec_has_tail(codec, true))
+		codec_u64(codec, &counters->shared_windows);
 }
 
 static void reply_status(struct codec *codec, struct target_status **place)

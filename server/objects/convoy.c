@@ -1,147 +1,159 @@
-/* Each connection that moves such windows has a seat, which says how far it has come. A window
- * waits until others fill its gaps, or nobody is close behind. So the hindmost never waits. */
+/* A connection is a member while it serves such a request, and for a moment afterwards if it has
+ * had company. A window waits until others fill its gaps, or no member is close behind. So the
+ * hindmost never waits. */
 #include "server/objects/convoy.h"
 
 #include "client_lib/common/clock.h"
+#include "server/objects/patience.h"
 
-#define SEATS 32
+#define MEMBERS_MAX 32
 #define CLOSE_BYTES (8 * MIB)
-#define SILENT_US 10000 /* a few time slices, since the next request's sender may be descheduled \
-			 */
-#define WAIT_US_MAX 30000
 
-/* Waits that run out may take one part in this many of the time, with one burst of this length. */
-#define LOSS_SHARE 20
-#define LOSS_BURST_US 50000
+/* A few time slices, since the sender may have lost its processor. */
+#define SILENT_US 10000
 
-struct seat {
+struct member {
 	const struct stream *stream; /* only compared: it may be gone */
 	uint64_t inode;
 	bool writing;
+	bool had_company;
+	bool between_requests;
 	uint64_t high; /* of its last window */
 	uint64_t seen_us;
 	struct window *window; /* until that has been moved */
 };
 
-static struct seat seats[SEATS];
-static struct condition seats_changed;
-static uint64_t paid_off_us; /* when the losses so far will have been made up for */
+static struct member members[MEMBERS_MAX];
+static struct condition members_changed;
 
-/* When a seat is given up, unless its connection is heard from. */
-static uint64_t expiry_us(const struct seat *seat, uint64_t now_us)
+#define FOR_EACH_MEMBER(member) \
+	for (struct member *member = members; member < members + MEMBERS_MAX; member++)
+
+static struct member *find_member(const struct stream *stream)
 {
-	return (seat->window ? now_us : seat->seen_us) + SILENT_US;
+	FOR_EACH_MEMBER(member)
+		if (member->stream == stream)
+			return member;
+	return NULL;
 }
 
-/* Returns NULL if all are taken. */
-static struct seat *seat_for(const struct stream *stream, uint64_t now_us)
+/* When it stops counting, unless it is heard from. */
+static uint64_t expiry_us(const struct member *member, uint64_t now_us)
 {
-	struct seat *vacant = NULL;
-
-	for (struct seat *seat = seats; seat < seats + SEATS; seat++) {
-		if (seat->stream == stream)
-			return seat;
-		if (expiry_us(seat, now_us) <= now_us)
-			vacant = seat;
-	}
-	return vacant;
+	return (member->window ? now_us : member->seen_us) + SILENT_US;
 }
 
-static bool goes_along(const struct seat *seat, const struct window *window)
+static struct member *find_vacancy(void)
 {
-	return seat->inode == window->object->inode && seat->writing == window->writing;
+	uint64_t now_us = clock_us();
+
+	FOR_EACH_MEMBER(member)
+		if (expiry_us(member, now_us) <= now_us)
+			return member;
+	return NULL;
 }
 
-static bool is_company(const struct seat *seat, const struct window *window)
+static bool goes_along(const struct member *member, const struct window *window)
 {
-	const struct window *other = seat->window;
+	return member->inode == window->object->inode && member->writing == window->writing;
+}
 
-	return other && other != window && goes_along(seat, window) && other->low < window->high &&
-	       window->low < other->high;
+/* Returns NULL if there is no room. */
+static struct member *join(struct window *window)
+{
+	struct member *member = find_member(window->call->stream);
+	bool had_company = member && member->had_company && goes_along(member, window);
+
+	if (!member)
+		member = find_vacancy();
+	if (!member)
+		return NULL;
+	*member = (struct member){window->call->stream, window->object->inode, window->writing,
+				  had_company,          .high = window->high,  .window = window};
+	condition_broadcast(&members_changed);
+	return member;
+}
+
+static bool is_company(const struct member *member, const struct window *window)
+{
+	const struct window *other = member->window;
+
+	return other && other != window && goes_along(member, window) &&
+	       other->low < window->high && window->low < other->high;
 }
 
 static bool is_filled(const struct window *window)
 {
 	uint64_t bytes = window->packed_bytes;
 
-	for (const struct seat *seat = seats; seat < seats + SEATS; seat++)
-		if (is_company(seat, window))
-			bytes += seat->window->packed_bytes;
+	FOR_EACH_MEMBER(member)
+		if (is_company(member, window))
+			bytes += member->window->packed_bytes;
 	return bytes >= window->high - window->low;
 }
 
 /* Until when those who are close behind count; 0 if there are none. */
-static uint64_t expected_until_us(const struct window *window, uint64_t now_us)
+static uint64_t expected_until_us(const struct member *waiter, uint64_t now_us)
 {
+	const struct window *window = waiter->window;
 	uint64_t until_us = 0;
 
-	for (const struct seat *seat = seats; seat < seats + SEATS; seat++)
-		if (goes_along(seat, window) && seat->high <= window->low &&
-		    window->low - seat->high <= CLOSE_BYTES)
-			until_us = MAX(until_us, expiry_us(seat, now_us));
+	FOR_EACH_MEMBER(member)
+		if (goes_along(member, window) && member->high <= window->low &&
+		    window->low - member->high <= CLOSE_BYTES &&
+		    (!member->between_requests || waiter->had_company))
+			until_us = MAX(until_us, expiry_us(member, now_us));
 	return until_us;
 }
 
-/* Time that several have lost together counts once. */
-static void note_loss(uint64_t since_us, uint64_t now_us)
+static void await_company(const struct member *member, const struct window *window)
 {
-	static uint64_t counted_until_us;
-	uint64_t lost_us = now_us - MAX(since_us, counted_until_us);
+	uint64_t deadline_us = clock_us() + patience_left_us();
 
-	paid_off_us = MAX(paid_off_us, now_us) + LOSS_SHARE * MIN(lost_us, WAIT_US_MAX);
-	counted_until_us = now_us;
-}
+	while (!window->moved && !is_filled(window)) {
+		uint64_t now_us = clock_us();
+		uint64_t until_us = MIN(expected_until_us(member, now_us), deadline_us);
 
-static void await_company(const struct window *window)
-{
-	uint64_t started_us = clock_us(), now_us = started_us;
-
-	while (!window->moved && !is_filled(window) &&
-	       paid_off_us <= now_us + LOSS_SHARE * LOSS_BURST_US) {
-		uint64_t until_us =
-			MIN(expected_until_us(window, now_us), started_us + WAIT_US_MAX);
-
-		if (until_us <= now_us)
-			return;
-		condition_wait(&seats_changed, until_us - now_us);
-		now_us = clock_us();
-		if (now_us >= until_us && !window->moved)
-			note_loss(started_us, now_us);
+		if (until_us <= now_us || !patience_wait(&members_changed, until_us - now_us))
+			break;
 	}
 }
 
-/* Needs the object's lock, which keeps the other windows in their seats. */
+/* Needs the object's lock, which keeps the other windows where they are. */
 static int move_with_company(struct window *window)
 {
+	uint64_t started_us = clock_us(), spared_bytes = 0;
+
 	window->next = NULL;
-	for (const struct seat *seat = seats; seat < seats + SEATS; seat++)
-		if (is_company(seat, window))
-			LL_APPEND(window, seat->window);
+	FOR_EACH_MEMBER(member)
+		if (is_company(member, window)) {
+			LL_APPEND(window, member->window);
+			spared_bytes += member->window->high - member->window->low;
+		}
 	if (window->next)
 		windows_try_together(window);
 
 	int error = window->moved ? 0 : window_move(window);
 
-	for (struct seat *seat = seats; seat < seats + SEATS; seat++)
-		if (seat->window && (seat->window == window || seat->window->moved)) {
-			seat->window = NULL;
-			seat->seen_us = clock_us();
+	FOR_EACH_MEMBER(member)
+		if (member->window && (member->window == window || member->window->moved)) {
+			member->had_company |= window->moved;
+			member->window = NULL;
+			member->seen_us = clock_us();
 		}
-	condition_broadcast(&seats_changed);
+	patience_note_pass(clock_us() - started_us, window->moved ? spared_bytes : 0);
+	condition_broadcast(&members_changed);
 	return error;
 }
 
 int convoy_move(struct window *window)
 {
-	struct seat *seat = seat_for(window->call->stream, clock_us());
-
 	window->moved = false;
-	if (seat) {
-		*seat = (struct seat){window->call->stream, window->object->inode, window->writing,
-				      window->high, .window = window};
-		condition_broadcast(&seats_changed);
-		await_company(window);
-	}
+
+	const struct member *member = join(window);
+
+	if (member)
+		await_company(member, window);
 	if (!window->moved)
 		fiber_give_way();
 	if (window->moved)
@@ -152,4 +164,16 @@ int convoy_move(struct window *window)
 
 	object_unlock(window->object);
 	return error;
+}
+
+void convoy_end(const struct call *call)
+{
+	struct member *member = find_member(call->stream);
+
+	if (!member)
+		return;
+	member->between_requests = true;
+	if (!member->had_company)
+		*member = (struct member){0};
+	condition_broadcast(&members_changed);
 }

@@ -44,7 +44,7 @@ static int open_file(const struct object *object, bool create)
 	return openat(self.folder_fd, object_file_path(object->inode).text, flags, 0600);
 }
 
-/* Not fstat(): once a file's times have been asked for, Linux stores new ones at the next write. */
+/* Not fstat(): since Linux 6.13, asking for a file's times makes the next write store new ones. */
 static int examine(int fd, struct statx *status)
 {
 	return statx(fd, "", AT_EMPTY_PATH, STATX_NLINK | STATX_SIZE | STATX_BLOCKS, status);

@@ -3,8 +3,10 @@
 
 #include "layout/datatype/share.h"
 #include "layout/wire/description.h"
+#include "server/objects/convoy.h"
 #include "server/objects/queries.h"
 #include "server/objects/sieve.h"
+#include "server/store/state.h"
 
 static int add_extent(struct sieve *sieve, struct extent extent)
 {
@@ -108,6 +110,7 @@ int handle_transfer(struct call *call)
 {
 	const struct transfer_request *request = &call->request.transfer;
 	struct object *object = object_get(call->request.inode);
+	uint64_t verifier = state_verifier();
 	struct sieve sieve;
 	int error;
 
@@ -121,9 +124,12 @@ int handle_transfer(struct call *call)
 	}
 	if (!error)
 		error = sieve_flush(&sieve);
+	convoy_end(call);
 	if (!error && sieve.window.writing) {
 		error = payload_is_used_up(&call->payload) ? 0 : -EINVAL;
 		object_describe(object, &call->reply.object);
+		/* A sync that has failed meanwhile may have lost some of the windows. */
+		call->reply.object.verifier = verifier;
 		crash_point("write-stored");
 	}
 	object_put(object);

@@ -6,6 +6,7 @@ import contextlib
 import errno
 import os
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -14,9 +15,11 @@ from raw_client import READ, WRITE, Connection, Daemon, listed
 
 from harness.cluster import Cluster
 from harness.data import noise
+from harness.waiting import wait_until
 
 OLD = noise(128 * KIB)
 NEW = noise(len(OLD), seed=1)
+WINDOW = 256 * KIB
 OLD_EPOCH = -errno.ERESTART
 
 
@@ -112,6 +115,41 @@ def test_interleaved_reads_share_one_pass(cluster, connect, path):
 
     assert [data for _, _, data in replies] == [gather(OLD, regions) for regions in shares]
     assert counts["shared_windows"] == 3
+
+
+def sample_of_windows(first, end):
+    return [(offset, 10) for offset in range(first * WINDOW, end * WINDOW, 2 * BLOCK)]
+
+
+def test_a_request_waits_for_one_that_is_close_behind(cluster, connect, path):
+    requests = [read(path, sample_of_windows(first, 12)) for first in (0, 4)]
+
+    def they_meet():
+        with cluster.counting() as counts:
+            assert statuses(at_once(cluster, connect, requests)) == [0, 0]
+        return counts["shared_windows"] >= 12
+
+    # On a busy machine, the daemon's patience may run out.
+    wait_until(they_meet, "the two requests to share most of their windows")
+
+
+def test_a_slow_client_does_not_set_the_pace_of_a_fast_one(cluster, connect, path):
+    slow, fast, windows = connect(), connect(), 256
+
+    with cluster.counting() as counts, ThreadPoolExecutor() as pool:
+        with cluster.daemon_stopped(0):
+            fast.send(*read(path, sample_of_windows(0, windows)))
+            slow.send(*read(path, sample_of_windows(0, 4)))
+        reply = pool.submit(fast.reply)
+        for window in range(4, windows):
+            assert slow.reply()[0] == 0
+            if reply.done():
+                break
+            time.sleep(0.005)
+            slow.send(*read(path, sample_of_windows(window, window + 1)))
+
+    assert reply.result()[0] == 0
+    assert counts["shared_windows"] < windows
 
 
 def test_other_files_and_other_directions_keep_apart(cluster, connect, path):
