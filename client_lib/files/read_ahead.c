@@ -112,7 +112,8 @@ static int find_parts(struct weft_file *file, struct span range, struct iovec pa
 			file->read_ahead.streak_bytes = 0;
 			return 0;
 		}
-		parts[count++] = (struct iovec){piece->pages.data + (start - piece->offset), end - start};
+		parts[count++] =
+			(struct iovec){piece->pages.data + (start - piece->offset), end - start};
 	}
 	return count;
 }

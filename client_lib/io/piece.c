@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#define PIECES_LENT_MAX 64 /* for each direction */
+#define PIECES_IN_USE_MAX 64 /* for each direction */
 #define WINDOW_PIECES_MIN 4
 #define WINDOW_PIECES_MAX 32
 
@@ -49,21 +49,31 @@ unsigned pieces_window(const struct inode *facts)
 			     WINDOW_PIECES_MAX);
 }
 
+/* piece may be NULL, to give up only the place that it had. */
+static void give_back(struct piece_pool *pool, bool writing, struct piece *piece)
+{
+	pthread_mutex_lock(&pool->mutex);
+	pool->in_use[writing]--;
+	if (piece)
+		LL_PREPEND(pool->spares, piece);
+	pthread_mutex_unlock(&pool->mutex);
+}
+
 struct piece *piece_new(struct weft *client, bool writing, uint64_t offset)
 {
 	struct piece_pool *pool = &client->pieces;
-	struct piece *piece = NULL;
 
 	pthread_mutex_lock(&pool->mutex);
-	if (pool->lent[writing] < PIECES_LENT_MAX) {
-		piece = pool->spares;
-		if (piece)
-			pool->spares = piece->next;
-		else
-			piece = piece_allocate();
-		pool->lent[writing] += piece != NULL;
-	}
+
+	bool has_room = pool->in_use[writing] < PIECES_IN_USE_MAX;
+	struct piece *piece = has_room ? pool->spares : NULL;
+
+	pool->in_use[writing] += has_room;
+	if (piece)
+		pool->spares = piece->next;
 	pthread_mutex_unlock(&pool->mutex);
+	if (has_room && !piece && !(piece = piece_allocate()))
+		give_back(pool, writing, NULL);
 	if (piece)
 		*piece = (struct piece){offset, .born_us = clock_us(), .writing = writing,
 					.pages = piece->pages};
@@ -84,16 +94,11 @@ static bool may_still_be_read(const struct piece *piece)
 
 void piece_free(struct weft *client, struct piece *piece)
 {
-	struct piece_pool *pool = &client->pieces;
 	bool is_reusable = !may_still_be_read(piece);
 
 	fanout_fini(&piece->fanout);
 	transfer_fini(&piece->transfer);
-	pthread_mutex_lock(&pool->mutex);
-	pool->lent[piece->writing]--;
-	if (is_reusable)
-		LL_PREPEND(pool->spares, piece);
-	pthread_mutex_unlock(&pool->mutex);
+	give_back(&client->pieces, piece->writing, is_reusable ? piece : NULL);
 	if (!is_reusable)
 		piece_destroy(piece);
 }

@@ -13,7 +13,7 @@ struct piece;
 struct piece_pool {
 	pthread_mutex_t mutex;
 	struct piece *spares;
-	unsigned lent[2]; /* for reading, and for writing */
+	unsigned in_use[2]; /* for reading, and for writing */
 };
 
 void piece_pool_init(struct piece_pool *pool);

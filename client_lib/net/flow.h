@@ -11,7 +11,7 @@
 struct memory {
 	struct pattern pattern;
 	uintptr_t base;
-	uint64_t stream_offset; /* the byte of the file's stream that the first one here is */
+	uint64_t stream_offset;    /* the byte of the file's stream that the first one here is */
 	const struct pages *pages; /* that hold it and may be lent to sockets, or NULL */
 };
 

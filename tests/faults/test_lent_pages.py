@@ -12,6 +12,28 @@ from harness.waiting import wait_until
 AWAY, PRESENT = 1, 0
 
 
+def ports_connected_to(process):
+    return {connection.raddr.port for connection in process.connections() if connection.raddr}
+
+
+def files_in_memory(process):
+    return [mapping for mapping in process.memory_maps() if "memfd:weft" in mapping.path]
+
+
+def bytes_written_by(process):
+    """sendfile() counts here, but sendmsg() does not."""
+    return process.io_counters().write_chars
+
+
+def test_a_stream_is_sent_from_the_mounts_own_pages(cluster, directory):
+    before = bytes_written_by(cluster.mount_process())
+
+    (directory / "f").write_bytes(bytes(8 * MIB))
+
+    assert files_in_memory(cluster.mount_process())
+    assert bytes_written_by(cluster.mount_process()) - before > 7 * MIB
+
+
 def test_a_write_that_was_given_up_never_stores_a_later_writes_bytes(new_cluster):
     cluster = new_cluster(targets=2).up()
     hasty = cluster.add_mount("timeout=1")
@@ -23,16 +45,18 @@ def test_a_write_that_was_given_up_never_stores_a_later_writes_bytes(new_cluster
     os.fsync(descriptor)
 
     # The socket takes so little that the hang-up waits behind the rest, and the daemon goes on.
-    with cluster.daemon_stopped(AWAY):
+    with cluster.daemon_stopped(AWAY) as daemon:
+        hasty_ports = ports_connected_to(daemon) & {
+            connection.laddr.port for connection in cluster.mount_process(hasty).connections()}
         os.pwrite(descriptor, b"a" * MIB, 0)
         with pytest.raises(OSError) as caught:
             os.close(descriptor)
         cluster.seen_from(hasty, second).write_bytes(b"b" * 8 * MIB)
-    wait_until(lambda: not any(
-        connection.status == "CLOSE_WAIT" for connection in cluster.daemon(AWAY).connections()),
-        "the daemon to be done with the old connection")
+    cluster.unmount(hasty)
+    wait_until(lambda: not ports_connected_to(daemon) & hasty_ports,
+               "the daemon to be done with the old connection")
 
-    assert caught.value.errno == errno.EIO
+    assert hasty_ports and caught.value.errno == errno.EIO
     assert set(cluster.object_files(first)[AWAY].read_bytes()) == set(b"a")
 
 
@@ -45,4 +69,4 @@ def test_a_mount_that_may_not_make_files_in_memory_copies_instead(cluster, direc
     cluster.seen_from(point, directory / "f").write_bytes(data)
 
     assert (directory / "f").read_bytes() == data
-    assert not any("memfd" in mapping.path for mapping in process.memory_maps())
+    assert not files_in_memory(process)
