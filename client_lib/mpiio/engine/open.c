@@ -27,8 +27,17 @@ struct invitation {
 
 bool engine_claims_file(MPI_Comm comm, const char *name)
 {
-	int on_weft = name_is_on_weft(name);
+	int rank;
 
+	/* The others are spared the lookups, which would all go to one daemon. */
+	PMPI_Comm_rank(comm, &rank);
+
+	int on_weft = rank == 0 && name_is_on_weft(name);
+
+	PMPI_Bcast(&on_weft, 1, MPI_INT, 0, comm);
+	if (on_weft)
+		return true;
+	on_weft = rank != 0 && name_is_on_weft(name);
 	PMPI_Allreduce(MPI_IN_PLACE, &on_weft, 1, MPI_INT, MPI_MAX, comm);
 	return on_weft;
 }
