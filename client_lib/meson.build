@@ -27,6 +27,7 @@ client_sources = files(
   'io/fanout.c',
   'io/lists.c',
   'io/piece.c',
+  'io/regrouping.c',
   'io/transfer.c',
   'io/write_behind.c',
   'net/call.c',

@@ -5,6 +5,7 @@
 #include "client_lib/common/failure.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/io/lists.h"
+#include "client_lib/io/regrouping.h"
 #include "layout/datatype/walk.h"
 #include "layout/wire/description.h"
 
@@ -201,7 +202,7 @@ static int64_t try_read(const struct transfer *transfer, struct reach reach, str
 	return error ? error : (int64_t)part.bytes;
 }
 
-int64_t transfer_run(const struct transfer *transfer)
+static int64_t try_until_current(const struct transfer *transfer)
 {
 	int error = open_inode_check(transfer->file);
 
@@ -220,4 +221,23 @@ int64_t transfer_run(const struct transfer *transfer)
 		error = writes_catch_up(transfer->file, facts.epoch);
 	}
 	return error;
+}
+
+int64_t transfer_run(const struct transfer *transfer)
+{
+	struct transfer packed = *transfer;
+	struct regrouping regrouping;
+
+	if (transfer->bytes == 0 || !regrouping_init(&regrouping, &transfer->memory))
+		return try_until_current(transfer);
+	packed.memory = regrouping.packed;
+	if (transfer->writing)
+		regrouping_copy(&regrouping, transfer->bytes, COPY_GATHER);
+
+	int64_t result = try_until_current(&packed);
+
+	if (!transfer->writing && result > 0)
+		regrouping_copy(&regrouping, (uint64_t)result, COPY_SCATTER);
+	regrouping_fini(&regrouping);
+	return result;
 }

@@ -91,6 +91,29 @@ def test_a_million_regions_are_one_short_request_on_each_target(cluster, client,
     assert numpy.array_equal(stored[:, :8].ravel(), data) and not stored[:, 8:].any()
 
 
+@pytest.mark.parametrize("missing_bytes", [0, 1, MIB + 3])
+def test_structures_are_stored_field_by_field_and_read_back_up_to_the_end(file, missing_bytes):
+    """Rows of 50 structures, of which 45 are used, and 5 of their 6 fields."""
+    memory = random_bytes(1000 * 50 * 6 * 8, seed=2).reshape(1000, 50, 6, 8)
+    byte = run_of(1)
+    row = weft.type_vector(45, 1, 6 * 8, run_of(8))
+    field = weft.type_vector(1000, 1, 50 * 6 * 8, row)
+    fields = weft.type_vector(5, 1, 8, field)
+    offsets = numpy.arange(memory.size).reshape(memory.shape)[:, :45, :5].transpose(2, 0, 1, 3)
+    present = offsets.ravel()[:offsets.size - missing_bytes]
+    back, expected = (numpy.zeros(memory.size, numpy.uint8) for _ in range(2))
+    expected[present] = memory.ravel()[present]
+
+    assert weft.write_typed(file, pointer(memory), 1, fields, View(0, byte.handle), 7) == offsets.size
+    assert file.read(offsets.size, 7) == memory.ravel()[offsets].tobytes()
+    weft.ftruncate(file, 7 + len(present))
+    assert weft.read_typed(file, pointer(back), 1, fields, View(0, byte.handle), 7) == len(present)
+    for datatype in (fields, field, row):
+        weft.type_free(datatype)
+
+    assert numpy.array_equal(back, expected)
+
+
 def test_a_daemons_work_follows_its_own_share_of_a_type(cluster, file):
     """One target gets 20,000 uneven runs, and the others get three runs between them."""
     offsets = [stripe * 16384 + run * 40 + run * run % 7
