@@ -3,18 +3,23 @@
 
 #include <sys/mman.h>
 
-#define BYTES_MIN MIB /* smaller arrays stay in the cache anyway */
+/* Below these, the buffer costs more than it saves. */
+#define BYTES_MIN MIB
+#define FIELDS_MIN 4
+
 #define BYTES_MAX (16 * MIB)
 #define CACHE_LINE_BYTES 64
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define STRUCTURE_BYTES_MAX (4 * KIB)
 #define STRUCTURES_AT_ONCE 32
 
-/* Whether its repetitions are small fields, and its child is the first field of every structure. */
+/* Whether it repeats over the fields of a structure, and its child picks one field out of every
+ * structure. */
 static bool goes_field_by_field(const struct shape *shape)
 {
 	return shape->kind == SHAPE_REPEAT && shape->child->kind != SHAPE_BYTES &&
 	       shape->stride > 0 && shape->stride < CACHE_LINE_BYTES &&
+	       shape->count >= FIELDS_MIN &&
 	       shape->count <= STRUCTURE_BYTES_MAX / (uint64_t)shape->stride;
 }
 

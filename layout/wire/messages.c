@@ -274,6 +274,7 @@ static void reply_lease(struct codec *codec, struct lease_reply *lease)
 	codec_u32(codec, &lease->lease_ms);
 }
 
+/* They come last in their reply, so that more can follow. */
 static void codec_counters(struct codec *codec, struct counters *counters)
 {
 	codec_u64(codec, &counters->contiguous_requests);

@@ -1,6 +1,6 @@
-/* A connection is a member while it serves such a request, and for a moment afterwards if it has
- * had company. A window waits until others fill its gaps, or no member is close behind. So the
- * hindmost never waits. */
+/* A connection is a member from its request's first window with gaps to the request's end, and for
+ * a moment afterwards if it has had company. A window waits until others fill its gaps, or no
+ * member is close behind. So the hindmost never waits. */
 #include "server/objects/convoy.h"
 
 #include "client_lib/common/clock.h"
@@ -16,7 +16,8 @@ struct member {
 	const struct stream *stream; /* only compared: it may be gone */
 	uint64_t inode;
 	bool writing;
-	bool had_company;
+	bool has_company; /* in this request */
+	bool had_company; /* in an earlier one */
 	bool between_requests;
 	uint64_t high; /* of its last window */
 	uint64_t seen_us;
@@ -62,16 +63,26 @@ static bool goes_along(const struct member *member, const struct window *window)
 static struct member *join(struct window *window)
 {
 	struct member *member = find_member(window->call->stream);
-	bool had_company = member && member->had_company && goes_along(member, window);
 
-	if (!member)
-		member = find_vacancy();
-	if (!member)
-		return NULL;
-	*member = (struct member){window->call->stream, window->object->inode, window->writing,
-				  had_company,          .high = window->high,  .window = window};
+	if (!member || !goes_along(member, window)) {
+		member = member ? member : find_vacancy();
+		if (!member)
+			return NULL;
+		*member = (struct member){window->call->stream, window->object->inode,
+					  window->writing};
+	}
+	member->between_requests = false;
+	member->high = window->high;
+	member->window = window;
 	condition_broadcast(&members_changed);
 	return member;
+}
+
+static uint64_t overlap_bytes(const struct window *one, const struct window *other)
+{
+	uint64_t low = MAX(one->low, other->low), high = MIN(one->high, other->high);
+
+	return high - MIN(low, high);
 }
 
 static bool is_company(const struct member *member, const struct window *window)
@@ -79,7 +90,7 @@ static bool is_company(const struct member *member, const struct window *window)
 	const struct window *other = member->window;
 
 	return other && other != window && goes_along(member, window) &&
-	       other->low < window->high && window->low < other->high;
+	       overlap_bytes(other, window) > 0;
 }
 
 static bool is_filled(const struct window *window)
@@ -92,16 +103,18 @@ static bool is_filled(const struct window *window)
 	return bytes >= window->high - window->low;
 }
 
-/* Until when those who are close behind count; 0 if there are none. */
+/* Until when those who are close behind count; 0 if there are none. Only a request that has yet to
+ * meet its old company waits for their next requests. Later, they may be waiting for its end. */
 static uint64_t expected_until_us(const struct member *waiter, uint64_t now_us)
 {
 	const struct window *window = waiter->window;
+	bool expects_requests = waiter->had_company && !waiter->has_company;
 	uint64_t until_us = 0;
 
 	FOR_EACH_MEMBER(member)
 		if (goes_along(member, window) && member->high <= window->low &&
 		    window->low - member->high <= CLOSE_BYTES &&
-		    (!member->between_requests || waiter->had_company))
+		    (!member->between_requests || expects_requests))
 			until_us = MAX(until_us, expiry_us(member, now_us));
 	return until_us;
 }
@@ -122,13 +135,13 @@ static void await_company(const struct member *member, const struct window *wind
 /* Needs the object's lock, which keeps the other windows where they are. */
 static int move_with_company(struct window *window)
 {
-	uint64_t started_us = clock_us(), spared_bytes = 0;
+	uint64_t spared_bytes = 0;
 
 	window->next = NULL;
 	FOR_EACH_MEMBER(member)
 		if (is_company(member, window)) {
 			LL_APPEND(window, member->window);
-			spared_bytes += member->window->high - member->window->low;
+			spared_bytes += overlap_bytes(member->window, window);
 		}
 	if (window->next)
 		windows_try_together(window);
@@ -137,11 +150,12 @@ static int move_with_company(struct window *window)
 
 	FOR_EACH_MEMBER(member)
 		if (member->window && (member->window == window || member->window->moved)) {
-			member->had_company |= window->moved;
+			member->has_company |= window->moved;
 			member->window = NULL;
 			member->seen_us = clock_us();
 		}
-	patience_note_pass(clock_us() - started_us, window->moved ? spared_bytes : 0);
+	if (window->moved)
+		patience_earn(spared_bytes);
 	condition_broadcast(&members_changed);
 	return error;
 }
@@ -173,6 +187,8 @@ void convoy_end(const struct call *call)
 	if (!member)
 		return;
 	member->between_requests = true;
+	member->had_company |= member->has_company;
+	member->has_company = false;
 	if (!member->had_company)
 		*member = (struct member){0};
 	condition_broadcast(&members_changed);

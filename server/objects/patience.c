@@ -4,14 +4,16 @@
 #include "client_lib/common/clock.h"
 
 #define BALANCE_US_MAX 30000
-#define FREE_SHARE 50           /* one part in this many of the time without a wait is earned */
-#define SPARED_BYTES_PER_US 512 /* a pass is about three times as fast as this */
+#define FREE_SHARE 50 /* one part in this many of the time without a wait is earned */
 
-static int64_t balance_us;
+/* Several times slower than a pass, since the daemon does other work during most waits. */
+#define SPARED_BYTES_PER_US 256
+
+static int64_t balance_us; /* below 0 after a wait that ended late */
 static uint64_t settled_us;
 static unsigned waiter_count;
 
-static void earn(int64_t amount_us)
+static void add(int64_t amount_us)
 {
 	balance_us = MAX(MIN(balance_us + amount_us, BALANCE_US_MAX), -BALANCE_US_MAX);
 }
@@ -21,7 +23,7 @@ static void settle(void)
 	uint64_t now_us = clock_us();
 	int64_t elapsed_us = (int64_t)(now_us - settled_us);
 
-	earn(waiter_count > 0 ? -elapsed_us : elapsed_us / FREE_SHARE);
+	add(waiter_count > 0 ? -elapsed_us : elapsed_us / FREE_SHARE);
 	settled_us = now_us;
 }
 
@@ -44,8 +46,8 @@ bool patience_wait(struct condition *condition, uint64_t timeout_us)
 	return true;
 }
 
-void patience_note_pass(uint64_t duration_us, uint64_t spared_bytes)
+void patience_earn(uint64_t spared_bytes)
 {
 	settle();
-	earn((int64_t)((waiter_count > 0 ? duration_us : 0) + spared_bytes / SPARED_BYTES_PER_US));
+	add((int64_t)(spared_bytes / SPARED_BYTES_PER_US));
 }

@@ -1,5 +1,5 @@
-/* How long the daemon may stand idle while windows wait for company. Sharing a pass earns that
- * time and waiting spends it, so a slow client cannot set the pace of a fast one. */
+/* How long windows may wait for company. Sharing a pass earns that time and waiting spends it, so a
+ * slow client cannot set the pace of a fast one. */
 #pragma once
 
 #include "server/loop/fiber.h"
@@ -9,5 +9,5 @@ uint64_t patience_left_us(void);
 /* Like condition_wait(), for as long as patience lasts. Returns false if there was none. */
 bool patience_wait(struct condition *condition, uint64_t timeout_us);
 
-/* A pass has just taken this long, and has spared others a pass over this many bytes. */
-void patience_note_pass(uint64_t duration_us, uint64_t spared_bytes);
+/* A shared pass has spared the daemon another over this many bytes. */
+void patience_earn(uint64_t spared_bytes);

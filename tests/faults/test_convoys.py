@@ -145,7 +145,7 @@ def test_a_slow_client_does_not_set_the_pace_of_a_fast_one(cluster, connect, pat
             assert slow.reply()[0] == 0
             if reply.done():
                 break
-            time.sleep(0.005)
+            time.sleep(0.003)
             slow.send(*read(path, sample_of_windows(window, window + 1)))
 
     assert reply.result()[0] == 0
@@ -166,7 +166,7 @@ def test_other_files_and_other_directions_keep_apart(cluster, connect, path):
     assert stored(connect, other) == overlaid(runs_of(2))
 
 
-def test_more_requests_than_there_are_seats_are_all_served(cluster, connect, path):
+def test_more_requests_than_a_convoy_holds_are_all_served(cluster, connect, path):
     shares = [runs_of(rank, run=10) for rank in range(50)]
 
     replies = at_once(cluster, connect, [write(path, regions) for regions in shares])

@@ -114,6 +114,24 @@ def test_structures_are_stored_field_by_field_and_read_back_up_to_the_end(file, 
     assert numpy.array_equal(back, expected)
 
 
+def test_fields_of_uneven_descending_structures_are_stored_and_read_back(file):
+    starts = numpy.sort(numpy.random.default_rng(3).choice(50_000, 40_000, False))[::-1] * 32 + 5
+    field = indexed([1] * len(starts), starts.tolist(), run_of(8))
+    fields = weft.type_vector(4, 1, 8, field)
+    offsets = (numpy.arange(4)[:, None, None] * 8 + starts[:, None] + numpy.arange(8)).ravel()
+    memory = random_bytes(offsets.max() + 1, seed=3)
+    back, expected = numpy.zeros_like(memory), numpy.zeros_like(memory)
+    expected[offsets] = memory[offsets]
+    byte = run_of(1)
+
+    weft.write_typed(file, pointer(memory), 1, fields, View(0, byte.handle), 0)
+    weft.read_typed(file, pointer(back), 1, fields, View(0, byte.handle), 0)
+    weft.type_free(fields)
+
+    assert file.read(len(offsets) + 1) == memory[offsets].tobytes()
+    assert numpy.array_equal(back, expected)
+
+
 def test_a_daemons_work_follows_its_own_share_of_a_type(cluster, file):
     """One target gets 20,000 uneven runs, and the others get three runs between them."""
     offsets = [stripe * 16384 + run * 40 + run * run % 7

@@ -25,11 +25,12 @@ struct invitation {
 	char absolute_name[PATH_MAX];
 };
 
+/* The other ranks look only if rank 0's file is elsewhere, since their lookups would all go to one
+ * daemon. If theirs is on Weft, the open then fails on all. */
 bool engine_claims_file(MPI_Comm comm, const char *name)
 {
 	int rank;
 
-	/* The others are spared the lookups, which would all go to one daemon. */
 	PMPI_Comm_rank(comm, &rank);
 
 	int on_weft = rank == 0 && name_is_on_weft(name);
