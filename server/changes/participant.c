@@ -34,12 +34,12 @@ static struct prepared *prepared_find(uint64_t id)
 	return prepared;
 }
 
-static void prepared_add(const struct plan *plan)
+static void prepared_add(const struct plan *plan, bool in_doubt)
 {
 	struct prepared *prepared = allocate(sizeof(*prepared));
 
 	prepared->plan = *plan;
-	prepared->hold = (struct hold){&prepared->plan, plan->coordinator};
+	prepared->hold = (struct hold){&prepared->plan, plan->coordinator, in_doubt};
 	prepared->since_ms = clock_ms();
 	hold_take(&prepared->hold);
 	HASH_ADD(hh, all_prepared, plan.id, sizeof(plan->id), prepared);
@@ -68,7 +68,7 @@ void prepared_resume(void)
 		struct plan plan;
 
 		scan_decode(&scan, codec_plan_record, &plan);
-		prepared_add(&plan);
+		prepared_add(&plan, true);
 	}
 	scan_fini(&scan);
 	if (all_prepared)
@@ -140,7 +140,7 @@ int handle_prepare(struct call *call)
 	for (uint32_t i = 0; i < plan->step_count; i++)
 		if (plan->steps[i].kind == STEP_PUT && plan->steps[i].put.symlink.bytes > 0)
 			return -EINVAL;
-	prepared_add(plan);
+	prepared_add(plan, false);
 	db_put(key_of(TABLE_PREPARED, plan->id), codec_plan_record, plan);
 	db_commit();
 	db_sync();

@@ -91,6 +91,8 @@ int handle_list(struct call *call)
 	struct scan scan;
 	int error = check_directory(call->request.inode, &directory, &call->culprit);
 
+	if (!error)
+		error = hold_check_listing(directory.number, &call->culprit);
 	if (error)
 		return error;
 	scan_init(&scan, key_of_pair(TABLE_ENTRIES, directory.number, list->cookie + 1),

@@ -44,8 +44,11 @@ static int reply_with(struct call *call, struct key key, int error_if_missing)
 {
 	struct inode inode;
 
-	if (!db_get_bytes(key, &call->output))
-		return inode_get(call->request.inode, &inode) ? -ESTALE : error_if_missing;
+	if (!db_get_bytes(key, &call->output)) {
+		int error = inode_get_unheld(call, &inode);
+
+		return error ? error : error_if_missing;
+	}
 	call->reply.bytes = codec_output(&call->output);
 	return call->output.error;
 }

@@ -19,29 +19,44 @@ void hold_release(struct hold *hold)
 	condition_broadcast(&hold_released);
 }
 
-static int check(uint64_t inode, bool entry, const char *name, uint32_t *culprit)
+struct query {
+	uint64_t inode;
+	bool entry;
+	const char *name;
+	bool only_in_doubt;
+};
+
+static bool matches(const struct step *step, struct query query)
+{
+	return step->inode == query.inode && (step->kind == STEP_ENTRY) == query.entry &&
+	       (!query.name || strcmp(step->entry.name, query.name) == 0);
+}
+
+static int check(struct query query, uint32_t *culprit)
 {
 	const struct hold *hold;
 
 	DL_FOREACH(holds, hold)
-		for (uint32_t i = 0; i < hold->plan->step_count; i++) {
-			const struct step *step = &hold->plan->steps[i];
-
-			if (step->inode == inode && (step->kind == STEP_ENTRY) == entry &&
-			    (!name || strcmp(step->entry.name, name) == 0)) {
+		for (uint32_t i = 0; i < hold->plan->step_count; i++)
+			if (matches(&hold->plan->steps[i], query) &&
+			    (hold->in_doubt || !query.only_in_doubt)) {
 				*culprit = hold->waits_for;
 				return STATUS_LATER;
 			}
-		}
 	return 0;
 }
 
 int hold_check_inode(uint64_t inode, uint32_t *culprit)
 {
-	return check(inode, false, NULL, culprit);
+	return check((struct query){inode}, culprit);
 }
 
 int hold_check_entry(uint64_t directory, const char *name, uint32_t *culprit)
 {
-	return check(directory, true, name, culprit);
+	return check((struct query){directory, true, name}, culprit);
+}
+
+int hold_check_listing(uint64_t directory, uint32_t *culprit)
+{
+	return check((struct query){directory, true, .only_in_doubt = true}, culprit);
 }

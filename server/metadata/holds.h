@@ -8,6 +8,7 @@
 struct hold {
 	const struct plan *plan;
 	uint32_t waits_for; /* the target that can end it */
+	bool in_doubt;      /* a power cut may have undone steps that a client knows to be done */
 	struct hold *prev, *next;
 };
 
@@ -21,3 +22,6 @@ MUST_CHECK int hold_check_inode(uint64_t inode, uint32_t *culprit);
 
 /* A NULL name stands for any entry of the directory. */
 MUST_CHECK int hold_check_entry(uint64_t directory, const char *name, uint32_t *culprit);
+
+/* For a listing, which passes over the changes under way, but not over those in doubt. */
+MUST_CHECK int hold_check_listing(uint64_t directory, uint32_t *culprit);

@@ -13,15 +13,17 @@ import time
 from types import SimpleNamespace
 
 import numpy
+import psutil
 import pytest
 from aftermath import (EPOLL, KIB, MIB, assert_needs_no_repair, directory_on, narrow_file_on,
-                       setting, write_synced)
+                       setting, wait_until_daemons_are_quiet, write_synced)
 from crew import Crew
 from disks import add_disk, cut_power
 
 from harness.cluster import names_in
 from harness.data import noise
 from harness.library import Client, fails_with, weft
+from harness.programs import MPIRUN
 from harness.waiting import wait_until
 
 CUTS = setting("WEFT_POWER_CUTS", 2)
@@ -204,6 +206,31 @@ def test_removing_a_file_also_removes_data_whose_record_a_cut_took(site):
     assert_needs_no_repair(site.cluster)
     path.unlink()
     wait_until(lambda: not remains.exists(), "the object's file to go")
+
+
+def test_a_listing_never_lacks_a_moved_name_that_a_cut_has_set_back(site):
+    """The destination's part of a rename is synced a moment later, and redone if it is lost."""
+    cluster, coordinator = site.cluster, site.cluster.daemon(2)
+    rank = coordinator.parent()
+    source, dest = site.homes[2], site.homes[1]
+    hasty = cluster.add_mount("cache=0,timeout=1") / dest.name
+    write_synced(source / "f", DATA)
+    wait_until_daemons_are_quiet(cluster)
+
+    (source / "f").rename(dest / "f")
+    for process in (rank, coordinator):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    cut_power(cluster, [1], lambda: None)
+    cluster.start(*MPIRUN, "-n", 1, "weftd", cluster.store, "--only", 1)
+    wait_until(lambda: cluster.status()[1]["state"] == "up", "the destination to be back")
+    try:
+        assert names_in(hasty) == ["f"]
+    except OSError as error:
+        assert error.errno == errno.EIO
+    cluster.run("weft", "up", cluster.store)
+
+    assert (names_in(source), names_in(dest)) == ([], ["f"])
 
 
 class Job:
