@@ -290,7 +290,7 @@ static void codec_counters(struct codec *codec, struct counters *counters)
 	codec_u64(codec, &counters->checksum_errors);
 	for (size_t i = 0; i < LATENCY_BUCKETS; i++)
 		codec_u64(codec, &counters->latency[i]);
-	if (codec_has_tail(codec, true))
+	if (codec_has_tail(codec, counters->shared_windows > 0))
 		codec_u64(codec, &counters->shared_windows);
 }
 

@@ -27,12 +27,12 @@ struct member {
 static struct member members[MEMBERS_MAX];
 static struct condition members_changed;
 
-#define FOR_EACH_MEMBER(member) \
+#define FOR_EACH_MEMBER() \
 	for (struct member *member = members; member < members + MEMBERS_MAX; member++)
 
 static struct member *find_member(const struct stream *stream)
 {
-	FOR_EACH_MEMBER(member)
+	FOR_EACH_MEMBER()
 		if (member->stream == stream)
 			return member;
 	return NULL;
@@ -48,7 +48,7 @@ static struct member *find_vacancy(void)
 {
 	uint64_t now_us = clock_us();
 
-	FOR_EACH_MEMBER(member)
+	FOR_EACH_MEMBER()
 		if (expiry_us(member, now_us) <= now_us)
 			return member;
 	return NULL;
@@ -97,7 +97,7 @@ static bool is_filled(const struct window *window)
 {
 	uint64_t bytes = window->packed_bytes;
 
-	FOR_EACH_MEMBER(member)
+	FOR_EACH_MEMBER()
 		if (is_company(member, window))
 			bytes += member->window->packed_bytes;
 	return bytes >= window->high - window->low;
@@ -111,7 +111,7 @@ static uint64_t expected_until_us(const struct member *waiter, uint64_t now_us)
 	bool expects_requests = waiter->had_company && !waiter->has_company;
 	uint64_t until_us = 0;
 
-	FOR_EACH_MEMBER(member)
+	FOR_EACH_MEMBER()
 		if (goes_along(member, window) && member->high <= window->low &&
 		    window->low - member->high <= CLOSE_BYTES &&
 		    (!member->between_requests || expects_requests))
@@ -138,7 +138,7 @@ static int move_with_company(struct window *window)
 	uint64_t spared_bytes = 0;
 
 	window->next = NULL;
-	FOR_EACH_MEMBER(member)
+	FOR_EACH_MEMBER()
 		if (is_company(member, window)) {
 			LL_APPEND(window, member->window);
 			spared_bytes += overlap_bytes(member->window, window);
@@ -148,7 +148,7 @@ static int move_with_company(struct window *window)
 
 	int error = window->moved ? 0 : window_move(window);
 
-	FOR_EACH_MEMBER(member)
+	FOR_EACH_MEMBER()
 		if (member->window && (member->window == window || member->window->moved)) {
 			member->has_company |= window->moved;
 			member->window = NULL;

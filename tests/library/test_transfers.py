@@ -103,11 +103,12 @@ def test_structures_are_stored_field_by_field_and_read_back_up_to_the_end(file, 
     present = offsets.ravel()[:offsets.size - missing_bytes]
     back, expected = (numpy.zeros(memory.size, numpy.uint8) for _ in range(2))
     expected[present] = memory.ravel()[present]
+    view = View(0, byte.handle)
 
-    assert weft.write_typed(file, pointer(memory), 1, fields, View(0, byte.handle), 7) == offsets.size
+    assert weft.write_typed(file, pointer(memory), 1, fields, view, 7) == offsets.size
     assert file.read(offsets.size, 7) == memory.ravel()[offsets].tobytes()
     weft.ftruncate(file, 7 + len(present))
-    assert weft.read_typed(file, pointer(back), 1, fields, View(0, byte.handle), 7) == len(present)
+    assert weft.read_typed(file, pointer(back), 1, fields, view, 7) == len(present)
     for datatype in (fields, field, row):
         weft.type_free(datatype)
 

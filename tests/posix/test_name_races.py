@@ -123,7 +123,8 @@ def test_a_storm_of_changes_keeps_every_name_and_link_count(views, uncached):
             paths = [view.joinpath(*dice.choices("abc", k=dice.randint(1, 3))) for _ in range(2)]
             [(names, change)] = dice.choices(changes, [4, 1, 1, 2, 3, 3, 3])
             error = outcome(change, *paths)
-            assert error in {None, "ENOTDIR", "EISDIR", "EPERM", *LOST_THE_RACE}
+            # ELOOP is the kernel's answer to finding a directory that it has cached as an ancestor.
+            assert error in {None, "ENOTDIR", "EISDIR", "EPERM", "ELOOP", *LOST_THE_RACE}
             tally += [] if error else [names]
         return tally
 
