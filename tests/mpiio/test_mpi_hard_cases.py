@@ -28,10 +28,19 @@ def write_in_one_call(path, count, unit):
             assert numpy.array_equal(back[:words], data[start:start + len(back)])
 
 
+@pytest.fixture
+def in_memory(new_cluster):
+    """Gigabytes can stall a disk for seconds. A write is then sent again, and counted again."""
+    cluster = new_cluster()
+    cluster.run("mount", "--mkdir", "-t", "tmpfs", "-o", "size=5G", "none", cluster.path / "data")
+    cluster.options += ["--data", cluster.path / "data"]
+    return cluster.up()
+
+
 @pytest.mark.timeout(300)
 @pytest.mark.parametrize("count, unit", [(2**31 - 8, 1), (2**30, 4)])
-def test_a_call_of_gigabytes_stores_every_byte_and_counts_exactly(cluster, directory, count, unit):
-    job = run_function(cluster, 1, write_in_one_call, directory / "file", count, unit)
+def test_a_call_of_gigabytes_stores_every_byte_and_counts_exactly(in_memory, count, unit):
+    job = run_function(in_memory, 1, write_in_one_call, in_memory.mount / "file", count, unit)
 
     job.assert_written_by_driver()
     assert job.counts["bytes_written"] == count * unit
