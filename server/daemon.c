@@ -15,6 +15,7 @@
 #include "server/metadata/inodes.h"
 #include "server/metadata/opens.h"
 #include "server/metadata/reaper.h"
+#include "server/objects/files.h"
 #include "server/objects/sealer.h"
 #include "server/store/db.h"
 #include "server/store/folder.h"
@@ -73,11 +74,10 @@ static int format(void)
 	uint32_t generation;
 	int error = replacement_prepare(&generation);
 
-	if (error)
-		return error;
-	if (mkdirat(self.folder_fd, OBJECTS_FOLDER, 0700) != 0 && errno != EEXIST)
-		return path_failure("make a folder in", self.path);
-	error = db_open(true);
+	if (!error)
+		error = object_files_format();
+	if (!error)
+		error = db_open(true);
 	if (error)
 		return error;
 	/* An interrupted run may have got this far. What it stored is never overwritten. */

@@ -1,6 +1,7 @@
 /* Names, opens and removes object files. */
 #include "server/objects/files.h"
 
+#include "client_lib/common/files.h"
 #include "server/loop/loop.h"
 #include "server/loop/workers.h"
 #include "server/store/folder.h"
@@ -8,7 +9,9 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/fs.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,6 +30,32 @@ struct object_path object_file_path(uint64_t inode)
 	snprintf(path.text, sizeof(path.text), OBJECTS_FOLDER "/%012" PRIx64 "/%016" PRIx64,
 		 inode >> GROUP_BITS, inode);
 	return path;
+}
+
+static int open_folder(const char *path)
+{
+	return openat(self.folder_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Asks ext4 to keep the groups apart from each other and from the files around the store. To make a
+ * file, it may search through all that were removed nearby in the last minute. */
+static void spread_groups(void)
+{
+	int fd = open_folder(OBJECTS_FOLDER), flags = 0;
+
+	if (fd < 0)
+		return;
+	if (ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0)
+		(void)ioctl(fd, FS_IOC_SETFLAGS, &(int){flags | FS_TOPDIR_FL});
+	close(fd);
+}
+
+int object_files_format(void)
+{
+	if (mkdirat(self.folder_fd, OBJECTS_FOLDER, 0700) != 0 && errno != EEXIST)
+		return path_failure("make a folder in", self.path);
+	spread_groups();
+	return 0;
 }
 
 static int open_file(const struct object *object, bool create)
@@ -83,11 +112,6 @@ uint64_t object_file_allocated_bytes(const struct object *object)
 	if (object->fd < 0 || examine(object->fd, &status) != 0)
 		return 0;
 	return status.stx_blocks * S_BLKSIZE;
-}
-
-static int open_folder(const char *path)
-{
-	return openat(self.folder_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
 static int sync_folder(const char *path)

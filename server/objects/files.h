@@ -14,6 +14,9 @@ struct object_path {
 struct object_path object_group_path(uint64_t inode);
 struct object_path object_file_path(uint64_t inode);
 
+/* Makes the folder of all groups, unless it exists. An error comes with a failure(). */
+MUST_CHECK int object_files_format(void);
+
 /* Opens a locked object's file, if it is not open, and gives its size. A file that has gone is
  * closed, and has size 0 unless it is to be created. */
 MUST_CHECK int object_file_open(struct object *object, bool create, uint64_t *size);
