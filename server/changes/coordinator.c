@@ -7,7 +7,7 @@
  *   3. The decision is synced.
  *   4. Each participant applies its steps, and the client is answered.
  *      A participant that loses this still has its record, and step 5 makes it apply them again.
- *      Until then, it does not list the directories concerned.
+ *      After any restart, it does not list the directories concerned until the change ends.
  *   5. Each participant syncs.
  *   6. The decision is forgotten.
  *

@@ -8,7 +8,7 @@
 struct hold {
 	const struct plan *plan;
 	uint32_t waits_for; /* the target that can end it */
-	bool in_doubt;      /* a power cut may have undone steps that a client knows to be done */
+	bool in_doubt;      /* found at a start, so steps that a client knows of may be undone */
 	struct hold *prev, *next;
 };
 

@@ -18,7 +18,7 @@ import pytest
 from aftermath import (EPOLL, KIB, MIB, assert_needs_no_repair, directory_on, narrow_file_on,
                        setting, wait_until_daemons_are_quiet, write_synced)
 from crew import Crew
-from disks import add_disk, cut_power
+from disks import add_disk, cut_power, target_folder
 
 from harness.cluster import names_in
 from harness.data import noise
@@ -231,6 +231,38 @@ def test_a_listing_never_lacks_a_moved_name_that_a_cut_has_set_back(site):
     cluster.run("weft", "up", cluster.store)
 
     assert (names_in(source), names_in(dest)) == ([], ["f"])
+
+
+def test_a_change_holds_up_a_listing_only_once_it_is_in_doubt(site):
+    cluster, rank = site.cluster, site.cluster.daemon(2).parent()
+    source, dest = site.homes[2], site.homes[1]
+    hasty = cluster.add_mount("cache=0,timeout=1") / dest.name
+    write_synced(source / "f", DATA)
+    wait_until_daemons_are_quiet(cluster)
+
+    with cluster.crashing_at("change-decision-synced") as crash:
+        rank.suspend()  # so that it does not restart its daemon
+        move = cluster.start("mv", source / "f", dest)
+        wait_until(crash.reached, "the coordinator to die")
+        assert names_in(hasty) == []
+
+        destination = cluster.daemon(1)
+        destination.kill()
+        wait_until(lambda: not destination.is_running(), "the destination to die")
+        wait_until(lambda: cluster.status()[1]["state"] == "up", "the destination to be back")
+        with pytest.raises(OSError) as refusal:
+            names_in(hasty)
+        rank.resume()
+
+    assert refusal.value.errno == errno.EIO
+    assert move.wait() == 0
+    assert (names_in(source), names_in(dest)) == ([], ["f"])
+
+
+def test_ext4_is_asked_to_spread_the_groups_of_objects(site):
+    listing = site.cluster.run("lsattr", "-d", target_folder(site.cluster, 0) / "objects")
+
+    assert "T" in listing.stdout.split()[0]
 
 
 class Job:
