@@ -121,13 +121,15 @@ static uint64_t expected_until_us(const struct member *waiter, uint64_t now_us)
 
 static void await_company(const struct member *member, const struct window *window)
 {
-	uint64_t deadline_us = clock_us() + patience_left_us();
+	struct patience *patience = patience_of(window->object->inode);
+	uint64_t deadline_us = clock_us() + patience_left_us(patience);
 
 	while (!window->moved && !is_filled(window)) {
 		uint64_t now_us = clock_us();
 		uint64_t until_us = MIN(expected_until_us(member, now_us), deadline_us);
 
-		if (until_us <= now_us || !patience_wait(&members_changed, until_us - now_us))
+		if (until_us <= now_us ||
+		    !patience_wait(patience, &members_changed, until_us - now_us))
 			break;
 	}
 }
@@ -155,7 +157,7 @@ static int move_with_company(struct window *window)
 			member->seen_us = clock_us();
 		}
 	if (window->moved)
-		patience_earn(spared_bytes);
+		patience_earn(patience_of(window->object->inode), spared_bytes);
 	condition_broadcast(&members_changed);
 	return error;
 }

@@ -3,8 +3,15 @@ enumerator = declare_dependency(
   dependencies: layout,
 )
 
+# Without the rest of the daemon, which the test stands in for.
+convoy = declare_dependency(
+  sources: files('../../server/objects/convoy.c', '../../server/objects/patience.c'),
+  dependencies: layout,
+)
+
 # Each NAME_test.c is one cmocka program.
 unit_tests = {
+  'convoy': [convoy],
   'description': [enumerator],
   'locks': [layout],
   'pattern': [enumerator],
