@@ -8,7 +8,7 @@
 #include "layout/base.h"
 
 /* While more data than this is moved, the processors are better left to those who copy it. */
-#define SPIN_PAYLOAD_BYTES_MAX (32 * KIB)
+#define SPIN_PAYLOAD_BYTES_MAX (64 * KIB)
 
 /* For a thread that has had nothing to do since idle_since_us. Returns true, after yielding, if it
  * should look again, and false if it should sleep. */
