@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define KEEPALIVE_IDLE_SECONDS 120
+#define SHORT_QUEUE_BYTES (64 * KIB)
 
 static void set_option(int socket_fd, int level, int name, int value)
 {
@@ -37,6 +38,15 @@ void tcp_tune(int socket_fd)
 	/* Within a host nothing is congested, and pacing, as BBR does it, only costs time. */
 	if (is_on_this_host(socket_fd))
 		(void)setsockopt(socket_fd, IPPROTO_TCP, TCP_CONGESTION, unpaced, strlen(unpaced));
+}
+
+/* Over a network the queue stays long, to keep the link busy while the sender does other work. */
+void tcp_choose_queue(int socket_fd, enum send_queue *current, enum send_queue wanted)
+{
+	if (*current != wanted && is_on_this_host(socket_fd))
+		set_option(socket_fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT,
+			   wanted == QUEUE_SHORT ? SHORT_QUEUE_BYTES : 0);
+	*current = wanted;
 }
 
 int tcp_connect(const struct address *address)

@@ -18,3 +18,11 @@ MUST_CHECK int tcp_connect(const struct address *address);
 
 /* Sets the options that both ends of a connection want. */
 void tcp_tune(int socket_fd);
+
+/* How much a socket takes beyond what the other end has room for. */
+enum send_queue {
+	QUEUE_LONG,  /* as at first; lets data move while its sender or receiver is away */
+	QUEUE_SHORT, /* so that data is still in the processor's cache when it is received */
+};
+
+void tcp_choose_queue(int socket_fd, enum send_queue *current, enum send_queue wanted);

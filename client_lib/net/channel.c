@@ -1,8 +1,6 @@
 /* Sends a request and receives its reply, as far as the socket allows at a time. */
 #include "client_lib/net/channel.h"
 
-#include "client_lib/common/tcp.h"
-
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +26,7 @@ int channel_connect(struct channel *channel, const struct address *address)
 		return fd;
 	channel->fd = fd;
 	channel->stage = STAGE_HELLO;
+	channel->queue = QUEUE_LONG;
 	channel->start = channel->end = 0;
 	return 0;
 }
@@ -60,6 +59,10 @@ void channel_begin(struct channel *channel, struct frame request, struct blob bo
 	channel->phase = SENDING;
 	if (flow)
 		flow_rewind(flow);
+	/* Only write-behind lends pages, and it does not wait for them to be sent. */
+	if (flow && request.payload_bytes > 0)
+		tcp_choose_queue(channel->fd, &channel->queue,
+				 flow->memory->pages ? QUEUE_LONG : QUEUE_SHORT);
 }
 
 short channel_events(const struct channel *channel)

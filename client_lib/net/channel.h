@@ -2,6 +2,7 @@
  * whoever has borrowed it from its link. */
 #pragma once
 
+#include "client_lib/common/tcp.h"
 #include "client_lib/net/flow.h"
 #include "layout/wire/frame.h"
 #include "layout/wire/messages.h"
@@ -19,6 +20,7 @@ struct channel {
 	int fd; /* -1 if not connected */
 	uint32_t slot;
 	enum channel_stage stage;
+	enum send_queue queue;
 	struct codec greeting; /* the body of the HELLO or PROVE under way */
 	uint64_t abandoned_us; /* when an exchange on it was last given up, or 0 */
 	struct channel *next;

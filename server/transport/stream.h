@@ -2,6 +2,7 @@
  * errno after which the stream is good for nothing. */
 #pragma once
 
+#include "client_lib/common/tcp.h"
 #include "layout/codec.h"
 #include "layout/wire/frame.h"
 
@@ -10,6 +11,7 @@
 struct stream {
 	int fd;
 	bool cut;
+	enum send_queue queue;
 	uint32_t patience_ms; /* for each send or receive, as a whole */
 	uint64_t deadline_ms; /* of the one under way; 0 if none is */
 	size_t start, end;    /* of what has been received ahead */
