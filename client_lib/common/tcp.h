@@ -21,8 +21,9 @@ void tcp_tune(int socket_fd);
 
 /* How much a socket takes beyond what the other end has room for. */
 enum send_queue {
-	QUEUE_LONG,  /* as at first; lets data move while its sender or receiver is away */
+	QUEUE_LONG,  /* as at first; data moves while the client does other work */
 	QUEUE_SHORT, /* so that data is still in the processor's cache when it is received */
 };
 
+/* Has an effect only within a host. current is the socket's last choice, and is updated. */
 void tcp_choose_queue(int socket_fd, enum send_queue *current, enum send_queue wanted);

@@ -155,6 +155,12 @@ static bool passes_guard(struct call *call)
 	return false;
 }
 
+/* Pieces, which have pages of their own, and lists move while the caller does other work. */
+static bool is_attended(const struct call *call)
+{
+	return !call->flow->memory->pages && call->request.transfer.kind != TRANSFER_LIST;
+}
+
 static void send_request(struct call *call)
 {
 	struct frame frame = {
@@ -164,6 +170,9 @@ static void send_request(struct call *call)
 		.payload_bytes = call->request.operation == OP_WRITE ? call->flow->bytes : 0,
 	};
 
+	if (call->flow)
+		tcp_choose_queue(call->channel->fd, &call->channel->queue,
+				 is_attended(call) ? QUEUE_SHORT : QUEUE_LONG);
 	channel_begin(call->channel, frame, codec_output(&call->body), call->flow);
 	call->was_sent = true;
 	call->fruitless_tries++;

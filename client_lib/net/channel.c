@@ -59,10 +59,6 @@ void channel_begin(struct channel *channel, struct frame request, struct blob bo
 	channel->phase = SENDING;
 	if (flow)
 		flow_rewind(flow);
-	/* Only write-behind lends pages, and it does not wait for them to be sent. */
-	if (flow && request.payload_bytes > 0)
-		tcp_choose_queue(channel->fd, &channel->queue,
-				 flow->memory->pages ? QUEUE_LONG : QUEUE_SHORT);
 }
 
 short channel_events(const struct channel *channel)

@@ -115,10 +115,10 @@ int handle_transfer(struct call *call)
 	int error;
 
 	sieve_init(&sieve, call, object);
-	/* A contiguous read may be read-ahead, which nobody waits for yet. */
+	/* The sender of any other kind may have gone on to other work. */
 	if (!sieve.window.writing)
 		tcp_choose_queue(call->stream->fd, &call->stream->queue,
-				 request->kind == TRANSFER_CONTIGUOUS ? QUEUE_LONG : QUEUE_SHORT);
+				 request->kind == TRANSFER_DATATYPE ? QUEUE_SHORT : QUEUE_LONG);
 	if (request->kind == TRANSFER_CONTIGUOUS) {
 		error = serve_contiguous(&sieve, request);
 	} else {
