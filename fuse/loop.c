@@ -18,6 +18,7 @@
 #define THREADS_MAX 512
 #define IDLE_THREADS_MAX 8
 #define TAKE_OVER_AFTER_US 1000
+#define STANDBY_RESTS_AFTER_US 10000 /* waking it costs the reader as much as a request */
 #define RELEASE_WAIT_US_MAX 1000000
 
 static struct {
@@ -25,7 +26,8 @@ static struct {
 	pthread_cond_t standby_woken, idle_woken, all_gone;
 	unsigned thread_count, idle_count;
 	bool has_reader, reader_sleeps;
-	bool has_standby; /* a thread that watches for the reader to be missed */
+	bool has_standby;   /* a thread that watches for the reader to be missed */
+	bool standby_rests; /* until the reader wakes */
 	bool reader_wanted;
 	uint64_t reader_left_us;
 	bool stopping;
@@ -66,7 +68,9 @@ static void stand_by(void)
 		(!crew.reader_wanted && clock_us() - crew.reader_left_us < TAKE_OVER_AFTER_US))) {
 		struct timespec deadline = clock_deadline(CLOCK_MONOTONIC, TAKE_OVER_AFTER_US);
 
-		if (crew.reader_sleeps)
+		crew.standby_rests = crew.reader_sleeps &&
+				     clock_us() - crew.reader_left_us > STANDBY_RESTS_AFTER_US;
+		if (crew.standby_rests)
 			pthread_cond_wait(&crew.standby_woken, &crew.mutex);
 		else
 			pthread_cond_clockwait(&crew.standby_woken, &crew.mutex, CLOCK_MONOTONIC,
@@ -111,7 +115,7 @@ static void set_reader_sleeps(bool sleeps)
 {
 	pthread_mutex_lock(&crew.mutex);
 	crew.reader_sleeps = sleeps;
-	if (!sleeps)
+	if (!sleeps && crew.standby_rests)
 		pthread_cond_signal(&crew.standby_woken);
 	pthread_mutex_unlock(&crew.mutex);
 }
