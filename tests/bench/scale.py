@@ -84,22 +84,22 @@ def many_daemons(options: argparse.Namespace) -> Iterator[Finding]:
                           timing.mib_a_second)
 
 
-def seconds_for_bytes(directory: Path, elsewhere: Path, factor: int) -> float:
-    prepare_to_write(256 * factor)
-    return (posix_load("write-stream", directory / "f", 256 * factor).seconds
-            + posix_load("read-stream", elsewhere / "f", 256 * factor).seconds)
+def seconds_for_bytes(directory: Path, elsewhere: Path, mib: int) -> float:
+    prepare_to_write(mib)
+    return (posix_load("write-stream", directory / "f", mib).seconds
+            + posix_load("read-stream", elsewhere / "f", mib).seconds)
 
 
-def seconds_for_regions(directory: Path, elsewhere: Path, factor: int) -> float:
-    prepare_to_write(128 * factor)
-    pattern = Pattern("interleaved", 2, 32 * MIB * factor, 8)
+def seconds_for_regions(directory: Path, elsewhere: Path, millions: int) -> float:
+    prepare_to_write(16 * millions)
+    pattern = Pattern("interleaved", 2, 4 * MIB * millions, 8)
     return (pattern.run("write", directory / "f", WEFT_METHOD).seconds
             + pattern.run("read", elsewhere / "f", WEFT_METHOD).seconds)
 
 
-def seconds_for_files(directory: Path, elsewhere: Path, factor: int) -> float:
+def seconds_for_files(directory: Path, elsewhere: Path, files: int) -> float:
     prepare_to_write(0)
-    return sum(posix_load(load, folder, 5000 * factor).seconds for load, folder in (
+    return sum(posix_load(load, folder, files).seconds for load, folder in (
         ("create", directory), ("stat", elsewhere), ("remove", directory)))
 
 
@@ -107,18 +107,20 @@ def growth(options: argparse.Namespace) -> Iterator[Finding]:
     with contextlib.closing(Cluster()) as cluster:
         second = cluster.up().add_mount()
 
-        def sample(load: Callable[[Path, Path, int], float], factor: int) -> float:
+        def sample(load: Callable[[Path, Path, int], float], amount: int) -> float:
             directory = cluster.new_directory()
-            seconds = load(directory, cluster.seen_from(second, directory), factor)
+            seconds = load(directory, cluster.seen_from(second, directory), amount)
             cluster.run("rm", "-r", directory)
             return seconds
 
-        for what, load in (("bytes (256 MiB", seconds_for_bytes),
-                           ("regions (8 million", seconds_for_regions),
-                           ("files (5,000", seconds_for_files)):
-            small, large = zip(*((sample(load, 1), sample(load, 10))
+        # The kernel may still have the names of 5,000 files when they are removed; of 20,000, not.
+        for what, load, amount, unit in (("bytes", seconds_for_bytes, 256, " MiB"),
+                                         ("regions", seconds_for_regions, 8, " million"),
+                                         ("files", seconds_for_files, 5000, ""),
+                                         ("files", seconds_for_files, 20000, "")):
+            small, large = zip(*((sample(load, amount), sample(load, 10 * amount))
                                  for _ in range(options.repeats)))
-            yield Finding(f"Time for ten times the {what} at first), times",
+            yield Finding(f"Time for ten times the {what} ({amount:,}{unit} at first), times",
                           statistics.median(large) / statistics.median(small), at_most=12)
         peak = max(peak_resident_bytes(cluster.daemon(target)) for target in range(cluster.targets))
         yield Finding("Peak resident memory of a daemon, MiB", peak / MIB, at_most=DAEMON_MIB_MAX)
