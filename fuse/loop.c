@@ -63,10 +63,14 @@ static int add_thread(void)
 static void stand_by(void)
 {
 	crew.has_standby = true;
-	while (!crew.stopping &&
-	       (crew.has_reader ||
-		(!crew.reader_wanted && clock_us() - crew.reader_left_us < TAKE_OVER_AFTER_US))) {
-		struct timespec deadline = clock_deadline(CLOCK_MONOTONIC, TAKE_OVER_AFTER_US);
+	while (!crew.stopping && !crew.reader_wanted) {
+		uint64_t missed_us = crew.has_reader ? 0 : clock_us() - crew.reader_left_us;
+
+		if (missed_us >= TAKE_OVER_AFTER_US)
+			break;
+
+		struct timespec deadline =
+			clock_deadline(CLOCK_MONOTONIC, TAKE_OVER_AFTER_US - missed_us);
 
 		crew.standby_rests = crew.reader_sleeps &&
 				     clock_us() - crew.reader_left_us > STANDBY_RESTS_AFTER_US;

@@ -3,6 +3,7 @@ import hashlib
 import random
 import time
 
+import psutil
 import pytest
 
 from harness.cluster import names_in, peak_resident_bytes
@@ -114,3 +115,20 @@ def test_an_idle_store_uses_no_processor(own_cluster):
 
     assert len(processes) >= 2 * own_cluster.targets + 2
     wait_until(three_idle_seconds, "all processes together to use under 1% of a core")
+
+
+def test_an_idle_mount_stops_waking(own_cluster):
+    """While it is busy, a thread looks every millisecond whether the reader is missed."""
+    mount = own_cluster.mount_process()
+    (own_cluster.mount / "file").write_bytes(b"busy")
+
+    def sleeps():
+        return sum(psutil.Process(thread.id).num_ctx_switches().voluntary
+                   for thread in mount.threads())
+
+    def an_idle_second():
+        before = sleeps()
+        time.sleep(1)
+        return sleeps() - before < 50
+
+    wait_until(an_idle_second, "the mount's threads to rest")
