@@ -170,7 +170,7 @@ static void send_request(struct call *call)
 		.payload_bytes = call->request.operation == OP_WRITE ? call->flow->bytes : 0,
 	};
 
-	if (call->flow)
+	if (frame.payload_bytes > 0)
 		tcp_choose_queue(call->channel->fd, &call->channel->queue,
 				 is_attended(call) ? QUEUE_SHORT : QUEUE_LONG);
 	channel_begin(call->channel, frame, codec_output(&call->body), call->flow);

@@ -115,7 +115,7 @@ int handle_transfer(struct call *call)
 	int error;
 
 	sieve_init(&sieve, call, object);
-	/* The sender of any other kind may have gone on to other work. */
+	/* Only a datatype read's sender is sure to be waiting, and not at other work. */
 	if (!sieve.window.writing)
 		tcp_choose_queue(call->stream->fd, &call->stream->queue,
 				 request->kind == TRANSFER_DATATYPE ? QUEUE_SHORT : QUEUE_LONG);

@@ -60,6 +60,11 @@ def test_a_daemons_queue_is_short_only_for_a_datatype_read(lone):
         assert file.read(len(DATA)) == DATA
         assert not has_short_queue(cluster.daemon(0), port)
 
+        buffer = ctypes.create_string_buffer(20)
+        weft.read_list(file, array(Iovec, [(ctypes.addressof(buffer), 20)]), 1,
+                       array(Region, [(0, 10), (100, 10)]), 2)
+        assert not has_short_queue(cluster.daemon(0), port)
+
         weft.read_typed(file, bytearray(1000), 1000, None, resized(run_of(10), 0, 20).view(), 0)
         assert has_short_queue(cluster.daemon(0), port)
 
