@@ -13,6 +13,12 @@ uint64_t client_next_number(struct weft *client)
 	return atomic_fetch_add_explicit(&client->last_number, 1, memory_order_relaxed) + 1;
 }
 
+void client_ask_for_tending(struct weft *client)
+{
+	client->files_need_tending = true;
+	background_wake(&client->upkeep_thread, TEND_DELAY_US);
+}
+
 void client_log(const struct weft *client, const char *format, ...)
 {
 	char message[512];

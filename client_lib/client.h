@@ -7,7 +7,7 @@
 #include "client_lib/files/claims.h"
 #include "client_lib/files/requests.h"
 #include "client_lib/io/piece_pool.h"
-#include "client_lib/net/keeper_wake.h"
+#include "client_lib/net/background.h"
 #include "client_lib/net/link.h"
 
 #include <weft.h>
@@ -42,13 +42,20 @@ struct weft {
 
 	struct near_targets near;
 	struct claims claims;
-	struct keeper keeper;
+	struct background lease_thread, upkeep_thread;
+	atomic_bool files_need_tending;
+	uint64_t tended_us;
 	struct piece_pool pieces;
 	struct request_queue requests;
 };
 
 /* A number that this client has not used before, for a request, a handle or a lock's owner. */
 uint64_t client_next_number(struct weft *client);
+
+#define TEND_DELAY_US 200000 /* between two of the upkeep thread's passes over the files */
+
+/* Says that some file has buffered writes or unwanted locks. */
+void client_ask_for_tending(struct weft *client);
 
 PRINTF_LIKE(2) void client_log(const struct weft *client, const char *format, ...);
 

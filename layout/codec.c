@@ -133,6 +133,14 @@ void codec_u64(struct codec *codec, uint64_t *value)
 		encode_varint(codec, *value);
 }
 
+void codec_tail_u64(struct codec *codec, uint64_t *value)
+{
+	if (codec->decoding)
+		*value = 0;
+	if (codec_has_tail(codec, *value != 0))
+		codec_u64(codec, value);
+}
+
 void codec_i64(struct codec *codec, int64_t *value)
 {
 	if (codec->decoding) {

@@ -49,6 +49,9 @@ void codec_i64(struct codec *codec, int64_t *value);
 void codec_u32(struct codec *codec, uint32_t *value);
 void codec_bool(struct codec *codec, bool *value);
 
+/* A last field, which is left out if it is 0. */
+void codec_tail_u64(struct codec *codec, uint64_t *value);
+
 /* Exactly this many bytes, with no length before them. */
 void codec_fixed(struct codec *codec, void *data, size_t bytes);
 void codec_blob(struct codec *codec, struct blob *blob);

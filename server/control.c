@@ -32,7 +32,7 @@ int handle_status(struct call *call)
 		.pid = (uint32_t)getpid(),
 		.clients = sessions_count() - 1, /* all but the one that asks */
 		.uses_io_uring = loop_uses_io_uring(),
-		.uptime_ms = clock_ms() - self.started_ms,
+		.uptime_ms = uptime_ms(),
 		.bytes_used = objects_bytes(),
 		.inodes = totals.inodes,
 		.unsealed_objects = totals.unsealed_objects,

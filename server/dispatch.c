@@ -22,6 +22,7 @@
 #include "server/objects/transfer.h"
 #include "server/transport/peers.h"
 
+#include "server/clients/fencing.h"
 #include <sodium.h>
 
 /* A request that cannot be served yet is tried again for this long, and then sent back. */
@@ -94,6 +95,7 @@ static const struct route routes[] = {
 	[OP_ABORT] = {handle_abort, PEER},
 	[OP_INQUIRE] = {handle_inquire, PEER},
 	[OP_CHECK_TICKET] = {handle_check_ticket, PEER},
+	[OP_CHECK_LEASE] = {handle_check_lease, PEER},
 
 	[OP_INSPECT] = {handle_inspect, KEY},
 	[OP_SCAN] = {handle_scan, KEY},
@@ -153,11 +155,20 @@ static int attempt(struct call *call, const struct route *route)
 		return -ESTALE;
 	if ((route->rules & ONCE) && (call->frame.flags & FRAME_RETRY) && result_recall(call))
 		return change_check_finished(call);
-	return route->serve(call);
+	/* A write is checked for each window. */
+	if (operation_is_fenced(call->request.operation) && call->request.operation != OP_WRITE)
+		error = fencing_check(call);
+	return error ? error : route->serve(call);
 }
 
-/* A daemon that asks is never kept waiting: it may hold what this one needs. The delays are random,
- * so that two changes which need each other's holds do not keep meeting. */
+/* A daemon that asks is never kept waiting: it may hold what this one needs. */
+static bool may_wait(struct call *call, uint64_t started_us)
+{
+	return call->session && clock_us() - started_us < RETRY_FOR_US &&
+	       (!operation_is_fenced(call->request.operation) || fencing_check(call) == 0);
+}
+
+/* The delays are random, so that two changes which need each other's holds do not keep meeting. */
 static int attempt_for_a_while(struct call *call, const struct route *route, uint64_t started_us)
 {
 	uint32_t delay_us = RETRY_DELAY_US_MIN;
@@ -165,10 +176,11 @@ static int attempt_for_a_while(struct call *call, const struct route *route, uin
 	for (;;) {
 		int status = attempt(call, route);
 
-		if (status != STATUS_LATER || !call->session || call->stream->cut ||
-		    clock_us() - started_us >= RETRY_FOR_US)
+		if (status != STATUS_LATER || !may_wait(call, started_us))
 			return status;
 		condition_wait(&hold_released, delay_us / 2 + randombytes_uniform(delay_us));
+		if (!stream_is_open(call->stream))
+			return status;
 		delay_us = MIN(2 * delay_us, RETRY_DELAY_US_MAX);
 	}
 }

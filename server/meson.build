@@ -13,6 +13,7 @@ daemon_sources = files(
   'check/scan.c',
   'check/scrub.c',
   'check/strays.c',
+  'clients/fencing.c',
   'clients/results.c',
   'clients/sessions.c',
   'common/self.c',

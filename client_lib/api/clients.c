@@ -2,8 +2,9 @@
 #include "client_lib/api/clients.h"
 
 #include "client_lib/common/failure.h"
-#include "client_lib/files/keeper.h"
+#include "client_lib/files/upkeep.h"
 
+#include "client_lib/net/leases.h"
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,6 +42,12 @@ static int choose_timeout(uint32_t *timeout_ms)
 
 static void client_free(struct weft *client)
 {
+	background_stop(&client->upkeep_thread);
+	background_stop(&client->lease_thread);
+	upkeep_close_all(client);
+	leases_end(client);
+	background_fini(&client->upkeep_thread);
+	background_fini(&client->lease_thread);
 	for (uint32_t i = 0; i < client->credentials.target_count; i++)
 		link_fini(&client->links[i]);
 	request_queue_fini(&client->requests);
@@ -84,7 +91,11 @@ int client_new(const struct credentials *credentials, const struct weft_options 
 	claims_init(&client->claims);
 	piece_pool_init(&client->pieces);
 	request_queue_init(&client->requests);
-	error = keeper_start(client);
+	background_init(&client->lease_thread, client, leases_renew_due);
+	background_init(&client->upkeep_thread, client, upkeep_round);
+	error = background_start(&client->lease_thread);
+	if (!error)
+		error = background_start(&client->upkeep_thread);
 	if (error)
 		client_free(client);
 	else
@@ -120,8 +131,6 @@ int weft_connect(const char *path, const struct weft_options *options, struct we
 
 void weft_disconnect(struct weft *client)
 {
-	if (!client)
-		return;
-	keeper_stop(client);
-	client_free(client);
+	if (client)
+		client_free(client);
 }

@@ -3,9 +3,9 @@
 #include "client_lib/api/paths.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/files/file.h"
-#include "client_lib/files/keeper.h"
 #include "client_lib/files/locks.h"
 #include "client_lib/files/names.h"
+#include "client_lib/files/upkeep.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/net/call.h"
 
@@ -93,7 +93,7 @@ int weft_close(struct weft_file *file)
 	if (owns_client)
 		weft_disconnect(client);
 	else
-		keeper_close_now(client, home);
+		upkeep_close_now(client, home);
 	return error;
 }
 
@@ -116,12 +116,8 @@ int weft_ftruncate(struct weft_file *file, uint64_t size)
 		return -EBADF;
 	if (size > FILE_BYTES_MAX)
 		return -EFBIG;
-
-	int error = open_inode_check(file->inode);
-	if (error)
-		return error;
-	return names_set(file->inode->client, file->inode->number,
-			 (struct set_inode_request){FIELD_SIZE, .size = size}, &(struct inode){0});
+	return names_set_open(file->inode, (struct set_inode_request){FIELD_SIZE, .size = size},
+			      &(struct inode){0});
 }
 
 int weft_file_targets(struct weft_file *file, uint32_t *targets, size_t capacity)
@@ -160,9 +156,8 @@ static int count(struct weft_file *file, struct count_request request, int64_t *
 
 	failure_clear();
 
-	int error = call_home(file->inode->client,
-			      (struct request){OP_COUNT, file->inode->number, .count = request},
-			      &reply);
+	int error =
+		open_inode_call(file->inode, (struct request){OP_COUNT, .count = request}, &reply);
 	if (!error && previous)
 		*previous = reply.number;
 	return error;

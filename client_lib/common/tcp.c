@@ -74,5 +74,9 @@ int tcp_connect(const struct address *address)
 		return error;
 	}
 	tcp_tune(socket_fd);
+	/* An orderly end would queue behind a request that has been given up, which would still be
+	 * served. A reset overtakes it. */
+	(void)setsockopt(socket_fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+			 sizeof(struct linger));
 	return socket_fd;
 }

@@ -13,7 +13,7 @@ union endpoint {
 };
 
 /* Returns a socket that is on its way to being connected, or a negative errno. The first send
- * waits for the connection, and fails if it does. */
+ * waits for the connection, and fails if it does. Closing it drops what has not been sent. */
 MUST_CHECK int tcp_connect(const struct address *address);
 
 /* Sets the options that both ends of a connection want. */

@@ -2,12 +2,13 @@
 #include "client_lib/files/file.h"
 
 #include "client_lib/common/failure.h"
-#include "client_lib/files/keeper.h"
 #include "client_lib/files/locks.h"
 #include "client_lib/files/names.h"
 #include "client_lib/files/reports.h"
+#include "client_lib/files/upkeep.h"
 #include "client_lib/net/call.h"
 
+#include "client_lib/net/leases.h"
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -58,8 +59,8 @@ static bool is_current(struct weft *client, const struct node_reply *opened)
 	return lease.terms.session == opened->lease.session && lease.terms.run == opened->lease.run;
 }
 
-/* The reply may come from a daemon that has been restarted since, too late for the keeper to have
- * reclaimed the handle. Then it is opened again. */
+/* The reply may come from a daemon that has been restarted since, too late for the upkeep thread to
+ * have reclaimed the handle. Then it is opened again. */
 static int attach_current(struct weft *client, struct weft_file *file, struct node_reply *opened)
 {
 	uint64_t number = opened->referent.inode;
@@ -74,7 +75,7 @@ static int attach_current(struct weft *client, struct weft_file *file, struct no
 				return error;
 			detach(file);
 		}
-		error = keeper_renew(client, inode_home(number));
+		error = leases_renew(client, inode_home(number));
 		if (!error)
 			error = call_home(
 				client,
@@ -107,7 +108,7 @@ static int open_with(struct weft *client, struct request request, uint64_t id, u
 		error = attach_current(client, file, opened);
 	if (error) {
 		if (may_be_open)
-			keeper_close_later(client, inode_home(request.inode), id);
+			upkeep_close_later(client, inode_home(request.inode), id);
 		free(file);
 		return error;
 	}
@@ -188,7 +189,7 @@ int file_close(struct weft_file *file)
 	locks_drop_handle(file);
 	read_ahead_fini(file);
 	detach(file);
-	keeper_close_later(client, home, file->id | (error ? HANDLE_UNREPORTED : 0));
+	upkeep_close_later(client, home, file->id | (error ? HANDLE_UNREPORTED : 0));
 	free(file);
 	return error;
 }

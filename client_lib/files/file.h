@@ -41,7 +41,8 @@ MUST_CHECK int file_flush(struct weft_file *file);
 /* The failure of a write that had been accepted, if this handle has not been told of it. */
 MUST_CHECK int file_take_failure(struct weft_file *file, bool for_sync);
 
-/* Flushes, drops the handle's locks and frees it, even if it fails. The keeper tells the home. */
+/* Flushes, drops the handle's locks and frees it, even if it fails. The upkeep thread tells the
+ * home. */
 int file_close(struct weft_file *file);
 
 /* Of an open(2) flags word; 0 if it has no valid access mode. */

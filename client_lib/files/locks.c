@@ -4,7 +4,6 @@
 #include "client_lib/files/reports.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/net/call.h"
-#include "client_lib/net/keeper_wake.h"
 #include "client_lib/net/waiting.h"
 
 #define WAIT_AT_DAEMON_MS 500
@@ -23,7 +22,8 @@ static int reserve(struct open_inode *file, struct lock lock)
 	return error ? error : lock_set_reserve(&file->unwanted, &unwanted);
 }
 
-/* With no answer, the home may hold a lock that no one here wants. The keeper will remove it. */
+/* With no answer, the home may hold a lock that no one here wants. The upkeep thread will remove
+ * it. */
 static void note_doubt(struct open_inode *file, struct lock lock)
 {
 	if (lock.mode == LOCK_MODE_NONE)
@@ -37,7 +37,7 @@ static void note_doubt(struct open_inode *file, struct lock lock)
 			lock_set_fini(&file->unwanted);
 		lock_set_apply(&file->unwanted, wanted);
 	}
-	keeper_tend_files(file->client);
+	client_ask_for_tending(file->client);
 }
 
 static int change_locked(struct open_inode *file, struct lock lock, bool *in_this_client)
@@ -47,8 +47,7 @@ static int change_locked(struct open_inode *file, struct lock lock, bool *in_thi
 
 	if (error)
 		return error;
-	error = call_home(file->client, (struct request){OP_LOCK, file->number, .lock = {lock}},
-			  &reply);
+	error = open_inode_call(file, (struct request){OP_LOCK, .lock = {lock}}, &reply);
 	if (error == -EIO || error == -EINTR)
 		note_doubt(file, lock);
 	if (error)

@@ -16,7 +16,7 @@ MUST_CHECK int locks_test(struct weft_file *file, struct lock lock, struct locke
 /* The strongest mode in which the owner holds any part of the range. */
 enum lock_mode locks_held(struct open_inode *file, struct lock range);
 
-/* Removes a lock whatever happens; if the home is away, the keeper tells it later. */
+/* Removes a lock whatever happens; if the home is away, the upkeep thread tells it later. */
 void locks_give_up(struct open_inode *file, struct lock unlock);
 
 /* Removes the locks that were taken through a handle. */

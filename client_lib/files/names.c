@@ -182,32 +182,45 @@ static int set_layout_while_open(struct open_inode *file, struct set_inode_reque
 	return error;
 }
 
-int names_set(struct weft *client, uint64_t number, struct set_inode_request set,
-	      struct inode *inode)
+static int finish_set(struct weft *client, int error, struct node_reply *reply, struct inode *inode)
 {
-	struct open_inode *file = open_inode_find(client, number);
-	struct node_reply reply;
-
-	/* Earlier writes go first, or their size and time would undo this. */
-	int error = file ? write_behind_drain(file) : 0;
-
-	if (!error && file && (set.fields & FIELD_LAYOUT))
-		error = set_layout_while_open(file, set, &reply);
-	else if (!error && file)
-		error = reports_send_and_set(file, set, &reply);
-	else if (!error)
-		error = call_for_node(
-			client, (struct request){OP_SET_INODE, number, .set_inode = set}, &reply);
 	if (!error)
-		error = names_complete(client, &reply);
+		error = names_complete(client, reply);
 	if (!error)
-		*inode = reply.inode;
-	if (file)
-		open_inode_put(file);
+		*inode = reply->inode;
 	if (error == -ENOTEMPTY)
 		return failure(-EBUSY, "a file's layout cannot change once it has held data");
 	if (error == -EBUSY)
 		return failure(-EBUSY, "a file's layout cannot change while others have it open");
+	return error;
+}
+
+int names_set_open(struct open_inode *file, struct set_inode_request set, struct inode *inode)
+{
+	struct node_reply reply;
+	/* Earlier writes go first, or their size and time would undo this. */
+	int error = write_behind_drain(file);
+
+	if (!error && (set.fields & FIELD_LAYOUT))
+		error = set_layout_while_open(file, set, &reply);
+	else if (!error)
+		error = reports_send_and_set(file, set, &reply);
+	return finish_set(file->client, error, &reply, inode);
+}
+
+int names_set(struct weft *client, uint64_t number, struct set_inode_request set,
+	      struct inode *inode)
+{
+	struct open_inode *file = open_inode_find_even_lost(client, number);
+	struct request request = {OP_SET_INODE, number, .set_inode = set};
+	struct node_reply reply;
+
+	if (!file)
+		return finish_set(client, call_for_node(client, request, &reply), &reply, inode);
+
+	int error = names_set_open(file, set, inode);
+
+	open_inode_put(file);
 	return error;
 }
 
@@ -229,13 +242,16 @@ int names_read_bytes(struct weft *client, struct request request, void *buffer, 
 int names_set_xattr(struct weft *client, uint64_t number, struct xattr_request xattr,
 		    struct inode *inode)
 {
-	struct node_reply reply;
-	int error = call_for_node(client, (struct request){OP_SET_XATTR, number, .xattr = xattr},
-				  &reply);
+	struct open_inode *file = open_inode_find_even_lost(client, number);
+	union reply reply;
+	int error = call_home_under(client, file ? &file->lease : NULL,
+				    (struct request){OP_SET_XATTR, number, .xattr = xattr}, &reply);
 
+	if (file)
+		open_inode_put(file);
 	if (!error)
-		error = names_complete(client, &reply);
-	*inode = reply.inode;
+		error = names_complete(client, &reply.node);
+	*inode = reply.node.inode;
 	return error;
 }
 

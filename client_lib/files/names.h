@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client_lib/client.h"
+#include "client_lib/inodes/open_inode.h"
 
 /* Returns 0, -ENAMETOOLONG, or -EINVAL for what cannot be an entry's name. */
 MUST_CHECK int name_copy(char copy[NAME_BYTES_MAX + 1], const char *name);
@@ -35,6 +36,12 @@ MUST_CHECK int names_rename(struct weft *client, uint64_t directory, const char 
 			    uint64_t new_directory, const char *new_name, unsigned flags,
 			    struct renamed_reply *renamed);
 
+/* Changes a file through a handle, and so under its lease. */
+MUST_CHECK int names_set_open(struct open_inode *file, struct set_inode_request set,
+			      struct inode *inode);
+
+/* If the client has the file open, this and names_set_xattr() go through that too: a mount cannot
+ * tell a change by name from one through a descriptor. */
 MUST_CHECK int names_set(struct weft *client, uint64_t number, struct set_inode_request set,
 			 struct inode *inode);
 

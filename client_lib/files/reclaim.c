@@ -13,9 +13,10 @@ static int tell_home(struct open_inode *file, struct request request, uint32_t p
 	request.inode = file->number;
 	call_init(&call, file->client, inode_home(file->number), request);
 	call.patience_ms = patience_ms;
+	call.fence.file = &file->lease;
 
 	int error = calls_run(&call);
-	bool refused = error ? call.cause == 0
+	bool refused = error ? call.cause == 0 || call.cause == LEASE_LOST
 			     : request.operation == OP_LOCK && call.reply.locked.conflict;
 
 	call_fini(&call);
@@ -28,6 +29,8 @@ static int reclaim_file(struct open_inode *file, uint32_t patience_ms)
 	uint64_t run = link_lease(home).terms.run;
 	int error = 0;
 
+	if (file->reclaimed_run == run)
+		return 0;
 	if (pthread_mutex_trylock(&file->home_mutex) != 0)
 		return -EAGAIN;
 	for (struct weft_file *handle = file->handles; handle && !error; handle = handle->next)
@@ -39,12 +42,14 @@ static int reclaim_file(struct open_inode *file, uint32_t patience_ms)
 				  (struct request){OP_LOCK, .lock = {file->locks.locks[i], true}},
 				  patience_ms);
 	pthread_mutex_unlock(&file->home_mutex);
+	if (!error)
+		file->reclaimed_run = run;
 	if (error != -ESTALE)
 		return error;
 	/* The handles may have gone to one daemon, and the locks to its successor. */
 	if (link_lease(home).terms.run != run)
 		return -EAGAIN;
-	if (!atomic_exchange(&file->lost, true))
+	if (!atomic_exchange(&file->lease.lost, true))
 		client_log(file->client, "target %u no longer has inode %ju open for this client",
 			   inode_home(file->number), (uintmax_t)file->number);
 	return 0;

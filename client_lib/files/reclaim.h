@@ -1,5 +1,5 @@
 /* Bringing a daemon's idea of a client's files and locks into line with the client's. For the
- * keeper: nothing here waits longer than patience_ms for an answer. */
+ * upkeep thread: nothing here waits longer than patience_ms for an answer. */
 #pragma once
 
 #include "client_lib/inodes/open_inode.h"

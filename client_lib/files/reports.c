@@ -38,7 +38,7 @@ static int deliver_in_turn(struct open_inode *file, struct request *request,
 
 	if (error || (!has_news && request->operation == OP_REPORT))
 		return error;
-	error = call_home(file->client, *request, &reply);
+	error = open_inode_call(file, *request, &reply);
 	if (error == -ESTALE && has_news)
 		return failure(-EIO, "the file was lost in a power cut");
 	if (error)

@@ -4,8 +4,8 @@
 #include "client_lib/common/clock.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/inodes/unsynced.h"
-#include "client_lib/net/keeper_wake.h"
 
+#include "client_lib/net/call.h"
 #include <stdlib.h>
 
 /* Each object's allocation is known for a start only if the whole file has none. */
@@ -29,7 +29,7 @@ static struct open_inode *open_inode_new(struct weft *client, const struct node_
 		return NULL;
 	file->client = client;
 	file->number = opened->inode.number;
-	file->session = opened->lease.session;
+	file->lease.session = opened->lease.session;
 	file->inode = opened->inode;
 	reset_allocation(file, &opened->inode);
 	unsynced_recall(file);
@@ -65,7 +65,7 @@ static struct open_inode *get_locked(struct weft *client, const struct node_repl
 	struct open_inode *file;
 
 	HASH_FIND(hh, client->inodes, &opened->inode.number, sizeof(file->number), file);
-	if (file && file->session == opened->lease.session && !file->lost)
+	if (file && file->lease.session == opened->lease.session && !file->lease.lost)
 		return file;
 	/* The handles of a lost lease keep their state to themselves. */
 	if (file)
@@ -94,7 +94,7 @@ int open_inode_get(struct weft *client, const struct node_reply *opened, struct 
 	return *result ? 0 : -ENOMEM;
 }
 
-struct open_inode *open_inode_find(struct weft *client, uint64_t number)
+struct open_inode *open_inode_find_even_lost(struct weft *client, uint64_t number)
 {
 	struct open_inode *file;
 
@@ -103,6 +103,13 @@ struct open_inode *open_inode_find(struct weft *client, uint64_t number)
 	if (file)
 		file->references++;
 	pthread_mutex_unlock(&client->inodes_mutex);
+	return file;
+}
+
+struct open_inode *open_inode_find(struct weft *client, uint64_t number)
+{
+	struct open_inode *file = open_inode_find_even_lost(client, number);
+
 	if (file && open_inode_check(file) != 0) {
 		open_inode_put(file);
 		return NULL;
@@ -149,11 +156,13 @@ void open_inode_put(struct open_inode *file)
 		open_inode_free(file);
 }
 
-static int check_session(struct open_inode *file, struct lease lease)
+int open_inode_check(struct open_inode *file)
 {
-	if (lease.terms.session == file->session && !file->lost)
+	struct lease lease = link_lease(&file->client->links[inode_home(file->number)]);
+
+	if (lease.terms.session == file->lease.session && !file->lease.lost)
 		return 0;
-	if (!atomic_exchange(&file->lost, true))
+	if (!atomic_exchange(&file->lease.lost, true))
 		client_log(file->client,
 			   "the lease at target %u was lost; inode %ju must be opened again",
 			   inode_home(file->number), (uintmax_t)file->number);
@@ -161,22 +170,10 @@ static int check_session(struct open_inode *file, struct lease lease)
 		       inode_home(file->number));
 }
 
-int open_inode_check(struct open_inode *file)
+int open_inode_call(struct open_inode *file, struct request request, union reply *reply)
 {
-	return check_session(file, link_lease(&file->client->links[inode_home(file->number)]));
-}
-
-/* A daemon takes writes for half a lease after it last heard from a client, and this is the other
- * half. So no write lands after the home has given the client's locks to someone else. */
-int open_inode_check_lease(struct open_inode *file)
-{
-	struct lease lease = link_lease(&file->client->links[inode_home(file->number)]);
-	int error = check_session(file, lease);
-
-	if (error || clock_us() - lease.renewed_us < lease.terms.lease_ms * 1000ULL / 2)
-		return error;
-	keeper_wake(file->client, 0);
-	return STATUS_LATER;
+	request.inode = file->number;
+	return call_home_under(file->client, &file->lease, request, reply);
 }
 
 struct inode open_inode_facts(struct open_inode *file)

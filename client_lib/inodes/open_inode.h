@@ -4,6 +4,7 @@
 #include "client_lib/client.h"
 
 #define HASH_NONFATAL_OOM 1
+#include "client_lib/net/fencing.h"
 #include <uthash.h>
 
 struct object_state {
@@ -28,8 +29,8 @@ struct write_behind {
 struct open_inode {
 	struct weft *client;
 	uint64_t number;
-	uint64_t session; /* at its home, under which it was opened */
-	atomic_bool lost; /* the home no longer knows this client's handles */
+	struct file_lease lease;
+	uint64_t reclaimed_run; /* the upkeep thread's: the last of the home's runs that it told */
 
 	/* Under the client's inodes_mutex */
 	unsigned references;
@@ -67,6 +68,9 @@ MUST_CHECK int open_inode_get(struct weft *client, const struct node_reply *open
 /* Takes a reference, or returns NULL if the client does not have the file open. */
 struct open_inode *open_inode_find(struct weft *client, uint64_t number);
 
+/* Likewise, but also finds a file whose lease is lost and that has not been opened since. */
+struct open_inode *open_inode_find_even_lost(struct weft *client, uint64_t number);
+
 /* Takes a reference to each, and returns an array to free() that ends with NULL, or NULL. */
 struct open_inode **open_inodes_list(struct weft *client);
 
@@ -76,8 +80,8 @@ void open_inode_put(struct open_inode *file);
 /* Returns 0, or -EIO with a failure() if the lease under which the file was opened is lost. */
 MUST_CHECK int open_inode_check(struct open_inode *file);
 
-/* Likewise, or STATUS_LATER if the lease is too old to write under until it has been renewed. */
-MUST_CHECK int open_inode_check_lease(struct open_inode *file);
+/* One call to the file's home, under its lease. The request's inode is filled in. */
+MUST_CHECK int open_inode_call(struct open_inode *file, struct request request, union reply *reply);
 
 /* The latest that is known of the inode, without what is still buffered. */
 struct inode open_inode_facts(struct open_inode *file);

@@ -39,8 +39,7 @@ int writes_prepare(struct open_inode *file, uint64_t end, struct inode *facts)
 	uint32_t bound = MIN(MAX(needed, WIDENING_FACTOR * facts->object_bound),
 			     facts->striping.object_count);
 	union reply reply;
-	int error = call_home(file->client,
-			      (struct request){OP_WIDEN, file->number, .widen = {bound}}, &reply);
+	int error = open_inode_call(file, (struct request){OP_WIDEN, .widen = {bound}}, &reply);
 
 	if (!error)
 		open_inode_merge(file, &reply.node.inode);

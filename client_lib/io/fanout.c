@@ -43,11 +43,6 @@ void fanout_fini(struct fanout *fanout)
 	*fanout = (struct fanout){0};
 }
 
-static int check_lease(void *file)
-{
-	return open_inode_check_lease(file);
-}
-
 struct branch *fanout_add(struct fanout *fanout, uint32_t object, struct request request)
 {
 	struct branch *branch = &fanout->branches[fanout->count++];
@@ -55,8 +50,7 @@ struct branch *fanout_add(struct fanout *fanout, uint32_t object, struct request
 	request.inode = fanout->file->number;
 	call_init(&branch->call, fanout->file->client, striping_target(&fanout->striping, object),
 		  request);
-	branch->call.guard = changes_object(&branch->call) ? check_lease : NULL;
-	branch->call.guard_context = fanout->file;
+	branch->call.fence.file = &fanout->file->lease;
 	if (branch > fanout->branches)
 		branch[-1].call.next = &branch->call;
 	branch->flow = (struct flow){0};
@@ -72,6 +66,7 @@ void fanout_add_transfer(struct fanout *fanout, uint32_t object, bool writing,
 	if (writing) {
 		transfer.striping = fanout->striping;
 		transfer.object = object;
+		transfer.session = fanout->file->lease.session;
 	}
 
 	struct branch *branch =

@@ -4,7 +4,6 @@
 #include "client_lib/common/clock.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/io/piece.h"
-#include "client_lib/net/keeper_wake.h"
 #include "client_lib/net/waiting.h"
 
 #include <string.h>
@@ -70,7 +69,8 @@ static int start_pieces(struct open_inode *file, bool all)
 		if (piece->started)
 			continue;
 
-		/* Also for one that stays, so that the keeper can start it without waiting. */
+		/* Also for one that stays, so that the upkeep thread can start it without waiting.
+		 */
 		int error = writes_prepare(file, end, &facts);
 		if (error == -EINTR)
 			return error;
@@ -152,7 +152,7 @@ static int piece_for(struct open_inode *file, struct span range, struct piece **
 		behind->drop_queue = drop_queue;
 		DL_APPEND(behind->queue, *result);
 		if (behind->count++ == 0)
-			keeper_tend_files(file->client);
+			client_ask_for_tending(file->client);
 	}
 	return error;
 }

@@ -17,5 +17,6 @@ void write_behind_push(struct open_inode *file);
  * itself failed. */
 MUST_CHECK int write_behind_drain(struct open_inode *file);
 
-/* For the keeper: sends what has lingered, without waiting. Returns whether nothing is left. */
+/* For the upkeep thread: sends what has lingered, without waiting. Returns whether nothing is left.
+ */
 bool write_behind_tend(struct open_inode *file);

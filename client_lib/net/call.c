@@ -50,10 +50,12 @@ void call_init(struct call *call, struct weft *client, uint32_t target, struct r
 	call->sequence = client_next_number(client);
 	codec_init_encoder(&call->body, FRAME_BODY_BYTES_MAX);
 	codec_request(&call->body, &call->request);
-	if (target >= client->credentials.target_count)
+	if (MAX(target, inode_home(request.inode)) >= client->credentials.target_count)
 		finish(call, -ESTALE);
 	else if (call->body.error)
 		finish(call, call->body.error == -EBADMSG ? -EINVAL : call->body.error);
+	else if (operation_is_fenced(request.operation))
+		call->fence.home = &client->links[inode_home(request.inode)];
 }
 
 void call_fini(struct call *call)
@@ -76,6 +78,8 @@ const char *call_trouble(const struct call *call)
 		return "it has never been started; run weft up";
 	case -ENXIO:
 		return "another daemon has its address now";
+	case LEASE_LOST:
+		return "this client's lease was lost; its files there must be opened again";
 	case -ETIMEDOUT:
 	case STATUS_LATER:
 		return "it does not answer";
@@ -139,20 +143,15 @@ static void connection_failed(struct call *call, int cause)
 		wait_to_retry(call, cause, call->target);
 }
 
-/* Whether the call may go on. If not, it is done, or waits for the lease to be renewed. */
-static bool passes_guard(struct call *call)
+static void stop_at_fence(struct call *call, int cause)
 {
-	int error = call->guard ? call->guard(call->guard_context) : 0;
-
-	if (!error)
-		return true;
-	if (call->state == CALL_EXCHANGING)
-		channel_disconnect(call->channel);
-	if (error == STATUS_LATER)
-		wait_to_retry(call, STATUS_LATER, inode_home(call->request.inode));
-	else
-		finish(call, error);
-	return false;
+	call->culprit = inode_home(call->request.inode);
+	if (cause == LEASE_LOST) {
+		give_up(call, cause);
+	} else {
+		background_wake(&call->client->lease_thread, 0);
+		wait_to_retry(call, cause, call->culprit);
+	}
 }
 
 /* Pieces, which have pages of their own, and lists move while the caller does other work. */
@@ -169,7 +168,14 @@ static void send_request(struct call *call)
 		.sequence = call->sequence,
 		.payload_bytes = call->request.operation == OP_WRITE ? call->flow->bytes : 0,
 	};
+	int error = call->fence.home ? fence_deadline(&call->fence, link_of(call), call->channel,
+						      &frame.deadline)
+				     : 0;
 
+	if (error) {
+		stop_at_fence(call, error);
+		return;
+	}
 	if (frame.payload_bytes > 0)
 		tcp_choose_queue(call->channel->fd, &call->channel->queue,
 				 is_attended(call) ? QUEUE_SHORT : QUEUE_LONG);
@@ -195,6 +201,11 @@ static int connect_channel(struct call *call)
 
 static void begin_try(struct call *call)
 {
+	if (call->fence.home && fence_is_lost(&call->fence)) {
+		stop_at_fence(call, LEASE_LOST);
+		return;
+	}
+
 	int error = call->channel
 			    ? 0
 			    : link_take_channel(link_of(call), call->patience_ms, &call->channel);
@@ -209,6 +220,9 @@ static void begin_try(struct call *call)
 	call->outages = link_outages(link_of(call));
 	call->state = CALL_EXCHANGING;
 	call->ready = true;
+	if (call->fence.home && call->channel->fd >= 0 &&
+	    !fence_knows_clock(link_of(call), call->channel))
+		channel_disconnect(call->channel);
 	if (call->channel->fd >= 0)
 		send_request(call);
 	else if ((error = connect_channel(call)))
@@ -236,6 +250,7 @@ static void take_reply(struct call *call)
 		return;
 	}
 	call->cause = 0;
+	call->answered_us = clock_us();
 	finish(call, frame->status);
 }
 
@@ -273,11 +288,9 @@ static void exchange(struct call *call)
 /* Does what can be done without waiting. */
 static void advance(struct call *call)
 {
-	if (call->state == CALL_WAITING && (!call->retry_us || clock_us() >= call->retry_us) &&
-	    passes_guard(call))
+	if (call->state == CALL_WAITING && (!call->retry_us || clock_us() >= call->retry_us))
 		begin_try(call);
-	while (call->state == CALL_EXCHANGING && call->ready &&
-	       (call->channel->phase != SENDING || passes_guard(call)))
+	while (call->state == CALL_EXCHANGING && call->ready)
 		exchange(call);
 }
 
@@ -425,9 +438,16 @@ int calls_run(struct call *calls)
 
 int call_home(struct weft *client, struct request request, union reply *reply)
 {
+	return call_home_under(client, NULL, request, reply);
+}
+
+int call_home_under(struct weft *client, const struct file_lease *lease, struct request request,
+		    union reply *reply)
+{
 	struct call call;
 
 	call_init(&call, client, inode_home(request.inode), request);
+	call.fence.file = lease;
 
 	int error = calls_run(&call);
 

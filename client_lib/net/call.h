@@ -3,15 +3,13 @@
 #pragma once
 
 #include "client_lib/client.h"
+#include "client_lib/net/fencing.h"
 
 enum call_state {
 	CALL_WAITING, /* for its next try */
 	CALL_EXCHANGING,
 	CALL_DONE,
 };
-
-/* Is asked while a request is sent. Returns 0, an error, or STATUS_LATER to wait for the home. */
-typedef int call_guard(void *context);
 
 /* Must not be moved after call_init(). One thread at a time may use it. */
 struct call {
@@ -20,10 +18,9 @@ struct call {
 	struct request request;
 
 	/* May be set after call_init() */
-	struct call *next; /* among those that run together */
-	struct flow *flow; /* the data of a read or a write */
-	call_guard *guard;
-	void *guard_context;
+	struct call *next;    /* among those that run together */
+	struct flow *flow;    /* the data of a read or a write */
+	struct fence fence;   /* its `file`, for a change through an open file */
 	uint32_t patience_ms; /* if not 0: fail quietly after this long without the daemon */
 	bool interruptible;   /* any signal ends the wait */
 
@@ -31,6 +28,7 @@ struct call {
 	int result;
 	union reply reply; /* its blobs last until call_fini() */
 	uint64_t sent_us;  /* when the last try began */
+	uint64_t answered_us;
 
 	struct channel *channel;
 	struct codec body;
@@ -68,6 +66,10 @@ int calls_run(struct call *calls);
 
 /* One call to an inode's home, whose reply holds no blob. */
 MUST_CHECK int call_home(struct weft *client, struct request request, union reply *reply);
+
+/* Likewise through an open file, under its lease. */
+MUST_CHECK int call_home_under(struct weft *client, const struct file_lease *lease,
+			       struct request request, union reply *reply);
 
 /* Why a call failed, in words. */
 const char *call_trouble(const struct call *call);

@@ -20,6 +20,7 @@ struct channel {
 	int fd; /* -1 if not connected */
 	uint32_t slot;
 	enum channel_stage stage;
+	uint64_t run; /* of the daemon, once it is ready */
 	enum send_queue queue;
 	struct codec greeting; /* the body of the HELLO or PROVE under way */
 	uint64_t abandoned_us; /* when an exchange on it was last given up, or 0 */

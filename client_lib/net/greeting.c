@@ -2,8 +2,8 @@
 #include "client_lib/net/greeting.h"
 
 #include "client_lib/net/call.h"
-#include "client_lib/net/keeper_wake.h"
 
+#include "client_lib/common/clock.h"
 #include <sodium.h>
 #include <string.h>
 
@@ -102,7 +102,8 @@ int greeting_continue(struct weft *client, uint32_t target, struct channel *chan
 	if (channel->stage == STAGE_HELLO)
 		return answer_challenge(client, channel, &reply.challenge);
 	channel->stage = STAGE_READY;
-	if (link_note_lease(&client->links[target], reply.lease, began_us))
-		keeper_wake(client, 0);
+	channel->run = reply.lease.run;
+	if (link_note_lease(&client->links[target], reply.lease, began_us, clock_us()))
+		background_wake(&client->lease_thread, 0);
 	return 0;
 }

@@ -100,7 +100,8 @@ struct lease link_lease(struct link *link)
 	return lease;
 }
 
-bool link_note_lease(struct link *link, struct lease_reply terms, uint64_t sent_us)
+bool link_note_lease(struct link *link, struct lease_reply terms, uint64_t sent_us,
+		     uint64_t received_us)
 {
 	struct lease *lease = &link->lease;
 	bool news = false;
@@ -117,6 +118,7 @@ bool link_note_lease(struct link *link, struct lease_reply terms, uint64_t sent_
 			lease->reclaimed_run = terms.run;
 		lease->terms = terms;
 		lease->renewed_us = sent_us;
+		lease->received_us = received_us;
 	}
 	pthread_mutex_unlock(&link->mutex);
 	return news;

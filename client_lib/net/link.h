@@ -9,6 +9,7 @@
 struct lease {
 	struct lease_reply terms; /* all 0 until the target has been reached */
 	uint64_t renewed_us;      /* when the last renewal that got through was sent */
+	uint64_t received_us;     /* when its answer was */
 	uint64_t reclaimed_run;   /* the daemon's run that knows what this client holds */
 	uint64_t run_first_seen_us;
 	uint64_t earlier_run_seen_us; /* the last renewal before that */
@@ -25,6 +26,10 @@ struct link {
 
 	uint64_t *closed_handles; /* that the daemon has not been told of */
 	size_t closed_count, closed_capacity;
+
+	/* The lease thread's own */
+	uint64_t confirmed_run; /* the last that has been told that all is reclaimed */
+	uint64_t tried_us;
 };
 
 void link_init(struct link *link);
@@ -41,7 +46,8 @@ void link_give_channel(struct link *link, struct channel *channel);
 struct lease link_lease(struct link *link);
 
 /* Returns whether the daemon is another than before. */
-bool link_note_lease(struct link *link, struct lease_reply terms, uint64_t sent_us);
+bool link_note_lease(struct link *link, struct lease_reply terms, uint64_t sent_us,
+		     uint64_t received_us);
 void link_note_reclaimed(struct link *link, uint64_t run);
 
 uint64_t link_outages(struct link *link);

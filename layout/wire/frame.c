@@ -42,7 +42,8 @@ int frame_decode(const uint8_t header[FRAME_HEADER_BYTES], struct frame *frame)
 	frame->payload_bytes = get(&header, 8);
 
 	bool valid = frame->status <= 0 && frame->status >= -ERRNO_MAX &&
-		     frame->body_bytes <= FRAME_BODY_BYTES_MAX && frame->culprit < TARGETS_MAX &&
+		     frame->body_bytes <= FRAME_BODY_BYTES_MAX &&
+		     (frame->status == 0 || frame->culprit < TARGETS_MAX) &&
 		     frame->payload_bytes <= FILE_BYTES_MAX;
 	return valid ? 0 : -EBADMSG;
 }

@@ -6,6 +6,7 @@
 
 #define FRAME_HEADER_BYTES 32
 #define FRAME_BODY_BYTES_MAX (2 * MIB)
+#define DEADLINE_UNIT_MS 100
 
 enum frame_flag {
 	FRAME_RETRY = 1, /* this request may have run before */
@@ -21,7 +22,11 @@ struct frame {
 	uint16_t flags;
 	int32_t status; /* of a reply: 0, or a negative errno as Linux numbers it on x86 and Arm */
 	uint32_t body_bytes;
-	uint32_t culprit;
+	union {
+		uint32_t culprit; /* of a reply */
+		uint32_t
+			deadline; /* of a fenced request, on the daemon's clock; 0 if it has none */
+	};
 	uint64_t sequence; /* a reply repeats its request's */
 	uint64_t payload_bytes;
 };

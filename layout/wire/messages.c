@@ -218,6 +218,7 @@ static void request_transfer(struct codec *codec, struct transfer_request *trans
 		codec_u32(codec, &transfer->object);
 		codec_require(codec, transfer->object < transfer->striping.object_count);
 	}
+	codec_tail_u64(codec, &transfer->session);
 }
 
 static void request_allocate(struct codec *codec, struct allocate_request *allocate)
@@ -225,6 +226,8 @@ static void request_allocate(struct codec *codec, struct allocate_request *alloc
 	codec_u64(codec, &allocate->epoch);
 	codec_extent(codec, &allocate->extent);
 	codec_bool(codec, &allocate->punch);
+	codec_tail_u64(codec, &allocate->length);
+	codec_require(codec, allocate->length <= FILE_BYTES_MAX);
 }
 
 static void request_seek(struct codec *codec, struct seek_request *seek)
@@ -238,6 +241,12 @@ static void request_change(struct codec *codec, struct change_request **change)
 {
 	codec_plan(codec, &(*change)->plan);
 	codec_bool(codec, &(*change)->durable);
+}
+
+static void request_check_lease(struct codec *codec, struct check_lease_request *check)
+{
+	codec_u64(codec, &check->client);
+	codec_u64(codec, &check->session);
 }
 
 static void request_inspect(struct codec *codec, struct inspect_request *inspect)
@@ -267,11 +276,17 @@ static void reply_challenge(struct codec *codec, struct challenge_reply *challen
 	codec_fixed(codec, challenge->proof, sizeof(challenge->proof));
 }
 
-static void reply_lease(struct codec *codec, struct lease_reply *lease)
+static void codec_lease(struct codec *codec, struct lease_reply *lease)
 {
 	codec_u64(codec, &lease->session);
 	codec_u64(codec, &lease->run);
 	codec_u32(codec, &lease->lease_ms);
+}
+
+static void reply_lease(struct codec *codec, struct lease_reply *lease)
+{
+	codec_lease(codec, lease);
+	codec_tail_u64(codec, &lease->clock_ms);
 }
 
 /* They come last in their reply, so that more can follow. */
@@ -290,8 +305,7 @@ static void codec_counters(struct codec *codec, struct counters *counters)
 	codec_u64(codec, &counters->checksum_errors);
 	for (size_t i = 0; i < LATENCY_BUCKETS; i++)
 		codec_u64(codec, &counters->latency[i]);
-	if (codec_has_tail(codec, counters->shared_windows > 0))
-		codec_u64(codec, &counters->shared_windows);
+	codec_tail_u64(codec, &counters->shared_windows);
 }
 
 static void reply_status(struct codec *codec, struct target_status **place)
@@ -318,7 +332,7 @@ static void reply_node(struct codec *codec, struct node_reply *node)
 	codec_referent(codec, &node->referent);
 	codec_optional_inode(codec, &node->has_inode, &node->inode);
 	codec_optional_inode(codec, &node->has_directory, &node->directory);
-	reply_lease(codec, &node->lease);
+	codec_lease(codec, &node->lease);
 	if (!codec_has_tail(codec, node->claim.promised_us > 0))
 		return;
 	codec_u32(codec, &node->claim.promised_us);
@@ -375,6 +389,27 @@ const char *operation_name(uint32_t operation)
 #undef X
 	default:
 		return NULL;
+	}
+}
+
+bool operation_is_fenced(uint32_t operation)
+{
+	switch (operation) {
+	case OP_MAKE:
+	case OP_LINK:
+	case OP_REMOVE:
+	case OP_RENAME:
+	case OP_SET_INODE:
+	case OP_SET_XATTR:
+	case OP_REPORT:
+	case OP_WIDEN:
+	case OP_LOCK:
+	case OP_COUNT:
+	case OP_WRITE:
+	case OP_ALLOCATE:
+		return true;
+	default:
+		return false;
 	}
 }
 

@@ -64,6 +64,7 @@
 	X(ABORT, 55, change_id, nothing)           \
 	X(INQUIRE, 56, change_id, nothing)         \
 	X(CHECK_TICKET, 57, check_ticket, nothing) \
+	X(CHECK_LEASE, 58, check_lease, number)    \
 	/* Checking and repair */                  \
 	X(INSPECT, 60, inspect, inspection)        \
 	X(SCAN, 61, scan, page)                    \
@@ -119,7 +120,19 @@ struct lease_reply {
 	uint64_t session; /* changes when the lease was lost */
 	uint64_t run;     /* changes when the daemon was restarted */
 	uint32_t lease_ms;
+	uint64_t clock_ms; /* that deadlines are given on; only from PROVE and RENEW, and never 0 */
 };
+
+struct check_lease_request {
+	uint64_t client;
+	uint64_t session; /* 0 for whichever the client has */
+};
+
+/* What others count on of the time that a lease has left, in case their clocks run more slowly. */
+static inline uint64_t lease_trusted_ms(uint64_t left_ms)
+{
+	return left_ms - left_ms / 8;
+}
 
 struct locate_request {
 	uint32_t target;
@@ -309,6 +322,7 @@ struct transfer_request {
 	struct blob description;  /* a list's regions, or a datatype's pattern */
 	struct striping striping; /* with `object`: for a datatype, and for a write to remember */
 	uint32_t object;
+	uint64_t session; /* of a write: at the file's home, under which the file is open */
 };
 
 /* A region of a list request. */
@@ -321,6 +335,7 @@ struct allocate_request {
 	uint64_t epoch;
 	struct extent extent;
 	bool punch;
+	uint64_t length; /* that the object may be given without making the file longer */
 };
 
 struct seek_request {
@@ -386,6 +401,7 @@ struct request {
 		struct change_request *change; /* large, so it lives apart */
 		uint64_t change_id;
 		struct grant check_ticket;
+		struct check_lease_request check_lease;
 		struct inspect_request inspect;
 		struct scan_request scan;
 		struct blob repairs;
@@ -412,6 +428,10 @@ union reply {
 
 /* The operation's name, or NULL if there is no such operation. */
 const char *operation_name(uint32_t operation);
+
+/* Whether it changes what is stored or locked, and so takes effect only under the client's lease.
+ */
+bool operation_is_fenced(uint32_t operation);
 
 /* Whether a decoded reply points into its body. */
 bool operation_returns_blob(uint32_t operation);

@@ -16,6 +16,7 @@
 
 #include "client_lib/common/clock.h"
 #include "server/changes/steps.h"
+#include "server/clients/fencing.h"
 #include "server/clients/results.h"
 #include "server/clients/sessions.h"
 #include "server/metadata/holds.h"
@@ -145,6 +146,7 @@ static void change_finish(void *argument)
 
 	db_sync();
 	crash_point("change-decision-synced");
+	pause_point("change-decided");
 	commit_everywhere(change);
 	crash_point("change-committed");
 	change->finished = true;
@@ -230,9 +232,13 @@ static int prepare(struct call *call, struct change *change, handler *vet)
 	int error =
 		any_votes ? peers_for_each(change->participant_count, ask_to_prepare, change) : 0;
 
+	if (any_votes)
+		pause_point("change-voted");
 	call->culprit = change->hold.waits_for;
 	if (!error && vet)
 		error = vet(call);
+	if (!error)
+		error = fencing_check(call);
 	if (error)
 		peers_for_each(change->participant_count, ask_to_abort, change);
 	else
@@ -242,8 +248,10 @@ static int prepare(struct call *call, struct change *change, handler *vet)
 
 int change_run(struct call *call, const struct plan *plan, handler *vet)
 {
-	int error = steps_check(call, plan);
+	int error = fencing_check(call); /* planning may have waited */
 
+	if (!error)
+		error = steps_check(call, plan);
 	if (error)
 		return error;
 	if (plan_is_local(plan) && !vet) {

@@ -14,6 +14,7 @@ struct condition grace_ended;
 static struct session_hooks hooks;
 static struct session *sessions;
 static unsigned awaited_count;
+static bool ending;
 
 uint32_t sessions_lease_ms(void)
 {
@@ -99,7 +100,6 @@ void sessions_expire(void)
 {
 	uint64_t now_ms = lease_clock_ms();
 	struct session *session, *next;
-	bool any_recorded = false;
 
 	HASH_ITER(hh, sessions, session, next) {
 		if (now_ms - session->renewed_ms <= sessions_lease_ms())
@@ -107,12 +107,18 @@ void sessions_expire(void)
 		if (session->handles)
 			log_line("the lease of client %016" PRIx64 " ran out; closing its files",
 				 session->client);
-		any_recorded |= session->recorded;
+		ending |= session->recorded;
 		hooks.cut_connections(session);
 		session_end(session);
 	}
-	if (any_recorded)
+	if (ending)
 		db_sync();
+	ending = false;
+}
+
+bool sessions_are_ending(void)
+{
+	return ending;
 }
 
 bool sessions_in_grace(void)
@@ -175,7 +181,7 @@ void session_leave(struct session *session)
 
 struct lease_reply session_lease(const struct session *session)
 {
-	return (struct lease_reply){session->token, self.run, sessions_lease_ms()};
+	return (struct lease_reply){session->token, self.run, sessions_lease_ms(), uptime_ms()};
 }
 
 void session_record(struct session *session)
@@ -185,9 +191,10 @@ void session_record(struct session *session)
 	session->recorded = true;
 }
 
-bool session_may_write(const struct session *session)
+uint64_t session_left_ms(const struct session *session)
 {
-	return !session->ended && lease_clock_ms() - session->renewed_ms < sessions_lease_ms() / 2;
+	return sessions_lease_ms() -
+	       MIN(lease_clock_ms() - session->renewed_ms, sessions_lease_ms());
 }
 
 int handle_renew(struct call *call)

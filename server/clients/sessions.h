@@ -42,6 +42,9 @@ void sessions_expire(void);
 bool sessions_in_grace(void);
 extern struct condition grace_ended;
 
+/* Whether a power cut could still bring back a session whose lease has run out, and its locks. */
+bool sessions_are_ending(void);
+
 uint32_t sessions_count(void);
 uint32_t sessions_connected(void);
 
@@ -58,7 +61,7 @@ struct lease_reply session_lease(const struct session *session);
 /* Adds to the batch that the session holds something. */
 void session_record(struct session *session);
 
-/* Whether the lease is so fresh that the client cannot have lost a lock on any other target. */
-bool session_may_write(const struct session *session);
+/* For how long the lease lasts at the least, even if it is not renewed. */
+uint64_t session_left_ms(const struct session *session);
 
 handler handle_renew;

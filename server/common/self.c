@@ -3,6 +3,7 @@
 
 #include "client_lib/common/buffer.h"
 
+#include "client_lib/common/clock.h"
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,6 +11,11 @@
 #include <unistd.h>
 
 struct self self;
+
+uint64_t uptime_ms(void)
+{
+	return clock_ms() - self.started_ms + 1;
+}
 
 void die(const char *format, ...)
 {
@@ -53,5 +59,18 @@ void crash_point(const char *name)
 	}
 #else
 	(void)name;
+#endif
+}
+
+bool pause_is_wanted(const char *name)
+{
+#ifdef WEFT_CRASH_POINTS
+	char trigger[2 * PATH_MAX];
+
+	snprintf(trigger, sizeof(trigger), "%s/pause/%s", self.store->path, name);
+	return truncate(trigger, 0) == 0; /* which tells the test that it was reached */
+#else
+	(void)name;
+	return false;
 #endif
 }

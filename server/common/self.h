@@ -18,6 +18,9 @@ struct self {
 
 extern struct self self;
 
+/* Goes on while the daemon is stopped. Never 0. */
+uint64_t uptime_ms(void);
+
 /* Logs and exits. Everything acknowledged is stored, and the rank starts a successor. */
 PRINTF_LIKE(1) _Noreturn void die(const char *format, ...);
 
@@ -30,6 +33,9 @@ void *allocate_buffer(size_t bytes);
 
 /* Marks a place where a test may kill the daemon. Does nothing in a release build. */
 void crash_point(const char *name);
+
+/* Whether a test wants fibers held up at this place. Never, in a release build. */
+bool pause_is_wanted(const char *name);
 
 #define uthash_fatal(message) die("%s", message)
 #include <uthash.h>

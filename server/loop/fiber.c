@@ -11,6 +11,7 @@
 #define GUARD_BYTES (64 * KIB)
 #define SPARE_FIBERS_MAX 64
 #define TURN_US 300
+#define PAUSE_MS 10
 
 struct fiber {
 	ucontext_t context;
@@ -136,6 +137,12 @@ void fiber_sleep_ms(uint64_t duration_ms)
 	static struct condition never;
 
 	condition_wait(&never, duration_ms * 1000);
+}
+
+void pause_point(const char *name)
+{
+	while (pause_is_wanted(name))
+		fiber_sleep_ms(PAUSE_MS);
 }
 
 void fiber_give_way(void)

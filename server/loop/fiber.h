@@ -22,6 +22,9 @@ void fiber_wake(struct fiber *fiber);
 /* Waits. */
 void fiber_sleep_ms(uint64_t duration_ms);
 
+/* Marks a wait that a test may draw out. */
+void pause_point(const char *name);
+
 /* For long jobs: waits until the short ones have had their turn. */
 void fiber_give_way(void);
 

@@ -2,6 +2,7 @@
 #include "server/metadata/locks.h"
 
 #include "client_lib/common/clock.h"
+#include "server/metadata/holds.h"
 #include "server/metadata/opens.h"
 #include "server/store/db.h"
 
@@ -48,6 +49,10 @@ int handle_lock(struct call *call)
 		return -EBUSY;
 	if (!file || !open_file_has_client(file, call->session))
 		return -ESTALE;
+	/* What an earlier holder began, such as a truncation, must be over. */
+	if (!request->reclaim &&
+	    (hold_check_inode(file->inode, &call->culprit) != 0 || sessions_are_ending()))
+		return STATUS_LATER;
 	/* After a power cut too, the next daemon must grant no lock before this client is back. */
 	if (!call->session->record_synced) {
 		db_sync();

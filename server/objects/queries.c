@@ -6,6 +6,7 @@
 #include "server/objects/seal.h"
 #include "server/store/state.h"
 
+#include "server/clients/fencing.h"
 #include <unistd.h>
 
 int object_serve(struct call *call, int (*serve)(struct call *call, struct object *object))
@@ -24,11 +25,11 @@ int object_serve(struct call *call, int (*serve)(struct call *call, struct objec
 
 int object_check_writer(struct call *call, const struct object *object, uint64_t epoch)
 {
-	if (!stream_is_open(call->stream) || !session_may_write(call->session)) {
+	if (!stream_is_open(call->stream)) {
 		stream_cut(call->stream);
 		return -ECONNRESET;
 	}
-	return epoch < object->record.epoch ? STATUS_OLD_EPOCH : 0;
+	return epoch < object->record.epoch ? STATUS_OLD_EPOCH : fencing_check(call);
 }
 
 void object_describe(const struct object *object, struct object_reply *reply)

@@ -7,9 +7,8 @@
 /* Runs serve with the call's object locked and opened. May wait. */
 int object_serve(struct call *call, int (*serve)(struct call *call, struct object *object));
 
-/* Returns 0 if a caller may change a locked object, or STATUS_OLD_EPOCH. One that has hung up is
- * refused, as its request could overtake later ones. One whose lease is stale is cut off: it has to
- * look at its leases again before it comes back. */
+/* Returns 0 if a caller may change a locked object, STATUS_OLD_EPOCH, or what fencing_check() does.
+ * One that has hung up is refused, as its request could overtake later ones. */
 MUST_CHECK int object_check_writer(struct call *call, const struct object *object, uint64_t epoch);
 
 void object_describe(const struct object *object, struct object_reply *reply);

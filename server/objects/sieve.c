@@ -1,6 +1,7 @@
 /* Cuts runs into windows, and gives each its part of the payload. */
 #include "server/objects/sieve.h"
 
+#include "server/clients/fencing.h"
 #include "server/objects/convoy.h"
 
 #define LONG_WINDOW_BYTES (64 * KIB)
@@ -47,6 +48,8 @@ int sieve_flush(struct sieve *sieve)
 			    ? payload_take(payload, window->packed_bytes, &window->packed)
 			    : payload_reserve(payload, window->packed_bytes, &window->packed);
 	if (!error)
+		error = move(window);
+	while (error == STATUS_LATER && fencing_extend(window->call) == 0)
 		error = move(window);
 	if (!error)
 		*(window->writing ? &self.counters.bytes_written : &self.counters.bytes_read) +=

@@ -29,7 +29,8 @@ static inline bool window_has_gaps(const struct window *window)
 }
 
 /* Moves the runs between the locked object and the packed bytes. Only a bad block that a run
- * touches fails it. Waits, and returns 0, a negative errno or STATUS_OLD_EPOCH. */
+ * touches fails it. Waits, and returns 0, a negative errno, STATUS_OLD_EPOCH, or
+ * STATUS_LATER for a write that is past its deadline. */
 MUST_CHECK int window_move(struct window *window);
 
 /* Likewise for a list of windows that go the same way and lie within SCRATCH_BYTES, in one pass

@@ -1,14 +1,21 @@
 """Just enough of docs/protocol.md to talk to a test's daemon as libweft never would."""
+import errno
 import hashlib
 import os
 import re
 import socket
 import struct
 
+from harness.tree import SOURCE
+
 HEADER = struct.Struct("<HHiIIQQ")
+OPERATIONS = {name: int(number) for name, number in re.findall(
+    r"^\tX\((\w+), (\d+),", (SOURCE / "layout/wire/messages.h").read_text(), re.M)}
 HELLO, PROVE, RENEW, STOP, LOOKUP, GET_INODE, SET_INODE, READ, WRITE, MEASURE = (
     1, 2, 3, 6, 10, 20, 21, 40, 41, 50)
 MORE = 2
+LATER = -errno.EINPROGRESS
+NO_DEADLINE, LONG_PAST, FAR_OFF = 0, 1, 0xffffffff
 NO_GRANT = (0, 0, 0, 0)
 TICKET_MAGIC = b"weft ticket 1\0"
 
@@ -27,8 +34,8 @@ def blob(data):
     return integers(len(data)) + data
 
 
-def header(operation, body_bytes, payload_bytes=0):
-    return HEADER.pack(operation, 0, 0, body_bytes, 0, 1, payload_bytes)
+def header(operation, body_bytes, payload_bytes=0, deadline=NO_DEADLINE):
+    return HEADER.pack(operation, 0, 0, body_bytes, deadline, 1, payload_bytes)
 
 
 def contiguous(inode, offset, count):
@@ -75,8 +82,8 @@ class Connection:
             data += part
         return bytes(data)
 
-    def send(self, operation, body, payload=b""):
-        self.socket.sendall(header(operation, len(body), len(payload)) + body + payload)
+    def send(self, operation, body, payload=b"", deadline=FAR_OFF):
+        self.socket.sendall(header(operation, len(body), len(payload), deadline) + body + payload)
 
     def reply(self):
         """Returns the status, the body and the payload."""
@@ -87,14 +94,14 @@ class Connection:
             payload += self._receive(count)
         return status, body, payload
 
-    def call(self, operation, body, payload=b""):
-        self.send(operation, body, payload)
+    def call(self, operation, body, payload=b"", deadline=FAR_OFF):
+        self.send(operation, body, payload, deadline)
         return self.reply()
 
-    def new_hello(self, grant=NO_GRANT, version=1, client=None):
+    def new_hello(self, grant=NO_GRANT, version=1, client=None, slot=0):
         client = int.from_bytes(os.urandom(8), "little") if client is None else client
         return (integers(0, version, 0) + self.daemon.store_id
-                + integers(self.daemon.target, client, 0, *grant) + os.urandom(16))
+                + integers(self.daemon.target, client, slot, *grant) + os.urandom(16))
 
     def greet(self, secret=None, grant=NO_GRANT, **fields):
         """The whole handshake, whatever the daemon's own proof is worth. Returns the status."""

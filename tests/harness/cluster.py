@@ -218,6 +218,21 @@ class Cluster(Sandbox):
             trigger.unlink(missing_ok=True)
         self.wait_until_up()
 
+    @contextlib.contextmanager
+    def pausing_at(self, point):
+        """Holds up the requests that reach a pause point within the block.
+
+        Yields a function that waits until one has.
+        """
+        trigger = self.store / "pause" / point
+        trigger.parent.mkdir(exist_ok=True)
+        trigger.with_suffix(".new").write_text("not reached")
+        trigger.with_suffix(".new").rename(trigger)
+        try:
+            yield lambda: wait_until(lambda: not trigger.read_text(), f"a request to reach {point}")
+        finally:
+            trigger.unlink()
+
     # MPI
 
     def mpirun(self, ranks, *command, driver=True, **options):

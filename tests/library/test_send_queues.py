@@ -49,7 +49,7 @@ def test_a_writers_queue_is_short_for_a_plain_call_and_long_again_for_a_list(lon
                             array(Region, [(0, 10), (100, 10)]), 2)
             return not has_short_queue(psutil.Process(), port)
 
-    # The client's keeper may be using the first connection when the list is sent.
+    # The client's lease thread may be using the first connection when the list is sent.
     wait_until(is_long_again, "a list to make the queue long", 5)
 
 

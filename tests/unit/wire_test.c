@@ -96,7 +96,7 @@ static void a_frame_header_has_the_bytes_of_version_1(void **state)
 		41, 0, 1, 0, 0xfb, 0xff, 0xff, 0xff, 2, 1, 0, 0, 3, 0, 0, 0,
 		4,  0, 0, 0, 0,    0,    0,    1,    5, 0, 0, 0, 1, 0, 0, 0,
 	};
-	struct frame sent = {OP_WRITE, FRAME_RETRY, -EIO, 258, 3, (1ULL << 56) + 4, 4 * GIB + 5};
+	struct frame sent = {OP_WRITE, FRAME_RETRY, -EIO, 258, {3}, (1ULL << 56) + 4, 4 * GIB + 5};
 	struct frame arrived;
 	uint8_t header[FRAME_HEADER_BYTES];
 
@@ -113,7 +113,7 @@ static void frames_with_a_field_out_of_range_are_refused(void **state)
 		{.status = 1},
 		{.status = -4096},
 		{.body_bytes = FRAME_BODY_BYTES_MAX + 1},
-		{.culprit = TARGETS_MAX},
+		{.status = STATUS_LATER, .culprit = TARGETS_MAX},
 		{.payload_bytes = FILE_BYTES_MAX + 1},
 	};
 

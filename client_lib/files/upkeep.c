@@ -1,0 +1,101 @@
+/* The upkeep thread's rounds. It never waits long for one daemon. */
+#include "client_lib/files/upkeep.h"
+
+#include "client_lib/common/clock.h"
+#include "client_lib/files/reclaim.h"
+#include "client_lib/io/write_behind.h"
+#include "client_lib/net/call.h"
+#include "client_lib/net/leases.h"
+
+#include <stdlib.h>
+
+#define CLOSE_DELAY_US 10000
+#define CLOSES_PER_REQUEST 512
+
+void upkeep_close_later(struct weft *client, uint32_t target, uint64_t handle)
+{
+	if (target >= client->credentials.target_count)
+		return;
+	link_queue_close(&client->links[target], handle);
+	background_wake(&client->upkeep_thread, CLOSE_DELAY_US);
+}
+
+void upkeep_close_now(struct weft *client, uint32_t target)
+{
+	struct link *link = &client->links[target];
+	uint64_t handles[CLOSES_PER_REQUEST];
+	size_t count;
+	int error = 0;
+
+	while (!error && (count = link_take_closes(link, handles, ARRAY_LENGTH(handles))) > 0) {
+		struct codec numbers;
+		struct call call;
+
+		codec_init_encoder(&numbers, FRAME_BODY_BYTES_MAX);
+		for (size_t i = 0; i < count; i++)
+			codec_u64(&numbers, &handles[i]);
+		call_init(&call, client, target,
+			  (struct request){OP_CLOSE, .batch = {codec_output(&numbers)}});
+		call.patience_ms = lease_patience_ms(link_lease(link));
+		error = numbers.error ? numbers.error : calls_run(&call);
+		call_fini(&call);
+		codec_fini(&numbers);
+		for (size_t i = 0; i < count && error; i++)
+			link_queue_close(link, handles[i]);
+	}
+	if (error)
+		background_wake(&client->upkeep_thread, BACKGROUND_RETRY_US);
+}
+
+void upkeep_close_all(struct weft *client)
+{
+	for (uint32_t i = 0; i < client->credentials.target_count; i++)
+		if (lease_is_answered(link_lease(&client->links[i])))
+			upkeep_close_now(client, i);
+}
+
+static void reclaim_if_restarted(struct weft *client, uint32_t target)
+{
+	struct lease lease = link_lease(&client->links[target]);
+
+	if (lease.reclaimed_run == lease.terms.run || !lease_is_answered(lease))
+		return;
+	if (reclaim_files(client, target, lease_patience_ms(lease)) != 0) {
+		background_wake(&client->upkeep_thread, BACKGROUND_RETRY_US);
+		return;
+	}
+	link_note_reclaimed(&client->links[target], lease.terms.run);
+	background_wake(&client->lease_thread, 0);
+}
+
+static void tend_files(struct weft *client)
+{
+	struct open_inode **files = open_inodes_list(client);
+	bool done = files != NULL;
+
+	for (struct open_inode **file = files; files && *file; file++) {
+		struct lease lease = link_lease(&client->links[inode_home((*file)->number)]);
+
+		done &= write_behind_tend(*file);
+		done &= reclaim_drop_unwanted(
+			*file, lease_is_answered(lease) ? lease_patience_ms(lease) : 0);
+		open_inode_put(*file);
+	}
+	free(files);
+	if (!done)
+		client_ask_for_tending(client);
+}
+
+void upkeep_round(struct weft *client)
+{
+	upkeep_close_all(client);
+	for (uint32_t i = 0; i < client->credentials.target_count; i++)
+		reclaim_if_restarted(client, i);
+	/* However often it is woken, it goes through the files only every so often. */
+	if (client->files_need_tending && clock_us() - client->tended_us < TEND_DELAY_US) {
+		background_wake(&client->upkeep_thread, TEND_DELAY_US);
+	} else if (atomic_exchange(&client->files_need_tending, false)) {
+		client->tended_us = clock_us();
+		tend_files(client);
+	}
+}

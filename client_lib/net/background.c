@@ -1,0 +1,82 @@
+/* Sleeping until the earliest time that anyone has asked for. */
+#include "client_lib/net/background.h"
+
+#include "client_lib/client.h"
+#include "client_lib/common/clock.h"
+
+#define NEVER UINT64_MAX
+#define SLEEP_US_MAX (3600 * 1000000ULL)
+
+void background_init(struct background *background, struct weft *client,
+		     void (*round)(struct weft *client))
+{
+	*background = (struct background){.due_us = NEVER, .client = client, .round = round};
+	pthread_mutex_init(&background->mutex, NULL);
+	pthread_cond_init(&background->woken, NULL);
+}
+
+void background_fini(struct background *background)
+{
+	pthread_cond_destroy(&background->woken);
+	pthread_mutex_destroy(&background->mutex);
+}
+
+/* Returns false when it is time to stop. */
+static bool sleep_until_due(struct background *background)
+{
+	uint64_t now_us;
+
+	pthread_mutex_lock(&background->mutex);
+	while (!background->stopping && (now_us = clock_us()) < background->due_us) {
+		struct timespec deadline = clock_deadline(
+			CLOCK_MONOTONIC, MIN(background->due_us - now_us, SLEEP_US_MAX));
+
+		pthread_cond_clockwait(&background->woken, &background->mutex, CLOCK_MONOTONIC,
+				       &deadline);
+	}
+	background->due_us = NEVER;
+
+	bool go_on = !background->stopping;
+
+	pthread_mutex_unlock(&background->mutex);
+	return go_on;
+}
+
+static void *work(void *argument)
+{
+	struct background *background = argument;
+
+	while (sleep_until_due(background))
+		background->round(background->client);
+	return NULL;
+}
+
+int background_start(struct background *background)
+{
+	int error = thread_start(&background->thread, work, background);
+
+	background->started = !error;
+	return error;
+}
+
+void background_stop(struct background *background)
+{
+	pthread_mutex_lock(&background->mutex);
+	background->stopping = true;
+	pthread_cond_signal(&background->woken);
+	pthread_mutex_unlock(&background->mutex);
+	if (background->started)
+		pthread_join(background->thread, NULL);
+}
+
+void background_wake(struct background *background, uint64_t delay_us)
+{
+	uint64_t due_us = clock_us() + delay_us;
+
+	pthread_mutex_lock(&background->mutex);
+	if (due_us < background->due_us) {
+		background->due_us = due_us;
+		pthread_cond_signal(&background->woken);
+	}
+	pthread_mutex_unlock(&background->mutex);
+}
