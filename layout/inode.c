@@ -79,11 +79,8 @@ void codec_policy(struct codec *codec, struct layout_policy *policy)
 	codec_require(codec, policy->strip_bytes == 0 || strip_bytes_valid(policy->strip_bytes));
 }
 
-void codec_inode(struct codec *codec, struct inode *inode)
+void codec_inode_fields(struct codec *codec, struct inode *inode)
 {
-	/* Room for what later versions add: an inode is not always the last thing in a message. */
-	struct blob extension = {0};
-
 	if (codec->decoding)
 		*inode = (struct inode){0};
 	codec_u64(codec, &inode->number);
@@ -112,5 +109,11 @@ void codec_inode(struct codec *codec, struct inode *inode)
 	} else {
 		codec_u64(codec, &inode->device);
 	}
-	codec_blob(codec, &extension);
+}
+
+void codec_inode(struct codec *codec, struct inode *inode)
+{
+	codec_inode_fields(codec, inode);
+	/* Room for what later versions add: an inode is not always the last thing in a message. */
+	codec_blob(codec, &(struct blob){0});
 }

@@ -47,6 +47,7 @@ struct inode {
 	uint32_t gid;
 	uint32_t flags;
 	uint32_t xattr_count;
+	bool has_later_fields; /* at its home: the record holds more than this version knows */
 	uint64_t size;
 	struct moment accessed;
 	struct moment modified;
@@ -86,6 +87,9 @@ void codec_moment(struct codec *codec, struct moment *moment);
 void codec_striping(struct codec *codec, struct striping *striping);
 void codec_policy(struct codec *codec, struct layout_policy *policy);
 void codec_inode(struct codec *codec, struct inode *inode);
+
+/* Only the fields that this version knows. */
+void codec_inode_fields(struct codec *codec, struct inode *inode);
 
 /* A layout of kind 0 stands for none. */
 void codec_optional_striping(struct codec *codec, struct striping *striping);

@@ -53,22 +53,35 @@ static bool splits_a_lock(const struct lock_set *set, const struct lock *change)
 	return false;
 }
 
-int lock_set_reserve(struct lock_set *set, const struct lock *change)
+size_t lock_set_growth(const struct lock_set *set, const struct lock *change)
 {
-	size_t needed = set->count + (change->mode != LOCK_MODE_NONE) + splits_a_lock(set, change);
+	return (size_t)(change->mode != LOCK_MODE_NONE) + splits_a_lock(set, change);
+}
 
-	if (needed <= set->capacity)
-		return 0;
-	if (needed > LOCKS_MAX)
-		return -ENOLCK;
-
-	size_t capacity = MIN(2 * needed, LOCKS_MAX);
+static int resize(struct lock_set *set, size_t capacity)
+{
 	struct lock *locks = realloc(set->locks, capacity * sizeof(*locks));
+
 	if (!locks)
 		return -ENOLCK;
 	set->locks = locks;
 	set->capacity = capacity;
 	return 0;
+}
+
+int lock_set_reserve(struct lock_set *set, const struct lock *change)
+{
+	size_t needed = set->count + lock_set_growth(set, change);
+
+	if (needed <= set->capacity)
+		return 0;
+	return needed > LOCKS_MAX ? -ENOLCK : resize(set, MIN(2 * needed, LOCKS_MAX));
+}
+
+void lock_set_trim(struct lock_set *set)
+{
+	if (set->capacity > 3 * (set->count + 1))
+		resize(set, 2 * (set->count + 1));
 }
 
 static void lock_set_add(struct lock_set *set, struct lock lock)

@@ -46,6 +46,12 @@ const struct lock *lock_set_conflict(const struct lock_set *set, const struct lo
 /* The strongest mode in which the owner holds any part of the range; 0 if in none. */
 enum lock_mode lock_set_holds(const struct lock_set *set, const struct lock *range);
 
+/* By how many locks a change may lengthen the set. */
+size_t lock_set_growth(const struct lock_set *set, const struct lock *change);
+
+/* Gives back memory that the set no longer needs, and with it any that was reserved. */
+void lock_set_trim(struct lock_set *set);
+
 /* Makes sure that the next lock_set_apply() has room. Returns 0, or -ENOLCK. */
 MUST_CHECK int lock_set_reserve(struct lock_set *set, const struct lock *change);
 

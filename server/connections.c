@@ -12,27 +12,27 @@
 #include "server/transport/exchange.h"
 #include "server/transport/handshake.h"
 
+#include "server/common/descriptors.h"
+#include "server/transport/quota.h"
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define CONNECTIONS_MAX 16384
 #define STRANGERS_MAX 1024 /* connections that have not proved themselves yet */
 #define STRANGER_PATIENCE_MS 5000
 #define CALLER_PATIENCE_MS 30000
-#define SMALL_BODY_BYTES (2 * KIB)
-#define LARGE_BODY_BYTES (72 * KIB)
-#define LARGE_BODIES_MAX 8 /* each may decode to a pattern of several MiB */
-#define STALLED_AFTER_MS 1000
+#define NEWCOMER_SAFE_MS 1000 /* from being closed to make room, before its first request */
 #define ACCEPT_BACKOFF_MS 50
+#define ROOM_RETRY_US 5000
 
 struct connection {
 	struct stream stream;
 	struct session *session;
 	uint32_t slot;
 	bool is_stranger;
-	bool has_large_body;
+	bool is_idle;
+	uint64_t safe_until_ms;
 	struct connection *prev, *next;
 	struct seat {
 		uint64_t client, slot;
@@ -40,12 +40,10 @@ struct connection {
 	UT_hash_handle hh;
 };
 
-static struct connection *connections; /* oldest first */
+static struct connection *connections; /* the longest without a request first */
 static struct connection *seats;
 static unsigned stranger_count, connection_count;
 static struct condition connection_ended;
-static unsigned large_body_count;
-static struct condition large_body_freed;
 static bool closing;
 
 static int decode_request(struct call *call, struct blob body)
@@ -77,30 +75,13 @@ static int answer(struct call *call, struct blob body)
 	return error ? error : exchange_reply(call->stream, frame, &call->reply, data);
 }
 
-/* A stalled client makes way; it will send its request again. */
-static void await_room_for_large_body(void)
-{
-	while (large_body_count == LARGE_BODIES_MAX) {
-		struct connection *other;
-
-		DL_FOREACH(connections, other)
-			if (other->has_large_body &&
-			    stream_waited_ms(&other->stream) > STALLED_AFTER_MS)
-				stream_cut(&other->stream);
-		condition_wait(&large_body_freed, STALLED_AFTER_MS * 1000 / 4);
-	}
-	large_body_count++;
-}
-
 static int serve_request(struct connection *connection, struct frame frame)
 {
 	struct call call = {&connection->stream, connection->session, connection->slot, frame};
 	uint8_t small_body[SMALL_BODY_BYTES];
-	bool large = frame.body_bytes > LARGE_BODY_BYTES;
+	struct quota_use quota;
 
-	if (large)
-		await_room_for_large_body();
-	connection->has_large_body = large;
+	quota_take(&quota, call.stream, frame);
 
 	uint8_t *body =
 		frame.body_bytes > SMALL_BODY_BYTES ? allocate(frame.body_bytes) : small_body;
@@ -114,11 +95,7 @@ static int serve_request(struct connection *connection, struct frame frame)
 	payload_fini(&call.payload);
 	if (body != small_body)
 		free(body);
-	connection->has_large_body = false;
-	if (large) {
-		large_body_count--;
-		condition_broadcast(&large_body_freed);
-	}
+	quota_give(&quota);
 	return error;
 }
 
@@ -160,9 +137,13 @@ static int admit(struct connection *connection)
 		take_seat(connection, (struct seat){client, hello.slot});
 		connection->slot = hello.slot;
 		connection->session = session_join(client, hello.grant);
-		reply.lease = session_lease(connection->session);
+		if (connection->session)
+			reply.lease = session_lease(connection->session);
+		else
+			prove.status = -EUSERS;
 	}
-	return exchange_reply(&connection->stream, prove, &reply, (struct blob){0});
+	error = exchange_reply(&connection->stream, prove, &reply, (struct blob){0});
+	return error ? error : prove.status;
 }
 
 static uint64_t bytes_moved(void)
@@ -175,10 +156,17 @@ static int serve_next(struct connection *connection)
 {
 	uint64_t idle_since_us = clock_us();
 	struct frame frame;
+
+	connection->is_idle = true;
+
 	int error = stream_await(&connection->stream);
 	bool is_close = spin_would_have_paid(idle_since_us);
 	uint64_t bytes_before = bytes_moved();
 
+	connection->is_idle = false;
+	connection->safe_until_ms = 0;
+	DL_DELETE(connections, connection);
+	DL_APPEND(connections, connection);
 	if (!error)
 		error = stream_receive_header(&connection->stream, &frame);
 	if (!error)
@@ -196,10 +184,10 @@ static void serve_connection(void *argument)
 	while (!error)
 		error = serve_next(connection);
 	DL_DELETE(connections, connection);
-	if (connection->session) {
+	if (connection->hh.tbl)
 		HASH_DEL(seats, connection);
+	if (connection->session)
 		session_leave(connection->session);
-	}
 	stream_fini(&connection->stream);
 	free(connection);
 	connection_count--;
@@ -208,16 +196,9 @@ static void serve_connection(void *argument)
 
 static void start_connection(int fd)
 {
-	struct connection *connection;
+	struct connection *connection = allocate(sizeof(*connection));
 
-	/* The oldest stranger makes way, so that silent ones cannot keep real callers out. */
-	if (stranger_count >= STRANGERS_MAX)
-		DL_FOREACH(connections, connection)
-			if (connection->is_stranger && !connection->stream.cut) {
-				stream_cut(&connection->stream);
-				break;
-			}
-	connection = allocate(sizeof(*connection));
+	connection->safe_until_ms = clock_ms() + NEWCOMER_SAFE_MS;
 	tcp_tune(fd);
 	stream_init(&connection->stream, fd, STRANGER_PATIENCE_MS);
 	DL_APPEND(connections, connection);
@@ -227,19 +208,42 @@ static void start_connection(int fd)
 	fiber_spawn(serve_connection, connection);
 }
 
+static bool has_room(void)
+{
+	return stranger_count < STRANGERS_MAX && connection_count < descriptors.connections;
+}
+
+/* Closes a connection that is of no use just now, so that silent ones cannot keep real callers out.
+ * A client makes a new one when it needs to. Waits. */
+static void make_room(void)
+{
+	uint64_t now_ms = clock_ms();
+	struct connection *connection;
+
+	DL_FOREACH(connections, connection)
+		if ((connection->is_stranger ||
+		     (connection->is_idle && stranger_count < STRANGERS_MAX)) &&
+		    connection->safe_until_ms <= now_ms && !connection->stream.cut) {
+			stream_cut(&connection->stream);
+			break;
+		}
+	condition_wait(&connection_ended, ROOM_RETRY_US);
+}
+
 static void accept_connections(void *argument)
 {
 	int listener = (int)(intptr_t)argument;
 
 	while (!closing) {
-		int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+		int fd = has_room() ? accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)
+				    : -1;
 
-		if (fd >= 0 && connection_count < CONNECTIONS_MAX)
+		if (fd >= 0)
 			start_connection(fd);
-		else if (fd >= 0)
-			close(fd);
-		else if (errno != EAGAIN || io_poll(listener, POLLIN) != 0)
+		else if ((has_room() && errno != EAGAIN) || io_poll(listener, POLLIN) != 0)
 			fiber_sleep_ms(ACCEPT_BACKOFF_MS);
+		else if (!has_room())
+			make_room();
 		fiber_pace();
 	}
 }

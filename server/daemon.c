@@ -23,6 +23,7 @@
 #include "server/store/space.h"
 #include "server/store/state.h"
 
+#include "server/common/descriptors.h"
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -36,6 +37,8 @@ static int enter(const struct daemon_options *given)
 {
 	int error = auth_init();
 
+	if (!error)
+		error = descriptors_divide();
 	if (error)
 		return error;
 	options = given;

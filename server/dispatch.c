@@ -23,6 +23,7 @@
 #include "server/transport/peers.h"
 
 #include "server/clients/fencing.h"
+#include "server/loop/sharing.h"
 #include <sodium.h>
 
 /* A request that cannot be served yet is tried again for this long, and then sent back. */
@@ -102,11 +103,19 @@ static const struct route routes[] = {
 	[OP_REPAIR] = {handle_repair, KEY},
 };
 
+static int ask_home_about_grant(const uint64_t *numbers, void *culprit)
+{
+	struct request request = {OP_CHECK_TICKET,
+				  .check_ticket = {numbers[0], numbers[1], numbers[2]}};
+
+	return peer_call(inode_home(numbers[0]), &request, &(union reply){0}, culprit);
+}
+
 /* The file's home knows whether the issuer still has it open. Others ask it now and then. */
 static int check_grant(struct call *call)
 {
 	struct session *session = call->session;
-	struct request request = {OP_CHECK_TICKET, .check_ticket = session->grant};
+	struct grant grant = session->grant;
 	uint64_t now_ms = clock_ms();
 
 	if (inode_is_here(session->grant.inode))
@@ -115,8 +124,9 @@ static int check_grant(struct call *call)
 	    now_ms - session->grant_checked_ms < sessions_lease_ms() / GRANT_CHECKS_PER_LEASE)
 		return 0;
 
-	int error = peer_call(inode_home(session->grant.inode), &request, &(union reply){0},
-			      &call->culprit);
+	int error = share_answer(
+		(struct question){ask_home_about_grant, {grant.inode, grant.issuer, grant.handle}},
+		&call->culprit, sizeof(call->culprit));
 	if (!error)
 		session->grant_checked_ms = now_ms;
 	return error;

@@ -6,9 +6,10 @@
 #include "client_lib/io/fanout.h"
 #include "client_lib/io/write_behind.h"
 
-static int allocate_objects(struct open_inode *file, const struct inode *facts, bool punch,
+static int allocate_objects(struct open_inode *file, const struct inode *facts, unsigned flags,
 			    struct span range)
 {
+	uint64_t size = flags == 0 ? MAX(facts->size, range.end) : facts->size;
 	struct fanout fanout;
 	int error = fanout_init(&fanout, file, facts, facts->object_bound);
 
@@ -17,12 +18,13 @@ static int allocate_objects(struct open_inode *file, const struct inode *facts, 
 	for (uint32_t i = 0; i < facts->object_bound; i++) {
 		uint64_t start = striping_bytes_below(&facts->striping, i, range.start);
 		uint64_t end = striping_bytes_below(&facts->striping, i, range.end);
+		struct allocate_request request = {facts->epoch,
+						   {start, end - start},
+						   flags & WEFT_ALLOCATE_PUNCH,
+						   striping_bytes_below(&facts->striping, i, size)};
 
 		if (start < end)
-			fanout_add(&fanout, i,
-				   (struct request){OP_ALLOCATE, .allocate = {facts->epoch,
-									      {start, end - start},
-									      punch}});
+			fanout_add(&fanout, i, (struct request){OP_ALLOCATE, .allocate = request});
 	}
 	error = fanout_run(&fanout);
 	fanout_fini(&fanout);
@@ -38,7 +40,7 @@ static int allocate(struct open_inode *file, unsigned flags, struct span range)
 	while (!error) {
 		error = writes_prepare(file, punch ? 0 : range.end, &facts);
 		if (!error)
-			error = allocate_objects(file, &facts, punch, range);
+			error = allocate_objects(file, &facts, flags, range);
 		if (error != STATUS_OLD_EPOCH)
 			break;
 		error = writes_catch_up(file, facts.epoch);

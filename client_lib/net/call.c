@@ -78,6 +78,8 @@ const char *call_trouble(const struct call *call)
 		return "it has never been started; run weft up";
 	case -ENXIO:
 		return "another daemon has its address now";
+	case -EUSERS:
+		return "it has as many clients as it can serve";
 	case LEASE_LOST:
 		return "this client's lease was lost; its files there must be opened again";
 	case -ETIMEDOUT:
@@ -137,7 +139,7 @@ static void connection_failed(struct call *call, int cause)
 	call->culprit = call->target;
 	if (cause == -ENOMEM || cause == -EFAULT)
 		finish(call, cause);
-	else if (cause == -EACCES || cause == -EPROTONOSUPPORT || hopeless)
+	else if (cause == -EACCES || cause == -EPROTONOSUPPORT || cause == -EUSERS || hopeless)
 		give_up(call, cause);
 	else
 		wait_to_retry(call, cause, call->target);
@@ -194,6 +196,9 @@ static int connect_channel(struct call *call)
 		error = greeting_locate(call->client, call->target, may_ask, &address);
 	if (!error)
 		error = channel_connect(call->channel, &address);
+	/* The next try will find descriptors. */
+	for (uint32_t i = 0; error == -EMFILE && i < call->client->credentials.target_count; i++)
+		link_close_idle(&call->client->links[i]);
 	if (!error)
 		greeting_begin(call->client, call->target, call->channel);
 	return error;

@@ -90,6 +90,16 @@ void link_give_channel(struct link *link, struct channel *channel)
 	pthread_mutex_unlock(&link->mutex);
 }
 
+void link_close_idle(struct link *link)
+{
+	struct channel *channel;
+
+	pthread_mutex_lock(&link->mutex);
+	LL_FOREACH(link->idle, channel)
+		channel_disconnect(channel);
+	pthread_mutex_unlock(&link->mutex);
+}
+
 struct lease link_lease(struct link *link)
 {
 	pthread_mutex_lock(&link->mutex);

@@ -43,6 +43,9 @@ void link_set_address(struct link *link, const struct address *address);
 MUST_CHECK int link_take_channel(struct link *link, bool urgent, struct channel **channel);
 void link_give_channel(struct link *link, struct channel *channel);
 
+/* Disconnects the channels that are not lent. */
+void link_close_idle(struct link *link);
+
 struct lease link_lease(struct link *link);
 
 /* Returns whether the daemon is another than before. */

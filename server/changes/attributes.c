@@ -21,7 +21,7 @@ static int set_file_layout(struct call *call, struct inode *inode)
 	if (inode->size || inode->allocated_bytes || inode->epoch || inode->object_bound > 1)
 		return -ENOTEMPTY;
 	if (size_is_uncertain(inode, call->session) ||
-	    (file && open_file_has_others(file, call->session, ACCESS_READ | ACCESS_WRITE)))
+	    (file && open_file_handles_of_others(file, call->session).all > 0))
 		return -EBUSY;
 	*striping = wanted;
 	return 0;
@@ -75,7 +75,7 @@ int handle_set_inode(struct call *call)
 	if (call->session->grant.inode && (set->fields & ~(uint32_t)FIELD_SIZE))
 		return -EACCES;
 
-	int error = inode_get_unheld(call, &inode);
+	int error = inode_get_unheld(call->request.inode, &inode, &call->culprit);
 
 	if (!error && set->report.wrote)
 		size_take_report(&inode, &set->report);

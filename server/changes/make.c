@@ -111,7 +111,7 @@ int handle_make(struct call *call)
 
 	if (!is_well_formed(make))
 		return -EINVAL;
-	if (make->handle && !opens_have_room(call->session))
+	if (make->handle && !opens_have_room())
 		return -EMFILE;
 
 	int error = entry_find(call->request.inode, make->name, &existing, &call->culprit);

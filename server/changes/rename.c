@@ -31,15 +31,12 @@ static int find_parent(struct call *call, uint64_t *directory)
 	union reply reply;
 	int error;
 
-	if (inode_is_here(*directory)) {
-		error = hold_check_inode(*directory, &call->culprit);
-		if (!error)
-			error = inode_get(*directory, &reply.node.inode);
-	} else {
+	if (inode_is_here(*directory))
+		error = inode_get_unheld(*directory, &reply.node.inode, &call->culprit);
+	else
 		error = peer_call(inode_home(*directory),
 				  &(struct request){OP_GET_INODE, *directory}, &reply,
 				  &call->culprit);
-	}
 	if (!error)
 		*directory = reply.node.inode.parent;
 	return error;

@@ -3,9 +3,11 @@
 
 #include "client_lib/common/clock.h"
 #include "server/clients/sessions.h"
+#include "server/loop/fiber.h"
 #include "server/store/db.h"
 
 #define RESULT_LIFE_SECONDS (2 * (int64_t)TIMEOUT_SECONDS_MAX)
+#define RESULTS_PER_BATCH (4 * SLOTS_MAX) /* more than one client can have */
 
 struct result {
 	int64_t stored_seconds;
@@ -55,18 +57,31 @@ void results_forget(uint64_t client)
 	db_delete_between(all, key_after(all));
 }
 
-void results_expire(void)
+/* Returns the client to go on from, or 0 at the end. */
+static uint64_t expire_some(uint64_t first_client, int64_t horizon_seconds)
 {
-	int64_t horizon = clock_moment().seconds - RESULT_LIFE_SECONDS;
+	uint64_t next_client = 0;
 	struct scan scan;
 
-	for (scan_init_table(&scan, TABLE_RESULTS, 0); scan_next(&scan);) {
+	scan_init_table(&scan, TABLE_RESULTS, first_client);
+	for (unsigned count = 0; !next_client && scan_next(&scan); count++) {
 		struct result result;
 
 		scan_decode(&scan, codec_result, &result);
-		if (result.stored_seconds < horizon && !session_find(scan.numbers[0]))
+		if (count == RESULTS_PER_BATCH)
+			next_client = scan.numbers[0];
+		else if (result.stored_seconds < horizon_seconds && !session_find(scan.numbers[0]))
 			scan_delete(&scan);
 	}
 	scan_fini(&scan);
 	db_commit();
+	return next_client;
+}
+
+void results_expire(void)
+{
+	int64_t horizon_seconds = clock_moment().seconds - RESULT_LIFE_SECONDS;
+
+	for (uint64_t client = 0; (client = expire_some(client, horizon_seconds));)
+		fiber_pace();
 }

@@ -14,5 +14,5 @@ bool result_recall(struct call *call);
 /* Adds to the batch the removal of a client's results. */
 void results_forget(uint64_t client);
 
-/* Removes the results of clients that vanished too long ago to be still trying. */
+/* Removes the results of clients that vanished too long ago to be still trying. May wait. */
 void results_expire(void);

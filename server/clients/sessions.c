@@ -9,6 +9,8 @@
 #include <inttypes.h>
 #include <sodium.h>
 
+#define SESSIONS_MAX 65536
+
 struct condition grace_ended;
 
 static struct session_hooks hooks;
@@ -165,6 +167,8 @@ struct session *session_join(uint64_t client, struct grant grant)
 {
 	struct session *session = session_find(client);
 
+	if (!session && sessions_count() >= SESSIONS_MAX)
+		return NULL;
 	if (!session)
 		session = session_new(client);
 	session->grant = grant;

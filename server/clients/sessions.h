@@ -51,7 +51,8 @@ uint32_t sessions_connected(void);
 /* A ticket's holder gets an id that depends on its grant, so it cannot pose as another client. */
 uint64_t session_client_id(const struct hello_request *hello);
 
-/* Finds or begins a session, and renews it. It stays in memory until session_leave(). */
+/* Finds or begins a session, and renews it. It stays in memory until session_leave(). Returns NULL
+ * if there are too many. */
 struct session *session_join(uint64_t client, struct grant grant);
 void session_leave(struct session *session);
 

@@ -4,6 +4,7 @@
 #include "client_lib/common/clock.h"
 #include "server/common/self.h"
 
+#include "server/loop/timers.h"
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -14,15 +15,14 @@
 #define PAUSE_MS 10
 
 struct fiber {
+	struct timer timer; /* first, so that a timer leads to its fiber */
 	ucontext_t context;
 	void *mapping;
 	void (*run)(void *argument); /* NULL once it has returned */
 	void *argument;
 	bool ready;
 	struct condition *condition; /* that it waits for */
-	uint64_t deadline_us;        /* 0 if it has no timer */
 	struct fiber *prev, *next;   /* among the ready, a condition's waiters, or the spares */
-	struct fiber *timer_prev, *timer_next;
 };
 
 static ucontext_t scheduler;
@@ -30,7 +30,6 @@ static struct fiber *current;
 static uint64_t turn_started_us;
 static struct fiber *ready;
 static struct condition paused; /* in the middle of long jobs */
-static struct fiber *timers;    /* soonest first */
 static struct fiber *spares;
 static unsigned spare_count;
 static bool halted;
@@ -51,10 +50,8 @@ void fiber_wake(struct fiber *fiber)
 	assert(!fiber->ready);
 	if (fiber->condition)
 		DL_DELETE(fiber->condition->waiters, fiber);
-	if (fiber->deadline_us)
-		DL_DELETE2(timers, fiber, timer_prev, timer_next);
 	fiber->condition = NULL;
-	fiber->deadline_us = 0;
+	timer_cancel(&fiber->timer);
 	fiber->ready = true;
 	DL_APPEND(ready, fiber);
 }
@@ -110,19 +107,12 @@ void fiber_spawn(void (*run)(void *argument), void *argument)
 	fiber_wake(fiber);
 }
 
-static int by_deadline(const struct fiber *a, const struct fiber *b)
-{
-	return a->deadline_us < b->deadline_us ? -1 : 1;
-}
-
 void condition_wait(struct condition *condition, uint64_t timeout_us)
 {
 	current->condition = condition;
 	DL_APPEND(condition->waiters, current);
-	if (timeout_us != FOREVER) {
-		current->deadline_us = clock_us() + timeout_us;
-		DL_INSERT_INORDER2(timers, current, by_deadline, timer_prev, timer_next);
-	}
+	if (timeout_us != FOREVER)
+		timer_set(&current->timer, clock_us() + timeout_us);
 	fiber_suspend();
 }
 
@@ -177,8 +167,10 @@ void gate_leave(struct gate *gate)
 
 bool fibers_run(void)
 {
-	while (timers && timers->deadline_us <= clock_us())
-		fiber_wake(timers);
+	struct timer *timer;
+
+	while ((timer = timers_soonest()) && timer->deadline_us <= clock_us())
+		fiber_wake((struct fiber *)timer);
 
 	/* Long jobs go last, and one in a round, so that a short one never waits for them all. */
 	if (paused.waiters)
@@ -209,11 +201,13 @@ void fibers_halt(void)
 
 uint64_t fibers_idle_us(void)
 {
+	const struct timer *timer = timers_soonest();
+
 	if (ready || paused.waiters)
 		return 0;
-	if (!timers)
+	if (!timer)
 		return FOREVER;
 
 	uint64_t now_us = clock_us();
-	return timers->deadline_us > now_us ? timers->deadline_us - now_us : 0;
+	return timer->deadline_us > now_us ? timer->deadline_us - now_us : 0;
 }

@@ -51,10 +51,8 @@ void entry_put(uint64_t directory, const char *name, struct referent referent)
 
 static int check_directory(uint64_t number, struct inode *directory, uint32_t *culprit)
 {
-	int error = hold_check_inode(number, culprit);
+	int error = inode_get_unheld(number, directory, culprit);
 
-	if (!error)
-		error = inode_get(number, directory);
 	return !error && !S_ISDIR(directory->mode) ? -ENOTDIR : error;
 }
 

@@ -8,10 +8,12 @@
 #include "server/store/db.h"
 #include "server/store/space.h"
 
+#include "server/metadata/opens.h"
 #include <endian.h>
 #include <string.h>
 
-#define XATTRS_MAX 256 /* on one inode, so that their names fit listxattr(2)'s 64 KiB */
+#define XATTRS_MAX 256     /* on one inode, so that their names fit listxattr(2)'s 64 KiB */
+#define COUNTERS_MAX 65536 /* on one file; one that is 0 does not count */
 
 static struct key key_of_extra(uint64_t inode, enum extra_kind kind, const void *name, size_t bytes)
 {
@@ -45,7 +47,7 @@ static int reply_with(struct call *call, struct key key, int error_if_missing)
 	struct inode inode;
 
 	if (!db_get_bytes(key, &call->output)) {
-		int error = inode_get_unheld(call, &inode);
+		int error = inode_get_unheld(call->request.inode, &inode, &call->culprit);
 
 		return error ? error : error_if_missing;
 	}
@@ -80,7 +82,7 @@ int handle_set_xattr(struct call *call)
 	const struct xattr_request *xattr = &call->request.xattr;
 	struct key key = key_of_xattr(&call->request);
 	struct inode inode;
-	int error = inode_get_unheld(call, &inode);
+	int error = inode_get_unheld(call->request.inode, &inode, &call->culprit);
 
 	if (error)
 		return error;
@@ -123,6 +125,35 @@ static void codec_counter(struct codec *codec, void *value)
 	codec_i64(codec, value);
 }
 
+static uint32_t count_counters(const struct inode *inode)
+{
+	struct key all = key_of_pair(TABLE_EXTRAS, inode->number, EXTRA_COUNTER);
+	uint32_t count = 0;
+	struct scan scan;
+
+	if (!(inode->flags & INODE_COUNTED))
+		return 0;
+	for (scan_init(&scan, all, key_after(all)); scan_next(&scan);)
+		count++;
+	scan_fini(&scan);
+	return count;
+}
+
+/* Notes that a file gains a counter, or with -1 that it loses one. Returns 0 or -ENOSPC. */
+static int admit_counter(const struct inode *inode, int change)
+{
+	struct open_file closed = {0}, *file = open_file_find(inode->number);
+
+	file = file ? file : &closed;
+	if (!file->counters_counted)
+		file->counter_count = count_counters(inode);
+	file->counters_counted = true;
+	if (change > 0 && (file->counter_count >= COUNTERS_MAX || space_for_names() != 0))
+		return -ENOSPC;
+	file->counter_count += (uint32_t)change;
+	return 0;
+}
+
 int handle_count(struct call *call)
 {
 	const struct count_request *count = &call->request.count;
@@ -132,12 +163,13 @@ int handle_count(struct call *call)
 	struct inode inode;
 	int error = inode_get(call->request.inode, &inode);
 
-	if (!error && !db_get(key, codec_counter, &previous) && value != 0)
-		error = space_for_names();
 	if (error)
 		return error;
+	db_get(key, codec_counter, &previous);
 	if (count->add && __builtin_add_overflow(previous, count->value, &value))
 		return -EOVERFLOW;
+	if ((previous == 0) != (value == 0) && admit_counter(&inode, previous == 0 ? 1 : -1) != 0)
+		return -ENOSPC;
 	if (value != 0)
 		db_put(key, codec_counter, &value);
 	else

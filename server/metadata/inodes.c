@@ -24,8 +24,12 @@ bool inode_is_here(uint64_t number)
 void codec_inode_record(struct codec *codec, void *record)
 {
 	struct inode *inode = record;
+	struct blob later = {0};
 
-	codec_inode(codec, inode);
+	codec_inode_fields(codec, inode);
+	codec_blob(codec, &later);
+	if (codec->decoding)
+		inode->has_later_fields = later.bytes > 0 || codec_has_more(codec);
 	if (codec->decoding && S_ISREG(inode->mode) && inode->incarnation != state_incarnation()) {
 		inode->flags |= INODE_UNSETTLED | INODE_OUTLIVED_CUT;
 		inode->incarnation = state_incarnation();
@@ -54,17 +58,40 @@ int inode_get(uint64_t number, struct inode *inode)
 	return db_get(key_of(TABLE_INODES, number), codec_inode_record, inode) ? 0 : -ESTALE;
 }
 
-int inode_get_unheld(struct call *call, struct inode *inode)
+int inode_get_unheld(uint64_t number, struct inode *inode, uint32_t *culprit)
 {
-	int error = hold_check_inode(call->request.inode, &call->culprit);
+	int error = hold_check_inode(number, culprit);
 
-	return error ? error : inode_get(call->request.inode, inode);
+	return error ? error : inode_get(number, inode);
+}
+
+/* What a later version has added is not in a struct inode, so it is copied from the old record. */
+static void put_with_later_fields(const struct inode *inode)
+{
+	struct key key = key_of(TABLE_INODES, inode->number);
+	struct codec old, decoder, new;
+
+	codec_init_encoder(&old, RECORD_BYTES_MAX);
+	codec_init_encoder(&new, RECORD_BYTES_MAX);
+	db_get_bytes(key, &old);
+	codec_init_decoder(&decoder, codec_output(&old));
+	codec_inode_fields(&decoder, &(struct inode){0});
+	codec_inode_fields(&new, (struct inode *)inode);
+	codec_fixed(&new, decoder.data + decoder.position, decoder.limit - decoder.position);
+	if (old.error || decoder.error || new.error)
+		die("cannot keep the later fields of inode %ju", (uintmax_t)inode->number);
+	db_put_bytes(key, codec_output(&new));
+	codec_fini(&new);
+	codec_fini(&old);
 }
 
 void inode_put(const struct inode *inode)
 {
 	remember(inode);
-	db_put(key_of(TABLE_INODES, inode->number), codec_inode_record, (void *)inode);
+	if (inode->has_later_fields)
+		put_with_later_fields(inode);
+	else
+		db_put(key_of(TABLE_INODES, inode->number), codec_inode_record, (void *)inode);
 }
 
 void inode_note_unused(uint64_t number)

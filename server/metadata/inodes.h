@@ -6,8 +6,8 @@
 /* Returns 0 or -ESTALE. Sees what the open batch has put. */
 MUST_CHECK int inode_get(uint64_t number, struct inode *inode);
 
-/* Gets the call's inode, or returns STATUS_LATER while a change holds it. */
-MUST_CHECK int inode_get_unheld(struct call *call, struct inode *inode);
+/* Likewise, or STATUS_LATER and whom to blame while a change holds it. */
+MUST_CHECK int inode_get_unheld(uint64_t number, struct inode *inode, uint32_t *culprit);
 
 /* These add to the batch. */
 void inode_put(const struct inode *inode);

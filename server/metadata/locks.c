@@ -2,6 +2,7 @@
 #include "server/metadata/locks.h"
 
 #include "client_lib/common/clock.h"
+#include "server/clients/fencing.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/opens.h"
 #include "server/store/db.h"
@@ -12,7 +13,7 @@ static bool find_conflict(struct call *call, const struct open_file *file)
 {
 	struct locked_reply *reply = &call->reply.locked;
 	const struct lock *holder =
-		file ? lock_set_conflict(&file->locks, &call->request.lock.lock) : NULL;
+		file ? lock_set_conflict(&file->locks.set, &call->request.lock.lock) : NULL;
 
 	reply->conflict = holder != NULL;
 	if (holder) {
@@ -23,18 +24,6 @@ static bool find_conflict(struct call *call, const struct open_file *file)
 	return reply->conflict;
 }
 
-static int apply(struct open_file *file, struct lock change)
-{
-	int error = lock_set_reserve(&file->locks, &change);
-
-	if (error)
-		return error;
-	lock_set_apply(&file->locks, change);
-	if (change.mode != LOCK_MODE_EXCLUSIVE)
-		condition_broadcast(&locks_eased);
-	return 0;
-}
-
 int handle_lock(struct call *call)
 {
 	struct lock_request *request = &call->request.lock;
@@ -42,7 +31,7 @@ int handle_lock(struct call *call)
 
 	request->lock.client = call->session->client;
 	if (request->lock.mode == LOCK_MODE_NONE)
-		return file ? apply(file, request->lock) : 0;
+		return file ? file_locks_apply(&file->locks, request->lock) : 0;
 	if (request->reclaim && !call->session->awaited)
 		return -ESTALE;
 	if (!request->reclaim && sessions_in_grace())
@@ -57,9 +46,9 @@ int handle_lock(struct call *call)
 	if (!call->session->record_synced) {
 		db_sync();
 		call->session->record_synced = true;
-		return handle_lock(call);
+		return fencing_check(call) ? STATUS_LATER : handle_lock(call);
 	}
-	return find_conflict(call, file) ? 0 : apply(file, request->lock);
+	return find_conflict(call, file) ? 0 : file_locks_apply(&file->locks, request->lock);
 }
 
 int handle_test_lock(struct call *call)
@@ -70,14 +59,18 @@ int handle_test_lock(struct call *call)
 
 	request->lock.client = call->session->client;
 	for (;;) {
-		bool conflict = find_conflict(call, open_file_find(call->request.inode));
+		struct open_file *file = open_file_find(call->request.inode);
+		bool conflict = find_conflict(call, file);
 		uint64_t now_us = clock_us();
 
 		if (!conflict && !sessions_in_grace())
 			return 0;
 		if (now_us >= deadline_us || call->stream->cut)
 			return conflict ? 0 : -EBUSY;
-		condition_wait(conflict ? &locks_eased : &grace_ended, deadline_us - now_us);
+		if (conflict)
+			file_locks_wait(&file->locks, &request->lock, deadline_us - now_us);
+		else
+			condition_wait(&grace_ended, deadline_us - now_us);
 	}
 }
 
@@ -85,11 +78,9 @@ void locks_end_append(const struct call *call, uint64_t owner)
 {
 	struct open_file *file = open_file_find(call->request.inode);
 
-	if (!file)
-		return;
-	lock_set_apply(&file->locks, (struct lock){.client = call->session->client,
-						   .owner = owner,
-						   .space = LOCK_SPACE_APPEND,
-						   .end = LOCK_END_OF_FILE});
-	condition_broadcast(&locks_eased);
+	if (file)
+		file_locks_apply(&file->locks, (struct lock){.client = call->session->client,
+							     .owner = owner,
+							     .space = LOCK_SPACE_APPEND,
+							     .end = LOCK_END_OF_FILE});
 }

@@ -9,20 +9,28 @@
 #include "server/metadata/sizes.h"
 #include "server/store/db.h"
 
-#define HANDLES_PER_SESSION_MAX MIB
+#define HANDLES_MAX MIB
+
+/* One client that has one file open. */
+struct opener {
+	struct opener_key {
+		const struct open_file *file;
+		const struct session *session;
+	} key;
+	struct handle_counts handles;
+	UT_hash_handle hh;
+};
 
 struct handle {
 	uint64_t id;
 	uint32_t access;
-	struct session *session;
 	struct open_file *file;
-	struct handle *prev, *next; /* of the file */
-	UT_hash_handle hh;          /* in the session */
+	UT_hash_handle hh; /* in the session */
 };
 
-struct condition locks_eased;
-
 static struct open_file *open_files;
+static struct opener *openers;
+static size_t handle_count;
 
 struct open_file *open_file_find(uint64_t inode)
 {
@@ -32,25 +40,52 @@ struct open_file *open_file_find(uint64_t inode)
 	return file;
 }
 
-bool open_file_has_client(const struct open_file *file, const struct session *session)
+static struct opener *find_opener(const struct open_file *file, const struct session *session)
 {
-	const struct handle *handle;
+	struct opener_key key = {file, session};
+	struct opener *opener;
 
-	DL_FOREACH(file->handles, handle)
-		if (handle->session == session)
-			return true;
-	return false;
+	HASH_FIND(hh, openers, &key, sizeof(key), opener);
+	return opener;
 }
 
-bool open_file_has_others(const struct open_file *file, const struct session *session,
-			  uint32_t access)
+bool open_file_has_client(const struct open_file *file, const struct session *session)
 {
-	const struct handle *handle;
+	return find_opener(file, session) != NULL;
+}
 
-	DL_FOREACH(file->handles, handle)
-		if (handle->session != session && (handle->access & access))
-			return true;
-	return false;
+struct handle_counts open_file_handles_of_others(const struct open_file *file,
+						 const struct session *session)
+{
+	const struct opener *opener = find_opener(file, session);
+	struct handle_counts own = opener ? opener->handles : (struct handle_counts){0};
+
+	return (struct handle_counts){file->handles.all - own.all,
+				      file->handles.writing - own.writing};
+}
+
+/* Counts a handle in, with 1, or out, with -1. */
+static void count_handle(const struct handle *handle, const struct session *session, int change)
+{
+	struct open_file *file = handle->file;
+	struct opener *opener = find_opener(file, session);
+	unsigned writing = handle->access & ACCESS_WRITE ? (unsigned)change : 0;
+
+	if (!opener) {
+		opener = allocate(sizeof(*opener));
+		opener->key = (struct opener_key){file, session};
+		HASH_ADD(hh, openers, key, sizeof(opener->key), opener);
+	}
+	handle_count += (size_t)change;
+	file->handles.all += (unsigned)change;
+	file->handles.writing += writing;
+	opener->handles.all += (unsigned)change;
+	opener->handles.writing += writing;
+	if (opener->handles.all > 0)
+		return;
+	HASH_DEL(openers, opener);
+	free(opener);
+	file_locks_drop_client(&file->locks, session->client);
 }
 
 static struct handle *find_handle(const struct session *session, uint64_t id)
@@ -61,16 +96,16 @@ static struct handle *find_handle(const struct session *session, uint64_t id)
 	return handle;
 }
 
-bool opens_have_room(const struct session *session)
+bool opens_have_room(void)
 {
-	return HASH_COUNT(session->handles) < HANDLES_PER_SESSION_MAX;
+	return handle_count < HANDLES_MAX;
 }
 
 int opens_add(struct session *session, uint64_t id, uint64_t inode, uint32_t access)
 {
 	if (session->ended || find_handle(session, id))
 		return 0;
-	if (!opens_have_room(session))
+	if (!opens_have_room())
 		return -EMFILE;
 
 	struct open_file *file = open_file_find(inode);
@@ -82,13 +117,12 @@ int opens_add(struct session *session, uint64_t id, uint64_t inode, uint32_t acc
 		HASH_ADD(hh, open_files, inode, sizeof(inode), file);
 	}
 	if (access & ACCESS_WRITE) {
-		file->writer_count++;
 		if (!file->first_writer)
 			file->first_writer = session->client;
 		file->several_writers |= file->first_writer != session->client;
 	}
-	*handle = (struct handle){id, access, session, file};
-	DL_APPEND(file->handles, handle);
+	*handle = (struct handle){id, access, file};
+	count_handle(handle, session, 1);
 	HASH_ADD(hh, session->handles, id, sizeof(id), handle);
 	session_record(session);
 	db_commit();
@@ -102,38 +136,32 @@ static void note_closing(const struct handle *handle, bool unreported)
 	bool was_writer = handle->access & ACCESS_WRITE;
 	struct inode inode;
 
-	if ((file->handles && !was_writer) || inode_get(file->inode, &inode) != 0)
+	if ((file->handles.all > 0 && !was_writer) || inode_get(file->inode, &inode) != 0)
 		return;
-	if (!file->handles && inode.links == 0)
+	if (file->handles.all == 0 && inode.links == 0)
 		reaper_consider(file->inode);
 	if (was_writer && unreported) {
 		size_unsettle(&inode);
 		inode.modified = clock_moment();
 		inode_touch(&inode, inode.modified);
 		inode_put(&inode);
-	} else if (was_writer && file->writer_count == 0 && !sessions_in_grace()) {
+	} else if (was_writer && file->handles.writing == 0 && !sessions_in_grace()) {
 		inode.flags &= ~(uint32_t)INODE_WRITING;
 		inode_put(&inode);
 	}
 }
 
-static void close_handle(struct handle *handle, bool unreported)
+static void close_handle(struct session *session, struct handle *handle, bool unreported)
 {
 	struct open_file *file = handle->file;
 
-	HASH_DEL(handle->session->handles, handle);
-	DL_DELETE(file->handles, handle);
-	if (handle->access & ACCESS_WRITE)
-		file->writer_count--;
-	if (file->locks.count > 0 && !open_file_has_client(file, handle->session)) {
-		lock_set_drop_client(&file->locks, handle->session->client);
-		condition_broadcast(&locks_eased);
-	}
+	HASH_DEL(session->handles, handle);
+	count_handle(handle, session, -1);
 	note_closing(handle, unreported);
 	db_commit();
-	if (!file->handles) {
+	if (file->handles.all == 0) {
 		HASH_DEL(open_files, file);
-		lock_set_fini(&file->locks);
+		file_locks_fini(&file->locks);
 		free(file);
 	}
 	free(handle);
@@ -144,7 +172,7 @@ void opens_drop_session(struct session *session)
 	struct handle *handle, *next;
 
 	HASH_ITER(hh, session->handles, handle, next)
-		close_handle(handle, true);
+		close_handle(session, handle, true);
 }
 
 /* A name that a client has cached may lead elsewhere by now. */
@@ -173,8 +201,9 @@ int handle_open(struct call *call)
 	int error = check_name(call);
 
 	if (!error)
-		error = open->reclaim ? inode_get(call->request.inode, &inode)
-				      : inode_get_unheld(call, &inode);
+		error = open->reclaim
+				? inode_get(call->request.inode, &inode)
+				: inode_get_unheld(call->request.inode, &inode, &call->culprit);
 	if (error)
 		return error;
 	if (!S_ISREG(inode.mode))
@@ -185,7 +214,7 @@ int handle_open(struct call *call)
 		return -ESTALE;
 
 	const struct open_file *file = open_file_find(inode.number);
-	bool had_writers = file && file->writer_count > 0;
+	bool had_writers = file && file->handles.writing > 0;
 
 	error = opens_add(session, open->handle, inode.number, open->access);
 	if (!error && (open->access & ACCESS_WRITE) && !had_writers) {
@@ -212,7 +241,7 @@ int handle_close(struct call *call)
 
 		struct handle *handle = find_handle(call->session, id & ~HANDLE_UNREPORTED);
 		if (handle)
-			close_handle(handle, id & HANDLE_UNREPORTED);
+			close_handle(call->session, handle, id & HANDLE_UNREPORTED);
 		fiber_pace();
 	}
 	return ids.error ? -EINVAL : 0;

@@ -4,31 +4,33 @@
 
 #include "server/clients/sessions.h"
 #include "server/loop/fiber.h"
+#include "server/metadata/file_locks.h"
+
+struct handle_counts {
+	unsigned all, writing;
+};
 
 struct open_file {
 	uint64_t inode;
 	uint64_t first_writer; /* a client */
 	bool several_writers;  /* have had it open, at once or in turn, since it was first opened */
-	unsigned writer_count; /* of handles */
-	struct handle *handles;
-	struct lock_set locks;
+	struct handle_counts handles;
+	struct file_locks locks;
+	bool counters_counted;
+	uint32_t counter_count; /* kept by extras.c */
 	UT_hash_handle hh;
 };
-
-/* Broadcast when a lock goes. */
-extern struct condition locks_eased;
 
 /* NULL if no one has the file open. Valid until the next wait. */
 struct open_file *open_file_find(uint64_t inode);
 
 bool open_file_has_client(const struct open_file *file, const struct session *session);
 
-/* Whether a client other than this one, which may be NULL, has the file open with any of these
- * rights. */
-bool open_file_has_others(const struct open_file *file, const struct session *session,
-			  uint32_t access);
+/* Those of the clients other than this one, which may be NULL. */
+struct handle_counts open_file_handles_of_others(const struct open_file *file,
+						 const struct session *session);
 
-bool opens_have_room(const struct session *session);
+bool opens_have_room(void);
 
 /* Notes a handle, unless it is known, and commits. Returns 0 or -EMFILE. */
 MUST_CHECK int opens_add(struct session *session, uint64_t id, uint64_t inode, uint32_t access);

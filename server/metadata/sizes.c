@@ -1,6 +1,7 @@
 /* Reads inodes with their true sizes, and takes the writers' reports. */
 #include "server/metadata/sizes.h"
 
+#include "server/loop/sharing.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/locks.h"
@@ -26,7 +27,7 @@ static unsigned writer_count(const struct inode *inode)
 {
 	const struct open_file *file = open_file_find(inode->number);
 
-	return file ? file->writer_count : 0;
+	return file ? file->handles.writing : 0;
 }
 
 bool size_is_uncertain(const struct inode *inode, const struct session *session)
@@ -36,7 +37,7 @@ bool size_is_uncertain(const struct inode *inode, const struct session *session)
 	if (!(inode->flags & INODE_WRITING))
 		return false;
 	return writer_count(inode) == 0 ||
-	       open_file_has_others(open_file_find(inode->number), session, ACCESS_WRITE);
+	       open_file_handles_of_others(open_file_find(inode->number), session).writing > 0;
 }
 
 static void mark(struct inode *inode, const struct session *session)
@@ -56,8 +57,7 @@ void size_present(struct node_reply *reply, const struct inode *inode,
 
 bool size_peek(uint64_t number, const struct session *session, struct inode *inode)
 {
-	if (!inode_is_here(number) || hold_check_inode(number, &(uint32_t){0}) != 0 ||
-	    inode_get(number, inode) != 0)
+	if (!inode_is_here(number) || inode_get_unheld(number, inode, &(uint32_t){0}) != 0)
 		return false;
 	mark(inode, session);
 	return true;
@@ -85,17 +85,29 @@ static int measure_object(void *context, uint32_t object)
 	return 0;
 }
 
-/* Brings the call's inode up to date with its objects. Waits. */
-static int measure(struct call *call, struct inode *inode)
-{
-	const struct inode before = *inode;
-	struct measurement total = {.inode = &before, .culprit = &call->culprit};
-	uint64_t unsettlings_before = *unsettlings_of(inode);
-	bool in_grace = sessions_in_grace();
-	int error = peers_for_each(before.object_bound, measure_object, &total);
+struct measured {
+	struct inode inode;
+	uint32_t culprit;
+};
 
+/* Brings an inode up to date with its objects. Waits. */
+static int measure(const uint64_t *number, void *answer)
+{
+	struct measured *measured = answer;
+	struct inode before, *inode = &measured->inode;
+	struct measurement total = {.inode = &before, .culprit = &measured->culprit};
+	int error = inode_get_unheld(*number, &before, total.culprit);
+
+	if (error)
+		return error;
+
+	uint64_t unsettlings_before = *unsettlings_of(&before);
+	bool in_grace = sessions_in_grace();
+
+	error = peers_for_each(before.object_bound, measure_object, &total);
+	pause_point("size-measured");
 	if (!error)
-		error = inode_get_unheld(call, inode);
+		error = inode_get_unheld(*number, inode, total.culprit);
 	if (error)
 		return error;
 	if (inode->epoch != before.epoch)
@@ -121,14 +133,16 @@ static int measure(struct call *call, struct inode *inode)
 
 int handle_get_inode(struct call *call)
 {
-	struct inode inode;
-	int error = inode_get_unheld(call, &inode);
+	struct measured found = {.culprit = self.target};
+	int error = inode_get_unheld(call->request.inode, &found.inode, &found.culprit);
 
-	if (!error && call->session && size_is_uncertain(&inode, call->session))
-		error = measure(call, &inode);
+	if (!error && call->session && size_is_uncertain(&found.inode, call->session))
+		error = share_answer((struct question){measure, {call->request.inode}}, &found,
+				     sizeof(found));
+	call->culprit = found.culprit;
 	if (error)
 		return error;
-	size_present(&call->reply.node, &inode, call->session);
+	size_present(&call->reply.node, &found.inode, call->session);
 	call->reply.node.inode.flags &= ~(uint32_t)INODE_UNSETTLED;
 	return 0;
 }
@@ -178,7 +192,7 @@ int handle_report(struct call *call)
 	const struct report_request *report = &call->request.report;
 	const struct grant *grant = &call->session->grant;
 	struct inode inode;
-	int error = inode_get_unheld(call, &inode);
+	int error = inode_get_unheld(call->request.inode, &inode, &call->culprit);
 
 	if (error)
 		return error;
@@ -192,11 +206,27 @@ int handle_report(struct call *call)
 	return 0;
 }
 
+/* The inode is held until it is on the disk. If a writer saw a bound that a power cut then took,
+ * truncation and removal would miss the objects that it made beyond the old one. */
+static void store_durably(const struct inode *inode)
+{
+	struct plan plan = {.step_count = 1, .steps = {{STEP_PUT, inode->number}}};
+	struct hold hold = {&plan, self.target};
+
+	hold_take(&hold);
+	inode_put(inode);
+	db_commit();
+	crash_point("widen-recorded");
+	pause_point("widen-recorded");
+	db_sync();
+	hold_release(&hold);
+}
+
 int handle_widen(struct call *call)
 {
 	uint32_t bound = call->request.widen.object_bound;
 	struct inode inode;
-	int error = inode_get_unheld(call, &inode);
+	int error = inode_get_unheld(call->request.inode, &inode, &call->culprit);
 
 	if (error)
 		return error;
@@ -204,12 +234,8 @@ int handle_widen(struct call *call)
 		return -EINVAL;
 	if (bound > inode.object_bound) {
 		inode.object_bound = bound;
-		inode_put(&inode);
-		db_commit();
-		crash_point("widen-recorded");
+		store_durably(&inode);
 	}
 	size_present(&call->reply.node, &inode, call->session);
-	/* Were the bound lost, truncation and removal would miss the objects beyond it. */
-	db_sync();
 	return 0;
 }

@@ -4,9 +4,8 @@
 #include "layout/inode.h"
 #include "server/objects/checksums.h"
 
+#include "server/common/descriptors.h"
 #include <unistd.h>
-
-#define OBJECTS_CACHED 512
 
 static struct object *objects;
 static struct object *unused; /* least recently used first */
@@ -98,7 +97,7 @@ struct object *object_get(uint64_t inode)
 			DL_DELETE(unused, object);
 		return object;
 	}
-	while (unused && HASH_COUNT(objects) >= OBJECTS_CACHED)
+	while (unused && HASH_COUNT(objects) >= descriptors.cached_objects)
 		evict(unused);
 	object = allocate(sizeof(*object));
 	object->inode = inode;

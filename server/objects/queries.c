@@ -7,6 +7,7 @@
 #include "server/store/state.h"
 
 #include "server/clients/fencing.h"
+#include "server/loop/sharing.h"
 #include <unistd.h>
 
 int object_serve(struct call *call, int (*serve)(struct call *call, struct object *object))
@@ -74,14 +75,20 @@ int handle_seek(struct call *call)
 	return object_serve(call, seek_locked);
 }
 
-int handle_sync(struct call *call)
+static int sync_object(const uint64_t *inode, void *reply)
 {
-	struct object *object = object_get(call->request.inode);
+	struct object *object = object_get(*inode);
 	int error = object_sync(object);
 
 	if (!error && object->exists)
 		db_sync();
-	object_describe(object, &call->reply.object);
+	object_describe(object, reply);
 	object_put(object);
 	return error;
+}
+
+int handle_sync(struct call *call)
+{
+	return share_answer((struct question){sync_object, {call->request.inode}},
+			    &call->reply.object, sizeof(call->reply.object));
 }

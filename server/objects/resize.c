@@ -18,7 +18,7 @@ struct file_range {
 	uint64_t start, end;
 };
 
-static int cut_file(void *argument)
+static int set_file_length(void *argument)
 {
 	const struct file_range *range = argument;
 
@@ -74,7 +74,7 @@ static int cut(struct object *object, uint64_t length)
 		db_sync();
 		crash_point("truncate-unsealed");
 	}
-	error = worker_run(cut_file, &(struct file_range){object->fd, length});
+	error = worker_run(set_file_length, &(struct file_range){object->fd, length});
 	if (error)
 		return error;
 	crash_point("truncate-cut");
@@ -168,15 +168,34 @@ static int preallocate(struct object *object, uint64_t start, uint64_t end)
 	return error ? error : worker_run(fill_file, &(struct file_range){object->fd, start, end});
 }
 
+/* ext4 punches and cuts nothing past a file's end, so space that was set aside there would stay. */
+static int lengthen(struct object *object, uint64_t length)
+{
+	if (length <= object->record.length || object_file_allocated_bytes(object) == 0)
+		return 0;
+
+	int error = object_unseal(object, 0, 0);
+
+	if (!error)
+		error = worker_run(set_file_length, &(struct file_range){object->fd, length});
+	if (!error)
+		object->record.length = length;
+	/* Nothing can have been set aside that far out. */
+	return error == -EFBIG ? 0 : error;
+}
+
 static int allocate_locked(struct call *call, struct object *object)
 {
 	const struct allocate_request *request = &call->request.allocate;
 	uint64_t start = request->extent.object_offset, end = start + request->extent.bytes;
 	int error = object_check_writer(call, object, request->epoch);
 
-	if (!error && start < end)
-		error = request->punch ? punch(object, start, end)
-				       : preallocate(object, start, end);
+	if (!error && start < end && !request->punch)
+		error = preallocate(object, start, end);
+	if (!error)
+		error = lengthen(object, MIN(request->length, end));
+	if (!error && start < end && request->punch)
+		error = punch(object, start, end);
 	object_describe(object, &call->reply.object);
 	return error;
 }

@@ -10,6 +10,7 @@
 #include "server/objects/sealer.h"
 #include "server/store/state.h"
 
+#include "server/common/descriptors.h"
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -171,7 +172,7 @@ int object_unseal(struct object *object, uint64_t start, uint64_t end)
 	return 0;
 }
 
-int object_sync_data(struct object *object)
+static int sync_data(struct object *object)
 {
 	bool is_new = object->record.sealed_length == 0 || object->record.damaged;
 
@@ -191,6 +192,18 @@ int object_sync_data(struct object *object)
 		log_line("cannot sync object %016" PRIx64 ": %s", object->inode, strerror(-error));
 		state_change_verifier();
 	}
+	return error;
+}
+
+int object_sync_data(struct object *object)
+{
+	static struct gate syncs;
+
+	gate_enter(&syncs, descriptors.syncs);
+
+	int error = sync_data(object);
+
+	gate_leave(&syncs);
 	return error;
 }
 

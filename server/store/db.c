@@ -15,11 +15,11 @@
 #include "server/store/overlay.h"
 #include "server/store/space.h"
 
+#include "server/common/descriptors.h"
 #include <endian.h>
 #include <rocksdb/c.h>
 #include <stdio.h>
 
-#define RECORD_BYTES_MAX MIB
 #define BATCH_BYTES_MAX GIB
 #define ANSWERS_KEPT 8
 #define REMEDY "; if it cannot be restored, see --replace in fsck.weft(8)"
@@ -27,7 +27,7 @@
 /* Memory stays near 64 MiB: three write buffers and one cache, which also holds the indexes and the
  * filters. Nothing is preallocated, because targets may share a small disk. */
 static const char settings[] =
-	"write_buffer_size=8M;max_write_buffer_number=3;max_open_files=256;"
+	"write_buffer_size=8M;max_write_buffer_number=3;"
 	"memtable_prefix_bloom_size_ratio=0.05;memtable_whole_key_filtering=true;"
 	"allow_concurrent_memtable_write=false;compression=kNoCompression;"
 	"level_compaction_dynamic_level_bytes=true;max_bytes_for_level_base=32M;"
@@ -132,6 +132,7 @@ int db_open(bool create)
 	snprintf(path, sizeof(path), "%s/" METADATA_FOLDER, self.path);
 	rocksdb_get_options_from_string(defaults, settings, options, &problem);
 	rocksdb_options_set_create_if_missing(options, create);
+	rocksdb_options_set_max_open_files(options, (int)descriptors.database);
 	if (!problem)
 		db = rocksdb_open(options, path, &problem);
 	rocksdb_options_destroy(options);

@@ -7,6 +7,8 @@
 
 #include "server/store/keys.h"
 
+#define RECORD_BYTES_MAX MIB
+
 /* Stored with every commit that follows a change to them. */
 struct totals {
 	uint64_t inodes;

@@ -3,8 +3,10 @@
 
 #include "client_lib/common/clock.h"
 #include "client_lib/common/tcp.h"
+#include "server/common/descriptors.h"
 #include "server/common/self.h"
 #include "server/loop/fiber.h"
+#include "server/loop/sharing.h"
 #include "server/loop/workers.h"
 #include "server/transport/exchange.h"
 #include "server/transport/handshake.h"
@@ -12,7 +14,8 @@
 #define PEER_PATIENCE_MS 5000
 #define AWAY_MEMORY_MS 10000
 #define STREAMS_PER_PEER 8
-#define JOBS_AT_ONCE 32
+#define JOBS_AT_ONCE 32 /* for one caller */
+#define HELPERS_MAX 256 /* fibers that do jobs, for all callers together */
 
 struct peer {
 	struct gate gate;
@@ -22,6 +25,8 @@ struct peer {
 };
 
 static struct peer peers[TARGETS_MAX];
+static struct gate calls_gate;
+static unsigned stream_count, helper_count;
 
 struct location {
 	uint32_t target;
@@ -36,17 +41,33 @@ static int read_address(void *argument)
 }
 
 /* The store may be on a network file system, which must not hold up the loop. */
+static int locate(const uint64_t *target, void *address)
+{
+	return worker_run(read_address, &(struct location){(uint32_t)*target, address});
+}
+
 int peer_locate(uint32_t target, struct address *address)
 {
 	if (target >= self.store->target_count)
 		return -EINVAL;
-	return worker_run(read_address, &(struct location){target, address});
+	return share_answer((struct question){locate, {target}}, address, sizeof(*address));
 }
 
 static void stream_free(struct stream *stream)
 {
 	stream_fini(stream);
 	free(stream);
+	stream_count--;
+}
+
+/* Fewer calls than descriptors are under way, so some stream is idle. */
+static void close_an_idle_stream(void)
+{
+	static uint32_t turn;
+
+	while (peers[turn].idle_count == 0)
+		turn = (turn + 1) % self.store->target_count;
+	stream_free(peers[turn].idle[--peers[turn].idle_count]);
 }
 
 static int peer_connect(uint32_t target, struct stream **stream)
@@ -63,10 +84,15 @@ static int peer_connect(uint32_t target, struct stream **stream)
 	*stream = NULL;
 
 	int error = peer_locate(target, &address);
+
+	if (!error && stream_count == descriptors.peer_streams)
+		close_an_idle_stream();
+
 	int fd = error ? error : tcp_connect(&address);
 	if (fd < 0)
 		return fd;
 	*stream = allocate(sizeof(**stream));
+	stream_count++;
 	stream_init(*stream, fd, PEER_PATIENCE_MS);
 	return handshake_offer(*stream, target);
 }
@@ -103,9 +129,11 @@ int peer_call(uint32_t target, struct request *request, union reply *reply, uint
 	uint64_t queued_ms = clock_ms();
 
 	gate_enter(&peer->gate, STREAMS_PER_PEER);
+	gate_enter(&calls_gate, descriptors.peer_streams);
 	/* Those who queued behind a failure share it, instead of each waiting out its own. */
 	bool reached =
 		peer->failed_ms <= queued_ms && call_once(target, request, reply, &answer) == 0;
+	gate_leave(&calls_gate);
 	gate_leave(&peer->gate);
 
 	if (!reached || answer.status == STATUS_LATER)
@@ -118,38 +146,45 @@ bool peer_is_away(uint32_t target)
 	return peers[target].failed_ms && clock_ms() - peers[target].failed_ms < AWAY_MEMORY_MS;
 }
 
-struct crew {
-	int (*job)(void *context, uint32_t index);
+struct jobs {
+	int (*run)(void *context, uint32_t index);
 	void *context;
 	uint32_t next, count;
-	unsigned working;
+	unsigned helper_count;
 	int error;
-	struct condition done;
+	struct condition helper_left;
 };
 
-static void crew_work(void *argument)
+static void run_jobs(struct jobs *jobs)
 {
-	struct crew *crew = argument;
+	while (jobs->next < jobs->count) {
+		int error = jobs->run(jobs->context, jobs->next++);
 
-	while (crew->next < crew->count) {
-		int error = crew->job(crew->context, crew->next++);
-
-		if (error && (!crew->error || crew->error == STATUS_LATER))
-			crew->error = error;
+		if (error && (!jobs->error || jobs->error == STATUS_LATER))
+			jobs->error = error;
 	}
-	if (--crew->working == 0)
-		condition_broadcast(&crew->done);
 }
 
+static void help(void *argument)
+{
+	struct jobs *jobs = argument;
+
+	run_jobs(jobs);
+	helper_count--;
+	jobs->helper_count--;
+	condition_broadcast(&jobs->helper_left);
+}
+
+/* A caller who finds no helpers does its jobs alone, so none waits for another's. */
 int peers_for_each(uint32_t count, int (*job)(void *context, uint32_t index), void *context)
 {
-	struct crew crew = {job, context, .count = count,
-			    .working = MIN(MAX(count, 1), JOBS_AT_ONCE)};
+	struct jobs jobs = {job, context, .count = count};
 
-	for (unsigned i = 1; i < crew.working; i++)
-		fiber_spawn(crew_work, &crew);
-	crew_work(&crew);
-	while (crew.working > 0)
-		condition_wait(&crew.done, FOREVER);
-	return crew.error;
+	for (; jobs.helper_count + 1 < MIN(count, JOBS_AT_ONCE) && helper_count < HELPERS_MAX;
+	     jobs.helper_count++, helper_count++)
+		fiber_spawn(help, &jobs);
+	run_jobs(&jobs);
+	while (jobs.helper_count > 0)
+		condition_wait(&jobs.helper_left, FOREVER);
+	return jobs.error;
 }

@@ -1,6 +1,7 @@
 """Just enough of docs/protocol.md to talk to a test's daemon as libweft never would."""
 import errno
 import hashlib
+import itertools
 import os
 import re
 import socket
@@ -97,6 +98,14 @@ class Connection:
     def call(self, operation, body, payload=b"", deadline=FAR_OFF):
         self.send(operation, body, payload, deadline)
         return self.reply()
+
+    def call_many(self, operation, bodies):
+        """Returns the statuses. It sends ahead, which is quicker than taking turns."""
+        statuses, bodies = [], iter(bodies)
+        while batch := list(itertools.islice(bodies, 256)):
+            self.socket.sendall(b"".join(header(operation, len(body)) + body for body in batch))
+            statuses += [self.reply()[0] for _ in batch]
+        return statuses
 
     def new_hello(self, grant=NO_GRANT, version=1, client=None, slot=0):
         client = int.from_bytes(os.urandom(8), "little") if client is None else client

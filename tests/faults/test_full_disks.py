@@ -129,3 +129,22 @@ def test_metadata_alone_cannot_fill_the_disk(tight):
     wait_for_room(tight.cluster, len(DATA))
     write_synced(tight.directory / "later", DATA)
     assert tight.daemon.is_running()
+
+
+@pytest.mark.parametrize("how", ["plain", "keeping the size", "then truncating"])
+def test_space_that_was_allocated_and_then_punched_is_freed(cluster, directory, how):
+    path = directory / "f"
+    path.touch()
+    cluster.run("fallocate", *["--keep-size"] * (how == "keeping the size"), "-l", 64 * MIB, path)
+    os.truncate(path, 64 * MIB)
+    objects = cluster.object_files(path).values()
+    assert sum(file.stat().st_blocks for file in objects) * 512 >= 64 * MIB
+
+    if how == "then truncating":
+        os.truncate(path, 4 * MIB)
+    else:
+        cluster.run("fallocate", "--punch-hole", "-o", 4 * MIB, "-l", 60 * MIB, path)
+
+    assert 4 * MIB <= sum(file.stat().st_blocks for file in objects) * 512 < 5 * MIB
+    assert path.read_bytes() == bytes(4 * MIB if how == "then truncating" else 64 * MIB)
+    assert path.stat().st_blocks * 512 < 5 * MIB

@@ -2,6 +2,7 @@
 
 WEFT_POWER_CUTS sets the number of cuts under load, and WEFT_SEED the choices.
 """
+import concurrent.futures
 import contextlib
 import ctypes
 import errno
@@ -114,6 +115,28 @@ def test_a_lock_survives_a_cut_of_its_home(site):
     assert site.cluster.run("flock", "-n", other / "f", "true", check=False).returncode == 1
     holder.communicate()
     site.cluster.run("flock", "-w", 30, other / "f", "true")
+
+
+def test_no_writer_relies_on_a_bound_that_a_cut_can_take(site):
+    with Client(site.cluster.store) as client, concurrent.futures.ThreadPoolExecutor() as threads:
+        follower = client.open("/f")
+        weft.fsync(follower)
+        with site.cluster.pausing_at("widen-recorded") as reached:
+            process = site.cluster.start("dd", "if=/dev/zero", f"of={site.mount}/f", "conv=notrunc",
+                                         "bs=1", f"seek={STRIP}", "count=1")
+            reached()
+            learnt = threads.submit(follower.stat)
+            concurrent.futures.wait([learnt], 0.5)
+            cut_power(site.cluster, [0], site.cluster.mount_process(site.mount).kill)
+        process.wait()
+        site.cluster.run("weft", "up", site.cluster.store)
+        learnt.result()
+
+        follower.write(DATA[:3 * STRIP])
+        weft.fsync(follower)
+        weft.close(follower)
+
+    assert_needs_no_repair(site.cluster)
 
 
 def test_the_librarys_fsync_of_a_file_that_a_cut_took_fails(site):

@@ -1,0 +1,65 @@
+/* One fiber at a time answers a question, for itself and for those that were waiting when it began.
+ */
+#include "server/loop/sharing.h"
+
+#include "server/common/self.h"
+#include "server/loop/fiber.h"
+
+struct asker {
+	struct fiber *fiber;
+	void *answer;
+	int result;
+	bool answered;
+	struct asker *prev, *next;
+};
+
+struct open_question {
+	struct question question;
+	struct asker *waiting;
+	UT_hash_handle hh;
+};
+
+static struct open_question *questions;
+
+/* The first asker is this fiber. */
+static void answer_those_waiting(struct open_question *open, size_t answer_bytes)
+{
+	struct asker *first = open->waiting;
+
+	open->waiting = NULL;
+	first->result = open->question.find_answer(open->question.numbers, first->answer);
+	for (struct asker *asker = first->next; asker; asker = asker->next) {
+		memcpy(asker->answer, first->answer, answer_bytes);
+		asker->result = first->result;
+		asker->answered = true;
+		fiber_wake(asker->fiber);
+	}
+	if (open->waiting) {
+		fiber_wake(open->waiting->fiber);
+	} else {
+		HASH_DEL(questions, open);
+		free(open);
+	}
+}
+
+int share_answer(struct question question, void *answer, size_t answer_bytes)
+{
+	struct asker asker = {fiber_current(), answer};
+	struct open_question *open;
+
+	HASH_FIND(hh, questions, &question, sizeof(question), open);
+
+	bool is_first = !open;
+
+	if (is_first) {
+		open = allocate(sizeof(*open));
+		open->question = question;
+		HASH_ADD(hh, questions, question, sizeof(question), open);
+	}
+	DL_APPEND(open->waiting, &asker);
+	if (!is_first)
+		fiber_suspend();
+	if (!asker.answered)
+		answer_those_waiting(open, answer_bytes);
+	return asker.result;
+}
