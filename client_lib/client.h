@@ -34,7 +34,8 @@ struct weft {
 	struct weft_options options;
 	uint64_t id;
 	atomic_uint_least64_t last_number;
-	struct link *links; /* one for each target */
+	atomic_uint daemons_target_count; /* once it has proved to be another */
+	struct link *links;               /* one for each target */
 
 	pthread_mutex_t inodes_mutex;
 	struct open_inode *inodes;

@@ -8,6 +8,7 @@
 #include "client_lib/net/waiting.h"
 
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,6 +67,8 @@ void call_fini(struct call *call)
 
 const char *call_trouble(const struct call *call)
 {
+	static _Thread_local char text[96];
+
 	switch (call->cause) {
 	case 0:
 		return strerror(-call->result);
@@ -77,11 +80,17 @@ const char *call_trouble(const struct call *call)
 	case -EDESTADDRREQ:
 		return "it has never been started; run weft up";
 	case -ENXIO:
-		return "another daemon has its address now";
+		return "another daemon has its address now, or the id in weft.conf was changed";
 	case -EUSERS:
 		return "it has as many clients as it can serve";
 	case LEASE_LOST:
 		return "this client's lease was lost; its files there must be opened again";
+	case -ECHRNG:
+		snprintf(text, sizeof(text),
+			 "it has 'targets = %u', and weft.conf has 'targets = %u'",
+			 call->client->daemons_target_count,
+			 call->client->credentials.target_count);
+		return text;
 	case -ETIMEDOUT:
 	case STATUS_LATER:
 		return "it does not answer";
@@ -139,7 +148,8 @@ static void connection_failed(struct call *call, int cause)
 	call->culprit = call->target;
 	if (cause == -ENOMEM || cause == -EFAULT)
 		finish(call, cause);
-	else if (cause == -EACCES || cause == -EPROTONOSUPPORT || cause == -EUSERS || hopeless)
+	else if (cause == -EACCES || cause == -EPROTONOSUPPORT || cause == -EUSERS ||
+		 cause == -ECHRNG || hopeless)
 		give_up(call, cause);
 	else
 		wait_to_retry(call, cause, call->target);

@@ -81,6 +81,11 @@ static int answer_challenge(struct weft *client, struct channel *channel,
 		return -EPROTONOSUPPORT;
 	if (!auth_verify(transcript, AUTH_DAEMON, challenge->proof))
 		return -EACCES;
+	if (challenge->target_count &&
+	    challenge->target_count != client->credentials.target_count) {
+		client->daemons_target_count = challenge->target_count;
+		return -ECHRNG;
+	}
 	auth_prove(transcript, AUTH_CALLER, request.prove.proof);
 	channel->stage = STAGE_PROVE;
 	begin_step(channel, &request);
@@ -90,7 +95,7 @@ static int answer_challenge(struct weft *client, struct channel *channel,
 int greeting_continue(struct weft *client, uint32_t target, struct channel *channel,
 		      uint64_t began_us)
 {
-	union reply reply;
+	union reply reply = {0};
 	struct codec decoder;
 
 	if (channel->reply.status)

@@ -274,6 +274,8 @@ static void reply_challenge(struct codec *codec, struct challenge_reply *challen
 	codec_u64(codec, &challenge->features);
 	codec_fixed(codec, challenge->nonce, sizeof(challenge->nonce));
 	codec_fixed(codec, challenge->proof, sizeof(challenge->proof));
+	if (codec_has_tail(codec, challenge->target_count > 0))
+		codec_u32(codec, &challenge->target_count);
 }
 
 static void codec_lease(struct codec *codec, struct lease_reply *lease)

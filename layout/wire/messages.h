@@ -105,6 +105,7 @@ struct challenge_reply {
 	uint64_t features;
 	uint8_t nonce[NONCE_BYTES];
 	uint8_t proof[PROOF_BYTES];
+	uint32_t target_count; /* or 0 if the daemon does not say */
 };
 
 struct prove_request {

@@ -47,7 +47,8 @@ static int refuse(struct stream *stream, struct frame frame, int reason)
 int handshake_accept(struct stream *stream, struct hello_request *hello, struct frame *prove)
 {
 	struct greeting first, second;
-	union reply reply = {.challenge.version = PROTOCOL_VERSION};
+	union reply reply = {
+		.challenge = {PROTOCOL_VERSION, .target_count = self.store->target_count}};
 	uint8_t secret[SECRET_BYTES];
 	int error = receive_greeting(stream, OP_HELLO, &first);
 
