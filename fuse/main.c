@@ -69,7 +69,7 @@ static int check_daemons(void)
 	admin_survey(mount.client, FIRST_CONTACT_PATIENCE_MS, reports);
 	for (uint32_t i = 0; i < count; i++) {
 		any_up |= !reports[i].error;
-		if (reports[i].error == -EACCES)
+		if (reports[i].error == -EACCES || reports[i].error == -ECHRNG)
 			blamed = i;
 	}
 

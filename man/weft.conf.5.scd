@@ -12,7 +12,9 @@ the start of a line or after a blank. A value may stand in quotes. CRLF, a
 byte-order mark, indentation and any letter case in keys are accepted. An
 unknown or repeated key is an error.
 
-Change it only while the store is down.
+Change it only while the store is down. A value of *id*, *targets* or *data*
+that the targets contradict is refused with the value that they have, and
+nothing is changed. The other settings are safe to change.
 
 # SETTINGS
 
@@ -25,14 +27,16 @@ Change it only while the store is down.
 	their *[feature.*_NAME_*]* sections. This version defines none.
 
 *id*
-	32 hexadecimal digits that tie the targets to this store. Do not change it.
+	32 hexadecimal digits that tie the targets to this store. It cannot change.
 
 *targets*
-	The number of targets, from 1 to 1024. Do not change it.
+	The number of targets, from 1 to 1024. The first start fixes it: from then
+	on it must agree with _formatted/_, and a client's with the running daemons.
 
 *data*
 	The absolute path of the node-local folder that holds the targets, or empty
-	if they are in the store. If you move them, change it to match.
+	if they are in the store. If you move them, change it to match. The
+	value that they were last served with is known from their logs.
 
 *stripe_size*, *stripe_count*
 	The root directory's layout when it is formatted: by default 1 MiB, and 0 for
@@ -59,7 +63,8 @@ _formatted/N_
 	is not that target.
 
 _addresses/N_
-	The IP address, port and host at which it was last served.
+	The IP address, port and host at which it was last served. The first start
+	makes the last target's, empty, before any other.
 
 _hosts_, _interface_
 	The hosts and the *--interface* of the last start, unless that was only on the

@@ -58,6 +58,7 @@ daemon_sources = files(
   'store/journal.c',
   'store/keys.c',
   'store/overlay.c',
+  'store/peek.c',
   'store/replacement.c',
   'store/space.c',
   'store/state.c',

@@ -7,6 +7,7 @@
 #include "client_lib/common/mount_table.h"
 #include "client_lib/common/settings.h"
 #include "client_lib/common/size.h"
+#include "client_lib/common/target_count.h"
 #include "client_lib/common/text.h"
 
 #include <dirent.h>
@@ -79,7 +80,18 @@ int store_open(const char *path, struct store *store)
 	if (error)
 		return error;
 	memcpy(store->path, folder, sizeof(folder));
-	return read_key(store);
+	error = target_count_check(store);
+	return error ? error : read_key(store);
+}
+
+int store_contradicted(const struct store *store, const char *key, const char *set,
+		       const char *found)
+{
+	return failure(-EINVAL,
+		       "%s/" SETTINGS_NAME
+		       " has '%s = %s', but the targets have '%s = %s', and that "
+		       "cannot change; put the line back",
+		       store->path, key, set, key, found);
 }
 
 bool store_exists(const char *path)
@@ -205,12 +217,12 @@ int store_write_record(const struct store *store, const char *kind, uint32_t tar
 /* One line, "IP PORT HOST". Later versions may add fields. */
 int store_read_address(const struct store *store, uint32_t target, struct address *address)
 {
-	char text[RECORD_BYTES_MAX], port[8];
+	char text[RECORD_BYTES_MAX] = "", port[8];
 	int error = read_record(store, "addresses", target, text);
 
 	*address = (struct address){0};
-	if (error == -ENOENT)
-		return failure(error, "target %u has never been started; run 'weft up'", target);
+	if (error == -ENOENT || (!error && text[0] == '\0'))
+		return failure(-ENOENT, "target %u has never been started; run 'weft up'", target);
 	if (error)
 		return error;
 	if (sscanf(text, "%45s %7s %64s", address->ip, port, address->host) != 3 ||
@@ -239,14 +251,11 @@ int store_read_formatted(const struct store *store, uint32_t target, char host[A
 }
 
 /* Makes the file first if asked to. The text is empty if there is none. */
-static int read_instance(const struct store *store, uint32_t target, bool creates,
-			 char text[RECORD_BYTES_MAX])
+static int read_instance(const char *folder, bool creates, char text[RECORD_BYTES_MAX])
 {
-	char folder[PATH_MAX], path[PATH_MAX];
-	int error = store_target_path(store, target, folder);
+	char path[PATH_MAX];
+	int error = path_format(path, "%s/instance", folder);
 
-	if (!error)
-		error = path_format(path, "%s/instance", folder);
 	if (!error && file_read(path, text, RECORD_BYTES_MAX) > 0)
 		return 0;
 	text[0] = '\0';
@@ -256,28 +265,48 @@ static int read_instance(const struct store *store, uint32_t target, bool create
 	return file_replace(path, text, 0600);
 }
 
-int store_mark_folder(const struct store *store, uint32_t target)
+int store_mark_folder(const char *folder)
 {
 	char instance[RECORD_BYTES_MAX];
 
-	return read_instance(store, target, true, instance);
+	return read_instance(folder, true, instance);
 }
 
-bool store_folder_is_stray(const struct store *store, uint32_t target)
+/* Returns false unless both the record and the folder have a mark. */
+static bool compare_marks(const struct store *store, uint32_t target, const char *folder,
+			  bool *are_equal)
 {
 	char record[RECORD_BYTES_MAX], instance[RECORD_BYTES_MAX], recorded[32];
 
-	return read_record(store, "formatted", target, record) == 0 &&
-	       sscanf(record, "%*s %31s", recorded) == 1 &&
-	       read_instance(store, target, false, instance) == 0 && instance[0] != '\0' &&
-	       strcmp(text_trim(instance), recorded) != 0;
+	if (read_record(store, "formatted", target, record) != 0 ||
+	    sscanf(record, "%*s %31s", recorded) != 1 ||
+	    read_instance(folder, false, instance) != 0 || instance[0] == '\0')
+		return false;
+	*are_equal = strcmp(text_trim(instance), recorded) == 0;
+	return true;
+}
+
+bool store_folder_is_target(const struct store *store, uint32_t target, const char *folder)
+{
+	bool are_equal;
+
+	return compare_marks(store, target, folder, &are_equal) && are_equal;
+}
+
+bool store_folder_is_stray(const struct store *store, uint32_t target, const char *folder)
+{
+	bool are_equal;
+
+	return compare_marks(store, target, folder, &are_equal) && !are_equal;
 }
 
 int store_write_formatted(const struct store *store, uint32_t target, const char *host)
 {
-	char text[RECORD_BYTES_MAX], instance[RECORD_BYTES_MAX];
-	int error = read_instance(store, target, false, instance);
+	char folder[PATH_MAX], text[RECORD_BYTES_MAX], instance[RECORD_BYTES_MAX];
+	int error = store_target_path(store, target, folder);
 
+	if (!error)
+		error = read_instance(folder, false, instance);
 	if (error)
 		return error;
 	snprintf(text, sizeof(text), "%s %.31s\n", host, text_trim(instance));

@@ -20,8 +20,13 @@ struct store {
 	uint32_t lease_seconds; /* 30 unless the settings say otherwise; 2 to 3600 */
 };
 
-/* Reads the settings and the key of the store at path, or of the one that is mounted there. */
+/* Reads the settings and the key of the store at path, or of the one that is mounted there. Refuses
+ * a number of targets that the store does not have. */
 MUST_CHECK int store_open(const char *path, struct store *store);
+
+/* Records and returns the failure for a setting that the targets contradict. */
+int store_contradicted(const struct store *store, const char *key, const char *set,
+		       const char *found);
 
 /* The layout that the root directory starts with. */
 struct layout_policy store_policy(const struct store *store);
@@ -60,6 +65,7 @@ MUST_CHECK int store_write_formatted(const struct store *store, uint32_t target,
 
 /* A first start that was cut short may leave a target's folder on one host, and the next start make
  * the real one on another. A mark made before formatting, and kept in the record, tells them
- * apart. */
-MUST_CHECK int store_mark_folder(const struct store *store, uint32_t target);
-bool store_folder_is_stray(const struct store *store, uint32_t target);
+ * apart. Where either mark is lacking, a folder is neither the target nor a stray. */
+MUST_CHECK int store_mark_folder(const char *folder);
+bool store_folder_is_target(const struct store *store, uint32_t target, const char *folder);
+bool store_folder_is_stray(const struct store *store, uint32_t target, const char *folder);

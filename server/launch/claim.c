@@ -3,6 +3,8 @@
 
 #include "client_lib/common/failure.h"
 #include "client_lib/common/files.h"
+#include "client_lib/common/target_search.h"
+#include "server/store/state.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -37,7 +39,7 @@ static int look_for(const struct store *store, uint32_t target, bool reads_all_r
 	bool exists = access(folder, F_OK) == 0;
 	if (!exists && errno != ENOENT && errno != ENOTDIR)
 		return path_failure("reach", folder);
-	if (exists && !store_folder_is_stray(store, target))
+	if (exists && !store_folder_is_stray(store, target, folder))
 		*seen = SEEN_FOLDER | (is_locked(folder) ? SEEN_RUNNING : 0);
 	if (!*seen && !reads_all_records)
 		return 0;
@@ -50,6 +52,27 @@ static int look_for(const struct store *store, uint32_t target, bool reads_all_r
 	return 0;
 }
 
+/* One target that the store's records vouch for speaks for all such. Any other may be about to be
+ * replaced, which must not happen because of a wrong id. */
+static int check_ids(const struct store *store, const struct view *view)
+{
+	char folder[PATH_MAX];
+	unsigned checked = 0;
+	int error = 0;
+
+	for (uint32_t target = 0; !error && target < store->target_count; target++) {
+		unsigned seen = view->sightings[target];
+
+		if (!(seen & SEEN_FOLDER) || (seen & checked & SEEN_FORMATTED))
+			continue;
+		checked |= seen;
+		error = store_target_path(store, target, folder);
+		if (!error)
+			error = state_check_id(store, folder);
+	}
+	return error;
+}
+
 int claim_look(const struct launch *launch, bool reads_all_records, struct view *view)
 {
 	int error = 0;
@@ -58,7 +81,7 @@ int claim_look(const struct launch *launch, bool reads_all_records, struct view 
 		if (launch->wanted[target])
 			error = look_for(&launch->store, target, reads_all_records, view);
 	}
-	return error;
+	return error ? error : check_ids(&launch->store, view);
 }
 
 int claim_take(const struct store *store, uint32_t target)
@@ -86,16 +109,37 @@ int claim_take(const struct store *store, uint32_t target)
 	return error;
 }
 
+/* Returns 0 unless other settings would lead to a missing target. A folder on this host is
+ * preferred, since it has the whole id. */
+static int blame_settings(const struct store *store, const struct assignment *assignment)
+{
+	struct found_target best = {0}, found;
+
+	for (uint32_t target = 0; !best.is_here && target < store->target_count; target++)
+		if (assignment->missing[target] && target_search(store, target, &found) &&
+		    (found.is_here || !best.folder[0]))
+			best = found;
+	if (!best.folder[0])
+		return 0;
+
+	int error = state_check_id(store, best.folder);
+
+	return error ? error : target_search_explain(store, &best);
+}
+
 int claim_explain_missing(const struct store *store, const struct assignment *assignment)
 {
 	char names[MISSING_NAMED_MAX * (ADDRESS_HOST_MAX + 40)] = "", folder[PATH_MAX] = "";
 	char home[ADDRESS_HOST_MAX];
 	size_t used = 0;
+	int error = blame_settings(store, assignment);
 
+	if (error)
+		return error;
 	for (uint32_t target = 0, named = 0; target < store->target_count; target++) {
 		if (!assignment->missing[target] || named++ >= MISSING_NAMED_MAX)
 			continue;
-		int error = store_read_formatted(store, target, home);
+		error = store_read_formatted(store, target, home);
 		if (!error && used == 0)
 			error = store_target_path(store, target, folder);
 		if (error)

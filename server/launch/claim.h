@@ -4,7 +4,8 @@
 
 #include "server/launch/assignment.h"
 
-/* Fills in the sightings of the wanted targets. One rank is enough to read every record. */
+/* Fills in the sightings of the wanted targets, and fails if they have another id than the store.
+ * One rank is enough to read every record. */
 MUST_CHECK int claim_look(const struct launch *launch, bool reads_all_records, struct view *view);
 
 /* Returns a descriptor that holds the target until all its copies are closed. */

@@ -4,6 +4,7 @@
 #include "client_lib/common/failure.h"
 #include "client_lib/common/mount_point.h"
 #include "client_lib/common/process.h"
+#include "client_lib/common/target_count.h"
 #include "server/launch/claim.h"
 #include "server/launch/mounting.h"
 #include "server/launch/readiness.h"
@@ -76,7 +77,7 @@ static int assign_targets(struct rank *rank)
 		return claim_explain_missing(&launch->store, &rank->assignment);
 	if (rank->assignment.start_count == 0 && !launch->mount_path && !launch->reports)
 		return failure(-EBUSY, "the daemons of %s are running already", launch->store.path);
-	return 0;
+	return rank->team.rank == 0 ? target_count_declare(&launch->store) : 0;
 }
 
 /* Whether this start joins daemons that other hosts can reach. */

@@ -23,7 +23,7 @@ static int format_once(const struct daemon_options *options)
 	if (error == -ENOENT) {
 		error = folder_make(options->path, 0700);
 		if (!error)
-			error = store_mark_folder(options->store, options->target);
+			error = store_mark_folder(options->path);
 		if (!error)
 			error = daemon_format(options);
 		if (!error)

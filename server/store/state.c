@@ -8,8 +8,10 @@
 #include "layout/wire/frame.h"
 #include "server/common/self.h"
 #include "server/store/db.h"
+#include "server/store/peek.h"
 
 #include <inttypes.h>
+#include <sodium.h>
 
 #define FORMAT_VERSION 1
 #define FEATURES_KNOWN 0
@@ -88,6 +90,31 @@ static int check_generation(void)
 	return 0;
 }
 
+static int check_id(const struct store *store, const char *folder, const struct state *found)
+{
+	char set[2 * STORE_ID_BYTES + 1], stored[sizeof(set)];
+
+	if (memcmp(found->store_id, store->id, STORE_ID_BYTES) == 0)
+		return 0;
+	sodium_bin2hex(set, sizeof(set), store->id, STORE_ID_BYTES);
+	sodium_bin2hex(stored, sizeof(stored), found->store_id, STORE_ID_BYTES);
+
+	int error = store_contradicted(store, "id", set, stored);
+
+	return failure(error, "%s, or move %s away if it belongs to another store",
+		       failure_text(error), folder);
+}
+
+int state_check_id(const struct store *store, const char *folder)
+{
+	struct state found = {0};
+
+	if (!peek_record(folder, key_of(TABLE_STATE, 0), codec_state, &found) ||
+	    found.version != FORMAT_VERSION)
+		return 0;
+	return check_id(store, folder, &found);
+}
+
 int state_load(void)
 {
 	if (!db_get(key_of(TABLE_STATE, 0), codec_state, &state))
@@ -97,8 +124,11 @@ int state_load(void)
 			       "%s has format version %" PRIu32 " with features %#" PRIx64
 			       ", from a later Weft; this one reads version %d",
 			       self.path, state.version, state.required_features, FORMAT_VERSION);
-	if (memcmp(state.store_id, self.store->id, sizeof(state.store_id)) != 0)
-		return failure(-EINVAL, "%s belongs to another store", self.path);
+
+	int error = check_id(self.store, self.path, &state);
+
+	if (error)
+		return error;
 	if (state.target != self.target)
 		return failure(-EINVAL, "%s holds target %" PRIu32 ", not target %" PRIu32,
 			       self.path, state.target, self.target);

@@ -2,13 +2,17 @@
  * given out. */
 #pragma once
 
-#include "layout/base.h"
+#include "client_lib/common/store.h"
 
 /* Adds a new target's state to the batch. From generation 1 on, it starts out rebuilding. */
 void state_format(uint32_t generation);
 
 /* Reads and vets the state. Returns 0, or a negative errno with a failure(). */
 MUST_CHECK int state_load(void);
+
+/* Fails if the target in a folder can be read, and has another id than the store. Needs no daemon,
+ * and changes nothing. */
+MUST_CHECK int state_check_id(const struct store *store, const char *folder);
 
 /* Inode numbers that may have been given to files which a power cut then took. */
 struct lost_numbers {

@@ -90,12 +90,16 @@ def make_fixture(destination):
             archive.add(cluster.store, "store", filter=portable)
 
 
-@pytest.fixture
-def old(new_cluster):
+def unpack(new_cluster):
     cluster = new_cluster(targets=TARGETS)
     cluster.run("tar", "xf", FIXTURE)
     move_to_host(cluster.store, socket.gethostname())
-    return cluster.up()
+    return cluster
+
+
+@pytest.fixture
+def old(new_cluster):
+    return unpack(new_cluster).up()
 
 
 def test_a_store_of_format_1_reads_whole(old):
@@ -131,6 +135,27 @@ def test_a_store_of_format_1_can_be_changed(old):
     assert (old.mount / "a/new").read_bytes() == FILES["b/cut"]
     assert (old.mount / "b/linked").read_bytes() == b"changed" + FILES["a/striped"][7:]
     assert_needs_no_repair(old, "--scrub")
+
+
+@pytest.mark.parametrize("crashed", [False, True], ids=["stopped", "crashed"])
+def test_a_store_of_format_1_refuses_settings_that_its_targets_contradict(new_cluster, crashed):
+    cluster = unpack(new_cluster)
+    if crashed:
+        cluster.up().kill_processes()
+    file = cluster.store / "weft.conf"
+    text = file.read_text()
+
+    for key, value in [("targets", 2), ("targets", 4), ("id", "0" * 32), ("data", cluster.path)]:
+        [line] = [line for line in text.splitlines() if line.startswith(f"{key} =")]
+        file.write_text(text.replace(line, f"{key} = {value}"))
+        for command in (["weft", "up"], ["fsck.weft", "-y"]):
+            result = cluster.run(*command, cluster.store, check=False)
+            assert result.returncode in (1, 8) and line in result.stderr
+    file.write_text(text)
+
+    cluster.up()
+    assert {name: (cluster.mount / name).read_bytes() for name in FILES} == FILES
+    assert_needs_no_repair(cluster, "--scrub")
 
 
 if __name__ == "__main__":

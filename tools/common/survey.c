@@ -75,6 +75,9 @@ int survey_take(struct survey *survey, uint32_t patience_ms)
 		return error;
 	survey->up_count = 0;
 	for (uint32_t target = 0; target < store->target_count; target++) {
+		if (survey->reports[target].error == -ECHRNG)
+			return failure(-ECHRNG, "target %u of %s: %s", target, store->path,
+				       survey->reports[target].reason);
 		survey->up_count += survey->reports[target].error == 0;
 		if (survey->reports[target].error == -EACCES)
 			refusing = MIN(refusing, target);

@@ -6,6 +6,7 @@
 #include "client_lib/common/files.h"
 #include "client_lib/common/generation.h"
 #include "client_lib/common/roster.h"
+#include "client_lib/common/target_search.h"
 #include "tools/common/stop.h"
 #include "tools/common/survey.h"
 
@@ -48,6 +49,7 @@ static int start(struct daemons *daemons)
 /* What is needed to tell how a request for a replacement ended, or to take it back. */
 struct former {
 	uint32_t generation;
+	bool is_first;    /* no one had asked before */
 	char record[256]; /* of its format; empty if there was none */
 };
 
@@ -56,7 +58,8 @@ static int ask_to_replace(const struct store *store, uint32_t target, struct for
 	char path[PATH_MAX];
 	int error = generation_read(store, target, &former->generation);
 
-	if (error == -ENOENT)
+	former->is_first = error == -ENOENT;
+	if (former->is_first)
 		error = generation_write(store, target, 0);
 	if (!error)
 		error = store_record_path(store, "formatted", target, path);
@@ -82,14 +85,33 @@ static void conclude(const struct store *store, uint32_t target, const struct fo
 				       file_replace(path, former->record, 0644) != 0))
 		command_say("target %u will be replaced at the next start if it is missing",
 			    target);
+	else if (former->is_first && store_record_path(store, "replaced", target, path) == 0)
+		unlink(path);
+}
+
+/* A wrong data or id makes every target seem lost. The start refuses that only for the sake of a
+ * target that is not to be replaced. */
+static int check_not_misplaced(const struct daemons *daemons)
+{
+	const struct store *store = &daemons->store;
+	struct found_target found;
+
+	if (memchr(daemons->replaces, false, store->target_count))
+		return 0;
+	for (uint32_t target = 0; target < store->target_count; target++)
+		if (target_search(store, target, &found) && found.is_here)
+			return target_search_explain(store, &found);
+	return 0;
 }
 
 static int start_replacing(struct daemons *daemons)
 {
 	static struct former formers[TARGETS_MAX];
 	const struct store *store = &daemons->store;
-	int error = 0;
+	int error = check_not_misplaced(daemons);
 
+	if (error)
+		return error;
 	for (uint32_t target = 0; target < store->target_count && !error; target++)
 		if (daemons->replaces[target])
 			error = ask_to_replace(store, target, &formers[target]);

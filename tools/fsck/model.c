@@ -1,6 +1,7 @@
 /* Loads the model, and finds paths in it. */
 #include "tools/fsck/model.h"
 
+#include "client_lib/common/failure.h"
 #include "tools/fsck/progress.h"
 
 #include <inttypes.h>
@@ -177,6 +178,22 @@ static const struct {
 	{SUBJECT_OBJECTS, take_object}, {SUBJECT_STRAYS, take_stray},
 };
 
+/* All that leads to a target which the settings leave out would look like damage. */
+static int check_target_count(const struct model *model)
+{
+	const struct node *node;
+
+	NODES_FOREACH(model, node)
+		if (S_ISREG(node->inode.mode) &&
+		    node->inode.striping.ring_size > model->store->target_count)
+			return failure(-EINVAL,
+				       "%s/weft.conf has 'targets = %u', but its files were made "
+				       "with 'targets = %u'; put the line back",
+				       model->store->path, model->store->target_count,
+				       node->inode.striping.ring_size);
+	return 0;
+}
+
 int model_load(struct model *model, struct weft *client)
 {
 	uint64_t inodes = 0;
@@ -188,6 +205,8 @@ int model_load(struct model *model, struct weft *client)
 	for (size_t i = 0; i < ARRAY_LENGTH(scans) && !error; i++)
 		error = scan_all(client, scans[i].subject, scans[i].take, model);
 	progress_end();
+	if (!error)
+		error = check_target_count(model);
 	return error ? error : inspect_all(client, false, model->after);
 }
 
