@@ -8,6 +8,7 @@
 #include "client_lib/common/process.h"
 #include "client_lib/common/roster.h"
 #include "client_lib/common/service.h"
+#include "client_lib/common/unflushed.h"
 #include "fuse/loop.h"
 #include "fuse/mount.h"
 #include "fuse/session.h"
@@ -91,23 +92,6 @@ static void open_log(bool foreground)
 		log_also_to_stderr();
 }
 
-/* `weft down` is not this process's parent, so it cannot see the exit status and looks for this
- * file. On a full disk the file stays empty, which still tells of the loss. */
-static void record_unflushed(const char *mount_path, int error)
-{
-	char path[PATH_MAX];
-
-	if (roster_unflushed_path(mount.client->store, path) != 0)
-		return;
-
-	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0644);
-
-	if (fd < 0)
-		return;
-	dprintf(fd, "%s: %s\n", mount_path, failure_text(error));
-	close(fd);
-}
-
 static int serve(const char *path, const struct mount_options *options, int ready_fd, int stop_fd)
 {
 	int error = check_daemons();
@@ -117,6 +101,7 @@ static int serve(const char *path, const struct mount_options *options, int read
 	if (error)
 		return error;
 	roster_add(mount.client->store, ROLE_MOUNT, getpid());
+	unflushed_begin(mount.client->store, path);
 	open_log(ready_fd < 0);
 	if (chdir("/") != 0)
 		log_line("cannot leave the working directory: %s", strerror(errno));
@@ -126,8 +111,7 @@ static int serve(const char *path, const struct mount_options *options, int read
 
 	int unflushed = session_unmount();
 
-	if (unflushed)
-		record_unflushed(path, unflushed);
+	unflushed_end(mount.client->store, path, unflushed);
 	error = error ? error : unflushed;
 	if (error)
 		log_line("%s ended badly: %s", path, failure_text(error));

@@ -15,8 +15,14 @@ has the daemons put all data on their disks, and ends every process. The files
 stay, for the next *weft up*. A store that is down already is not an error.
 
 Mounts go even if they are in use. What programs have written is flushed first;
-their open files then fail. If a flush fails, as on a full disk, the mount and
-the cause are named, the store still goes down, and the exit status is 1.
+their open files then fail. If a flush fails, as on a full disk, or a mount is
+killed before it has finished, the mount and the cause are named, the store
+still goes down, and the exit status is 1.
+
+The same holds for a mount that ended earlier, if it died with a file open for
+writing or its last flush failed. That is said once, and not after a *weft up*
+that started something on its host: it is then in the mount's log. A mount that
+was unmounted cleanly, or died with no such file, is no error.
 
 It does not wait for the dead. Dead mounts are cleared, and stopped processes
 are resumed so that they can end cleanly. Mounts and daemons that are getting on

@@ -73,9 +73,13 @@ _hosts_, _interface_
 _run/_
 	An empty file for each running process, by which *weft-down*(1) finds it.
 
+_run/note.\*_
+	A mount's path, and whether it has files open for writing. The mount removes it
+	after its last flush.
+
 _run/unflushed.HOST_
-	A line for each mount of that host whose last flush failed, with the cause.
-	*weft-down*(1) reports those that it has stopped, and removes the file.
+	A line for each mount of that host that ended unflushed, with the cause.
+	*weft-down*(1) reports them, and removes the file.
 
 _logs/_
 	_target-N.log_, _mount-HOST.log_ and _mpirun.log_. At 1 MiB a log becomes

@@ -21,6 +21,7 @@ common_library = static_library('common',
   'target_search.c',
   'tcp.c',
   'text.c',
+  'unflushed.c',
   dependencies: common_dependencies,
   pic: true,
 )

@@ -18,7 +18,7 @@
 #define WAIT_STEP_US 5000
 #define BOOT_ID_MAX 64
 
-static const char *const role_names[] = {"mount", "daemon", "rank", "mpirun"};
+static const char *const role_names[] = {"mount", "daemon", "rank", "mpirun", "note"};
 
 struct entry {
 	const char *name, *host;
@@ -98,15 +98,22 @@ static bool is_running(DIR *roster, const struct entry *entry)
 	       file.st_uid == owner;
 }
 
+bool roster_path(const struct store *store, enum role role, pid_t pid, char path[PATH_MAX])
+{
+	char name[NAME_MAX + 1];
+	uid_t owner;
+
+	return name_process(role, pid, name, &owner) &&
+	       path_format(path, "%s/run/%s", store->path, name) == 0;
+}
+
 void roster_add(const struct store *store, enum role role, pid_t pid)
 {
-	char name[NAME_MAX + 1], path[PATH_MAX];
-	uid_t owner;
+	char path[PATH_MAX];
 
 	if (path_format(path, "%s/run", store->path) == 0)
 		mkdir(path, 0755);
-	if (name_process(role, pid, name, &owner) &&
-	    path_format(path, "%s/run/%s", store->path, name) == 0)
+	if (roster_path(store, role, pid, path))
 		mknod(path, S_IFREG | 0644, 0);
 }
 
@@ -176,9 +183,19 @@ bool roster_find_other_host(const struct store *store, unsigned roles, char host
 	return found;
 }
 
-int roster_unflushed_path(const struct store *store, char path[PATH_MAX])
+void roster_take_notes(const struct store *store,
+		       void (*take)(const struct store *store, const char *text))
 {
-	char host[ADDRESS_HOST_MAX];
+	char path[PATH_MAX], text[PATH_MAX + 2];
+	struct entry entry;
 
-	return path_format(path, "%s/run/unflushed.%s", store->path, this_host(host));
+	for (DIR *roster = open_roster(store); next_entry(roster, ROLE_NOTE, &entry);) {
+		if (!entry.is_here || is_running(roster, &entry) ||
+		    path_format(path, "%s/run/%s", store->path, entry.name) != 0)
+			continue;
+		/* A mount that has ended cleanly since the listing has removed it. */
+		if (file_read(path, text, sizeof(text)) >= 0)
+			take(store, text);
+		unlink(path);
+	}
 }

@@ -12,6 +12,7 @@ enum role {
 	ROLE_RANK = 1 << 2,
 	ROLE_MPIRUN = 1 << 3,
 	ROLE_ANY = (1 << 4) - 1,
+	ROLE_NOTE = 1 << 4, /* a mount's second file, for unflushed.h; it outlasts the process */
 };
 
 /* Lists a process of this host, if the store can be written. It needs no removal. */
@@ -31,5 +32,9 @@ bool roster_wait(const struct store *store, unsigned roles, uint32_t patience_ms
  * such host, unless host is NULL. */
 bool roster_find_other_host(const struct store *store, unsigned roles, char host[ADDRESS_HOST_MAX]);
 
-/* The file in which this host's mounts say what they could not flush as they ended. */
-MUST_CHECK int roster_unflushed_path(const struct store *store, char path[PATH_MAX]);
+/* The file that lists a process of this host. Returns false if the process has ended. */
+bool roster_path(const struct store *store, enum role role, pid_t pid, char path[PATH_MAX]);
+
+/* Passes on the text of each note whose process on this host has ended, and removes it. */
+void roster_take_notes(const struct store *store,
+		       void (*take)(const struct store *store, const char *text));

@@ -4,10 +4,13 @@
 #include "client_lib/common/clock.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/common/files.h"
+#include "client_lib/common/log.h"
 #include "client_lib/common/mount_point.h"
 #include "client_lib/common/mount_table.h"
 #include "client_lib/common/process.h"
+#include "client_lib/common/unflushed.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define MOUNT_PATIENCE_MS 70000 /* longer than a mount waits for a daemon */
@@ -71,4 +74,19 @@ int mounting_ensure(struct supervisor *supervisor, struct launch *launch, bool *
 				mount.store, mount.path);
 	}
 	return error || *was_mounted ? error : start_mount(supervisor, launch);
+}
+
+static void log_unflushed(const struct store *store, const char *host, const char *line)
+{
+	char name[ADDRESS_HOST_MAX + sizeof("mount-")], path[PATH_MAX];
+
+	snprintf(name, sizeof(name), "mount-%s", host);
+	if (store_log_path(store, name, path) == 0 && log_open(path, name) == 0)
+		log_line("cannot flush %s", line);
+}
+
+void mounting_log_unflushed(const struct store *store)
+{
+	unflushed_collect(store, false);
+	unflushed_take(store, false, log_unflushed);
 }

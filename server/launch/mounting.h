@@ -7,3 +7,7 @@
  * Clears dead mounts there first. Returns 0 or a negative errno with a failure(). */
 MUST_CHECK int mounting_ensure(struct supervisor *supervisor, struct launch *launch,
 			       bool *was_mounted);
+
+/* Moves the word of this host's mounts that ended unflushed to their log, so that `weft down`
+ * answers only for those since this start. */
+void mounting_log_unflushed(const struct store *store);

@@ -58,6 +58,7 @@ static int look_at_host(struct rank *rank)
 	rank->is_first_on_host = true;
 	/* A daemon or a mount that was paused need only go on. */
 	roster_signal(&launch->store, ROLE_MOUNT | ROLE_DAEMON | ROLE_RANK, SIGCONT);
+	mounting_log_unflushed(&launch->store);
 	error = launch->mount_path ? mount_check_allowed() : 0;
 	if (!error)
 		error = network_list(launch->interface, &rank->view.ips);

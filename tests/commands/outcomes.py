@@ -3,6 +3,7 @@ import contextlib
 import hashlib
 import os
 import stat
+import subprocess
 
 import psutil
 
@@ -32,6 +33,24 @@ def recovering_slowly(folders):
     yield
     for file in files:
         file.with_name("away").replace(file)
+
+
+@contextlib.contextmanager
+def open_for_writing(runner, file):
+    """Yields a function that writes. The file is another process's, as our children would flush."""
+    with runner.start("dd", f"of={file}", "bs=1k", "status=none", stdin=subprocess.PIPE) as writer:
+        def written():
+            return psutil.Process(writer.pid).io_counters().write_chars
+
+        def write(text):
+            expected = written() + len(text)
+            print(text, end="", file=writer.stdin, flush=True)
+            wait_until(lambda: written() >= expected, "the write to return")
+
+        try:
+            yield write
+        finally:
+            writer.kill()
 
 
 def starting_daemon(sandbox, target):

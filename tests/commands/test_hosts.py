@@ -12,7 +12,7 @@ from harness.hosts import INTERFACE, Hosts
 from harness.programs import compile_program, run
 from harness.tree import SOURCE
 from harness.waiting import wait_until
-from outcomes import recovering_slowly, refusal, starting_daemon
+from outcomes import open_for_writing, recovering_slowly, refusal, starting_daemon
 
 FILL = "head -c 6M /dev/urandom >original; cp original {}/file"
 
@@ -119,6 +119,45 @@ def test_up_fails_soon_if_a_rank_of_another_host_is_killed_during_recovery(hosts
         said = up.communicate(timeout=20)[1]
         assert up.returncode == 1 and "died" in said
         assert_nothing_is_left(hosts)
+
+
+@pytest.mark.parametrize("when", ["before", "while it flushes"])
+def test_down_names_a_killed_mount_of_another_host(hosts, when):
+    hosts.up()
+    file = hosts.mount / "open"
+    layout = hosts[0].run("weft", "layout", file, "--stripe-count=1", "--json").stdout
+    daemon = psutil.Process(hosts.status()[json.loads(layout)["targets"][0]]["pid"])
+    [record] = hosts.store.glob("run/mount.*.node2")
+    mount = psutil.Process(int(record.name.split(".")[1]))
+    with open_for_writing(hosts[1], file) as write:
+        write("first")
+        if when == "before":
+            mount.kill()
+        else:
+            daemon.parent().kill()
+            wait_until(lambda: daemon not in hosts.processes(), "the orphaned daemon to stop")
+            write("stuck")
+        down = hosts[0].start("weft", "down", hosts.store, stderr=subprocess.PIPE)
+        if when != "before":
+            wait_until(lambda: hosts[1].weft_mounts() == [], "the flush to begin")
+            mount.kill()
+        said = down.communicate(timeout=60)[1]
+    assert down.returncode == 1 and f"on node2: cannot flush {hosts.mount}: " in said
+    assert "node3" not in said
+    assert_nothing_is_left(hosts)
+    hosts.down()
+
+
+def test_a_changed_setting_is_named_from_a_host_that_has_no_target(hosts):
+    hosts.up(order=(1, 2))
+    hosts.down()
+    file = hosts.store / "weft.conf"
+    text = file.read_text()
+    file.write_text(text.replace(str(hosts.data), f"{hosts.data}/other"))
+    assert f'data = "{hosts.data}"' in refusal(
+        hosts[0], "weft", "up", hosts.store, "--hosts", hosts.names())
+    file.write_text(text)
+    hosts.up()
 
 
 def test_down_reaches_a_store_that_runs_on_another_host_alone(hosts):

@@ -1,5 +1,4 @@
 """`weft up`, `weft down` and weftd on one host, in good times and bad."""
-import contextlib
 import errno
 import json
 import os
@@ -9,13 +8,13 @@ import signal
 import socket
 import subprocess
 
-import psutil
 import pytest
 
 from harness.programs import MPIRUN
 from harness.tree import PREFIX
 from harness.waiting import wait_until
-from outcomes import assert_nothing_is_left, recovering_slowly, refusal, starting_daemon
+from outcomes import (assert_nothing_is_left, open_for_writing, recovering_slowly, refusal,
+                      starting_daemon)
 
 PAYLOAD = bytes(range(256)) * 20000
 
@@ -148,24 +147,6 @@ def test_a_daemon_takes_its_old_port_or_else_a_new_one(filled):
     assert (filled.mount / "file").read_bytes() == PAYLOAD
 
 
-@contextlib.contextmanager
-def open_for_writing(cluster, file):
-    """Yields a function that writes. The file is another process's, as our children would flush."""
-    with cluster.start("dd", f"of={file}", "bs=1k", "status=none", stdin=subprocess.PIPE) as writer:
-        def written():
-            return psutil.Process(writer.pid).io_counters().write_chars
-
-        def write(text):
-            expected = written() + len(text)
-            print(text, end="", file=writer.stdin, flush=True)
-            wait_until(lambda: written() >= expected, "the write to return")
-
-        try:
-            yield write
-        finally:
-            writer.kill()
-
-
 def test_down_flushes_busy_mounts_that_it_did_not_make(own_cluster):
     other = own_cluster.add_mount()
     with open_for_writing(own_cluster, other / "open") as write:
@@ -186,6 +167,46 @@ def test_down_fails_if_a_mount_had_writes_for_a_dead_daemon(own_cluster):
         write("stuck")
         assert "may be lost" in refusal(own_cluster, "weft", "down", "store")
     assert_nothing_is_left(own_cluster)
+
+
+def test_down_names_a_mount_that_is_killed_while_it_flushes(own_cluster):
+    layout = own_cluster.run("weft", "layout", "mount/open", "--stripe-count=1", "--json").stdout
+    other, mount = own_cluster.add_mount(), own_cluster.mount_process()
+    with open_for_writing(own_cluster, "mount/open") as write:
+        write("first")
+        own_cluster.kill_rank(json.loads(layout)["targets"][0])
+        write("stuck")
+        down = own_cluster.start("weft", "down", "store", stderr=subprocess.PIPE)
+        wait_until(lambda: own_cluster.mounts() == [], "the flush to begin")
+        mount.kill()
+        said = down.communicate(timeout=60)[1]
+    assert down.returncode == 1 and f"{own_cluster.mount}: " in said and str(other) not in said
+    assert_nothing_is_left(own_cluster)
+    own_cluster.down()
+
+
+def test_down_names_a_dead_mount_only_if_it_had_files_open_for_writing(own_cluster):
+    idle, unmounted = own_cluster.add_mount(), own_cluster.add_mount()
+    (unmounted / "closed").write_text("closed")
+    own_cluster.unmount(unmounted)
+    assert (idle / "closed").read_text() == "closed"
+    with open_for_writing(own_cluster, "mount/open") as write:
+        write("not yet closed")
+        own_cluster.mount_process(idle).kill()
+        kill_mount(own_cluster)
+        said = refusal(own_cluster, "weft", "down", "store")
+    assert f"{own_cluster.mount}: " in said and "may be lost" in said
+    assert str(idle) not in said and str(unmounted) not in said
+    assert_nothing_is_left(own_cluster)
+    own_cluster.down()
+
+
+def test_up_moves_the_word_of_a_dead_mount_to_the_log(own_cluster):
+    with open_for_writing(own_cluster, "mount/open") as write:
+        write("not yet closed")
+        kill_mount(own_cluster)
+    own_cluster.up().down()
+    assert f"cannot flush {own_cluster.mount}: " in own_cluster.logs()
 
 
 def test_down_fails_and_says_why_if_a_mount_cannot_flush(new_cluster):

@@ -10,6 +10,7 @@
 #include "client_lib/common/mount_table.h"
 #include "client_lib/common/process.h"
 #include "client_lib/common/roster.h"
+#include "client_lib/common/unflushed.h"
 #include "tools/common/site.h"
 #include "tools/common/survey.h"
 
@@ -86,42 +87,34 @@ static bool await_flush(struct survey *survey)
 	return true;
 }
 
-/* Fails with what the mounts wrote to the file at path, if there is one, and removes it. */
-static int take_unflushed(const char *path)
+static void say_unflushed(const struct store *store, const char *host, const char *line)
 {
-	char causes[64 * KIB], *cursor = causes;
-	ssize_t bytes = file_read(path, causes, sizeof(causes));
+	char here[ADDRESS_HOST_MAX];
 
-	if (bytes == -ENOENT)
-		return 0;
-	unlink(path);
-	if (bytes < 0)
-		return (int)bytes;
-	if (bytes == 0)
-		return failure(-EIO, "a mount failed to flush, and could not record why (is the "
-				     "store's disk full?); " MAY_BE_LOST);
-	for (const char *line; (line = strsep(&cursor, "\n")) && line[0];)
+	(void)store;
+	if (strcmp(host, this_host(here)) == 0)
 		command_say("cannot flush %s", line);
-	return failure(-EIO, MAY_BE_LOST);
+	else
+		command_say("on %s: cannot flush %s", host, line);
 }
 
+static int take_unflushed(const struct store *store, bool all_hosts)
+{
+	return unflushed_take(store, all_hosts, say_unflushed) ? failure(-EIO, MAY_BE_LOST) : 0;
+}
+
+/* A mount that is dead already has lost nothing unless it was writing. One that dies from here on
+ * has failed to confirm its flush. */
 static int end_mounts(struct survey *survey)
 {
 	const struct store *store = survey->store;
-	char unflushed[PATH_MAX];
-	int error = roster_unflushed_path(store, unflushed);
 
-	/* What is there already is from mounts that ended earlier. */
-	if (!error)
-		unlink(unflushed);
+	unflushed_collect(store, false);
 	roster_signal(store, ROLE_MOUNT, SIGTERM);
 	bool have_ended = await_flush(survey);
 	end_processes(store, ROLE_MOUNT, 0);
-	if (!error)
-		error = take_unflushed(unflushed);
-	if (have_ended)
-		return error;
-	return failure(-EIO, "a mount could not finish flushing, and was killed; " MAY_BE_LOST);
+	unflushed_collect(store, true);
+	return have_ended ? 0 : failure(-EIO, "a mount could not finish flushing, and was killed");
 }
 
 static int detach_mounts(const struct store *store)
@@ -181,7 +174,7 @@ static int open_store(struct survey *survey, const char *store_path)
 	return error;
 }
 
-int stop_this_host(const char *store_path, bool mounts_only)
+int stop_this_host(const char *store_path, bool mounts_only, bool keeps_report)
 {
 	struct survey survey;
 	int error = open_store(&survey, store_path);
@@ -189,20 +182,25 @@ int stop_this_host(const char *store_path, bool mounts_only)
 	if (error)
 		return error;
 	bool is_unclean = unmount_here(&survey);
+	if (!keeps_report)
+		is_unclean |= went_wrong(take_unflushed(survey.store, false));
 	if (!mounts_only)
 		end_daemons_here(&survey);
 	survey_fini(&survey);
 	return is_unclean ? failure(-EIO, "this host did not stop cleanly") : 0;
 }
 
-/* Returns whether it went wrong on any host, which has then been named. */
+/* Returns whether it went wrong on any host, which has then been named. A command that fails there
+ * is run again, and would then succeed, so the reports of unflushed mounts are left for this one.
+ */
 static bool stop_elsewhere(const struct store *store, const struct site *site, const char *flag)
 {
 	static struct site remaining;
 	char weft[PATH_MAX];
-	const char *const command[] = {weft, "down", "--this-host", store->path, flag, NULL};
+	const char *const command[] = {weft,        "down", "--this-host", "--keep-report",
+				       store->path, flag,   NULL};
 
-	if (site->hosts.count == 0 || !roster_find_other_host(store, ROLE_ANY, NULL))
+	if (site->hosts.count == 0 || !roster_find_other_host(store, ROLE_ANY | ROLE_NOTE, NULL))
 		return false;
 	remaining = *site;
 	int result = program_find_own("weft", "weft", weft);
@@ -216,7 +214,7 @@ static void find_other_hosts(const struct store *store, struct site *site)
 {
 	char other[ADDRESS_HOST_MAX];
 
-	if (!roster_find_other_host(store, ROLE_ANY, other))
+	if (!roster_find_other_host(store, ROLE_ANY | ROLE_NOTE, other))
 		return;
 	int result = site_recall(site, store);
 	if (result == 0 && site->hosts.count == 0)
@@ -253,6 +251,7 @@ static int stop_surveyed(struct survey *survey, struct site *site)
 	roster_wait(store, ROLE_MPIRUN, MPIRUN_PATIENCE_MS);
 	is_unclean |= stop_elsewhere(store, site, NULL);
 	end_processes(store, ROLE_MPIRUN, MPIRUN_PATIENCE_MS);
+	is_unclean |= went_wrong(take_unflushed(store, true));
 	if (roster_find_other_host(store, ROLE_ANY, other))
 		command_say(
 			"%s was passed over; if it still runs, 'weft down --this-host' clears it",

@@ -7,5 +7,6 @@
  * process. A host that takes longer than patience_ms to answer is named and passed over. */
 MUST_CHECK int stop_store(const char *store_path, uint32_t patience_ms);
 
-/* This host's share of that: its mounts, and unless mounts_only its daemons and their ranks. */
-MUST_CHECK int stop_this_host(const char *store_path, bool mounts_only);
+/* This host's share of that: its mounts, and unless mounts_only its daemons and their ranks.
+ * With keeps_report, mounts that did not flush are left for stop_store() to name. */
+MUST_CHECK int stop_this_host(const char *store_path, bool mounts_only, bool keeps_report);
