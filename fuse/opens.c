@@ -3,6 +3,7 @@
 #include "client_lib/api/tickets.h"
 #include "client_lib/common/failure.h"
 #include "client_lib/common/log.h"
+#include "client_lib/common/unflushed.h"
 #include "client_lib/files/names.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/net/waiting.h"
@@ -60,6 +61,8 @@ static int handle_new(struct weft_file *file, struct fuse_file_info *info)
 	handle->file = file;
 	handle->direct = bypasses_cache(file, info->flags);
 	count_uses(handle, 1);
+	if (file->access & ACCESS_WRITE)
+		unflushed_count_writers(1);
 	info->fh = (uintptr_t)handle;
 	info->direct_io = handle->direct;
 	return 0;
@@ -95,6 +98,7 @@ static void handle_free(struct handle *handle)
 		struct inode view = open_inode_view(inode);
 
 		nodes_update(&view);
+		unflushed_count_writers(-1);
 	}
 	open_inode_put(inode);
 	locks_eased();
