@@ -76,7 +76,8 @@ static int open_file(const struct object *object, bool create)
 /* Not fstat(): since Linux 6.13, asking for a file's times makes the next write store new ones. */
 static int examine(int fd, struct statx *status)
 {
-	return statx(fd, "", AT_EMPTY_PATH, STATX_NLINK | STATX_SIZE | STATX_BLOCKS, status);
+	return statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_NLINK | STATX_SIZE | STATX_BLOCKS,
+		     status);
 }
 
 int object_file_open(struct object *object, bool create, uint64_t *size)
@@ -101,6 +102,12 @@ int object_file_open(struct object *object, bool create, uint64_t *size)
 		return 0;
 	if (examine(object->fd, &status) != 0)
 		return -errno;
+	/* A pipe can be opened, and a read of it never ends. */
+	if (!S_ISREG(status.stx_mode)) {
+		close(object->fd);
+		object->fd = -1;
+		return -EIO;
+	}
 	*size = status.stx_size;
 	return 0;
 }
