@@ -7,6 +7,16 @@ void codec_referent(struct codec *codec, struct referent *referent)
 	codec_u32(codec, &referent->type);
 }
 
+void codec_truncate_step(struct codec *codec, struct truncate_step *cut)
+{
+	codec_striping(codec, &cut->striping);
+	codec_u32(codec, &cut->object_bound);
+	codec_u64(codec, &cut->epoch);
+	codec_u64(codec, &cut->size);
+	codec_require(codec, cut->object_bound <= cut->striping.object_count &&
+				     cut->size <= FILE_BYTES_MAX);
+}
+
 static void codec_step(struct codec *codec, struct step *step)
 {
 	codec_u32(codec, &step->kind);
@@ -29,13 +39,7 @@ static void codec_step(struct codec *codec, struct step *step)
 		codec_require(codec, step->links.change >= -1 && step->links.change <= 1);
 		break;
 	case STEP_TRUNCATE:
-		codec_striping(codec, &step->truncate.striping);
-		codec_u32(codec, &step->truncate.object_bound);
-		codec_u64(codec, &step->truncate.epoch);
-		codec_u64(codec, &step->truncate.size);
-		codec_require(codec,
-			      step->truncate.object_bound <= step->truncate.striping.object_count &&
-				      step->truncate.size <= FILE_BYTES_MAX);
+		codec_truncate_step(codec, &step->truncate);
 		break;
 	default:
 		codec_require(codec, false);

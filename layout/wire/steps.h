@@ -61,4 +61,5 @@ struct plan {
 };
 
 void codec_referent(struct codec *codec, struct referent *referent);
+void codec_truncate_step(struct codec *codec, struct truncate_step *cut);
 void codec_plan(struct codec *codec, struct plan *plan);
