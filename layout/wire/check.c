@@ -45,6 +45,12 @@ static void codec_flaw(struct codec *codec, struct found_flaw *flaw)
 				     flaw->start <= flaw->end && flaw->end <= FILE_BYTES_MAX);
 }
 
+static void codec_cut(struct codec *codec, struct found_cut *cut)
+{
+	codec_u64(codec, &cut->inode);
+	codec_truncate_step(codec, &cut->step);
+}
+
 void codec_finding(struct codec *codec, enum subject subject, struct finding *finding)
 {
 	codec_u64(codec, &finding->number);
@@ -52,6 +58,9 @@ void codec_finding(struct codec *codec, enum subject subject, struct finding *fi
 	case SUBJECT_CHANGES:
 		codec_bool(codec, &finding->change.coordinated);
 		codec_u64(codec, &finding->change.inode);
+		break;
+	case SUBJECT_CUTS:
+		codec_cut(codec, &finding->cut);
 		break;
 	case SUBJECT_ORPHANS:
 		codec_u64(codec, &finding->orphan_count);
@@ -87,6 +96,7 @@ void codec_repair(struct codec *codec, struct repair *repair)
 		codec_inspection(codec, &repair->totals.counted);
 		break;
 	case REPAIR_LOSE:
+	case REPAIR_MEND:
 		codec_object(codec, &repair->object);
 		break;
 	case REPAIR_ACCEPT:

@@ -3,7 +3,7 @@
 
 #include "layout/wire/steps.h"
 
-#define FINDINGS_MAX 1024 /* in one reply, except that all changes come at once */
+#define FINDINGS_MAX 1024 /* in one reply */
 #define REPAIRS_MAX 1024  /* in one request */
 
 /* A target's own account of itself. */
@@ -28,6 +28,7 @@ enum subject {
 	SUBJECT_STRAYS = 7,   /* object files that hold data and have no record */
 	SUBJECT_SUSPECTS = 8, /* flaws in the objects that are known to have had some */
 	SUBJECT_BLOCKS = 9,   /* flaws in any object */
+	SUBJECT_CUTS = 10,    /* the truncations among the changes that a target coordinates */
 };
 
 /* Where a scan goes on. It starts zeroed, and stays good across changes and restarts. */
@@ -39,6 +40,11 @@ struct cursor {
 struct found_change {
 	bool coordinated; /* by this target; if not, it is prepared here */
 	uint64_t inode;   /* of its first step */
+};
+
+struct found_cut {
+	uint64_t inode;
+	struct truncate_step step;
 };
 
 struct found_entry {
@@ -78,6 +84,7 @@ struct finding {
 	uint64_t number; /* of the change, the inode, or an entry's directory */
 	union {
 		struct found_change change;
+		struct found_cut cut;
 		uint64_t orphan_count; /* of inode numbers */
 		struct inode inode;
 		struct found_entry entry;
@@ -95,7 +102,7 @@ enum repair_kind {
 	REPAIR_TOTALS = 3,       /* corrects the totals, if they are still as found */
 	REPAIR_ADOPT = 4,        /* makes an object of a stray */
 	REPAIR_LOSE = 5,         /* makes an object of which every byte is lost */
-	REPAIR_ACCEPT = 6,       /* records the bad blocks of a range as lost */
+	REPAIR_ACCEPT = 6,       /* records the bad blocks of a range within one MiB as lost */
 	REPAIR_TRUST = 7,        /* a suspect has proved whole */
 	REPAIR_PUT_INODE = 8,
 	REPAIR_PUT_ENTRY = 9,
@@ -103,6 +110,7 @@ enum repair_kind {
 	REPAIR_DROP_INODE = 11,  /* with its extras */
 	REPAIR_DROP_OBJECT = 12, /* its data is set aside */
 	REPAIR_REOPEN = 13,      /* ends the rebuilding */
+	REPAIR_MEND = 14, /* makes an object usable, and with an epoch cuts it to the length */
 };
 
 struct repair {

@@ -4,6 +4,10 @@
 #include "server/store/db.h"
 #include "server/transport/call.h"
 
+#define PAGE_BYTES_MAX (31 * KIB) /* of findings, so that the reply stays within 32 KiB */
+#define FINDING_BYTES_MAX 512
+#define FLAW_BYTES_MAX 32
+
 struct page {
 	enum subject subject;
 	struct cursor cursor; /* all before it has been reported */
@@ -13,9 +17,15 @@ struct page {
 	struct codec *output;
 };
 
+static inline bool page_has_room(const struct page *page, unsigned count, size_t bytes_each)
+{
+	return page->count + count <= FINDINGS_MAX &&
+	       page->output->position + count * bytes_each <= PAGE_BYTES_MAX;
+}
+
 static inline bool page_is_full(const struct page *page)
 {
-	return page->count >= FINDINGS_MAX;
+	return !page_has_room(page, 1, FINDING_BYTES_MAX);
 }
 
 static inline void page_add(struct page *page, struct finding *finding)

@@ -2,24 +2,24 @@
  * only means that fsck.weft has to be run once more. A request is synced before it is answered. */
 #include "server/check/repair.h"
 
-#include "client_lib/common/auth.h"
 #include "server/changes/participant.h"
 #include "server/changes/plan.h"
 #include "server/changes/steps.h"
 #include "server/check/fence.h"
+#include "server/check/mend.h"
+#include "server/check/removal.h"
 #include "server/check/scrub.h"
+#include "server/check/turns.h"
 #include "server/metadata/claims.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/inodes.h"
 #include "server/objects/checksums.h"
 #include "server/objects/files.h"
 #include "server/objects/seal.h"
-#include "server/store/folder.h"
 #include "server/store/state.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 static void correct_totals(const struct inspection *found, const struct inspection *counted)
 {
@@ -45,9 +45,7 @@ static int put_inode(const struct inode *inode)
 
 static void drop_inode(uint64_t number)
 {
-	struct key extras = key_of(TABLE_EXTRAS, number);
-
-	db_delete_between(extras, key_after(extras));
+	removal_in_batches(TABLE_EXTRAS, number);
 	if (inode_get(number, &(struct inode){0}) == 0)
 		inode_delete(number);
 }
@@ -71,7 +69,10 @@ static int adopt(struct object *object)
 {
 	if (!object->exists)
 		object_save(object);
-	return object_open(object);
+
+	int error = object_open(object);
+
+	return mend_can_help(error) ? 0 : error; /* the next check finds it unreadable */
 }
 
 /* A truncation that was finished after the loss may have left an empty object. */
@@ -79,16 +80,9 @@ static int lose(struct object *object, const struct found_object *lost)
 {
 	if (object->record.length > 0)
 		return 0;
-	object->record = (struct object_record){
-		.epoch = MAX(object->record.epoch, lost->epoch),
-		.length = lost->length,
-		.damaged = true,
-		.lost_length = lost->length,
-		.striping = lost->striping,
-		.sealed_length = lost->length,
-	};
-	checksums_uncache(object);
-	object_save(object);
+	object->record.epoch = MAX(object->record.epoch, lost->epoch);
+	object->record.striping = lost->striping;
+	mend_lose_all(object, lost->length);
 	return 0;
 }
 
@@ -96,18 +90,15 @@ static int drop_object(struct object *object)
 {
 	struct object_path path = object_file_path(object->inode);
 	struct stat file = {0};
-	char kept[64];
 
-	snprintf(kept, sizeof(kept), SET_ASIDE_FOLDER "/%016" PRIx64 ".%016" PRIx64, object->inode,
-		 random_id());
 	if (fstatat(self.folder_fd, path.text, &file, 0) != 0 && errno != ENOENT)
 		return -errno;
-	if (file.st_size > 0) {
-		if ((mkdirat(self.folder_fd, SET_ASIDE_FOLDER, 0700) != 0 && errno != EEXIST) ||
-		    renameat(self.folder_fd, path.text, self.folder_fd, kept) != 0)
-			return -errno;
-		log_line("kept an object that fits no file as %s/%s", self.path, kept);
-	}
+
+	int error = file.st_size > 0 ? mend_set_aside(path.text, object->inode) : 0;
+
+	if (error)
+		return error;
+	removal_in_batches(TABLE_LOSSES, object->inode);
 	checksums_clear(object, 0, ALL_BLOCKS);
 	object_forget(object);
 	return object_files_remove(&(struct inode_range){object->inode, 1}, 1);
@@ -128,7 +119,7 @@ static int repair_locked(struct object *object, const struct repair *repair)
 		return object->exists ? scrub_accept(object, repair->flaw.start, repair->flaw.end)
 				      : 0;
 	case REPAIR_TRUST:
-		losses_forget(object);
+		removal_in_batches(TABLE_LOSSES, object->inode);
 		object->record.damaged = false;
 		if (object->exists)
 			object_save(object);
@@ -177,12 +168,18 @@ static int carry_out(const struct repair *repair)
 	case REPAIR_REOPEN:
 		state_end_rebuilding();
 		return 0;
+	case REPAIR_MEND:
+		mend_object(repair->number, repair->object.epoch, repair->object.length);
+		return 0;
+	case REPAIR_DROP_OBJECT:
+		mend_object(repair->number, 0, 0);
+		return repair_object(repair);
 	default:
 		return repair_object(repair);
 	}
 }
 
-int handle_repair(struct call *call)
+static int serve_repairs(struct call *call)
 {
 	struct codec repairs;
 	int error = fence_is_held_by(call) ? 0 : -ENOLCK;
@@ -206,4 +203,9 @@ int handle_repair(struct call *call)
 	}
 	db_sync();
 	return error;
+}
+
+int handle_repair(struct call *call)
+{
+	return turns_serve(call, serve_repairs);
 }

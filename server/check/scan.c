@@ -3,14 +3,14 @@
 
 #include "server/changes/coordinator.h"
 #include "server/changes/participant.h"
+#include "server/check/mend.h"
 #include "server/check/scrub.h"
 #include "server/check/strays.h"
+#include "server/check/turns.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/extras.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/reaper.h"
-#include "server/objects/files.h"
-#include "server/objects/seal.h"
 
 #include <inttypes.h>
 
@@ -59,20 +59,29 @@ static void read_entry(const struct scan *scan, struct finding *finding)
 	finding->entry.referent = entry.referent;
 }
 
-/* One finding for each inode, since a cursor cannot point between two attributes. */
+/* One finding for each inode, since a cursor cannot point between two attributes. Counters come
+ * last, and may be any number, so the scan goes on behind them. */
 static void scan_extras(struct page *page)
 {
 	struct scan scan;
+	unsigned seen = 0;
 	bool more;
 
 	scan_init_table(&scan, TABLE_EXTRAS, page->cursor.number);
-	for (more = scan_next(&scan); more && !page_is_full(page);) {
+	for (more = scan_next(&scan); more && !page_is_full(page) && seen < FINDINGS_MAX;) {
 		struct finding finding = {scan.numbers[0], .extras = {0}};
 
-		for (; more && scan.numbers[0] == finding.number; more = scan_next(&scan)) {
+		for (; more && scan.numbers[0] == finding.number; more = scan_next(&scan), seen++) {
 			finding.extras.xattr_count += scan.numbers[1] == EXTRA_XATTR;
 			if (scan.numbers[1] == EXTRA_SYMLINK)
 				finding.extras.symlink_bytes = (uint32_t)scan.value.bytes;
+			if (scan.numbers[1] >= EXTRA_COUNTER) {
+				struct key end = scan.end;
+
+				scan_fini(&scan);
+				scan_init(&scan, key_after(key_of(TABLE_EXTRAS, finding.number)),
+					  end);
+			}
 		}
 		page_add(page, &finding);
 	}
@@ -81,27 +90,66 @@ static void scan_extras(struct page *page)
 	scan_fini(&scan);
 }
 
-static void add_change(void *page, const struct plan *plan)
-{
-	struct finding finding = {plan->id,
-				  .change = {plan->coordinator == self.target,
-					     plan->step_count ? plan->steps[0].inode : 0}};
+/* The lists of changes have no order, and a cursor needs one. */
+struct next_change {
+	uint64_t least_id;
+	const struct plan *plan;
+};
 
-	page_add(page, &finding);
+static void consider_change(void *context, const struct plan *plan)
+{
+	struct next_change *next = context;
+
+	if (plan->id >= next->least_id && (!next->plan || plan->id < next->plan->id))
+		next->plan = plan;
+}
+
+static void add_change(struct page *page, const struct plan *plan)
+{
+	if (page->subject == SUBJECT_CHANGES) {
+		page_add(page, &(struct finding){
+				       plan->id,
+				       .change = {plan->coordinator == self.target,
+						  plan->step_count ? plan->steps[0].inode : 0}});
+		return;
+	}
+	for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+		if (step->kind == STEP_TRUNCATE) {
+			page_add(page,
+				 &(struct finding){plan->id, .cut = {step->inode, step->truncate}});
+			return;
+		}
+}
+
+static void scan_changes(struct page *page)
+{
+	for (unsigned seen = 0; !page->complete && !page_is_full(page) && seen < FINDINGS_MAX;
+	     seen++) {
+		struct next_change next = {page->cursor.number};
+
+		changes_for_each(consider_change, &next);
+		if (page->subject == SUBJECT_CHANGES)
+			prepared_for_each(consider_change, &next);
+		page->complete = !next.plan || next.plan->id == UINT64_MAX;
+		if (next.plan) {
+			add_change(page, next.plan);
+			page->cursor.number = next.plan->id + 1;
+		}
+		fiber_pace();
+	}
 }
 
 /* Opening an object recovers it, and notices if its file has been lost or shortened. */
-static void add_object(struct page *page, uint64_t inode)
+static int add_object(struct page *page, uint64_t inode)
 {
 	struct object *object = object_get(inode);
 	const struct object_record *record = &object->record;
-	uint64_t file_size = 0;
+	uint64_t file_size;
 
 	object_lock(object);
 
-	int error = object_open(object);
-	if (!error)
-		error = object_file_open(object, false, &file_size);
+	int error = mend_open(object, &file_size);
+
 	if (error)
 		log_line("cannot check object %016" PRIx64 ": %s", inode, strerror(-error));
 	if (object->exists)
@@ -113,27 +161,33 @@ static void add_object(struct page *page, uint64_t inode)
 							     .striping = record->striping}});
 	object_unlock(object);
 	object_put(object);
+	return mend_can_help(error) ? 0 : error;
 }
 
-static void scan_objects(struct page *page)
+static int scan_objects(struct page *page)
 {
 	uint64_t *inodes = allocate(FINDINGS_MAX * sizeof(*inodes));
-	size_t count = page_list_objects(page, false, inodes);
+	size_t count = page_list_objects(page, false, inodes), i = 0;
+	int error = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		add_object(page, inodes[i]);
+	for (; i < count && !error && !page_is_full(page); i++) {
+		error = add_object(page, inodes[i]);
 		fiber_pace();
 	}
+	if (i < count) {
+		page->cursor = (struct cursor){inodes[i]};
+		page->complete = false;
+	}
 	free(inodes);
+	return error;
 }
 
 static int fill(struct page *page)
 {
 	switch (page->subject) {
-	case SUBJECT_CHANGES: /* both lists are short enough for one reply */
-		changes_for_each(add_change, page);
-		prepared_for_each(add_change, page);
-		page->complete = true;
+	case SUBJECT_CHANGES:
+	case SUBJECT_CUTS:
+		scan_changes(page);
 		return 0;
 	case SUBJECT_ORPHANS:
 		read_table(page, TABLE_ORPHANS, read_orphan);
@@ -148,8 +202,7 @@ static int fill(struct page *page)
 		scan_extras(page);
 		return 0;
 	case SUBJECT_OBJECTS:
-		scan_objects(page);
-		return 0;
+		return scan_objects(page);
 	case SUBJECT_STRAYS:
 		return strays_scan(page);
 	case SUBJECT_SUSPECTS:
@@ -159,7 +212,7 @@ static int fill(struct page *page)
 	return -EINVAL;
 }
 
-int handle_scan(struct call *call)
+static int serve_scan(struct call *call)
 {
 	const struct scan_request *request = &call->request.scan;
 	struct page page = {request->subject, request->cursor, .output = &call->output};
@@ -168,4 +221,9 @@ int handle_scan(struct call *call)
 	call->reply.page = (struct page_reply){codec_output(&call->output), page.cursor,
 					       page.complete, page.passed_bytes};
 	return error ? error : call->output.error;
+}
+
+int handle_scan(struct call *call)
+{
+	return turns_serve(call, serve_scan);
 }

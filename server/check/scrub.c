@@ -1,6 +1,7 @@
 /* Scrubbing. An object is locked for one piece at a time, so its users are not kept waiting. */
 #include "server/check/scrub.h"
 
+#include "server/check/mend.h"
 #include "server/objects/blocks.h"
 #include "server/objects/checksums.h"
 #include "server/objects/files.h"
@@ -113,8 +114,7 @@ static void scrub_piece(struct page *page, struct object *object, uint64_t *offs
 	struct piece piece;
 
 	/* The scan of objects reports one that cannot be opened. */
-	if (object_open(object) != 0 || object_file_open(object, false, &file_size) != 0 ||
-	    *offset >= record->length) {
+	if (mend_open(object, &file_size) != 0 || *offset >= record->length) {
 		*offset = UINT64_MAX;
 		return;
 	}
@@ -141,7 +141,7 @@ static void scrub_object(struct page *page, struct cursor *place, unsigned *budg
 	struct object *object = object_get(place->number);
 
 	while (place->within != UINT64_MAX && *budget > 0 &&
-	       page->count + CHUNK_BLOCKS + 2 <= FINDINGS_MAX) {
+	       page_has_room(page, CHUNK_BLOCKS + 2, FLAW_BYTES_MAX)) {
 		bool is_large = object->record.length > CHUNK_BYTES / PIECES_PER_PAGE;
 
 		object_lock(object);
@@ -194,18 +194,18 @@ int scrub_accept(struct object *object, uint64_t start, uint64_t end)
 {
 	struct piece piece;
 
-	end = MIN(end, object->record.length);
+	if (end > round_down(start, CHUNK_BYTES) + CHUNK_BYTES)
+		return -EINVAL;
 	object->record.damaged = true;
 	object_save(object);
-	for (start = round_down(start, BLOCK_BYTES); start < end; start = piece.end) {
-		piece_init(&piece, start, end);
+	piece_init(&piece, round_down(start, BLOCK_BYTES), MIN(end, object->record.length));
+	if (piece.start < piece.end) {
 		judge(object, &piece);
-		for (uint64_t at = start; at < piece.end; at += BLOCK_BYTES)
-			if (piece.verdicts[(at - start) / BLOCK_BYTES] == BLOCK_BAD)
+		for (uint64_t at = piece.start; at < piece.end; at += BLOCK_BYTES)
+			if (piece.verdicts[(at - piece.start) / BLOCK_BYTES] == BLOCK_BAD)
 				piece.losses.checksums[at / BLOCK_BYTES % CHUNK_BLOCKS] =
 					checksum_get(object, at / BLOCK_BYTES);
-		losses_put(object, start / CHUNK_BYTES, &piece.losses);
-		fiber_pace();
+		losses_put(object, piece.start / CHUNK_BYTES, &piece.losses);
 	}
 	return object->record.lost_length ? 0 : restore_length(object);
 }

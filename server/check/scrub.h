@@ -8,5 +8,6 @@
 MUST_CHECK int scrub_scan(struct page *page);
 
 /* Gives the file of a locked, opened object its length again, and records the bad blocks among
- * bytes [start, end) as lost. They still read as errors, and keep their data and checksums. */
+ * bytes [start, end) as lost. They still read as errors, and keep their data and checksums.
+ * The bytes must lie in one chunk of checksums, as those of a finding do. */
 MUST_CHECK int scrub_accept(struct object *object, uint64_t start, uint64_t end);

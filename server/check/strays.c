@@ -41,7 +41,9 @@ static int list_numbers(const char *path, size_t digits, struct listing *listing
 	const struct dirent *entry;
 
 	if (!folder) {
-		int error = errno == ENOTDIR ? 0 : -errno;
+		/* The objects in it are unreadable, and are reported as such. */
+		bool is_barred = digits == FILE_DIGITS && (errno == EACCES || errno == ELOOP);
+		int error = errno == ENOTDIR || is_barred ? 0 : -errno;
 
 		if (fd >= 0)
 			close(fd);

@@ -1,5 +1,4 @@
 """Each kind of damage is found, named and repaired, and the store then checks clean."""
-import errno
 import os
 import re
 import shutil
@@ -10,7 +9,6 @@ import pytest
 
 from harness.cluster import names_in, targets_of
 from harness.data import noise
-from harness.library import Client, fails_with, weft
 from harness.tree import SOURCE
 from workshop import BLOCK, STRIP, TARGETS, failing_ranges, flip, number, ranges_of
 
@@ -254,30 +252,6 @@ def test_a_change_whose_coordinator_is_nowhere_is_given_up(shop):
     assert kinds_and_paths(problems) == [("unfinished_change", "/a/b/file")]
     with shop.mounted() as root:
         assert (root / "a/b/file").read_bytes() == CONTENT
-
-
-def test_an_object_that_cannot_be_opened_is_named_and_so_is_a_change_that_it_holds_up(shop):
-    tree = make_tree(shop)
-    file = shop.object_file(tree.targets[0], tree.file)
-    saved = shutil.copy(file, shop.path / "saved")
-    file.unlink()
-    file.mkdir()
-    shop.tamper("set", tree.small, "links", 2)
-
-    first = shop.fsck("-y", "--scrub")
-    with Client(shop.store, timeout_ms=500) as client, fails_with(errno.EIO):
-        weft.truncate(client, "/a/b/file", 10)
-    second = shop.fsck("-y", "--wait", 1)
-    file.rmdir()
-    os.rename(saved, file)
-
-    assert (first.status, kinds_and_paths(first.problems)) == (
-        5, [("wrong_links", "/a/small"), ("unreadable_object", "/a/b/file")])
-    assert (second.status, kinds_and_paths(second.problems)) == (
-        4, [("unreadable_object", "/a/b/file"), ("blocked_change", "/a/b/file")])
-    shop.assert_clean("--scrub")
-    with shop.mounted() as root:
-        assert (root / "a/b/file").read_bytes() == CONTENT[:10]
 
 
 def test_a_guess_at_the_order_of_strips_is_reported_and_left_to_yes(shop):

@@ -46,7 +46,7 @@ static void check_entries(struct blob entries)
 
 static void check_findings(struct blob findings)
 {
-	for (enum subject subject = SUBJECT_CHANGES; subject <= SUBJECT_BLOCKS; subject++) {
+	for (enum subject subject = SUBJECT_CHANGES; subject <= SUBJECT_CUTS; subject++) {
 		struct codec decoder;
 
 		for (codec_init_decoder(&decoder, findings); codec_has_more(&decoder);)

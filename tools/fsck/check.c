@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define PASSES_MAX 3
-#define REPAIR_ROUNDS_MAX 3
+#define REPAIR_ROUNDS_MAX 4
 #define PAUSE_US 20000
 #define LEAVING_MS 1000 /* for a client that has just ended to be seen to have gone */
 
@@ -66,9 +66,29 @@ static int await_changes(const struct check *check, UT_array **stuck)
 	}
 }
 
-/* A change that its coordinator still pursues is never given up: half of it may be done. */
-static void note_stuck(struct model *model, const UT_array *stuck)
+static void take_cut(void *context, uint32_t coordinator, const struct finding *finding)
 {
+	struct model *model = context;
+	const struct truncate_step *cut = &finding->cut.step;
+
+	(void)coordinator;
+	for (uint32_t index = 0; index < cut->object_bound; index++) {
+		uint32_t target = striping_target(&cut->striping, index);
+		struct found_object after = {
+			cut->epoch, striping_bytes_below(&cut->striping, index, cut->size)};
+
+		if (target < model->store->target_count)
+			model_order(
+				model, target,
+				(struct repair){REPAIR_MEND, finding->cut.inode, .object = after});
+	}
+}
+
+/* A change that its coordinator still pursues is never given up: half of it may be done. Of its
+ * steps only the cutting of objects can fail, so those are mended, and the daemons do the rest. */
+static int note_stuck(struct check *check, const UT_array *stuck)
+{
+	struct model *model = &check->model;
 	const struct change *change;
 	bool blocked = false;
 
@@ -84,6 +104,9 @@ static void note_stuck(struct model *model, const UT_array *stuck)
 			model_order(model, change->target,
 				    (struct repair){REPAIR_GIVE_UP, change->id});
 	}
+	return blocked && check->options->mode == CHECK_AND_REPAIR
+		       ? scan_all(check->client, SUBJECT_CUTS, take_cut, model)
+		       : 0;
 }
 
 static void check_counters(struct model *model)
@@ -140,19 +163,25 @@ static void analyse(struct model *model)
 						    .inode = node->inode});
 }
 
-/* Half a change looks like damage, so nothing else is judged until the stuck ones are gone. */
+/* Half a change looks like damage, so until the stuck ones are gone nothing is judged but the
+ * unreadable objects, which may be why. */
 static void forget_findings(struct model *model)
 {
-	UT_array *kept = array_new(sizeof(struct problem));
+	UT_array *problems = array_new(sizeof(struct problem));
+	UT_array *orders = array_new(sizeof(struct order));
 	const struct problem *problem;
+	const struct order *order;
 
-	/* These may be why. */
 	ARRAY_FOREACH(model->problems, problem)
-		if (problem_types[problem->kind].gravity == MANUAL)
-			array_add(kept, problem);
+		if (problem->kind == PROBLEM_UNREADABLE_OBJECT)
+			array_add(problems, problem);
+	ARRAY_FOREACH(model->orders, order)
+		if (order->repair.kind == REPAIR_MEND)
+			array_add(orders, order);
 	array_free(model->problems);
-	model->problems = kept;
-	utarray_clear(model->orders);
+	array_free(model->orders);
+	model->problems = problems;
+	model->orders = orders;
 }
 
 static void begin_model(struct check *check)
@@ -181,7 +210,7 @@ static int make_pass(struct check *check)
 		analyse(model);
 	if (!error && utarray_len(stuck) > 0) {
 		forget_findings(model);
-		note_stuck(model, stuck);
+		error = note_stuck(check, stuck);
 	}
 	problems_name(model->problems);
 	array_free(stuck);
@@ -231,7 +260,7 @@ static int examine(struct check *check)
 
 static bool is_repairable(const struct problem *problem)
 {
-	return problem->kind != PROBLEM_LOST_DATA && problem_types[problem->kind].gravity != MANUAL;
+	return problem->kind != PROBLEM_LOST_DATA;
 }
 
 static bool has_repairable_problems(const struct model *model)
@@ -254,11 +283,43 @@ static bool may_repair(const struct check *check)
 	return check->options->mode != CHECK_ONLY;
 }
 
+/* The two kinds whose repair may fail without an error; 0 for the others. */
+static uint64_t mending_of(const struct problem *problem)
+{
+	bool is_mended = problem->kind == PROBLEM_UNREADABLE_OBJECT ||
+			 problem->kind == PROBLEM_BLOCKED_CHANGE;
+
+	return is_mended ? problem_fingerprint(&(struct problem){problem->kind, problem->target,
+								 problem->inode})
+			 : 0;
+}
+
+/* What an earlier round reported as mended was not, if this one has found it again. */
+static void retract_failed_mendings(struct check *check)
+{
+	UT_array *again = array_new(sizeof(uint64_t)), *kept = array_new(sizeof(struct problem));
+	struct problem *problem;
+
+	ARRAY_FOREACH(check->model.problems, problem)
+		if (mending_of(problem))
+			array_add(again, &(uint64_t){mending_of(problem)});
+	array_sort(again, by_number);
+	ARRAY_FOREACH(check->report->problems, problem)
+		if (array_contains(again, &(uint64_t){mending_of(problem)}, by_number))
+			problem_fini(problem);
+		else
+			array_add(kept, problem);
+	array_free(again);
+	array_free(check->report->problems);
+	check->report->problems = kept;
+}
+
 /* Moves the model's problems to the report. After a repair, the next look lists the rest anew. */
 static void hand_over(struct check *check, bool repaired)
 {
 	struct problem *problem;
 
+	retract_failed_mendings(check);
 	ARRAY_FOREACH(check->model.problems, problem) {
 		problem->repaired = repaired;
 		problem->node = NULL;

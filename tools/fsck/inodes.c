@@ -137,8 +137,14 @@ static void check_object(struct model *model, struct node *node, const struct ob
 		drop_object(model, node, object);
 		return;
 	}
-	if (object->found.unreadable)
+	if (object->found.unreadable) {
+		uint64_t length = striping_bytes_below(striping, index, node->inode.size);
+
 		problem_add(model, PROBLEM_UNREADABLE_OBJECT, node)->target = object->target;
+		model_order(
+			model, object->target,
+			(struct repair){REPAIR_MEND, node->inode.number, .object.length = length});
+	}
 	/* The remains of writes that were never synced, which the next write clears away. */
 	if (object->is_stray && object->found.predates_cut && !node->rebuilt)
 		return;

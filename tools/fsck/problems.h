@@ -42,7 +42,6 @@ enum problem_kind {
 enum gravity {
 	ROUTINE, /* -p repairs it: nothing goes, and no one need decide */
 	DRASTIC, /* -y does */
-	MANUAL,  /* someone has to see to it on the target */
 };
 
 struct problem_type {
