@@ -4,6 +4,7 @@
 #include "client_lib/files/names.h"
 #include "client_lib/io/piece_pool.h"
 #include "fuse/handlers.h"
+#include "fuse/set_id.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -103,6 +104,7 @@ static struct set_inode_request request_of(const struct stat *values, int chosen
 static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *values, int chosen,
 		       struct fuse_file_info *info)
 {
+	struct set_inode_request set = request_of(values, chosen);
 	struct asked asked = nodes_ask();
 	struct inode inode;
 
@@ -110,7 +112,9 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *value
 
 	int error = info ? open_inode_check(handle_of(info)->file->inode) : 0;
 	if (!error)
-		error = names_set(mount.client, number, request_of(values, chosen), &inode);
+		error = set_id_clear_with(request, number, &set);
+	if (!error)
+		error = names_set(mount.client, number, set, &inode);
 	if (error) {
 		nodes_outdate(number);
 		reply_status(request, error);

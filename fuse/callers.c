@@ -1,9 +1,10 @@
-/* Reads callers' signals from /proc, and remembers who has just been refused. */
+/* Reads callers' signals and rights from /proc, and remembers who has just been refused. */
 #include "fuse/callers.h"
 
 #include "client_lib/common/clock.h"
 #include "client_lib/common/files.h"
 
+#include <linux/capability.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,6 +12,8 @@
 
 #define PROCESS_FLAG_SIGNALED 0x400 /* PF_SIGNALED: it is closing its files on the way out */
 #define STAT_FIELDS_BEFORE_FLAGS 6  /* after the name */
+#define STATUS_BYTES_MAX (16 * KIB)
+#define ALL_IDS " 4294967295\n" /* ends the uid_map of the first user namespace */
 #define REFUSALS_MAX 64
 #define REFUSAL_LIFE_MS 2000
 
@@ -22,7 +25,7 @@ static bool read_proc(pid_t thread_id, const char *name, char *text, size_t capa
 	       file_read(path, text, capacity) > 0;
 }
 
-static uint64_t signal_set(const char *status, const char *label)
+static uint64_t bit_set(const char *status, const char *label)
 {
 	const char *line = strstr(status, label);
 
@@ -38,13 +41,13 @@ static bool has_fatal_signal(pid_t thread_id)
 {
 	uint64_t harmless = bit(SIGCHLD) | bit(SIGCONT) | bit(SIGURG) | bit(SIGWINCH) |
 			    bit(SIGSTOP) | bit(SIGTSTP) | bit(SIGTTIN) | bit(SIGTTOU);
-	char status[16 * KIB];
+	char status[STATUS_BYTES_MAX];
 
 	if (!read_proc(thread_id, "status", status, sizeof(status)))
 		return false;
-	harmless |= signal_set(status, "\nSigBlk:") | signal_set(status, "\nSigIgn:") |
-		    signal_set(status, "\nSigCgt:");
-	return (signal_set(status, "\nSigPnd:") | signal_set(status, "\nShdPnd:")) & ~harmless;
+	harmless |= bit_set(status, "\nSigBlk:") | bit_set(status, "\nSigIgn:") |
+		    bit_set(status, "\nSigCgt:");
+	return (bit_set(status, "\nSigPnd:") | bit_set(status, "\nShdPnd:")) & ~harmless;
 }
 
 static bool was_killed(pid_t thread_id)
@@ -61,6 +64,35 @@ static bool was_killed(pid_t thread_id)
 bool caller_is_dying(pid_t thread_id)
 {
 	return thread_id > 0 && (has_fatal_signal(thread_id) || was_killed(thread_id));
+}
+
+bool caller_may_keep_set_id(fuse_req_t request)
+{
+	const struct fuse_ctx *caller = fuse_req_ctx(request);
+	char text[STATUS_BYTES_MAX];
+
+	if (!read_proc(caller->pid, "status", text, sizeof(text)))
+		return caller->uid == 0;
+	if (!(bit_set(text, "\nCapEff:") & CAP_TO_MASK(CAP_FSETID)))
+		return false;
+	if (!read_proc(caller->pid, "uid_map", text, sizeof(text)))
+		return caller->uid == 0;
+	return strstr(text, ALL_IDS);
+}
+
+bool caller_is_in_group(fuse_req_t request, gid_t group)
+{
+	if (fuse_req_ctx(request)->gid == group)
+		return true;
+
+	gid_t *groups = malloc(NGROUPS_MAX * sizeof(*groups));
+	int count = groups ? fuse_req_getgroups(request, NGROUPS_MAX, groups) : 0;
+	bool found = false;
+
+	for (int i = 0; i < count; i++)
+		found |= groups[i] == group;
+	free(groups);
+	return found;
 }
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

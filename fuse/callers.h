@@ -1,12 +1,17 @@
 /* The threads whose system calls the mount serves. Safe on any thread. */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "fuse/mount.h"
 
 /* Whether a signal is ending the thread. The kernel's interrupts cannot tell: it sends one for
  * every signal, and ordinary programs do not expect EINTR from a file system. */
 bool caller_is_dying(pid_t thread_id);
+
+/* Whether it has CAP_FSETID, and not just in a user namespace. Without /proc, only root has. */
+bool caller_may_keep_set_id(fuse_req_t request);
+
+/* Without /proc, supplementary groups do not count. */
+bool caller_is_in_group(fuse_req_t request, gid_t group);
 
 /* The kernel tries an open again after ESTALE, with fresh lookups, but only once. */
 void caller_note_refusal(pid_t thread_id);

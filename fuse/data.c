@@ -1,9 +1,9 @@
 /* Reading, writing and syncing, and sparse files. */
 #include "client_lib/common/buffer.h"
 #include "client_lib/files/locks.h"
-#include "client_lib/files/names.h"
 #include "client_lib/io/write_behind.h"
 #include "fuse/handlers.h"
+#include "fuse/set_id.h"
 
 #include <stdlib.h>
 
@@ -49,24 +49,6 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t o
 		reply_status(request, error);
 }
 
-/* The kernel does this itself, except for writes that bypass its cache. */
-static int clear_set_id(fuse_req_t request, struct open_inode *file)
-{
-	uint32_t mode = open_inode_facts(file).mode;
-	uint32_t set_id = mode & (mode & S_IXGRP ? S_ISUID | S_ISGID : S_ISUID);
-
-	if (!set_id || fuse_req_ctx(request)->uid == 0)
-		return 0;
-
-	int error = names_set(mount.client, file->number,
-			      (struct set_inode_request){FIELD_MODE, mode & ~set_id},
-			      &(struct inode){0});
-
-	nodes_outdate(file->number);
-	kernel_forget_attributes(file->number);
-	return error;
-}
-
 static int write_cached(struct weft_file *file, const char *data, size_t bytes, uint64_t offset,
 			int flags)
 {
@@ -78,19 +60,18 @@ static int write_cached(struct weft_file *file, const char *data, size_t bytes, 
 }
 
 /* An append ignores the kernel's offset, which knows nothing of other mounts. */
-static int write_direct(fuse_req_t request, struct weft_file *file, const char *data, size_t bytes,
-			uint64_t offset, int flags)
+static int write_direct(struct weft_file *file, const char *data, size_t bytes, uint64_t offset,
+			int flags)
 {
 	uint64_t number = file->inode->number, start = offset;
-	int error = clear_set_id(request, file->inode);
 
 	/* Before Linux 6.6, a page that a map has dirtied would later be written over this. */
 	if (!mount.maps_direct_files && nodes_count_use(number, USE_MAPPABLE, 0) > 0)
 		kernel_forget_pages(number, start, bytes);
-	if (!error && (flags & O_APPEND))
-		error = locks_append(file, data, bytes, &offset);
-	else if (!error)
-		error = write_cached(file, data, bytes, offset, flags);
+
+	int error = flags & O_APPEND ? locks_append(file, data, bytes, &offset)
+				     : write_cached(file, data, bytes, offset, flags);
+
 	start = MIN(start, offset);
 	if (nodes_count_use(number, USE_CACHED, 0) > 0)
 		kernel_forget_pages(number, start, offset + bytes - start);
@@ -109,9 +90,10 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, si
 	/* A page being written back has no writer to tell of an earlier failure. */
 	int error = info->writepage ? 0 : file_take_failure(handle->file, false);
 
+	if (!error && !info->writepage)
+		error = set_id_clear(request, inode);
 	if (!error && handle->direct && !info->writepage)
-		error = write_direct(request, handle->file, data, bytes, (uint64_t)offset,
-				     info->flags);
+		error = write_direct(handle->file, data, bytes, (uint64_t)offset, info->flags);
 	else if (!error)
 		error = write_cached(handle->file, data, bytes, (uint64_t)offset,
 				     info->writepage ? 0 : info->flags);
@@ -152,10 +134,14 @@ static int allocate(struct weft_file *file, int mode, uint64_t offset, uint64_t 
 static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t offset, off_t bytes,
 			 struct fuse_file_info *info)
 {
+	struct weft_file *file = handle_of(info)->file;
+
 	request_begin(request);
 
-	int error = allocate(handle_of(info)->file, mode, (uint64_t)offset, (uint64_t)bytes);
+	int error = set_id_clear(request, file->inode);
 
+	if (!error)
+		error = allocate(file, mode, (uint64_t)offset, (uint64_t)bytes);
 	nodes_outdate(number);
 	reply_status(request, error);
 }

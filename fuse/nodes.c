@@ -192,12 +192,19 @@ static bool get_cached(uint64_t number, struct inode *inode, double *seconds, bo
 	return *seconds > 0;
 }
 
+struct inode nodes_last_known(uint64_t number)
+{
+	struct inode inode;
+
+	get_cached(number, &inode, &(double){0}, &(bool){false});
+	return inode;
+}
+
 /* An answer may have been overtaken by the report and the close of this mount's last writer. */
 static void prefer_newer(struct inode *inode)
 {
-	struct inode cached;
+	struct inode cached = nodes_last_known(inode->number);
 
-	get_cached(inode->number, &cached, &(double){0}, &(bool){false});
 	if (moment_compare(cached.changed, inode->changed) > 0)
 		*inode = cached;
 }

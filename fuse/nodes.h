@@ -28,6 +28,9 @@ void nodes_outdate(uint64_t number);
 /* Gets an inode from the cache or from its home, and for how many seconds it holds. */
 MUST_CHECK int nodes_get(uint64_t number, struct inode *inode, double *seconds);
 
+/* What the mount has of an inode, however old; with a mode of 0 if nothing. */
+struct inode nodes_last_known(uint64_t number);
+
 /* What tells one state of a file from another. */
 struct version {
 	struct moment changed;

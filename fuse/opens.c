@@ -9,6 +9,7 @@
 #include "client_lib/net/waiting.h"
 #include "fuse/callers.h"
 #include "fuse/handlers.h"
+#include "fuse/set_id.h"
 
 #include <stdlib.h>
 
@@ -183,12 +184,13 @@ static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info
 		handle_free(handle_of(info));
 }
 
+/* A file with set-id bits is never a plain case, since O_TRUNC may have to clear them. */
 static bool surely_may_open(const struct inode *inode, uid_t uid, uint32_t access)
 {
 	uint32_t needed =
 		(access & ACCESS_READ ? S_IRUSR : 0) | (access & ACCESS_WRITE ? S_IWUSR : 0);
 
-	return S_ISREG(inode->mode) &&
+	return S_ISREG(inode->mode) && !(inode->mode & (S_ISUID | S_ISGID)) &&
 	       (uid == 0 || (uid == inode->uid && (inode->mode & needed) == needed));
 }
 
@@ -276,11 +278,14 @@ static void on_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
 	reply_status(request, 0);
 }
 
-static int issue_ticket(struct handle *handle, struct weft_ticket *ticket)
+static int issue_ticket(fuse_req_t request, struct handle *handle, struct weft_ticket *ticket)
 {
 	struct weft_file *file = handle->file;
 	int error = file_flush(file);
 
+	/* The mount will not see its writes. */
+	if (!error && (file->access & ACCESS_WRITE))
+		error = set_id_clear(request, file->inode);
 	if (!error)
 		error = weft_ticket_from_file(file, ticket);
 	if (!error && (file->access & ACCESS_WRITE) && !atomic_exchange(&handle->lent, true)) {
@@ -301,7 +306,7 @@ static void on_ioctl(fuse_req_t request, fuse_ino_t number, unsigned command, vo
 	(void)number, (void)argument, (void)input, (void)input_bytes;
 	request_begin(request);
 
-	int error = wants_ticket ? issue_ticket(handle_of(info), &ticket) : -ENOTTY;
+	int error = wants_ticket ? issue_ticket(request, handle_of(info), &ticket) : -ENOTTY;
 	if (error)
 		reply_status(request, error);
 	else

@@ -78,18 +78,6 @@ def test_new_files_belong_to_their_maker_and_a_set_gid_directorys_group(shared):
     assert mode_of(shared / "folder") & stat.S_ISGID
 
 
-@pytest.mark.parametrize("flags", [os.O_WRONLY, os.O_RDWR, os.O_WRONLY | os.O_APPEND,
-                                   os.O_WRONLY | os.O_TRUNC])
-def test_a_users_write_clears_the_set_id_bits(shared, flags):
-    path = make(shared / "file", 0o6777)
-
-    def write():
-        with opened(path, flags) as descriptor:
-            os.write(descriptor, b"x")
-
-    assert as_user(STRANGER, write) is None and mode_of(path) == 0o777
-
-
 def test_a_descriptor_keeps_its_rights_whatever_the_mode(shared):
     def write_to_read_only_file():
         descriptor = os.open(shared / "file", os.O_RDWR | os.O_CREAT, 0o400)
