@@ -109,6 +109,10 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *value
 	struct inode inode;
 
 	request_begin(request);
+	/* A map's pages would set the time again when they are written back. During a truncation
+	 * the kernel writes none, so it must not be waited for. */
+	if ((set.fields & FIELD_MODIFIED) && !(set.fields & FIELD_SIZE))
+		data_write_back_maps(number);
 
 	int error = info ? open_inode_check(handle_of(info)->file->inode) : 0;
 	if (!error)

@@ -1,5 +1,6 @@
 """Every kind of file, its names and its attributes, as the daemons store them."""
 import errno
+import mmap
 import os
 import socket
 import stat
@@ -7,7 +8,7 @@ import struct
 
 import pytest
 
-from calls import EXCHANGE, KIB, MIB, NOREPLACE, opened, outcome, rename2
+from calls import EXCHANGE, KIB, MIB, NOREPLACE, PAGE, opened, outcome, rename2
 from harness.cluster import names_in
 from harness.library import fails_with
 from harness.waiting import wait_until
@@ -119,6 +120,35 @@ def test_times_keep_their_nanoseconds_and_outlast_a_buffered_write(directory, un
 
     status = (uncached / "file").stat()
     assert (status.st_atime_ns, status.st_mtime_ns) == (time - 1, time)
+
+
+@pytest.mark.parametrize("flags", [os.O_RDWR, os.O_RDWR | os.O_APPEND])
+@pytest.mark.parametrize("by_name", [False, True])
+def test_times_outlast_an_earlier_write_through_a_map(directory, uncached, tmp_path, flags,
+                                                      by_name):
+    for path in (tmp_path / "file", directory / "file"):
+        path.write_bytes(bytes(3 * PAGE))
+        with opened(path, flags) as descriptor, mmap.mmap(descriptor, 0) as mapped:
+            mapped[:] = b"x" * 3 * PAGE
+            os.utime(path if by_name else descriptor, (1, 2))
+
+    for view in (tmp_path, directory, uncached):
+        assert (view / "file").stat().st_mtime == 2
+        assert (view / "file").read_bytes() == b"x" * 3 * PAGE
+
+
+def test_a_later_write_through_a_map_sets_the_time_again(directory, uncached):
+    (directory / "file").write_bytes(bytes(PAGE))
+    with opened(directory / "file") as descriptor, mmap.mmap(descriptor, 0) as mapped:
+        mapped[0] = 1
+        os.utime(descriptor, (1, 2))
+        mapped[1] = 2
+        os.ftruncate(descriptor, 2)
+        os.utime(descriptor, (1, 2))
+        mapped[0] = 3
+
+    for view in (directory, uncached):
+        assert (view / "file").stat().st_mtime > 2 and (view / "file").read_bytes() == b"\3\2"
 
 
 def test_a_write_sets_the_times_at_once_and_closing_leaves_them(directory, uncached):
