@@ -112,9 +112,12 @@ On several hosts, pass these on with *mpirun -x*.
 # ERRORS
 
 An error goes to the file's error handler, that of a nonblocking transfer when
-it is waited for or tested, or, if its request was freed while it ran, at the next
-sync or close. Open MPI discards the result of *MPI_File_close*, so
-only a handler hears of an error there.
+it is waited for or tested. If its request is freed instead, before or after it
+fails, the next sync or close fails on every rank. Open MPI discards the result
+of *MPI_File_close*, so only a handler hears of an error there.
+
+With *MPI_THREAD_MULTIPLE*, Open MPI's *MPI_Waitall* never returns if it is given
+a request that has failed already. *MPI_Wait* does.
 
 *MPI_ERR_NO_SUCH_FILE*, *MPI_ERR_FILE_EXISTS*, *MPI_ERR_BAD_FILE*, *MPI_ERR_AMODE*
 	The name or the access mode.

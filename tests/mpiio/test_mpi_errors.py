@@ -4,6 +4,8 @@ import os
 import signal
 
 import numpy
+import pytest
+from harness.waiting import wait_until
 from mpi_jobs import (CREATE, MIB, MPI, WORLD, count_of, error_of, on_ranks, open_file, opened, put,
                       record_errors, run_function)
 
@@ -172,6 +174,49 @@ def test_the_error_of_a_freed_request_comes_at_the_next_sync_or_close(path):
     file.Iwrite([too_long, MPI.LONG]).Free()
     file.Close()
     assert heard == [MPI.ERR_CONVERSION] * 2
+
+
+def start_failing_write(file):
+    """No daemon's disk takes a file so long."""
+    return file.Iwrite_at(2**62, b"data")
+
+
+@pytest.mark.parametrize("fails_first", [False, True])
+@on_ranks(2)
+def test_a_freed_write_that_fails_fails_the_next_sync_or_close_on_all_ranks(path, fails_first):
+    def write_and_free():
+        if WORLD.rank == 1:
+            request = start_failing_write(file)
+            wait_until(lambda: not fails_first or request.Get_status(), "the write to fail")
+            request.Free()
+
+    file = open_file(path)
+    heard = record_errors(file)
+    write_and_free()
+    assert [error_of(file.Sync), error_of(file.Sync)] == [MPI.ERR_ARG, MPI.SUCCESS]
+    write_and_free()
+    file.Close()
+    assert heard == [MPI.ERR_ARG] * 2
+
+
+# With MPI_THREAD_MULTIPLE, Open MPI's MPI_Waitall never returns if a request has failed already.
+@on_ranks(1, env={"MPI4PY_RC_THREAD_LEVEL": "single"})
+def test_a_failure_that_a_wait_or_a_test_has_told_is_not_told_again(path):
+    kind = MPI.Request
+    file = open_file(path)
+    heard = record_errors(file)
+    for call in (lambda both: [error_of(each.Wait) for each in both],
+                 lambda both: [error_of(each.Test) for each in both],
+                 kind.Waitall, kind.Testall, kind.Waitsome, kind.Testsome, kind.Waitany,
+                 kind.Testany):
+        requests = [start_failing_write(file) for _ in range(2)]
+        wait_until(lambda: all(each.Get_status() for each in requests), "the writes to fail")
+        error_of(call, requests)
+        assert heard and not any(requests)
+        heard.clear()
+        file.Sync()
+    file.Close()
+    assert heard == []
 
 
 @on_ranks(2)

@@ -197,10 +197,20 @@ int engine_start(struct file *file, const struct access *access, void (*notify)(
 int engine_finish(struct job *job, MPI_Status *status)
 {
 	uint64_t bytes;
-	int error = background_collect(job, &bytes);
+	int error = background_await(job, &bytes);
 
 	set_status(status, bytes);
 	return error_code(error);
+}
+
+void engine_disown(struct job *job)
+{
+	background_disown(job);
+}
+
+void engine_free_job(struct job *job)
+{
+	background_free(job);
 }
 
 int engine_begin(struct file *file, const struct access *access)
@@ -216,9 +226,10 @@ int engine_begin(struct file *file, const struct access *access)
 int engine_end(struct file *file, const char *call, MPI_Status *status)
 {
 	uint64_t bytes = 0;
-	int error = file->split ? background_collect(file->split, &bytes)
+	int error = file->split ? background_await(file->split, &bytes)
 				: error_set(MPI_ERR_REQUEST, "no split collective has begun");
 
+	background_free(file->split);
 	file->split = NULL;
 	set_status(status, bytes);
 	return engine_return(call, file->name, error);

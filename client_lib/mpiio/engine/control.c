@@ -58,6 +58,8 @@ int engine_sync(struct file *file)
 	background_drain(file);
 	if (!(file->amode & MPI_MODE_RDONLY))
 		error = error_from_weft(weft_fsync(file->handle));
+	if (!error)
+		error = background_take_unheard(file);
 	return agree(file, STEP_SYNC, error, 0);
 }
 

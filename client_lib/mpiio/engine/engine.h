@@ -85,7 +85,12 @@ int engine_begin(struct file *file, const struct access *access);
 int engine_end(struct file *file, const char *call, MPI_Status *status);
 
 /* When the transfer is over, notify is called on a thread that must not call MPI. After that,
- * engine_finish() gives the outcome and frees the job, even if the file has been closed. */
+ * engine_finish() gives the outcome and engine_free_job() ends it, even if the file is closed. */
 int engine_start(struct file *file, const struct access *access, void (*notify)(void *context),
 		 void *context, struct job **job);
 int engine_finish(struct job *job, MPI_Status *status);
+void engine_free_job(struct job *job);
+
+/* Says that the program will not hear the outcome, so that a failure fails the next sync or close.
+ * The file must be open. */
+void engine_disown(struct job *job);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/error.h"
 #include "engine/origin.h"
 #include "engine/types/datatype.h"
 
@@ -46,7 +47,9 @@ struct file {
 	/* Locks on the daemons belong to the handle, so a rank's threads hold them in turn. */
 	pthread_mutex_t lock_turn;
 
-	size_t job_count; /* background.c's */
+	/* background.c's */
+	size_t job_count;
+	struct error_report unheard;
 };
 
 /* What the access mode forbids. */

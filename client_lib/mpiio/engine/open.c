@@ -272,7 +272,9 @@ int engine_close(struct file *file)
 	PMPI_Finalized(&finalized);
 	background_drain(file);
 	if (file->split)
-		keep_first(&report, background_collect(file->split, &(uint64_t){0}));
+		keep_first(&report, background_await(file->split, &(uint64_t){0}));
+	background_free(file->split);
+	keep_first(&report, background_take_unheard(file));
 
 	/* Rank 0 goes last, since it holds up the ticket and frees the shared pointer. */
 	if (file->rank != 0)

@@ -11,8 +11,7 @@
 /* What Open MPI keeps for us with each file. The tag is the one that it declares. */
 struct mca_io_base_file_t {
 	struct file *file;
-	_Atomic bool info_stale;   /* see info.c */
-	_Atomic int unheard_error; /* of a transfer whose request the program had freed */
+	_Atomic bool info_stale; /* see info.c */
 };
 
 /* module.c */
@@ -25,7 +24,6 @@ void info_publish(ompi_file_t *handle);
 
 /* request.c */
 int request_start(ompi_file_t *handle, const struct access *access, ompi_request_t **base);
-int request_take_unheard_error(ompi_file_t *handle);
 void request_forget_file(ompi_file_t *handle);
 void request_stop(void);
 

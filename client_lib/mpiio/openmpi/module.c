@@ -34,9 +34,8 @@ static int file_close(ompi_file_t *handle)
 	int error = MPI_SUCCESS;
 
 	if (data && data->file) {
-		error = leave(handle, "MPI_File_close", engine_close(data->file));
-		error = error ? error : request_take_unheard_error(handle);
 		request_forget_file(handle);
+		error = leave(handle, "MPI_File_close", engine_close(data->file));
 	}
 	if (error)
 		PMPI_File_call_errhandler(handle, error);
@@ -68,9 +67,7 @@ static int file_get_amode(ompi_file_t *handle, int *amode)
 
 static int file_sync(ompi_file_t *handle)
 {
-	int error = leave(handle, "MPI_File_sync", engine_sync(front_enter(handle)));
-
-	return error ? error : request_take_unheard_error(handle);
+	return leave(handle, "MPI_File_sync", engine_sync(front_enter(handle)));
 }
 
 static int file_set_atomicity(ompi_file_t *handle, int atomic)

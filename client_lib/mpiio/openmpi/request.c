@@ -5,6 +5,7 @@
 #include "ompi/request/request.h"
 #include "opal/runtime/opal_progress.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <utlist.h>
@@ -40,17 +41,9 @@ static void destroy_if_unused(struct request *request)
 	if (!request->completed || !request->freed)
 		return;
 	DL_DELETE(requests, request);
+	engine_free_job(request->job);
 	OBJ_DESTRUCT(&request->base);
 	free(request);
-}
-
-/* Needs the mutex. */
-static void keep_if_unheard(const struct request *request)
-{
-	ompi_file_t *handle = request->base.req_mpi_object.file;
-
-	if (request->freed && request->base.req_status.MPI_ERROR && handle != MPI_FILE_NULL)
-		handle->f_io_selected_data->unheard_error = request->base.req_status.MPI_ERROR;
 }
 
 static int progress(void)
@@ -67,7 +60,6 @@ static int progress(void)
 		status->MPI_ERROR = engine_finish(request->job, status);
 		pthread_mutex_lock(&mutex);
 		request->completed = true;
-		keep_if_unheard(request);
 		ompi_request_complete(&request->base, true);
 		destroy_if_unused(request);
 		pthread_mutex_unlock(&mutex);
@@ -76,11 +68,26 @@ static int progress(void)
 	return count;
 }
 
+/* Open MPI frees a failed request in the same way whether a wait or a test is about to report it or
+ * MPI_Request_free drops it. Only the caller tells them apart. */
+static bool is_unheard(const struct request *request, const void *caller)
+{
+	Dl_info function;
+
+	if (!request->completed)
+		return true;
+	return request->base.req_status.MPI_ERROR && dladdr(caller, &function) &&
+	       function.dli_saddr == (void *)PMPI_Request_free;
+}
+
 static int free_request(ompi_request_t **base)
 {
 	struct request *request = (struct request *)*base;
 
 	pthread_mutex_lock(&mutex);
+	if (request->base.req_mpi_object.file != MPI_FILE_NULL &&
+	    is_unheard(request, __builtin_return_address(0)))
+		engine_disown(request->job);
 	OMPI_REQUEST_FINI(&request->base);
 	request->freed = true;
 	destroy_if_unused(request);
@@ -133,12 +140,6 @@ int request_start(ompi_file_t *handle, const struct access *access, ompi_request
 		free_request(base);
 	}
 	return error;
-}
-
-int request_take_unheard_error(ompi_file_t *handle)
-{
-	progress();
-	return atomic_exchange(&handle->f_io_selected_data->unheard_error, MPI_SUCCESS);
 }
 
 /* The error of a request that outlives its file goes to the default handler for files. */

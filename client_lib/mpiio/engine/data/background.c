@@ -14,6 +14,7 @@ struct job {
 	void (*notify)(void *context);
 	void *context;
 	bool over;
+	bool disowned;
 	struct error_report report;
 	struct job *prev, *next;
 };
@@ -46,6 +47,13 @@ static struct job *take_job(void)
 	return job;
 }
 
+/* Needs the mutex. */
+static void pass_error_to_file(const struct job *job)
+{
+	if (job->over && job->disowned && !job->transfer.file->unheard.error)
+		job->transfer.file->unheard = job->report;
+}
+
 static void run_job(struct job *job)
 {
 	error_save(transfer_run(&job->transfer), &job->report);
@@ -53,6 +61,7 @@ static void run_job(struct job *job)
 
 	pthread_mutex_lock(&pool.mutex);
 	job->over = true;
+	pass_error_to_file(job);
 	job->transfer.file->job_count--;
 	pool.busy_count--;
 	if (job->notify)
@@ -115,16 +124,36 @@ int background_start(struct transfer *transfer, void (*notify)(void *context), v
 	return error_set(MPI_ERR_NO_MEM, "out of memory or threads");
 }
 
-int background_collect(struct job *job, uint64_t *bytes)
+int background_await(struct job *job, uint64_t *bytes)
 {
 	pthread_mutex_lock(&pool.mutex);
 	while (!job->over)
 		pthread_cond_wait(&pool.work_done, &pool.mutex);
 	pthread_mutex_unlock(&pool.mutex);
 
-	int error = error_restore(&job->report);
 	*bytes = job->transfer.memory_bytes;
+	return error_restore(&job->report);
+}
+
+void background_free(struct job *job)
+{
 	free(job);
+}
+
+void background_disown(struct job *job)
+{
+	pthread_mutex_lock(&pool.mutex);
+	job->disowned = true;
+	pass_error_to_file(job);
+	pthread_mutex_unlock(&pool.mutex);
+}
+
+int background_take_unheard(struct file *file)
+{
+	pthread_mutex_lock(&pool.mutex);
+	int error = error_restore(&file->unheard);
+	file->unheard.error = MPI_SUCCESS;
+	pthread_mutex_unlock(&pool.mutex);
 	return error;
 }
 
