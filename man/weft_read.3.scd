@@ -111,6 +111,10 @@ once.
 waits for it, frees the request, and returns what the blocking form would have.
 Every request must be waited for, once.
 
+*weft_fsync*(3) and *weft_close*(3) wait for the transfers that were started on
+the file before them. If a write has failed and has not been waited for yet, the
+first of them to come fails too. *weft_wait*() still returns the write's error.
+
 ## Counting requests
 
 *weft_requests_sent*() returns how many read and write requests the calling

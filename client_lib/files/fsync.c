@@ -40,6 +40,7 @@ static int sync_objects(struct open_inode *file)
 int weft_fsync(struct weft_file *file)
 {
 	failure_clear();
+	requests_await_file(file);
 
 	int error = write_behind_drain(file->inode);
 
@@ -48,6 +49,8 @@ int weft_fsync(struct weft_file *file)
 		error = reports_send_durable(file->inode);
 	if (!error)
 		error = sync_objects(file->inode);
+	if (!error)
+		error = requests_take_failure(file);
 	if (error)
 		return error;
 	error = file_take_failure(file, true);

@@ -12,15 +12,21 @@
 
 #define REQUESTS_MAX 65536 /* under way in one client */
 
-/* Once it is done it refers to nothing, so it may outlive its file and its client. */
+/* It may outlive its file and its client. */
 struct weft_request {
-	struct weft_file *file;
+	struct weft_file *file; /* once it is done, NULL unless it is among the failed writes */
+	uint64_t number;
 	struct transfer transfer;
 	int64_t result;
 	char *explanation;
 	sem_t done;
 	struct weft_request *prev, *next;
 };
+
+/* The writes that have failed, until a wait, a sync or a close tells of them. They are not kept in
+ * their client, which a wait may outlive. */
+static pthread_mutex_t failed_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct weft_request *failed_writes;
 
 void request_queue_init(struct request_queue *queue)
 {
@@ -52,6 +58,22 @@ static void run(struct weft_request *request)
 	transfer_fini(&request->transfer);
 }
 
+static void finish(struct request_queue *queue, struct weft_request *request)
+{
+	DL_DELETE(queue->unfinished, request);
+	queue->unfinished_count--;
+	request->file->request_count--;
+	if (request->result < 0 && request->transfer.writing) {
+		pthread_mutex_lock(&failed_mutex);
+		DL_APPEND(failed_writes, request);
+		pthread_mutex_unlock(&failed_mutex);
+	} else {
+		request->file = NULL;
+	}
+	pthread_cond_broadcast(&queue->finished);
+	sem_post(&request->done);
+}
+
 static void *work(void *argument)
 {
 	struct request_queue *queue = argument;
@@ -64,14 +86,11 @@ static void *work(void *argument)
 			pthread_cond_wait(&queue->queued, &queue->mutex);
 			continue;
 		}
-		DL_DELETE(queue->waiting, request);
+		queue->waiting = request->next;
 		pthread_mutex_unlock(&queue->mutex);
 		run(request);
 		pthread_mutex_lock(&queue->mutex);
-		queue->unfinished_count--;
-		if (--request->file->request_count == 0)
-			pthread_cond_broadcast(&queue->finished);
-		sem_post(&request->done);
+		finish(queue, request);
 	}
 	pthread_mutex_unlock(&queue->mutex);
 	return NULL;
@@ -88,7 +107,10 @@ static int enqueue(struct request_queue *queue, struct weft_request *request)
 			return error;
 		queue->thread_count += !error;
 	}
-	DL_APPEND(queue->waiting, request);
+	request->number = queue->started_count++;
+	DL_APPEND(queue->unfinished, request);
+	if (!queue->waiting)
+		queue->waiting = request;
 	queue->unfinished_count++;
 	request->file->request_count++;
 	pthread_cond_signal(&queue->queued);
@@ -102,7 +124,7 @@ int request_start(struct weft_file *file, struct transfer *transfer, struct weft
 
 	if (!request)
 		return -ENOMEM;
-	*request = (struct weft_request){file, *transfer};
+	*request = (struct weft_request){file, .transfer = *transfer};
 	sem_init(&request->done, 0, 0);
 	pthread_mutex_lock(&queue->mutex);
 
@@ -123,9 +145,40 @@ void requests_await_file(struct weft_file *file)
 	struct request_queue *queue = &file->inode->client->requests;
 
 	pthread_mutex_lock(&queue->mutex);
-	while (file->request_count > 0)
+
+	/* Other threads may go on starting more. */
+	uint64_t end = queue->started_count;
+
+	while (file->request_count > 0 && queue->unfinished->number < end)
 		pthread_cond_wait(&queue->finished, &queue->mutex);
 	pthread_mutex_unlock(&queue->mutex);
+}
+
+/* Needs failed_mutex. */
+static void forget_failure(struct weft_request *request)
+{
+	if (request->file)
+		DL_DELETE(failed_writes, request);
+	request->file = NULL;
+}
+
+int requests_take_failure(const struct weft_file *file)
+{
+	struct weft_request *request, *next;
+	int error = 0;
+
+	pthread_mutex_lock(&failed_mutex);
+	DL_FOREACH_SAFE(failed_writes, request, next) {
+		if (request->file != file)
+			continue;
+		if (!error)
+			error = failure((int)request->result, "a nonblocking write failed: %s",
+					request->explanation ? request->explanation
+							     : strerror((int)-request->result));
+		forget_failure(request);
+	}
+	pthread_mutex_unlock(&failed_mutex);
+	return error;
 }
 
 int weft_test(struct weft_request *request)
@@ -143,6 +196,11 @@ int64_t weft_wait(struct weft_request *request)
 
 	int64_t result = request->result;
 
+	if (result < 0) {
+		pthread_mutex_lock(&failed_mutex);
+		forget_failure(request);
+		pthread_mutex_unlock(&failed_mutex);
+	}
 	failure_clear();
 	if (request->explanation)
 		failure((int)result, "%s", request->explanation);
