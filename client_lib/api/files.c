@@ -88,13 +88,14 @@ int weft_close(struct weft_file *file)
 	failure_clear();
 	requests_await_file(file);
 
+	int unheard = requests_take_failure(file);
 	int error = file_close(file);
 
 	if (owns_client)
 		weft_disconnect(client);
 	else
 		upkeep_close_now(client, home);
-	return error;
+	return error ? error : unheard;
 }
 
 int weft_fstat(struct weft_file *file, struct weft_stat *stat)
