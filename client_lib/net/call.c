@@ -146,6 +146,9 @@ static void connection_failed(struct call *call, int cause)
 	channel_disconnect(call->channel);
 	call->state = CALL_WAITING;
 	call->culprit = call->target;
+	/* With no descriptor to be had, the next try may find another call's connection free. */
+	if ((cause == -EMFILE || cause == -ENFILE) && !call->was_sent)
+		release_channel(call);
 	if (cause == -ENOMEM || cause == -EFAULT)
 		finish(call, cause);
 	else if (cause == -EACCES || cause == -EPROTONOSUPPORT || cause == -EUSERS ||

@@ -83,7 +83,7 @@ int link_take_channel(struct link *link, bool urgent, struct channel **channel)
 void link_give_channel(struct link *link, struct channel *channel)
 {
 	pthread_mutex_lock(&link->mutex);
-	if (channel->abandoned_us)
+	if (channel->abandoned_us || channel->fd < 0)
 		LL_APPEND(link->idle, channel);
 	else
 		LL_PREPEND(link->idle, channel);
