@@ -39,6 +39,24 @@ def test_ranks_that_race_to_create_a_file_alone_all_get_the_driver(path):
             assert "romio_pvfs2_dtype_read" in file.info
 
 
+def open_and_close(path):
+    open_file(path).Close()
+
+
+def test_only_rank_0_looks_the_name_up(cluster, directory):
+    """With no cache, each walk down the path costs a request for every folder."""
+    depth = 100
+    folder = directory.joinpath(*["d"] * depth)
+    folder.mkdir(parents=True)
+    (folder / "file").touch()
+    path = cluster.seen_from(cluster.add_mount("cache=0"), folder / "file")
+
+    jobs = [run_function(cluster, ranks, open_and_close, path) for ranks in (1, 3)]
+
+    alone, together = (job.counts["metadata_requests"] for job in jobs)
+    assert alone >= depth and together - alone < depth
+
+
 @on_ranks(1)
 def test_delete_removes_a_file_once(path):
     open_file(path).Close()

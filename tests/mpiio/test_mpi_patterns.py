@@ -3,6 +3,7 @@ import os
 
 import numpy
 import pytest
+from harness.interposer import Interposer
 from harness.programs import compile_program
 from mpi_jobs import (COUNTER_OF_PATH, MIB, MPI, PATH_HINTS, WORLD, both_ways, in_threads, opened,
                       run_function, run_program)
@@ -55,6 +56,18 @@ def test_a_collective_is_each_ranks_own_request_whatever_the_buffering_hints(clu
 
         assert job.counts.each("datatype_requests") == [2] * 4
         assert [(call.rank, call.bytes) for call in job.transfers] == [(0, 3 * MIB), (1, 3 * MIB)]
+
+
+@pytest.mark.parametrize("name, buffers_per_call", [("flash", 1), ("interleaved-8", 0)])
+def test_only_flash_is_regrouped_through_a_buffer(cluster, directory, tmp_path, name,
+                                                  buffers_per_call):
+    interposer = Interposer(tmp_path)
+
+    jobs = [run_pattern(cluster, verb, directory / "file", *STRIDED[name], env=interposer.env)
+            for verb in ("write", "read")]
+
+    assert [len(job.transfers) for job in jobs] == [2, 2]
+    assert interposer.count("huge-buffers") == 4 * buffers_per_call
 
 
 @pytest.mark.parametrize("path", list(PATH_HINTS)[1:])

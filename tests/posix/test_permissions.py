@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from calls import as_user, opened, outcome
+from calls import as_user, outcome
 
 OWNER, STRANGER, GROUP = 61001, 61002, 61003
 

@@ -12,6 +12,7 @@ convoy = declare_dependency(
 # Each NAME_test.c is one cmocka program.
 unit_tests = {
   'convoy': [convoy],
+  'db': [daemon_core],
   'description': [enumerator],
   'locks': [layout],
   'pattern': [enumerator],

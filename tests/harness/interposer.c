@@ -1,0 +1,112 @@
+/* Preloaded into a program under test, to hold up, fail or note some of its calls. It is steered by
+ * files in $INTERPOSER_FOLDER, which interposer.py describes. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/fuse.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define PIECE_BYTES (1 << 20)
+#define LAST_OPERATION_OF_HANDSHAKE 2 /* a frame begins with its operation */
+#define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
+
+struct path {
+	char text[PATH_MAX];
+};
+
+/* How libfuse's struct fuse_buf begins. */
+struct request_buffer {
+	size_t bytes;
+	int flags;
+	const struct fuse_in_header *header;
+};
+
+void fuse_session_process_buf(void *session, const struct request_buffer *buffer);
+
+static _Thread_local unsigned opcode; /* of the kernel's request that this thread serves */
+
+static struct path path_of(const char *name)
+{
+	struct path path;
+
+	snprintf(path.text, sizeof(path.text), "%s/%s", getenv("INTERPOSER_FOLDER"), name);
+	return path;
+}
+
+static bool exists(const char *name)
+{
+	return access(path_of(name).text, F_OK) == 0;
+}
+
+static void count(const char *name)
+{
+	int fd = open(path_of(name).text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+
+	if (fd < 0 || write(fd, "x", 1) != 1)
+		abort();
+	close(fd);
+}
+
+void fuse_session_process_buf(void *session, const struct request_buffer *buffer)
+{
+	opcode = buffer->header->opcode;
+	REAL(fuse_session_process_buf)(session, buffer);
+	if (opcode == FUSE_RELEASE)
+		count("releases");
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+ssize_t recv(int fd, void *buffer, size_t bytes, int flags)
+{
+	ssize_t received = REAL(recv)(fd, buffer, bytes, flags);
+	const char *trigger = opcode == FUSE_OPEN ? "hold-open" : "hold-getattr";
+
+	if ((opcode == FUSE_OPEN || opcode == FUSE_GETATTR) && received > 0 &&
+	    *(const uint8_t *)buffer > LAST_OPERATION_OF_HANDSHAKE &&
+	    rename(path_of(trigger).text, path_of("holding").text) == 0)
+		while (exists("holding"))
+			usleep(1000);
+	return received;
+}
+
+void *mmap64(void *address, size_t bytes, int protection, int flags, int fd, off64_t offset)
+{
+	if (bytes != PIECE_BYTES || !exists("fail-pieces"))
+		return REAL(mmap64)(address, bytes, protection, flags, fd, offset);
+	count("failed-pieces");
+	errno = ENOMEM;
+	return MAP_FAILED;
+}
+
+int madvise(void *address, size_t bytes, int advice)
+{
+	if (advice == MADV_HUGEPAGE)
+		count("huge-buffers");
+	return REAL(madvise)(address, bytes, advice);
+}
+
+static bool is_object(int fd)
+{
+	char link[32], target[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	return readlink(link, target, sizeof(target) - 1) > 0 && strstr(target, "/objects/");
+}
+
+int fdatasync(int fd)
+{
+	if (!exists("fail-syncs") || !is_object(fd))
+		return REAL(fdatasync)(fd);
+	errno = EIO;
+	return -1;
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
