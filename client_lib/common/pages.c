@@ -20,6 +20,10 @@ static int make_file(size_t bytes)
 int pages_init(struct pages *pages, size_t bytes)
 {
 	int fd = make_file(bytes);
+
+	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+		return -EMFILE;
+
 	int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
 	void *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, fd, 0);
 

@@ -16,7 +16,7 @@ struct pages {
 	int fd; /* -1 if there could be no file, so that the pages must be copied */
 };
 
-/* Returns 0 or -ENOMEM. */
+/* Returns 0, -ENOMEM, or -EMFILE if no descriptor is left. */
 MUST_CHECK int pages_init(struct pages *pages, size_t bytes);
 void pages_fini(struct pages *pages);
 

@@ -17,7 +17,8 @@ struct piece {
 	struct pages pages;
 };
 
-/* Returns NULL if the client has its fill. */
+/* Returns NULL if the client has its fill, or lacks memory or descriptors: a piece under way takes
+ * up a connection, and other calls might then get none. */
 struct piece *piece_new(struct weft *client, bool writing, uint64_t offset);
 
 /* Gives up its transfer, if that is not finished. */

@@ -2,6 +2,7 @@
 import os
 import random
 import resource
+from concurrent.futures import ThreadPoolExecutor
 
 from aftermath import KIB, MIB
 
@@ -41,7 +42,7 @@ def test_without_memory_it_does_without_pieces_until_there_is_some(new_cluster, 
     assert pieces_in(cluster.mount_process())
 
 
-def test_without_descriptors_it_uses_plain_memory_and_the_connections_that_it_has(new_cluster):
+def test_without_descriptors_its_callers_share_the_connections_that_it_has(new_cluster):
     cluster = new_cluster(targets=2).up()
     process = cluster.mount_process()
     with open(cluster.mount / "first", "wb") as file:
@@ -50,7 +51,10 @@ def test_without_descriptors_it_uses_plain_memory_and_the_connections_that_it_ha
     used = {int(name) for name in os.listdir(f"/proc/{process.pid}/fd")}
     process.rlimit(resource.RLIMIT_NOFILE, (min(set(range(len(used) + 1)) - used), most))
 
-    model = write_and_read_back(cluster.mount / "file")
+    names = ["a", "b", "c", "d"]
+    with ThreadPoolExecutor(len(names)) as pool:
+        models = list(pool.map(write_and_read_back, [cluster.mount / name for name in names]))
 
     assert not pieces_in(process) and "failed" not in cluster.logs()
-    assert (cluster.add_mount() / "file").read_bytes() == model
+    other = cluster.add_mount()
+    assert all((other / name).read_bytes() == model for name, model in zip(names, models))
