@@ -9,6 +9,7 @@ client_sources = files(
   'api/types.c',
   'api/views.c',
   'client.c',
+  'files/append.c',
   'files/claims.c',
   'files/file.c',
   'files/fsync.c',

@@ -114,10 +114,11 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *value
 	if ((set.fields & FIELD_MODIFIED) && !(set.fields & FIELD_SIZE))
 		data_write_back_maps(number);
 
-	int error = info ? open_inode_check(handle_of(info)->file->inode) : 0;
-	if (!error)
-		error = set_id_clear_with(request, number, &set);
-	if (!error)
+	int error = set_id_clear_with(request, number, &set);
+
+	if (!error && info)
+		error = names_set_open(handle_of(info)->file->inode, set, &inode);
+	else if (!error)
 		error = names_set(mount.client, number, set, &inode);
 	if (error) {
 		nodes_outdate(number);

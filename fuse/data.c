@@ -1,6 +1,6 @@
 /* Reading, writing and syncing, and sparse files. */
 #include "client_lib/common/buffer.h"
-#include "client_lib/files/locks.h"
+#include "client_lib/files/append.h"
 #include "client_lib/io/write_behind.h"
 #include "fuse/handlers.h"
 #include "fuse/set_id.h"
@@ -49,19 +49,21 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t o
 		reply_status(request, error);
 }
 
-static int write_cached(struct weft_file *file, const char *data, size_t bytes, uint64_t offset,
-			int flags)
+/* These return how many bytes they have written, or a negative errno. */
+static int64_t write_cached(struct weft_file *file, const char *data, size_t bytes, uint64_t offset,
+			    int flags)
 {
-	if (!(flags & O_DIRECT))
-		return write_behind_add(file->inode, data, bytes, offset);
+	if (flags & O_DIRECT)
+		return weft_write(file, data, bytes, offset);
 
-	int64_t written = weft_write(file, data, bytes, offset);
-	return written < 0 ? (int)written : 0;
+	int error = write_behind_add(file->inode, data, bytes, offset);
+
+	return error ? error : (int64_t)bytes;
 }
 
 /* An append ignores the kernel's offset, which knows nothing of other mounts. */
-static int write_direct(struct weft_file *file, const char *data, size_t bytes, uint64_t offset,
-			int flags)
+static int64_t write_direct(struct weft_file *file, const char *data, size_t bytes, uint64_t offset,
+			    int flags)
 {
 	uint64_t number = file->inode->number, start = offset;
 
@@ -69,13 +71,16 @@ static int write_direct(struct weft_file *file, const char *data, size_t bytes, 
 	if (!mount.maps_direct_files && nodes_count_use(number, USE_MAPPABLE, 0) > 0)
 		kernel_forget_pages(number, start, bytes);
 
-	int error = flags & O_APPEND ? locks_append(file, data, bytes, &offset)
-				     : write_cached(file, data, bytes, offset, flags);
+	int64_t result = flags & O_APPEND ? append_write(file, data, bytes, &offset)
+					  : write_cached(file, data, bytes, offset, flags);
 
 	start = MIN(start, offset);
 	if (nodes_count_use(number, USE_CACHED, 0) > 0)
 		kernel_forget_pages(number, start, offset + bytes - start);
-	return error || !(flags & O_DSYNC) ? error : weft_fsync(file);
+
+	int error = result >= 0 && (flags & O_DSYNC) ? weft_fsync(file) : 0;
+
+	return error ? error : result;
 }
 
 static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, size_t bytes,
@@ -88,22 +93,22 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, si
 	request_begin(request);
 
 	/* A page being written back has no writer to tell of an earlier failure. */
-	int error = info->writepage ? 0 : file_take_failure(handle->file, false);
+	int64_t result = info->writepage ? 0 : file_take_failure(handle->file, false);
 
-	if (!error && !info->writepage)
-		error = set_id_clear(request, inode);
-	if (!error && handle->direct && !info->writepage)
-		error = write_direct(handle->file, data, bytes, (uint64_t)offset, info->flags);
-	else if (!error)
-		error = write_cached(handle->file, data, bytes, (uint64_t)offset,
-				     info->writepage ? 0 : info->flags);
-	if (error) {
-		reply_status(request, error);
+	if (result == 0 && !info->writepage)
+		result = set_id_clear(request, inode);
+	if (result == 0 && handle->direct && !info->writepage)
+		result = write_direct(handle->file, data, bytes, (uint64_t)offset, info->flags);
+	else if (result == 0)
+		result = write_cached(handle->file, data, bytes, (uint64_t)offset,
+				      info->writepage ? 0 : info->flags);
+	if (result < 0) {
+		reply_status(request, (int)result);
 		return;
 	}
 	/* The writer goes on while the data is sent, and may close the file at once. */
 	open_inode_hold(inode);
-	fuse_reply_write(request, bytes);
+	fuse_reply_write(request, (size_t)result);
 	write_behind_push(inode);
 	open_inode_put(inode);
 }

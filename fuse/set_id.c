@@ -48,7 +48,7 @@ int set_id_clear(fuse_req_t request, struct open_inode *file)
 
 	if (error || !set.fields)
 		return error;
-	error = names_set(mount.client, file->number, set, &(struct inode){0});
+	error = names_set_open(file, set, &(struct inode){0});
 	nodes_outdate(file->number);
 	kernel_forget_attributes(file->number);
 	return error;

@@ -40,6 +40,8 @@ the disks.
 
 *weft_fsync*() waits until the file's data, size and name are on the disks. It
 fails if a power cut has taken writes that were acknowledged but not yet synced.
+It waits for the nonblocking transfers that were started before it. It and
+*weft_close*() fail for a nonblocking write that failed and was not waited for.
 
 *weft_fstat*() asks the daemons, so the size covers every finished write of
 every client. *weft_ftruncate*() sets the size.

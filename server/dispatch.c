@@ -5,7 +5,7 @@
 #include "server/changes/coordinator.h"
 #include "server/changes/handlers.h"
 #include "server/changes/participant.h"
-#include "server/check/fence.h"
+#include "server/check/exclusion.h"
 #include "server/check/repair.h"
 #include "server/check/scan.h"
 #include "server/clients/results.h"
@@ -158,7 +158,7 @@ static int attempt(struct call *call, const struct route *route)
 
 	int error = authorise(call, route->rules);
 	if (!error)
-		error = fence_admit(call);
+		error = exclusion_admit(call);
 	if (error)
 		return error;
 	if ((route->rules & HOME) && !inode_is_here(call->request.inode))

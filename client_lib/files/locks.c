@@ -195,8 +195,17 @@ void locks_drop_handle(struct weft_file *file)
 	pthread_mutex_unlock(&inode->home_mutex);
 }
 
+int locks_begin_append(struct weft_file *file, struct lock *turn)
+{
+	*turn = (struct lock){.owner = client_next_number(file->inode->client),
+			      .space = LOCK_SPACE_APPEND,
+			      .mode = LOCK_MODE_EXCLUSIVE,
+			      .end = LOCK_END_OF_FILE};
+	return locks_set(file, *turn, true, false);
+}
+
 /* The report ends the turn, which saves a round trip. */
-static int end_turn(struct open_inode *file, struct lock turn)
+int locks_end_append(struct open_inode *file, struct lock turn)
 {
 	struct lock unlock = with_mode(turn, LOCK_MODE_NONE);
 
@@ -213,27 +222,4 @@ static int end_turn(struct open_inode *file, struct lock turn)
 		pthread_mutex_unlock(&file->home_mutex);
 	}
 	return error;
-}
-
-int locks_append(struct weft_file *file, const void *data, size_t bytes, uint64_t *offset)
-{
-	struct lock turn = {.owner = client_next_number(file->inode->client),
-			    .space = LOCK_SPACE_APPEND,
-			    .mode = LOCK_MODE_EXCLUSIVE,
-			    .end = LOCK_END_OF_FILE};
-	struct inode inode;
-	int error = locks_set(file, turn, true, false);
-
-	if (error)
-		return error;
-	error = writes_refresh(file->inode, &inode);
-	if (!error) {
-		int64_t written = weft_write(file, data, bytes, inode.size);
-
-		*offset = inode.size;
-		error = written < 0 ? (int)written : 0;
-	}
-
-	int ended = end_turn(file->inode, turn);
-	return error ? error : ended;
 }

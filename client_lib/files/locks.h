@@ -22,6 +22,8 @@ void locks_give_up(struct open_inode *file, struct lock unlock);
 /* Removes the locks that were taken through a handle. */
 void locks_drop_handle(struct weft_file *file);
 
-/* Writes at the end of the file, atomically across clients, and gives the offset. */
-MUST_CHECK int locks_append(struct weft_file *file, const void *data, size_t bytes,
-			    uint64_t *offset);
+/* Waits for the turn to append, which one owner has at a time. */
+MUST_CHECK int locks_begin_append(struct weft_file *file, struct lock *turn);
+
+/* Also tells the home what has been written. */
+MUST_CHECK int locks_end_append(struct open_inode *file, struct lock turn);

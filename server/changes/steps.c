@@ -54,13 +54,15 @@ static void apply_entry(const struct step *step, struct moment time)
 
 static void apply_put(const struct step *step)
 {
-	struct inode previous;
+	struct inode inode = step->put.inode, previous;
+	bool exists = inode_get(step->inode, &previous) == 0;
 
-	if (inode_get(step->inode, &previous) != 0)
-		totals.inodes++;
+	totals.inodes += !exists;
+	/* A plan may have come over the wire, which does not say. */
+	inode.has_later_fields = exists && previous.has_later_fields;
 	if (step->put.symlink.bytes > 0)
 		extras_put_symlink(step->inode, step->put.symlink);
-	inode_put(&step->put.inode);
+	inode_put(&inode);
 }
 
 static int check_removal(struct call *call, const struct inode *directory)

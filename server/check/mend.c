@@ -2,12 +2,12 @@
 #include "server/check/mend.h"
 
 #include "client_lib/common/auth.h"
-#include "server/check/removal.h"
 #include "server/objects/checksums.h"
 #include "server/objects/files.h"
 #include "server/objects/resize.h"
 #include "server/objects/seal.h"
 #include "server/store/folder.h"
+#include "server/store/removal.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -5,9 +5,8 @@
 #include "server/changes/participant.h"
 #include "server/changes/plan.h"
 #include "server/changes/steps.h"
-#include "server/check/fence.h"
+#include "server/check/exclusion.h"
 #include "server/check/mend.h"
-#include "server/check/removal.h"
 #include "server/check/scrub.h"
 #include "server/check/turns.h"
 #include "server/metadata/claims.h"
@@ -16,6 +15,7 @@
 #include "server/objects/checksums.h"
 #include "server/objects/files.h"
 #include "server/objects/seal.h"
+#include "server/store/removal.h"
 #include "server/store/state.h"
 
 #include <fcntl.h>
@@ -182,7 +182,7 @@ static int carry_out(const struct repair *repair)
 static int serve_repairs(struct call *call)
 {
 	struct codec repairs;
-	int error = fence_is_held_by(call) ? 0 : -ENOLCK;
+	int error = exclusion_is_held_by(call) ? 0 : -ENOLCK;
 
 	if (!error)
 		claims_clear();

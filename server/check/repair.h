@@ -1,4 +1,4 @@
-/* Carries out the repairs that fsck.weft has decided on, for the holder of the fence. */
+/* Carries out the repairs that fsck.weft has decided on, once it keeps other clients away. */
 #pragma once
 
 #include "server/transport/call.h"

@@ -1,6 +1,7 @@
 /* Chunks of checksums, cached by each object in slots that their numbers choose. */
 #include "server/objects/checksums.h"
 
+#include "server/store/removal.h"
 #include <endian.h>
 #include <isa-l/crc.h>
 
@@ -216,10 +217,7 @@ void losses_put(const struct object *object, uint64_t chunk, struct losses *loss
 
 void losses_forget(const struct object *object)
 {
-	struct key all = key_of(TABLE_LOSSES, object->inode);
-
-	db_delete_between(all, key_after(all));
-	db_commit();
+	removal_in_batches(TABLE_LOSSES, object->inode);
 }
 
 void checksums_stage(struct object *object)

@@ -37,7 +37,7 @@ struct losses {
 
 void losses_get(const struct object *object, uint64_t chunk, struct losses *losses);
 
-/* These commit. */
+/* These commit. Forgetting may wait. */
 void losses_put(const struct object *object, uint64_t chunk, struct losses *losses);
 void losses_forget(const struct object *object);
 

@@ -1,4 +1,5 @@
 """One of four targets has a small disk. When it is full, writes fail and nothing else does."""
+import contextlib
 import errno
 import os
 from types import SimpleNamespace
@@ -7,7 +8,7 @@ import pytest
 from aftermath import EPOLL, MIB, assert_needs_no_repair, directory_on, narrow_file_on, write_synced
 from disks import add_disk
 
-from harness.cluster import names_in
+from harness.cluster import names_in, targets_of
 from harness.data import noise
 from harness.library import Client, fails_with, weft
 from harness.waiting import wait_until
@@ -129,6 +130,41 @@ def test_metadata_alone_cannot_fill_the_disk(tight):
     wait_for_room(tight.cluster, len(DATA))
     write_synced(tight.directory / "later", DATA)
     assert tight.daemon.is_running()
+
+
+@pytest.mark.parametrize("before_the_strip", [0, 1000, 20000])
+def test_an_append_that_meets_a_full_target_adds_just_what_it_says(new_cluster, before_the_strip):
+    strip, record = 64 * 1024, DATA[:36000]
+    cluster = new_cluster(targets=2, options=["--stripe-size", strip]).make()
+    disk = add_disk(cluster, SMALL, DISK_BYTES, "tmpfs")
+    paths = [cluster.up().mount / "a", cluster.mount / "b"]
+    for path in paths:
+        write_synced(path, DATA[:strip - before_the_strip])
+    (disk / "filler").write_bytes(bytes(cluster.status()[SMALL]["disk_free_bytes"] + MIB))
+
+    for path in paths:
+        old = path.read_bytes()
+        first, second = targets_of(path)
+        fails_at_once = (first if before_the_strip else second) == SMALL
+        with open(path, "ab", buffering=0) as file:
+            with fails_with(errno.ENOSPC) if fails_at_once else contextlib.nullcontext():
+                count = 0
+                count = file.write(record)
+
+        assert count == (0 if fails_at_once else before_the_strip or len(record))
+        assert path.read_bytes() == old + record[:count]
+
+
+def test_an_append_that_fills_its_target_half_way_gives_a_true_count(new_cluster):
+    cluster = new_cluster(targets=1).make()
+    disk = add_disk(cluster, 0, DISK_BYTES, "tmpfs")
+    write_synced(path := cluster.up().mount / "f", b"old")
+    (disk / "filler").write_bytes(bytes(cluster.status()[0]["disk_free_bytes"] - 384 * 1024))
+
+    with open(path, "ab", buffering=0) as file:
+        count = file.write(DATA[:512 * 1024])
+
+    assert 0 < count < 512 * 1024 and path.read_bytes() == b"old" + DATA[:count]
 
 
 @pytest.mark.parametrize("how", ["plain", "keeping the size", "then truncating"])

@@ -20,6 +20,7 @@ from aftermath import KIB, assert_needs_no_repair, directory_on, wait_until_daem
 
 from harness.cluster import Cluster, names_in
 from harness.library import Client, weft
+from harness.programs import compile_program
 
 FIXTURE = Path(__file__).with_name("format-1.tar.xz")
 TARGETS = 3
@@ -120,6 +121,32 @@ def test_a_store_of_format_1_reads_whole(old):
     assert os.getxattr(root / "b/narrow", "user.weft.stripe_count") == b"1"
     assert counter.value == -42
     assert_needs_no_repair(old, "--scrub")
+
+
+@pytest.mark.parametrize("later", [b"\x05later", b"\x00after", b"\xd0\x0f" + bytes(2000) + b"!"],
+                         ids=["in-the-blob", "after-it", "long"])
+def test_an_inode_keeps_the_fields_of_a_later_version(new_cluster, later):
+    cluster = new_cluster(targets=1).up()
+    path = cluster.mount / "f"
+    path.write_bytes(b"data")
+    edit = [compile_program("tests/faults/edit_record.c", "-lrocksdb"),
+            cluster.store / "targets/0/metadata", f"49{path.stat().st_ino:016x}"]
+    cluster.down()
+    # A wrong count of links, so that fsck.weft stores the inode too.
+    record = bytearray.fromhex(cluster.run(*edit).stdout)
+    record[4] += 1
+    cluster.run(*edit, (record[:-1] + later).hex())
+
+    assert [problem["kind"] for problem in cluster.fsck("-y").problems] == ["wrong_links"]
+    cluster.up()
+    path.write_bytes(b"other data")
+    path.chmod(0o600)
+    os.setxattr(path.rename(path.with_name("g")), "user.a", b"b")
+    cluster.down()
+
+    rewritten = bytes.fromhex(cluster.run(*edit).stdout)
+    assert rewritten.endswith(later) and rewritten[:-len(later)] != record[:-1]
+    assert (cluster.up().mount / "g").read_bytes() == b"other data"
 
 
 def test_a_store_of_format_1_can_be_changed(old):

@@ -9,7 +9,7 @@
  *   tamper STORE drop TARGET INODE              removes an object, and sets its file aside
  *   tamper STORE miscount TARGET
  *   tamper STORE prepare TARGET INODE           holds an inode for a coordinator that is nowhere
- *   tamper STORE fence                          keeps other clients out until its input ends */
+ *   tamper STORE exclude                        keeps other clients out until its input ends */
 #include "client_lib/common/failure.h"
 #include "client_lib/net/call.h"
 
@@ -50,7 +50,7 @@ static union reply ask(uint32_t target, struct request request)
 	}
 }
 
-static struct inspection fence(uint32_t target)
+static struct inspection exclude_others(uint32_t target)
 {
 	return ask(target, (struct request){OP_INSPECT, .inspect = {true}}).inspection;
 }
@@ -59,7 +59,7 @@ static void send_repair(uint32_t target, struct repair repair)
 {
 	struct codec body;
 
-	fence(target);
+	exclude_others(target);
 	codec_init_encoder(&body, FRAME_BODY_BYTES_MAX);
 	codec_repair(&body, &repair);
 	ask(target, (struct request){OP_REPAIR, .repairs = codec_output(&body)});
@@ -139,7 +139,7 @@ static void drop(void)
 
 static void miscount(void)
 {
-	struct inspection found = fence(number(0)), wrong = found;
+	struct inspection found = exclude_others(number(0)), wrong = found;
 
 	wrong.inodes += 7;
 	send_repair(number(0), (struct repair){REPAIR_TOTALS, .totals = {found, wrong}});
@@ -154,11 +154,11 @@ static void prepare(void)
 	ask(number(0), (struct request){OP_PREPARE, .change = &change});
 }
 
-static void hold_fences(void)
+static void keep_others_out(void)
 {
 	for (uint32_t target = 0; target < client->store->target_count; target++)
-		fence(target);
-	puts("fenced");
+		exclude_others(target);
+	puts("excluding");
 	fflush(stdout);
 	while (getchar() != EOF)
 		continue;
@@ -169,10 +169,11 @@ static const struct command {
 	int word_count;
 	void (*run)(void);
 } commands[] = {
-	{"set", 3, set},           {"copy", 2, copy},         {"forget", 1, forget},
-	{"strip", 1, strip},       {"enter", 4, enter},       {"remove", 2, remove_entry},
-	{"drop", 2, drop},         {"miscount", 1, miscount}, {"prepare", 2, prepare},
-	{"fence", 0, hold_fences},
+	{"set", 3, set},         {"copy", 2, copy},
+	{"forget", 1, forget},   {"strip", 1, strip},
+	{"enter", 4, enter},     {"remove", 2, remove_entry},
+	{"drop", 2, drop},       {"miscount", 1, miscount},
+	{"prepare", 2, prepare}, {"exclude", 0, keep_others_out},
 };
 
 int main(int argc, char **argv)

@@ -5,9 +5,9 @@
 #include "server/transport/call.h"
 
 /* Returns 0 if the call may be served; STATUS_LATER during a repair; or -EIO. */
-MUST_CHECK int fence_admit(const struct call *call);
+MUST_CHECK int exclusion_admit(const struct call *call);
 
 /* Whether the caller has had the target to itself ever since it asked for that. */
-bool fence_is_held_by(const struct call *call);
+bool exclusion_is_held_by(const struct call *call);
 
 handler handle_inspect;

@@ -1,5 +1,5 @@
-/* The fence lasts as long as its holder stays connected, so a killed fsck.weft leaves none. */
-#include "server/check/fence.h"
+/* The exclusion lasts as long as its holder stays connected, so a killed fsck.weft leaves none. */
+#include "server/check/exclusion.h"
 
 #include "server/clients/sessions.h"
 #include "server/objects/object.h"
@@ -7,7 +7,7 @@
 
 static uint64_t holder; /* a client, or 0 */
 
-static bool is_raised(void)
+static bool is_in_force(void)
 {
 	const struct session *session = holder ? session_find(holder) : NULL;
 
@@ -16,20 +16,20 @@ static bool is_raised(void)
 	return holder != 0;
 }
 
-bool fence_is_held_by(const struct call *call)
+bool exclusion_is_held_by(const struct call *call)
 {
 	return holder == call->session->client;
 }
 
-int fence_admit(const struct call *call)
+int exclusion_admit(const struct call *call)
 {
 	static bool explained;
 	uint32_t operation = call->request.operation;
 
 	if (!call->session || operation < OP_LOOKUP || operation >= OP_INSPECT ||
-	    fence_is_held_by(call))
+	    exclusion_is_held_by(call))
 		return 0;
-	if (is_raised())
+	if (is_in_force())
 		return STATUS_LATER;
 	if (!state_is_rebuilding())
 		return 0;
@@ -48,7 +48,7 @@ static uint64_t edits(void)
 
 int handle_inspect(struct call *call)
 {
-	if (call->request.inspect.exclusive && !fence_is_held_by(call)) {
+	if (call->request.inspect.exclusive && !exclusion_is_held_by(call)) {
 		if (sessions_connected() > 1)
 			return -EBUSY;
 		holder = call->session->client;

@@ -1,5 +1,5 @@
 /* A crash on the way leaves the later records. */
-#include "server/check/removal.h"
+#include "server/store/removal.h"
 
 #include "server/common/self.h"
 #include "server/loop/fiber.h"
