@@ -25,7 +25,7 @@ threads = dependency('threads')
 sodium = dependency('libsodium')
 
 subdir('layout')
-subdir('client_lib/common')
+subdir('common')
 subdir('client_lib')
 subdir('client_lib/mpiio')
 subdir('server')

@@ -1,7 +1,7 @@
 /* What every part of the library asks of a client. api/clients.c begins and ends one. */
 #include "client_lib/client.h"
 
-#include "client_lib/common/failure.h"
+#include "common/base/failure.h"
 
 #include <signal.h>
 #include <stdarg.h>

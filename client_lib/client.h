@@ -2,13 +2,13 @@
  * so this header alone includes from the layers above it. */
 #pragma once
 
-#include "client_lib/common/auth.h"
-#include "client_lib/common/store.h"
-#include "client_lib/files/claims.h"
+#include "client_lib/files/create_leases.h"
 #include "client_lib/files/requests.h"
 #include "client_lib/io/piece_pool.h"
 #include "client_lib/net/background.h"
 #include "client_lib/net/link.h"
+#include "common/net/auth.h"
+#include "common/store/store.h"
 
 #include <weft.h>
 

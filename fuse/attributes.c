@@ -1,8 +1,8 @@
 /* getattr, setattr and statfs. */
 #include "client_lib/api/admin.h"
-#include "client_lib/common/clock.h"
 #include "client_lib/files/names.h"
 #include "client_lib/io/piece_pool.h"
+#include "common/base/clock.h"
 #include "fuse/handlers.h"
 #include "fuse/set_id.h"
 

@@ -1,8 +1,8 @@
 /* Reads callers' signals and rights from /proc, and remembers who has just been refused. */
 #include "fuse/callers.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/files.h"
+#include "common/base/clock.h"
+#include "common/base/files.h"
 
 #include <linux/capability.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 /* Reading, writing and syncing, and sparse files. */
-#include "client_lib/common/buffer.h"
 #include "client_lib/files/append.h"
 #include "client_lib/io/write_behind.h"
+#include "common/base/buffer.h"
 #include "fuse/handlers.h"
 #include "fuse/set_id.h"
 

@@ -1,9 +1,9 @@
 /* Between layouts and text. */
 #include "fuse/layout_xattrs.h"
 
-#include "client_lib/common/size.h"
-#include "client_lib/common/text.h"
 #include "client_lib/files/names.h"
+#include "common/base/size.h"
+#include "common/base/text.h"
 #include "fuse/mount.h"
 
 #include <stdio.h>

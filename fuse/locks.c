@@ -1,10 +1,10 @@
 /* fcntl(2) and flock(2) locks. A request that has to wait holds no thread: it joins a list, and one
  * thread tries them all again, at once when this mount lets a lock go, and else now and then. */
 #include "client_lib/files/locks.h"
-#include "client_lib/common/clock.h"
-#include "client_lib/common/log.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/net/waiting.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
 #include "fuse/callers.h"
 #include "fuse/handlers.h"
 #include "fuse/loop.h"

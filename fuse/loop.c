@@ -4,8 +4,8 @@
  * request waits behind a slow one. */
 #include "fuse/loop.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/spin.h"
+#include "common/base/clock.h"
+#include "common/base/spin.h"
 #include "fuse/mount.h"
 #include "fuse/negotiation.h"
 

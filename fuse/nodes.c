@@ -1,10 +1,10 @@
 /* A table of nodes, of which the least recently used go first. */
 #include "fuse/nodes.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/log.h"
 #include "client_lib/files/names.h"
 #include "client_lib/inodes/open_inode.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
 
 #include <stddef.h>
 #include <stdio.h>

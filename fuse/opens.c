@@ -1,12 +1,12 @@
 /* Opening and closing files. An open always goes to the file's home, and makes the kernel's size
  * and pages agree with what it finds there. */
 #include "client_lib/api/tickets.h"
-#include "client_lib/common/failure.h"
-#include "client_lib/common/log.h"
-#include "client_lib/common/unflushed.h"
 #include "client_lib/files/names.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/net/waiting.h"
+#include "common/base/failure.h"
+#include "common/base/log.h"
+#include "common/store/unflushed.h"
 #include "fuse/callers.h"
 #include "fuse/handlers.h"
 #include "fuse/set_id.h"

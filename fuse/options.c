@@ -1,8 +1,8 @@
 /* Reads -o, as people and fstab give it. */
 #include "fuse/options.h"
 
-#include "client_lib/common/failure.h"
-#include "client_lib/common/text.h"
+#include "common/base/failure.h"
+#include "common/base/text.h"
 #include "layout/wire/messages.h"
 
 #include <stdlib.h>

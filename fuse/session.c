@@ -1,9 +1,9 @@
 /* Mounting and unmounting. */
 #include "fuse/session.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/failure.h"
-#include "client_lib/files/reports.h"
+#include "client_lib/files/size_updates.h"
+#include "common/base/clock.h"
+#include "common/base/failure.h"
 #include "fuse/handlers.h"
 
 #include <stdio.h>

@@ -1,19 +1,19 @@
 /* Accepts connections, admits their callers, and turns their frames into calls. */
 #include "server/connections.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/spin.h"
-#include "client_lib/common/tcp.h"
-#include "server/clients/sessions.h"
-#include "server/common/self.h"
+#include "common/base/clock.h"
+#include "common/base/spin.h"
+#include "common/net/tcp.h"
 #include "server/dispatch.h"
 #include "server/loop/fiber.h"
 #include "server/loop/loop.h"
-#include "server/transport/exchange.h"
-#include "server/transport/handshake.h"
+#include "server/net/exchange.h"
+#include "server/net/handshake.h"
+#include "server/runtime/this_daemon.h"
+#include "server/sessions/sessions.h"
 
-#include "server/common/descriptors.h"
-#include "server/transport/quota.h"
+#include "server/net/quota.h"
+#include "server/runtime/descriptors.h"
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>

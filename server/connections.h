@@ -1,7 +1,7 @@
 /* Incoming connections. Each has a fiber, which serves its requests one after the other. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 /* Starts to accept connections. */
 void connections_listen(int listener);

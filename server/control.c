@@ -1,15 +1,15 @@
 /* STATUS, LOCATE, STOP and the signals that mean the same. */
 #include "server/control.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/failure.h"
-#include "server/clients/sessions.h"
+#include "common/base/clock.h"
+#include "common/base/failure.h"
 #include "server/connections.h"
+#include "server/db/space.h"
+#include "server/db/state.h"
 #include "server/loop/loop.h"
+#include "server/net/peers.h"
 #include "server/objects/sealer.h"
-#include "server/store/space.h"
-#include "server/store/state.h"
-#include "server/transport/peers.h"
+#include "server/sessions/sessions.h"
 
 #include <poll.h>
 #include <stdio.h>

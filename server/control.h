@@ -1,7 +1,7 @@
 /* Requests about the daemon itself, and its orderly end. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 /* Waits for SIGTERM, SIGINT or a STOP, and for the target to be sealed. Returns 0, or a negative
  * errno with a failure(). */

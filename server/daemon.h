@@ -1,7 +1,7 @@
 /* The process that serves one target. Functions return 0 or a negative errno with a failure(). */
 #pragma once
 
-#include "client_lib/common/store.h"
+#include "common/store/store.h"
 
 struct daemon_options {
 	const struct store *store;

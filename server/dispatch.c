@@ -1,29 +1,29 @@
 /* The table of requests: who may send each, and who serves it. */
 #include "server/dispatch.h"
 
-#include "client_lib/common/clock.h"
+#include "common/base/clock.h"
 #include "server/changes/coordinator.h"
 #include "server/changes/handlers.h"
 #include "server/changes/participant.h"
 #include "server/check/exclusion.h"
 #include "server/check/repair.h"
 #include "server/check/scan.h"
-#include "server/clients/results.h"
 #include "server/control.h"
 #include "server/metadata/entries.h"
-#include "server/metadata/extras.h"
 #include "server/metadata/holds.h"
+#include "server/metadata/inode_values.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/locks.h"
 #include "server/metadata/opens.h"
 #include "server/metadata/sizes.h"
+#include "server/net/peers.h"
 #include "server/objects/queries.h"
 #include "server/objects/resize.h"
 #include "server/objects/transfer.h"
-#include "server/transport/peers.h"
+#include "server/sessions/results.h"
 
-#include "server/clients/fencing.h"
 #include "server/loop/sharing.h"
+#include "server/sessions/fencing.h"
 #include <sodium.h>
 
 /* A request that cannot be served yet is tried again for this long, and then sent back. */

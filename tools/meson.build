@@ -1,19 +1,19 @@
 # What several commands share.
 tools_dependencies = [client, dependency('jansson'), dependency('smartcols')]
 tools_library = static_library('tools',
-  'common/hosts.c',
-  'common/location.c',
-  'common/mpirun.c',
-  'common/output.c',
-  'common/ranks.c',
-  'common/site.c',
-  'common/start.c',
-  'common/stop.c',
-  'common/store_flags.c',
-  'common/survey.c',
+  'launch/hosts.c',
+  'launch/mpirun.c',
+  'launch/ranks.c',
+  'launch/start.c',
+  'launch/stop.c',
+  'launch/store_hosts.c',
+  'support/location.c',
+  'support/output.c',
+  'support/store_flags.c',
+  'support/survey.c',
   dependencies: tools_dependencies,
 )
-tools_common = declare_dependency(link_with: tools_library, dependencies: tools_dependencies)
+tools_support = declare_dependency(link_with: tools_library, dependencies: tools_dependencies)
 
 # weft finds the driver by a relative path, so that the installed tree can be moved.
 driver_folder = get_option('libdir') / 'weft' / 'openmpi'
@@ -22,35 +22,35 @@ foreach _ : get_option('bindir').split('/')
 endforeach
 
 executable('weft',
-  'command/cp.c',
-  'command/doctor.c',
-  'command/down.c',
-  'command/driver.c',
-  'command/layout.c',
-  'command/layout_access.c',
-  'command/main.c',
-  'command/metrics.c',
-  'command/run.c',
-  'command/screen.c',
-  'command/status.c',
-  'command/top.c',
-  'command/up.c',
-  'copy/contents.c',
-  'copy/item.c',
-  'copy/leftovers.c',
-  'copy/links.c',
-  'copy/local_volume.c',
-  'copy/operand.c',
-  'copy/pool.c',
-  'copy/progress.c',
-  'copy/store_volume.c',
-  'copy/tree.c',
+  'cp/contents.c',
+  'cp/cp.c',
+  'cp/item.c',
+  'cp/leftovers.c',
+  'cp/links.c',
+  'cp/local_volume.c',
+  'cp/operand.c',
+  'cp/pool.c',
+  'cp/progress.c',
+  'cp/store_volume.c',
+  'cp/tree.c',
+  'doctor/doctor.c',
+  'launch/down.c',
+  'launch/up.c',
+  'layout/layout.c',
+  'layout/layout_access.c',
+  'run/driver.c',
+  'run/run.c',
+  'status/metrics.c',
+  'status/screen.c',
+  'status/status.c',
+  'status/top.c',
+  'weft/main.c',
   c_args: '-DDRIVER_FOLDER_FROM_BINDIR="@0@"'.format(driver_folder),
-  dependencies: tools_common,
+  dependencies: tools_support,
   install: true,
 )
 
-executable('mkfs.weft', 'mkfs.c', dependencies: tools_common, install: true)
+executable('mkfs.weft', 'mkfs/main.c', dependencies: tools_support, install: true)
 
 subdir('fsck')
 subdir('system')

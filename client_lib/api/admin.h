@@ -1,7 +1,7 @@
 /* Watching and stopping daemons, for Weft's own commands. Safe on any thread. */
 #pragma once
 
-#include "client_lib/common/store.h"
+#include "common/store/store.h"
 #include "layout/wire/status.h"
 
 #include <weft.h>

@@ -1,8 +1,8 @@
 /* The beginning and the end of a client. */
 #include "client_lib/api/clients.h"
 
-#include "client_lib/common/failure.h"
 #include "client_lib/files/upkeep.h"
+#include "common/base/failure.h"
 
 #include "client_lib/net/leases.h"
 #include <sodium.h>

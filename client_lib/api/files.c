@@ -1,13 +1,13 @@
 /* The public calls that open, close, size and lock files, and their counters. weft_fsync() is in
  * files/fsync.c, and the calls on holes are in files/holes.c. */
 #include "client_lib/api/paths.h"
-#include "client_lib/common/failure.h"
 #include "client_lib/files/file.h"
 #include "client_lib/files/locks.h"
 #include "client_lib/files/names.h"
 #include "client_lib/files/upkeep.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/net/call.h"
+#include "common/base/failure.h"
 
 #include <string.h>
 #include <unistd.h>

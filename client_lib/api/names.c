@@ -1,8 +1,8 @@
 /* The public calls on names and attributes. */
 #include "client_lib/files/names.h"
 #include "client_lib/api/paths.h"
-#include "client_lib/common/failure.h"
 #include "client_lib/files/listing.h"
+#include "common/base/failure.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Walks a path one name at a time. Nothing is cached, so the answer is always current. */
 #include "client_lib/api/paths.h"
 
-#include "client_lib/common/failure.h"
 #include "client_lib/files/names.h"
+#include "common/base/failure.h"
 
 #include <string.h>
 

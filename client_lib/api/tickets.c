@@ -3,9 +3,9 @@
 #include "client_lib/api/tickets.h"
 
 #include "client_lib/api/clients.h"
-#include "client_lib/common/failure.h"
 #include "client_lib/files/file.h"
-#include "client_lib/net/greeting.h"
+#include "client_lib/net/handshake.h"
+#include "common/base/failure.h"
 
 #include <linux/magic.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* The public reads and writes: each form is described once, and then run or started. */
 #include "client_lib/api/types.h"
-#include "client_lib/common/failure.h"
 #include "client_lib/files/file.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/io/transfer.h"
 #include "client_lib/io/write_behind.h"
+#include "common/base/failure.h"
 
 #define READING false
 #define WRITING true

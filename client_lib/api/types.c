@@ -1,7 +1,7 @@
 /* The datatype constructors, each lowered to repeats and lists. */
 #include "client_lib/api/types.h"
 
-#include "client_lib/common/failure.h"
+#include "common/base/failure.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Types as they are tiled over memory and files. */
 #include "client_lib/api/types.h"
-#include "client_lib/common/failure.h"
 #include "client_lib/io/transfer.h"
+#include "common/base/failure.h"
 #include "layout/datatype/walk.h"
 
 /* The pattern of as many tiles as it takes to hold a range of the stream. */

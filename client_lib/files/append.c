@@ -3,7 +3,7 @@
 #include "client_lib/files/append.h"
 
 #include "client_lib/files/locks.h"
-#include "client_lib/files/reports.h"
+#include "client_lib/files/size_updates.h"
 #include "client_lib/inodes/writes.h"
 
 /* A target that refuses a write may have stored a part of it. Once the home has heard of the

@@ -1,12 +1,12 @@
 /* Opening, flushing and closing. */
 #include "client_lib/files/file.h"
 
-#include "client_lib/common/failure.h"
 #include "client_lib/files/locks.h"
 #include "client_lib/files/names.h"
-#include "client_lib/files/reports.h"
+#include "client_lib/files/size_updates.h"
 #include "client_lib/files/upkeep.h"
 #include "client_lib/net/call.h"
+#include "common/base/failure.h"
 
 #include "client_lib/net/leases.h"
 #include <stdlib.h>

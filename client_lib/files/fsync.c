@@ -1,10 +1,10 @@
 /* Syncing a file: its inode at the home, and then every object. */
-#include "client_lib/common/failure.h"
 #include "client_lib/files/file.h"
-#include "client_lib/files/reports.h"
+#include "client_lib/files/size_updates.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/io/fanout.h"
 #include "client_lib/io/write_behind.h"
+#include "common/base/failure.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* Sparse files: allocating, punching, and finding data and holes. */
-#include "client_lib/common/failure.h"
 #include "client_lib/files/file.h"
-#include "client_lib/files/reports.h"
+#include "client_lib/files/size_updates.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/io/fanout.h"
 #include "client_lib/io/write_behind.h"
+#include "common/base/failure.h"
 
 static int allocate_objects(struct open_inode *file, const struct inode *facts, unsigned flags,
 			    struct span range)

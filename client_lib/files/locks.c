@@ -1,7 +1,7 @@
 /* Taking, testing and dropping locks, and the turn to append. */
 #include "client_lib/files/locks.h"
 
-#include "client_lib/files/reports.h"
+#include "client_lib/files/size_updates.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/net/call.h"
 #include "client_lib/net/waiting.h"

@@ -1,11 +1,11 @@
 /* The requests about names and attributes. */
 #include "client_lib/files/names.h"
 
-#include "client_lib/common/failure.h"
-#include "client_lib/files/reports.h"
+#include "client_lib/files/size_updates.h"
 #include "client_lib/io/write_behind.h"
 #include "client_lib/net/call.h"
 #include "client_lib/net/waiting.h"
+#include "common/base/failure.h"
 
 #include <string.h>
 #include <unistd.h>

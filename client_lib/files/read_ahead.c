@@ -2,11 +2,11 @@
  * wastes little. A piece that fails is dropped, and the read that needed it is made on its own. */
 #include "client_lib/files/read_ahead.h"
 
-#include "client_lib/common/buffer.h"
 #include "client_lib/files/file.h"
 #include "client_lib/io/piece.h"
 #include "client_lib/io/write_behind.h"
 #include "client_lib/net/waiting.h"
+#include "common/base/buffer.h"
 
 #include <stdlib.h>
 #include <utlist.h>

@@ -1,9 +1,9 @@
 /* A queue of transfers, and threads that are started as it needs them. */
 #include "client_lib/files/requests.h"
 
-#include "client_lib/common/failure.h"
 #include "client_lib/files/file.h"
 #include "client_lib/io/transfer.h"
+#include "common/base/failure.h"
 
 #include <semaphore.h>
 #include <stdlib.h>

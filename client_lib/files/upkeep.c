@@ -1,11 +1,11 @@
 /* The upkeep thread's rounds. It never waits long for one daemon. */
 #include "client_lib/files/upkeep.h"
 
-#include "client_lib/common/clock.h"
 #include "client_lib/files/reclaim.h"
 #include "client_lib/io/write_behind.h"
 #include "client_lib/net/call.h"
 #include "client_lib/net/leases.h"
+#include "common/base/clock.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* The table of open inodes, and how news of an inode is merged with what is known. */
 #include "client_lib/inodes/open_inode.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/failure.h"
 #include "client_lib/inodes/unsynced.h"
+#include "common/base/clock.h"
+#include "common/base/failure.h"
 
 #include "client_lib/net/call.h"
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* Widening a file, noting what its objects answer, and catching up with its home. */
 #include "client_lib/inodes/writes.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/failure.h"
 #include "client_lib/net/call.h"
 #include "client_lib/net/waiting.h"
+#include "common/base/clock.h"
+#include "common/base/failure.h"
 
 /* Each widening waits for a sync, so there should be few; but a small file should stay narrow. */
 #define WIDENING_FACTOR 4

@@ -1,7 +1,7 @@
 /* The pool of pieces, and running a queue's calls as one list. */
 #include "client_lib/io/piece.h"
 
-#include "client_lib/common/clock.h"
+#include "common/base/clock.h"
 
 #include <stdlib.h>
 #include <utlist.h>

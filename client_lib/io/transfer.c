@@ -2,10 +2,10 @@
  * truncation. */
 #include "client_lib/io/transfer.h"
 
-#include "client_lib/common/failure.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/io/lists.h"
 #include "client_lib/io/regrouping.h"
+#include "common/base/failure.h"
 #include "layout/datatype/walk.h"
 #include "layout/wire/description.h"
 

@@ -1,10 +1,10 @@
 /* A queue of pieces for each file. Only the last may still grow. */
 #include "client_lib/io/write_behind.h"
 
-#include "client_lib/common/clock.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/io/piece.h"
 #include "client_lib/net/waiting.h"
+#include "common/base/clock.h"
 
 #include <string.h>
 #include <utlist.h>

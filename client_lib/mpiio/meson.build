@@ -19,7 +19,7 @@ if open_mpi.found() and cc.has_header('ompi/mca/io/io.h', prefix: '#include "omp
     'engine/hints.c',
     'engine/name.c',
     'engine/open.c',
-    'engine/origin.c',
+    'engine/first_open.c',
     'engine/pointer.c',
     'engine/trace.c',
     'engine/types/contents.c',

@@ -2,7 +2,7 @@
 #include "client_lib/net/background.h"
 
 #include "client_lib/client.h"
-#include "client_lib/common/clock.h"
+#include "common/base/clock.h"
 
 #define NEVER UINT64_MAX
 #define SLEEP_US_MAX (3600 * 1000000ULL)

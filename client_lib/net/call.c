@@ -1,11 +1,11 @@
 /* The life of a call: tries, failures and time-outs, and the loop that polls for many. */
 #include "client_lib/net/call.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/failure.h"
-#include "client_lib/common/spin.h"
-#include "client_lib/net/greeting.h"
+#include "client_lib/net/handshake.h"
 #include "client_lib/net/waiting.h"
+#include "common/base/clock.h"
+#include "common/base/failure.h"
+#include "common/base/spin.h"
 
 #include <poll.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
  * whoever has borrowed it from its link. */
 #pragma once
 
-#include "client_lib/common/tcp.h"
 #include "client_lib/net/flow.h"
+#include "common/net/tcp.h"
 #include "layout/wire/frame.h"
 #include "layout/wire/messages.h"
 

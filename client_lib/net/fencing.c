@@ -3,7 +3,7 @@
  * clock from when it was received. */
 #include "client_lib/net/fencing.h"
 
-#include "client_lib/common/clock.h"
+#include "common/base/clock.h"
 
 static bool has_ended(const struct fence *fence, struct lease_reply terms)
 {

@@ -1,7 +1,7 @@
 /* Walks a target's spans of the stream through the memory pattern. */
 #include "client_lib/net/flow.h"
 
-#include "client_lib/common/buffer.h"
+#include "common/base/buffer.h"
 #include "layout/datatype/walk.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * the caller's memory. Long runs are sent and received in place; short ones are packed. */
 #pragma once
 
-#include "client_lib/common/pages.h"
+#include "client_lib/net/pages.h"
 #include "layout/datatype/share.h"
 
 #include <sys/uio.h>

@@ -1,8 +1,8 @@
 /* RENEW, to all the targets that are due at once. */
 #include "client_lib/net/leases.h"
 
-#include "client_lib/common/clock.h"
 #include "client_lib/net/call.h"
+#include "common/base/clock.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* The state of a link, behind its mutex. */
 #include "client_lib/net/link.h"
 
-#include "client_lib/common/clock.h"
+#include "common/base/clock.h"
 
 #include <stdlib.h>
 #include <string.h>

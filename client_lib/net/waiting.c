@@ -1,8 +1,8 @@
 /* Abandoning waits. */
 #include "client_lib/net/waiting.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/failure.h"
+#include "common/base/clock.h"
+#include "common/base/failure.h"
 
 static __thread bool (*abandonment_check)(void *context);
 static __thread void *abandonment_context;

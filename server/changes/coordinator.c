@@ -14,16 +14,16 @@
  * A plan for this target alone is just the batch of step 2. */
 #include "server/changes/coordinator.h"
 
-#include "client_lib/common/clock.h"
+#include "common/base/clock.h"
 #include "server/changes/steps.h"
-#include "server/clients/fencing.h"
-#include "server/clients/results.h"
-#include "server/clients/sessions.h"
+#include "server/db/db.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/sizes.h"
-#include "server/store/db.h"
-#include "server/transport/peers.h"
+#include "server/net/peers.h"
+#include "server/sessions/fencing.h"
+#include "server/sessions/results.h"
+#include "server/sessions/sessions.h"
 
 #define CHANGES_MAX 2048
 #define ANSWER_WITHIN_US 1000000

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/changes/plan.h"
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 /* Carries out a plan, and stores the call's reply with it. A node reply is first brought up to date
  * with what the plan leaves on this target. vet, if not NULL, may still refuse the change once all

@@ -1,7 +1,7 @@
 /* The requests that change names and attributes. Each makes a plan and has it carried out. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 handler handle_make;
 handler handle_new_number;

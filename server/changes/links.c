@@ -3,7 +3,7 @@
 #include "server/changes/handlers.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/inodes.h"
-#include "server/transport/peers.h"
+#include "server/net/peers.h"
 
 int handle_link(struct call *call)
 {

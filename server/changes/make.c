@@ -1,13 +1,13 @@
 /* Making inodes: where they go, and what they inherit. */
 #include "server/changes/coordinator.h"
 #include "server/changes/handlers.h"
-#include "server/metadata/claims.h"
+#include "server/db/state.h"
+#include "server/metadata/create_leases.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/opens.h"
 #include "server/metadata/policy.h"
-#include "server/store/state.h"
-#include "server/transport/peers.h"
+#include "server/net/peers.h"
 
 /* The next target in turn, passing over those that are away. */
 static uint32_t take_turn(uint32_t *turn)

@@ -2,12 +2,12 @@
  * once, so a record that is gone never comes back, and no steps are applied twice. */
 #include "server/changes/participant.h"
 
-#include "client_lib/common/clock.h"
+#include "common/base/clock.h"
 #include "server/changes/steps.h"
-#include "server/common/self.h"
+#include "server/db/db.h"
 #include "server/metadata/holds.h"
-#include "server/store/db.h"
-#include "server/transport/peers.h"
+#include "server/net/peers.h"
+#include "server/runtime/this_daemon.h"
 
 #define PREPARED_MAX 2048
 #define INQUIRE_AFTER_MS 200

@@ -1,7 +1,7 @@
 /* This target's part in changes that other daemons coordinate. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 /* Holds again what an earlier run had prepared. */
 void prepared_resume(void);

@@ -1,9 +1,9 @@
 /* Adds steps to plans. */
 #include "server/changes/plan.h"
 
-#include "client_lib/common/auth.h"
-#include "client_lib/common/clock.h"
-#include "server/common/self.h"
+#include "common/base/clock.h"
+#include "common/net/auth.h"
+#include "server/runtime/this_daemon.h"
 
 void plan_init(struct plan *plan)
 {

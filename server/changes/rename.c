@@ -4,7 +4,7 @@
 #include "server/metadata/entries.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
-#include "server/transport/peers.h"
+#include "server/net/peers.h"
 
 #include <string.h>
 

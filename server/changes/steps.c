@@ -1,16 +1,16 @@
 /* The precondition and the effect of each kind of step. */
 #include "server/changes/steps.h"
 
-#include "server/common/self.h"
-#include "server/metadata/claims.h"
+#include "server/db/db.h"
+#include "server/db/space.h"
+#include "server/metadata/create_leases.h"
 #include "server/metadata/entries.h"
-#include "server/metadata/extras.h"
 #include "server/metadata/holds.h"
+#include "server/metadata/inode_values.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/reaper.h"
 #include "server/objects/resize.h"
-#include "server/store/db.h"
-#include "server/store/space.h"
+#include "server/runtime/this_daemon.h"
 
 static int check_entry(struct call *call, const struct step *step)
 {

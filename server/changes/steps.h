@@ -1,7 +1,7 @@
 /* What the steps of a plan mean. Each function acts on those steps that fall to this target. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 /* Returns 0 if the steps can be applied, and can be for as long as the plan holds them; or
  * STATUS_LATER if one is held by another, or was planned on what is no longer so; or else why the

@@ -1,9 +1,9 @@
 /* The exclusion lasts as long as its holder stays connected, so a killed fsck.weft leaves none. */
 #include "server/check/exclusion.h"
 
-#include "server/clients/sessions.h"
+#include "server/db/state.h"
 #include "server/objects/object.h"
-#include "server/store/state.h"
+#include "server/sessions/sessions.h"
 
 static uint64_t holder; /* a client, or 0 */
 

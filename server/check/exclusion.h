@@ -2,7 +2,7 @@
  * losses are marked: they would read as zeros before that. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 /* Returns 0 if the call may be served; STATUS_LATER during a repair; or -EIO. */
 MUST_CHECK int exclusion_admit(const struct call *call);

@@ -1,13 +1,13 @@
 /* The mildest remedy comes first. A crash after any leaves what the next check finds again. */
 #include "server/check/mend.h"
 
-#include "client_lib/common/auth.h"
+#include "common/net/auth.h"
+#include "server/db/folder.h"
+#include "server/db/removal.h"
 #include "server/objects/checksums.h"
 #include "server/objects/files.h"
 #include "server/objects/resize.h"
 #include "server/objects/seal.h"
-#include "server/store/folder.h"
-#include "server/store/removal.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

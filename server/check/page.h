@@ -1,8 +1,8 @@
 /* One reply's worth of a scan. */
 #pragma once
 
-#include "server/store/db.h"
-#include "server/transport/call.h"
+#include "server/db/db.h"
+#include "server/net/call.h"
 
 #define PAGE_BYTES_MAX (31 * KIB) /* of findings, so that the reply stays within 32 KiB */
 #define FINDING_BYTES_MAX 512

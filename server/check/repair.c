@@ -9,14 +9,14 @@
 #include "server/check/mend.h"
 #include "server/check/scrub.h"
 #include "server/check/turns.h"
-#include "server/metadata/claims.h"
+#include "server/db/removal.h"
+#include "server/db/state.h"
+#include "server/metadata/create_leases.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/inodes.h"
 #include "server/objects/checksums.h"
 #include "server/objects/files.h"
 #include "server/objects/seal.h"
-#include "server/store/removal.h"
-#include "server/store/state.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* Carries out the repairs that fsck.weft has decided on, once it keeps other clients away. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 handler handle_repair;

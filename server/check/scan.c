@@ -5,10 +5,10 @@
 #include "server/changes/participant.h"
 #include "server/check/mend.h"
 #include "server/check/scrub.h"
-#include "server/check/strays.h"
 #include "server/check/turns.h"
+#include "server/check/unknown_files.h"
 #include "server/metadata/entries.h"
-#include "server/metadata/extras.h"
+#include "server/metadata/inode_values.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/reaper.h"
 

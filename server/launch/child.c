@@ -1,10 +1,10 @@
 /* A process that a rank runs. */
 #include "server/launch/child.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/failure.h"
-#include "client_lib/common/log.h"
-#include "client_lib/common/process.h"
+#include "common/base/clock.h"
+#include "common/base/failure.h"
+#include "common/base/log.h"
+#include "common/process/process.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* A process that a rank runs: a target's daemon, or its host's mount. */
 #pragma once
 
-#include "client_lib/common/roster.h"
+#include "common/store/process_list.h"
 #include "server/launch/launch.h"
 
 #define CHILD_LINE_MAX 1024

@@ -1,7 +1,7 @@
 /* What a rank of weftd was asked to do. */
 #pragma once
 
-#include "client_lib/common/store.h"
+#include "common/store/store.h"
 
 struct launch {
 	const char *store_path;

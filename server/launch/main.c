@@ -1,8 +1,8 @@
 /* weftd: as an MPI rank it starts and supervises daemons; with --serve it is one of them. */
-#include "client_lib/common/command_line.h"
-#include "client_lib/common/failure.h"
-#include "client_lib/common/files.h"
-#include "client_lib/common/size.h"
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/base/size.h"
+#include "common/process/command_line.h"
 #include "server/launch/launch.h"
 #include "server/launch/serve.h"
 

@@ -1,14 +1,14 @@
 /* The mount that a rank runs for its host. */
 #include "server/launch/mounting.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/failure.h"
-#include "client_lib/common/files.h"
-#include "client_lib/common/log.h"
-#include "client_lib/common/mount_point.h"
-#include "client_lib/common/mount_table.h"
-#include "client_lib/common/process.h"
-#include "client_lib/common/unflushed.h"
+#include "common/base/clock.h"
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "common/process/mount_point.h"
+#include "common/process/mount_table.h"
+#include "common/process/process.h"
+#include "common/store/unflushed.h"
 
 #include <stdio.h>
 #include <string.h>

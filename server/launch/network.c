@@ -1,9 +1,9 @@
 /* Choosing an address that the other hosts can reach, and listening on it. */
 #include "server/launch/network.h"
 
-#include "client_lib/common/failure.h"
-#include "client_lib/common/tcp.h"
-#include "client_lib/common/text.h"
+#include "common/base/failure.h"
+#include "common/base/text.h"
+#include "common/net/tcp.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>

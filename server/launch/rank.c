@@ -1,15 +1,15 @@
 /* The life of one rank. The start goes in steps, and after each the ranks agree on whether all
  * succeeded; if one did not, each stops what it began. Then MPI ends, and the rank supervises. */
-#include "client_lib/common/command_line.h"
-#include "client_lib/common/failure.h"
-#include "client_lib/common/mount_point.h"
-#include "client_lib/common/process.h"
-#include "client_lib/common/target_count.h"
-#include "server/launch/claim.h"
+#include "common/base/failure.h"
+#include "common/process/command_line.h"
+#include "common/process/mount_point.h"
+#include "common/process/process.h"
+#include "common/store/target_count.h"
 #include "server/launch/mounting.h"
+#include "server/launch/outcome.h"
+#include "server/launch/rank_group.h"
 #include "server/launch/readiness.h"
-#include "server/launch/report.h"
-#include "server/launch/team.h"
+#include "server/launch/target_lock.h"
 
 #include <signal.h>
 #include <sodium.h>

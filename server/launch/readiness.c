@@ -1,9 +1,9 @@
 /* Waiting for a rank's daemons to serve. */
 #include "server/launch/readiness.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/failure.h"
-#include "client_lib/common/process.h"
+#include "common/base/clock.h"
+#include "common/base/failure.h"
+#include "common/process/process.h"
 #include "server/launch/network.h"
 
 #include <poll.h>

@@ -1,11 +1,11 @@
 /* The child that a rank runs for a target. */
 #include "server/launch/serve.h"
 
-#include "client_lib/common/failure.h"
-#include "client_lib/common/files.h"
-#include "client_lib/common/log.h"
-#include "client_lib/common/process.h"
-#include "client_lib/common/service.h"
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "common/process/process.h"
+#include "common/process/service.h"
 #include "server/daemon.h"
 
 #include <stdio.h>

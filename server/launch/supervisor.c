@@ -2,10 +2,10 @@
  * stays dead until `weft up`: one that came back by itself would hide that open files were lost. */
 #include "server/launch/supervisor.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/failure.h"
-#include "client_lib/common/mount_point.h"
-#include "client_lib/common/mount_table.h"
+#include "common/base/clock.h"
+#include "common/base/failure.h"
+#include "common/process/mount_point.h"
+#include "common/process/mount_table.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 /* Without io_uring: sockets on epoll, and disks on worker threads. */
-#include "server/common/self.h"
 #include "server/loop/backend.h"
 #include "server/loop/fiber.h"
 #include "server/loop/workers.h"
+#include "server/runtime/this_daemon.h"
 
 #include <sys/epoll.h>
 #include <sys/socket.h>

@@ -1,8 +1,8 @@
 /* The scheduler of fibers, with their timers, conditions and gates. */
 #include "server/loop/fiber.h"
 
-#include "client_lib/common/clock.h"
-#include "server/common/self.h"
+#include "common/base/clock.h"
+#include "server/runtime/this_daemon.h"
 
 #include "server/loop/timers.h"
 #include <sys/mman.h>

@@ -1,11 +1,11 @@
 /* Alternates between running fibers and collecting their I/O. */
 #include "server/loop/loop.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/spin.h"
-#include "server/common/self.h"
+#include "common/base/clock.h"
+#include "common/base/spin.h"
 #include "server/loop/backend.h"
 #include "server/loop/fiber.h"
+#include "server/runtime/this_daemon.h"
 
 #include <linux/magic.h>
 #include <poll.h>

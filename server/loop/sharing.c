@@ -2,8 +2,8 @@
  */
 #include "server/loop/sharing.h"
 
-#include "server/common/self.h"
 #include "server/loop/fiber.h"
+#include "server/runtime/this_daemon.h"
 
 struct asker {
 	struct fiber *fiber;

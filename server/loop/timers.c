@@ -1,7 +1,7 @@
 /* A binary heap, whose places count from 1. */
 #include "server/loop/timers.h"
 
-#include "server/common/self.h"
+#include "server/runtime/this_daemon.h"
 
 static struct timer **heap;
 static size_t count, capacity;

@@ -1,7 +1,7 @@
 /* Sockets and disks on one io_uring. */
-#include "server/common/self.h"
 #include "server/loop/backend.h"
 #include "server/loop/fiber.h"
+#include "server/runtime/this_daemon.h"
 
 #include <liburing.h>
 

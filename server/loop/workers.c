@@ -1,9 +1,9 @@
 /* A pool of threads that grows on demand. Finished jobs come back through an eventfd. */
 #include "server/loop/workers.h"
 
-#include "server/common/self.h"
 #include "server/loop/fiber.h"
 #include "server/loop/loop.h"
+#include "server/runtime/this_daemon.h"
 
 #include <poll.h>
 #include <pthread.h>

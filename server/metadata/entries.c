@@ -1,11 +1,11 @@
 /* Entry records, and the requests that read them. */
 #include "server/metadata/entries.h"
 
-#include "server/common/self.h"
+#include "server/db/db.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/sizes.h"
-#include "server/store/db.h"
+#include "server/runtime/this_daemon.h"
 
 #include <endian.h>
 #include <sodium.h>

@@ -2,7 +2,7 @@
  * have an order that no change to the directory disturbs. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 struct entry {
 	char name[NAME_BYTES_MAX + 1];

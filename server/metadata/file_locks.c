@@ -1,8 +1,8 @@
 /* Counts all files' locks, and wakes only the waiters who can have theirs. */
 #include "server/metadata/file_locks.h"
 
-#include "server/common/self.h"
 #include "server/loop/fiber.h"
+#include "server/runtime/this_daemon.h"
 
 #define DAEMON_LOCKS_MAX MIB
 #define WOKEN_REMEMBERED 64

@@ -2,7 +2,7 @@
 #include "server/metadata/holds.h"
 
 #include "layout/wire/frame.h"
-#include "server/common/self.h"
+#include "server/runtime/this_daemon.h"
 
 struct condition hold_released;
 

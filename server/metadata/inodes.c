@@ -2,10 +2,10 @@
  * steps of one batch build on each other, and keeps a busy directory at hand. */
 #include "server/metadata/inodes.h"
 
-#include "server/common/self.h"
+#include "server/db/db.h"
+#include "server/db/state.h"
 #include "server/metadata/holds.h"
-#include "server/store/db.h"
-#include "server/store/state.h"
+#include "server/runtime/this_daemon.h"
 
 #define RECENT_INODES 16
 

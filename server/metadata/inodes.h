@@ -1,7 +1,7 @@
 /* The inodes that have their home on this target. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 /* Returns 0 or -ESTALE. Sees what the open batch has put. */
 MUST_CHECK int inode_get(uint64_t number, struct inode *inode);

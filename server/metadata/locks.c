@@ -1,11 +1,11 @@
 /* LOCK and TEST_LOCK. */
 #include "server/metadata/locks.h"
 
-#include "client_lib/common/clock.h"
-#include "server/clients/fencing.h"
+#include "common/base/clock.h"
+#include "server/db/db.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/opens.h"
-#include "server/store/db.h"
+#include "server/sessions/fencing.h"
 
 #define LOCK_WAIT_MS_MAX 1000
 

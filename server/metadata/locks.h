@@ -2,7 +2,7 @@
  * asks to be told when the range is free, and tries again. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 /* Ends an owner's turn to append, if it has it. */
 void locks_end_append(const struct call *call, uint64_t owner);

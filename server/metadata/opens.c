@@ -1,13 +1,13 @@
 /* Handles and open files. */
 #include "server/metadata/opens.h"
 
-#include "client_lib/common/clock.h"
+#include "common/base/clock.h"
+#include "server/db/db.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/reaper.h"
 #include "server/metadata/sizes.h"
-#include "server/store/db.h"
 
 #define HANDLES_MAX MIB
 

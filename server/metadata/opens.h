@@ -2,9 +2,9 @@
  * clients reclaim what they had. */
 #pragma once
 
-#include "server/clients/sessions.h"
 #include "server/loop/fiber.h"
 #include "server/metadata/file_locks.h"
+#include "server/sessions/sessions.h"
 
 struct handle_counts {
 	unsigned all, writing;

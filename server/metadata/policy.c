@@ -1,7 +1,7 @@
 /* Combines policies, and turns them into layouts. */
 #include "server/metadata/policy.h"
 
-#include "server/common/self.h"
+#include "server/runtime/this_daemon.h"
 
 void policy_override(struct layout_policy *policy, struct layout_policy wish)
 {

@@ -8,14 +8,14 @@
  * An orphan without objects is done after step 1. */
 #include "server/metadata/reaper.h"
 
-#include "client_lib/common/clock.h"
-#include "server/metadata/extras.h"
+#include "common/base/clock.h"
+#include "server/db/backlog.h"
 #include "server/metadata/holds.h"
+#include "server/metadata/inode_values.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/opens.h"
 #include "server/metadata/policy.h"
-#include "server/store/backlog.h"
-#include "server/transport/peers.h"
+#include "server/net/peers.h"
 
 /* Gathers a batch, and lets a client open the file that it had just looked up. */
 #define REAP_DELAY_MS 100

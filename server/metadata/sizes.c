@@ -1,13 +1,13 @@
 /* Reads inodes with their true sizes, and takes the writers' reports. */
 #include "server/metadata/sizes.h"
 
+#include "server/db/db.h"
 #include "server/loop/sharing.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/locks.h"
 #include "server/metadata/opens.h"
-#include "server/store/db.h"
-#include "server/transport/peers.h"
+#include "server/net/peers.h"
 
 /* Counts that let a measurement see that it may have been overtaken. Inodes share them. */
 static uint64_t *unsettlings_of(const struct inode *inode)

@@ -2,7 +2,7 @@
  * open, or after one has vanished, the inode is only a lower bound, and the objects are asked. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 /* Marks an inode, which the caller then puts, as one whose objects must be asked. */
 void size_unsettle(struct inode *inode);

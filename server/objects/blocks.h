@@ -2,8 +2,8 @@
  * is a negative errno: -EIO for a damaged block. */
 #pragma once
 
+#include "server/net/payload.h"
 #include "server/objects/object.h"
-#include "server/transport/payload.h"
 
 #define SCRATCH_BYTES MIB
 

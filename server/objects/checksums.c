@@ -1,7 +1,7 @@
 /* Chunks of checksums, cached by each object in slots that their numbers choose. */
 #include "server/objects/checksums.h"
 
-#include "server/store/removal.h"
+#include "server/db/removal.h"
 #include <endian.h>
 #include <isa-l/crc.h>
 

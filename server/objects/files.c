@@ -1,10 +1,10 @@
 /* Names, opens and removes object files. */
 #include "server/objects/files.h"
 
-#include "client_lib/common/files.h"
+#include "common/base/files.h"
+#include "server/db/folder.h"
 #include "server/loop/loop.h"
 #include "server/loop/workers.h"
-#include "server/store/folder.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 #include "layout/inode.h"
 #include "server/objects/checksums.h"
 
-#include "server/common/descriptors.h"
+#include "server/runtime/descriptors.h"
 #include <unistd.h>
 
 static struct object *objects;

@@ -5,9 +5,9 @@
  * checked against checksums while this daemon runs, and has them recomputed after a crash. */
 #pragma once
 
-#include "server/common/self.h"
+#include "server/db/db.h"
 #include "server/loop/fiber.h"
-#include "server/store/db.h"
+#include "server/runtime/this_daemon.h"
 
 #define BLOCK_BYTES (4 * KIB)
 #define CHUNKS_CACHED 16 /* for each object */

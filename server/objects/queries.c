@@ -1,13 +1,13 @@
 /* MEASURE, SEEK and SYNC. */
 #include "server/objects/queries.h"
 
-#include "server/clients/sessions.h"
+#include "server/db/state.h"
 #include "server/objects/files.h"
 #include "server/objects/seal.h"
-#include "server/store/state.h"
+#include "server/sessions/sessions.h"
 
-#include "server/clients/fencing.h"
 #include "server/loop/sharing.h"
+#include "server/sessions/fencing.h"
 #include <unistd.h>
 
 int object_serve(struct call *call, int (*serve)(struct call *call, struct object *object))

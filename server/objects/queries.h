@@ -1,8 +1,8 @@
 /* The requests about an object as a whole, and what all requests on objects share. */
 #pragma once
 
+#include "server/net/call.h"
 #include "server/objects/object.h"
-#include "server/transport/call.h"
 
 /* Runs serve with the call's object locked and opened. May wait. */
 int object_serve(struct call *call, int (*serve)(struct call *call, struct object *object));

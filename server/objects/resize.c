@@ -1,13 +1,13 @@
 /* Truncating, punching, preallocating and dropping. */
 #include "server/objects/resize.h"
 
+#include "server/db/space.h"
 #include "server/loop/workers.h"
 #include "server/objects/blocks.h"
 #include "server/objects/checksums.h"
 #include "server/objects/files.h"
 #include "server/objects/queries.h"
 #include "server/objects/seal.h"
-#include "server/store/space.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

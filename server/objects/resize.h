@@ -1,7 +1,7 @@
 /* Taking space from objects, and giving it to them. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 /* Cuts an object to at most this length and starts an epoch, durably, unless it has reached that
  * epoch already. Waits. */

@@ -2,15 +2,15 @@
  * first unseals their zones durably; an object has 64, so that takes a few syncs in all. */
 #include "server/objects/seal.h"
 
-#include "client_lib/common/clock.h"
+#include "common/base/clock.h"
+#include "server/db/state.h"
 #include "server/loop/loop.h"
 #include "server/objects/blocks.h"
 #include "server/objects/checksums.h"
 #include "server/objects/files.h"
 #include "server/objects/sealer.h"
-#include "server/store/state.h"
 
-#include "server/common/descriptors.h"
+#include "server/runtime/descriptors.h"
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>

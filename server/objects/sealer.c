@@ -1,11 +1,11 @@
 /* The sealer's rounds. Its first one recovers whatever a crash left unsealed. */
 #include "server/objects/sealer.h"
 
-#include "client_lib/common/clock.h"
+#include "common/base/clock.h"
+#include "server/db/backlog.h"
+#include "server/db/state.h"
 #include "server/loop/workers.h"
 #include "server/objects/seal.h"
-#include "server/store/backlog.h"
-#include "server/store/state.h"
 
 #include <inttypes.h>
 #include <unistd.h>

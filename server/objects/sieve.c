@@ -1,8 +1,8 @@
 /* Cuts runs into windows, and gives each its part of the payload. */
 #include "server/objects/sieve.h"
 
-#include "server/clients/fencing.h"
-#include "server/objects/convoy.h"
+#include "server/objects/coalescing.h"
+#include "server/sessions/fencing.h"
 
 #define LONG_WINDOW_BYTES (64 * KIB)
 

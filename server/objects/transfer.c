@@ -3,10 +3,10 @@
 
 #include "layout/datatype/share.h"
 #include "layout/wire/description.h"
-#include "server/objects/convoy.h"
+#include "server/db/state.h"
+#include "server/objects/coalescing.h"
 #include "server/objects/queries.h"
 #include "server/objects/sieve.h"
-#include "server/store/state.h"
 
 static int add_extent(struct sieve *sieve, struct extent extent)
 {

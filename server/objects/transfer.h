@@ -1,6 +1,6 @@
 /* READ and WRITE, in their contiguous, list and datatype forms. */
 #pragma once
 
-#include "server/transport/call.h"
+#include "server/net/call.h"
 
 handler handle_transfer;

@@ -1,10 +1,10 @@
 /* Admits windows, and moves their runs through a copy of their blocks. */
 #include "server/objects/window.h"
 
+#include "server/db/space.h"
 #include "server/objects/blocks.h"
 #include "server/objects/queries.h"
 #include "server/objects/seal.h"
-#include "server/store/space.h"
 
 struct bounds {
 	uint64_t low, high;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "layout/datatype/walk.h"
+#include "server/net/call.h"
 #include "server/objects/object.h"
-#include "server/transport/call.h"
 
 struct window {
 	struct call *call;

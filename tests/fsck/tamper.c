@@ -10,8 +10,8 @@
  *   tamper STORE miscount TARGET
  *   tamper STORE prepare TARGET INODE           holds an inode for a coordinator that is nowhere
  *   tamper STORE exclude                        keeps other clients out until its input ends */
-#include "client_lib/common/failure.h"
 #include "client_lib/net/call.h"
+#include "common/base/failure.h"
 
 #include <stdio.h>
 #include <stdlib.h>

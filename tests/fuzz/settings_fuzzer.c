@@ -1,6 +1,6 @@
 /* A store's settings file. What is accepted must be in range, and survive being written out. */
-#include "client_lib/common/failure.h"
-#include "client_lib/common/settings.h"
+#include "common/base/failure.h"
+#include "common/store/settings.h"
 #include "layout/striping.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -3,13 +3,15 @@ import re
 
 from harness.tree import SOURCE, source_files
 
-SHARED = ["layout", "layout/datatype", "layout/wire", "client_lib/common"]
+SHARED = ["layout", "layout/datatype", "layout/wire", "common/base", "common/net", "common/process",
+          "common/store"]
 LIBRARY = ["client_lib", "client_lib/net", "client_lib/inodes", "client_lib/io",
            "client_lib/files", "client_lib/api"]
-SERVER = ["server/common", "server/loop", "server/store", "server/transport", "server/clients",
+SERVER = ["server/runtime", "server/loop", "server/db", "server/net", "server/sessions",
           "server/objects", "server/metadata", "server/changes", "server/check", "server",
           "server/launch"]
-TOOLS = ["tools/common", "tools/copy", "tools/fsck", "tools/command", "tools"]
+TOOLS = ["tools/support", "tools/launch", "tools/cp", "tools/run", "tools/doctor", "tools/fsck",
+         "tools/layout", "tools/mkfs", "tools/status", "tools/weft"]
 DRIVER = "client_lib/mpiio"
 
 # A folder may include from itself, and from those before it in one of these orders.
@@ -23,7 +25,7 @@ ORDERS = [
 # It embeds the state of each part of the library, so it includes from above.
 CLIENT_HEADER = SOURCE / "client_lib/client.h"
 
-PRODUCT = source_files("*.[ch]", "layout", "client_lib", "server", "fuse", "tools")
+PRODUCT = source_files("*.[ch]", "layout", "common", "client_lib", "server", "fuse", "tools")
 
 
 def folder_of(path):

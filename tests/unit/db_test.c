@@ -1,6 +1,6 @@
 /* The answers that are kept from RocksDB never outlive what they were answers about. */
-#include "server/common/self.h"
-#include "server/store/db.h"
+#include "server/db/db.h"
+#include "server/runtime/this_daemon.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

@@ -4,14 +4,14 @@ enumerator = declare_dependency(
 )
 
 # Without the rest of the daemon, which the test stands in for.
-convoy = declare_dependency(
-  sources: files('../../server/objects/convoy.c', '../../server/objects/patience.c'),
+coalescing = declare_dependency(
+  sources: files('../../server/objects/coalescing.c', '../../server/objects/wait_budget.c'),
   dependencies: layout,
 )
 
 # Each NAME_test.c is one cmocka program.
 unit_tests = {
-  'convoy': [convoy],
+  'coalescing': [coalescing],
   'db': [daemon_core],
   'description': [enumerator],
   'locks': [layout],

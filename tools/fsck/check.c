@@ -2,9 +2,9 @@
  * and then the same for the data. Whatever is repaired is checked again. */
 #include "tools/fsck/check.h"
 
-#include "client_lib/common/clock.h"
-#include "client_lib/common/failure.h"
-#include "tools/fsck/flaws.h"
+#include "common/base/clock.h"
+#include "common/base/failure.h"
+#include "tools/fsck/bad_ranges.h"
 #include "tools/fsck/inodes.h"
 #include "tools/fsck/tree.h"
 

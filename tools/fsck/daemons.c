@@ -1,14 +1,14 @@
-/* Starts and stops the store. server/store/replacement.c has the steps of a replacement. */
+/* Starts and stops the store. server/db/replacement.c has the steps of a replacement. */
 #include "tools/fsck/daemons.h"
 
-#include "client_lib/common/command_line.h"
-#include "client_lib/common/failure.h"
-#include "client_lib/common/files.h"
-#include "client_lib/common/generation.h"
-#include "client_lib/common/roster.h"
-#include "client_lib/common/target_search.h"
-#include "tools/common/stop.h"
-#include "tools/common/survey.h"
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/process/command_line.h"
+#include "common/store/generation.h"
+#include "common/store/process_list.h"
+#include "common/store/target_search.h"
+#include "tools/launch/stop.h"
+#include "tools/support/survey.h"
 
 #include <fcntl.h>
 #include <stdio.h>

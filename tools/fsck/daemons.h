@@ -2,7 +2,7 @@
  * weft up would choose. Functions return 0 or a negative errno with a failure(). */
 #pragma once
 
-#include "tools/common/start.h"
+#include "tools/launch/start.h"
 
 struct daemons {
 	/* Set by the caller */

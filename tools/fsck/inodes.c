@@ -2,7 +2,7 @@
  * and below them while it is marked as written or unsettled. */
 #include "tools/fsck/inodes.h"
 
-#include "client_lib/common/clock.h"
+#include "common/base/clock.h"
 #include "tools/fsck/problems.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* fsck.weft: checks and repairs a store, through its daemons. */
-#include "client_lib/common/command_line.h"
-#include "client_lib/common/failure.h"
-#include "client_lib/common/size.h"
+#include "common/base/failure.h"
+#include "common/base/size.h"
+#include "common/process/command_line.h"
 #include "tools/fsck/check.h"
 #include "tools/fsck/daemons.h"
 #include "tools/fsck/status.h"

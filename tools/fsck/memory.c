@@ -1,7 +1,7 @@
 /* Allocation that cannot fail. */
 #include "tools/fsck/memory.h"
 
-#include "client_lib/common/command_line.h"
+#include "common/process/command_line.h"
 #include "tools/fsck/status.h"
 
 void out_of_memory(void)

@@ -1,7 +1,7 @@
 /* Loads the model, and finds paths in it. */
 #include "tools/fsck/model.h"
 
-#include "client_lib/common/failure.h"
+#include "common/base/failure.h"
 #include "tools/fsck/progress.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* Redraws one line, ten times a second at most. */
 #include "tools/fsck/progress.h"
 
-#include "client_lib/common/clock.h"
-#include "tools/common/output.h"
+#include "common/base/clock.h"
+#include "tools/support/output.h"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 /* Prints problems. Paths are users' text: output.h escapes them. */
 #include "tools/fsck/report.h"
 
-#include "client_lib/common/size.h"
-#include "tools/common/output.h"
+#include "common/base/size.h"
 #include "tools/fsck/status.h"
+#include "tools/support/output.h"
 
 #include <inttypes.h>
 

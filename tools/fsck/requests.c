@@ -1,8 +1,8 @@
 /* Rounds of calls: one to each target that has work left, all under way together. */
 #include "tools/fsck/requests.h"
 
-#include "client_lib/common/failure.h"
 #include "client_lib/net/call.h"
+#include "common/base/failure.h"
 #include "tools/fsck/progress.h"
 
 #include <signal.h>

@@ -3,7 +3,7 @@
 
 #include "engine/engine.h"
 #include "engine/error.h"
-#include "engine/origin.h"
+#include "engine/first_open.h"
 #include "engine/types/datatype.h"
 
 #include <pthread.h>

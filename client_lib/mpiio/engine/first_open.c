@@ -1,0 +1,137 @@
+/* Opens and deletes files by name. On a mount, the kernel checks the permissions. */
+#include "engine/first_open.h"
+
+#include "engine/error.h"
+#include "engine/name.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define NEW_FILE_MODE 0666
+
+/* These are hints: a file that another client has opened meanwhile keeps its layout. */
+static void suggest(int fd, const char *attribute, uint64_t value)
+{
+	char text[24];
+
+	if (value)
+		fsetxattr(fd, attribute, text, snprintf(text, sizeof(text), "%" PRIu64, value), 0);
+}
+
+static int open_with_layout(const char *name, int flags, const struct weft_layout *layout)
+{
+	if (!(flags & O_CREAT) || !(layout->stripe_size || layout->stripe_count))
+		return open(name, flags, NEW_FILE_MODE);
+
+	int fd = open(name, flags | O_EXCL, NEW_FILE_MODE);
+	if (fd < 0)
+		return errno == EEXIST ? open(name, flags, NEW_FILE_MODE) : fd;
+	suggest(fd, "user.weft.stripe_size", layout->stripe_size);
+	suggest(fd, "user.weft.stripe_count", layout->stripe_count);
+	return fd;
+}
+
+static int open_on_mount(struct origin *origin, const char *name, int flags,
+			 const struct weft_layout *layout, struct weft_ticket *ticket)
+{
+	origin->fd = open_with_layout(name, flags | O_CLOEXEC, layout);
+	if (origin->fd < 0)
+		return error_from_errno();
+
+	int result = weft_ticket_from_fd(origin->fd, ticket);
+	if (result == -ENOTTY)
+		return error_set(MPI_ERR_BAD_FILE, "not a regular file on a Weft mount");
+	return error_from_weft(result);
+}
+
+/* umask() cannot read the mask without changing it under the program's other threads. */
+static unsigned read_umask(void)
+{
+	FILE *status = fopen("/proc/self/status", "re");
+	unsigned mask = 077;
+	char line[256];
+
+	if (!status)
+		return mask;
+	while (fgets(line, sizeof(line), status) && sscanf(line, "Umask: %o", &mask) != 1)
+		continue;
+	fclose(status);
+	return mask;
+}
+
+/* A store that cannot be used must not pass for a file that is missing. */
+static int connect_to_store(struct weft **client)
+{
+	int result = weft_connect(NULL, NULL, client);
+
+	if (result == 0)
+		return MPI_SUCCESS;
+	*client = NULL;
+	return error_from_weft(result) == MPI_ERR_ACCESS ? MPI_ERR_ACCESS : MPI_ERR_IO;
+}
+
+static int open_in_store(struct origin *origin, const char *path, int flags,
+			 const struct weft_layout *layout, struct weft_ticket *ticket)
+{
+	struct weft_file *file;
+	int error = connect_to_store(&origin->client);
+
+	if (!error)
+		error = error_from_weft(weft_open(origin->client, path, flags,
+						  NEW_FILE_MODE & ~read_umask(), layout, &file));
+	if (error)
+		return error;
+	origin->file = file;
+	return error_from_weft(weft_ticket_from_file(file, ticket));
+}
+
+int origin_open(struct origin *origin, const char *name, int flags,
+		const struct weft_layout *layout, struct weft_ticket *ticket)
+{
+	const char *path = name_inside(name);
+
+	*origin = ORIGIN_NONE;
+	return path ? open_in_store(origin, path, flags, layout, ticket)
+		    : open_on_mount(origin, name, flags, layout, ticket);
+}
+
+void origin_refresh(const struct origin *origin)
+{
+	struct statx status;
+
+	if (origin->fd >= 0)
+		statx(origin->fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &status);
+}
+
+int origin_close(struct origin *origin)
+{
+	int error = MPI_SUCCESS;
+
+	if (origin->fd >= 0 && close(origin->fd) != 0)
+		error = error_from_errno();
+	if (origin->file)
+		error = error_from_weft(weft_close(origin->file));
+	if (origin->client)
+		weft_disconnect(origin->client);
+	*origin = ORIGIN_NONE;
+	return error;
+}
+
+int origin_delete(const char *name)
+{
+	const char *path = name_inside(name);
+	struct weft *client;
+
+	if (!path)
+		return unlink(name) == 0 ? MPI_SUCCESS : error_from_errno();
+
+	int error = connect_to_store(&client);
+	if (error)
+		return error;
+	error = error_from_weft(weft_unlink(client, path));
+	weft_disconnect(client);
+	return error;
+}

@@ -1,0 +1,114 @@
+/* LOCATE, HELLO and PROVE. */
+#include "client_lib/net/handshake.h"
+
+#include "client_lib/net/call.h"
+
+#include "common/base/clock.h"
+#include <sodium.h>
+#include <string.h>
+
+#define LOCATE_PATIENCE_MS 1000
+
+/* Asks one other daemon, a different one each time. */
+static int ask_address(struct weft *client, uint32_t target, struct address *address)
+{
+	uint32_t count = client->credentials.target_count, first = randombytes_uniform(count);
+
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t other = (first + i) % count;
+		struct call call;
+
+		if (other == target || link_address(&client->links[other]).port == 0)
+			continue;
+		call_init(&call, client, other, (struct request){OP_LOCATE, .locate = {target}});
+		call.patience_ms = LOCATE_PATIENCE_MS;
+
+		int error = calls_run(&call);
+		if (!error)
+			*address = call.reply.address;
+		call_fini(&call);
+		return error;
+	}
+	return -EHOSTUNREACH;
+}
+
+int greeting_locate(struct weft *client, uint32_t target, bool may_ask, struct address *address)
+{
+	struct link *link = &client->links[target];
+	int error = -EHOSTUNREACH;
+
+	if (client->store)
+		error = store_read_address(client->store, target, address);
+	else if (may_ask)
+		error = ask_address(client, target, address);
+	if (!error)
+		link_set_address(link, address);
+	else
+		*address = link_address(link);
+	return address->port ? 0 : -EDESTADDRREQ;
+}
+
+static void begin_step(struct channel *channel, struct request *request)
+{
+	codec_init_encoder(&channel->greeting, CODEC_INLINE_BYTES);
+	codec_request(&channel->greeting, request);
+	assert(!channel->greeting.error);
+	channel_begin(channel, (struct frame){.operation = (uint16_t)request->operation},
+		      codec_output(&channel->greeting), NULL);
+}
+
+void greeting_begin(struct weft *client, uint32_t target, struct channel *channel)
+{
+	struct request request = {OP_HELLO, .hello = {.version = PROTOCOL_VERSION,
+						      .target = target,
+						      .client = client->id,
+						      .slot = channel->slot,
+						      .grant = client->credentials.grant}};
+
+	memcpy(request.hello.store_id, client->credentials.store_id, STORE_ID_BYTES);
+	randombytes_buf(request.hello.nonce, NONCE_BYTES);
+	begin_step(channel, &request);
+}
+
+static int answer_challenge(struct weft *client, struct channel *channel,
+			    const struct challenge_reply *challenge)
+{
+	struct transcript transcript = {client->credentials.secret,
+					codec_output(&channel->greeting), challenge->nonce};
+	struct request request = {OP_PROVE};
+
+	if (challenge->version != PROTOCOL_VERSION)
+		return -EPROTONOSUPPORT;
+	if (!auth_verify(transcript, AUTH_DAEMON, challenge->proof))
+		return -EACCES;
+	if (challenge->target_count &&
+	    challenge->target_count != client->credentials.target_count) {
+		client->daemons_target_count = challenge->target_count;
+		return -ECHRNG;
+	}
+	auth_prove(transcript, AUTH_CALLER, request.prove.proof);
+	channel->stage = STAGE_PROVE;
+	begin_step(channel, &request);
+	return 0;
+}
+
+int greeting_continue(struct weft *client, uint32_t target, struct channel *channel,
+		      uint64_t began_us)
+{
+	union reply reply = {0};
+	struct codec decoder;
+
+	if (channel->reply.status)
+		return channel->reply.status;
+	codec_init_decoder(&decoder, channel_reply_body(channel));
+	codec_reply(&decoder, channel->request.operation, &reply);
+	if (decoder.error)
+		return decoder.error;
+	if (channel->stage == STAGE_HELLO)
+		return answer_challenge(client, channel, &reply.challenge);
+	channel->stage = STAGE_READY;
+	channel->run = reply.lease.run;
+	if (link_note_lease(&client->links[target], reply.lease, began_us, clock_us()))
+		background_wake(&client->lease_thread, 0);
+	return 0;
+}

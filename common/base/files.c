@@ -1,0 +1,169 @@
+/* Paths and small local files. */
+#include "common/base/files.h"
+
+#include "common/base/failure.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int path_failure(const char *action, const char *path)
+{
+	int error = errno;
+
+	return failure(-error, "cannot %s %s: %s", action, path, strerror(error));
+}
+
+int path_format(char path[PATH_MAX], const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	int bytes = vsnprintf(path, PATH_MAX, format, arguments);
+	va_end(arguments);
+	if (bytes < 0 || bytes >= PATH_MAX)
+		return failure(-ENAMETOOLONG, "the path %.80s... is longer than %d bytes", path,
+			       PATH_MAX - 1);
+	return 0;
+}
+
+int path_absolute(const char *path, char absolute[PATH_MAX])
+{
+	char here[PATH_MAX];
+
+	if (path[0] == '\0')
+		return failure(-EINVAL, "the path is empty");
+	if (path[0] == '/')
+		return path_format(absolute, "%s", path);
+	if (!getcwd(here, sizeof(here)))
+		return path_failure("find", "the working directory");
+	while (strncmp(path, "./", 2) == 0)
+		path += 1 + strspn(path + 1, "/");
+	return path_format(absolute, "%s/%s", strcmp(here, "/") == 0 ? "" : here, path);
+}
+
+int path_resolve(const char *path, char resolved[PATH_MAX])
+{
+	char link[32];
+	int fd = open(path, O_PATH | O_CLOEXEC); /* asks nothing of a mount's root */
+
+	if (fd < 0)
+		return path_failure("find", path);
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	ssize_t bytes = readlink(link, resolved, PATH_MAX - 1);
+	close(fd);
+	if (bytes < 0)
+		return realpath(path, resolved) ? 0 : path_failure("find", path);
+	resolved[bytes] = '\0';
+	return 0;
+}
+
+int path_resolve_partly(const char *path, char resolved[PATH_MAX])
+{
+	char absolute[PATH_MAX], head[PATH_MAX], found[PATH_MAX];
+	int error = path_absolute(path, absolute);
+
+	if (error)
+		return error;
+	for (size_t end = strlen(absolute); end > 1 && absolute[end - 1] == '/'; end--)
+		absolute[end - 1] = '\0';
+	memcpy(head, absolute, sizeof(head));
+	found[0] = '\0';
+	while (head[0] != '\0' && path_resolve(head, found) != 0)
+		*strrchr(head, '/') = '\0';
+	return path_format(resolved, "%s%s", found, absolute + strlen(head));
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+	size_t bytes = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+
+	return strncmp(path, folder, bytes) == 0 && (path[bytes] == '\0' || path[bytes] == '/');
+}
+
+static int sync_parent(const char *path)
+{
+	char copy[PATH_MAX];
+
+	snprintf(copy, sizeof(copy), "%s", path);
+	const char *parent = dirname(copy);
+	int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return errno == EACCES ? 0 : path_failure("open", parent);
+	/* Some shared file systems cannot sync a directory, and need not. */
+	int error = fsync(fd) == 0 || errno == EINVAL ? 0 : path_failure("sync", parent);
+	close(fd);
+	return error;
+}
+
+static int make_one_folder(const char *path, mode_t mode)
+{
+	struct stat existing;
+
+	if (mkdir(path, mode) == 0)
+		return sync_parent(path);
+	int cause = errno;
+	if (stat(path, &existing) == 0) {
+		if (S_ISDIR(existing.st_mode))
+			return 0;
+		cause = ENOTDIR;
+	}
+	errno = cause;
+	return path_failure("make the folder", path);
+}
+
+int folder_make(const char *path, mode_t mode)
+{
+	char partial[PATH_MAX];
+	int error = path_absolute(path, partial);
+
+	for (char *slash = partial; !error && (slash = strchr(slash + 1, '/'));) {
+		if (slash[strspn(slash, "/")] == '\0')
+			break;
+		*slash = '\0';
+		error = make_one_folder(partial, 0777);
+		*slash = '/';
+	}
+	return error ? error : make_one_folder(partial, mode);
+}
+
+ssize_t file_read(const char *path, char *text, size_t capacity)
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return path_failure("read", path);
+	ssize_t bytes = (ssize_t)fread(text, 1, capacity, file);
+	if (ferror(file))
+		bytes = path_failure("read", path);
+	else if ((size_t)bytes == capacity)
+		bytes = failure(-EFBIG, "%s is longer than %zu bytes", path, capacity - 1);
+	else
+		text[bytes] = '\0';
+	fclose(file);
+	return bytes;
+}
+
+int file_replace(const char *path, const char *text, mode_t mode)
+{
+	char temporary[PATH_MAX];
+	int error = path_format(temporary, "%s.XXXXXX", path);
+
+	if (error)
+		return error;
+	int fd = mkostemp(temporary, O_CLOEXEC);
+	if (fd < 0)
+		return path_failure("write", path);
+	if (fchmod(fd, mode) != 0 || dprintf(fd, "%s", text) < 0 || fsync(fd) != 0 ||
+	    rename(temporary, path) != 0) {
+		error = path_failure("write", path);
+		unlink(temporary);
+	}
+	close(fd);
+	return error ? error : sync_parent(path);
+}

@@ -1,0 +1,27 @@
+# What clients, daemons and commands all need.
+common_dependencies = [layout, sodium, threads, dependency('inih')]
+common_library = static_library('common',
+  'base/failure.c',
+  'base/files.c',
+  'base/log.c',
+  'base/size.c',
+  'base/spin.c',
+  'base/text.c',
+  'net/auth.c',
+  'net/tcp.c',
+  'process/command_line.c',
+  'process/mount_point.c',
+  'process/mount_table.c',
+  'process/process.c',
+  'process/service.c',
+  'store/generation.c',
+  'store/process_list.c',
+  'store/settings.c',
+  'store/store.c',
+  'store/target_count.c',
+  'store/target_search.c',
+  'store/unflushed.c',
+  dependencies: common_dependencies,
+  pic: true,
+)
+common = declare_dependency(link_with: common_library, dependencies: common_dependencies)

@@ -1,0 +1,79 @@
+/* Checking and clearing mounts from outside them. */
+#include "common/process/mount_point.h"
+
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/process/mount_table.h"
+#include "common/process/process.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mount.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define FUSE_DEVICE "/dev/fuse"
+#define PROBE_PATIENCE_MS 2000
+#define HELPER_PATIENCE_MS 10000
+
+int mount_check_allowed(void)
+{
+	char helper[PATH_MAX], byte;
+	int fd = open(FUSE_DEVICE, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0 && (errno == EACCES || errno == EPERM))
+		return failure(-EACCES, "this user may not open " FUSE_DEVICE
+					"; have an administrator run 'chmod 666 " FUSE_DEVICE "'");
+	/* The real device refuses to be read until it is mounted. */
+	bool is_real = fd >= 0 && read(fd, &byte, 1) < 0;
+	if (fd >= 0)
+		close(fd);
+	if (!is_real)
+		return failure(-ENODEV,
+			       FUSE_DEVICE " is missing; have an administrator run 'modprobe "
+					   "fuse', or give the container that device");
+	if (geteuid() != 0 && !program_find("fusermount3", helper))
+		return failure(-ENOENT, "fusermount3 is not in PATH; install the fuse3 package");
+	return 0;
+}
+
+bool mount_is_dead(const char *path)
+{
+	pid_t child = fork();
+	int status;
+
+	/* A living mount answers this without asking a daemon. */
+	if (child == 0)
+		_exit(getxattr(path, "security.capability", NULL, 0) < 0 &&
+		      (errno == ENOTCONN || errno == ECONNABORTED));
+	if (child < 0)
+		return false;
+	if (process_wait(child, PROBE_PATIENCE_MS, &status))
+		return WIFEXITED(status) && WEXITSTATUS(status) == 1;
+	kill(child, SIGKILL);
+	return false;
+}
+
+int mount_detach(const char *path)
+{
+	struct mount_entry before, after;
+	char helper[PATH_MAX];
+	int status;
+
+	if (!mount_table_find(path, &before) || umount2(path, MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
+		return 0;
+	int cause = errno;
+	if (cause == EPERM && program_find("fusermount3", helper)) {
+		const char *const argv[] = {helper, "-u", "-z", "--", path, NULL};
+		pid_t child = process_spawn(&(struct spawn){.argv = argv});
+
+		if (child < 0)
+			return child;
+		process_wait(child, HELPER_PATIENCE_MS, &status);
+	}
+	if (!mount_table_find(path, &after) || after.device != before.device)
+		return 0;
+	errno = cause;
+	return path_failure("unmount", path);
+}

@@ -1,0 +1,192 @@
+/* Running other programs. */
+#include "common/process/process.h"
+
+#include "common/base/clock.h"
+#include "common/base/failure.h"
+#include "common/base/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define EXIT_CANNOT_RUN 127
+#define WAIT_STEP_US 2000
+
+static void close_from(int first)
+{
+#ifdef SYS_close_range
+	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+		return;
+#endif
+	for (long fd = first, end = sysconf(_SC_OPEN_MAX); fd < end; fd++)
+		close((int)fd);
+}
+
+static void arrange_descriptors(const struct spawn *spawn)
+{
+	int sources[] = {0, spawn->output_fd, spawn->error_fd, spawn->passed_fds[0],
+			 spawn->passed_fds[1]};
+	int count = spawn->passed_fds[0] ? (int)ARRAY_LENGTH(sources) : SPAWN_PASSED_FD;
+	int null = open("/dev/null", O_RDWR);
+
+	/* Out of the way first, so that placing one does not replace another. */
+	for (int i = 0; i < count; i++)
+		sources[i] = fcntl(sources[i] ? sources[i] : null, F_DUPFD, count);
+	for (int i = 0; i < count; i++)
+		dup2(sources[i], i);
+	close_from(count);
+}
+
+/* The parent may have threads, so this keeps to system calls. */
+static _Noreturn void become(const struct spawn *spawn, pid_t parent)
+{
+	static const char complaint[] = ": cannot be run\n";
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (spawn->own_session)
+		setsid();
+	if (spawn->own_group)
+		setpgid(0, 0);
+	prctl(PR_SET_PDEATHSIG, spawn->signal_if_orphaned);
+	arrange_descriptors(spawn);
+	if ((!spawn->signal_if_orphaned || getppid() == parent) && chdir("/") == 0)
+		execv(spawn->argv[0], (char *const *)spawn->argv);
+	(void)!write(STDERR_FILENO, spawn->argv[0], strlen(spawn->argv[0]));
+	(void)!write(STDERR_FILENO, complaint, sizeof(complaint) - 1);
+	_exit(EXIT_CANNOT_RUN);
+}
+
+pid_t process_spawn(const struct spawn *spawn)
+{
+	pid_t parent = getpid(), child = fork();
+
+	if (child == 0)
+		become(spawn, parent);
+	return child < 0 ? path_failure("start", spawn->argv[0]) : child;
+}
+
+bool process_wait(pid_t child, uint32_t patience_ms, int *status)
+{
+	uint64_t deadline_ms = clock_ms() + patience_ms;
+
+	*status = 0;
+	while (waitpid(child, status, WNOHANG) == 0) {
+		if (clock_ms() >= deadline_ms)
+			return false;
+		usleep(WAIT_STEP_US);
+	}
+	return true;
+}
+
+const char *process_exit_text(int status, char text[EXIT_TEXT_MAX])
+{
+	if (WIFSIGNALED(status))
+		snprintf(text, EXIT_TEXT_MAX, "was killed by signal %d (%s)", WTERMSIG(status),
+			 strsignal(WTERMSIG(status)));
+	else
+		snprintf(text, EXIT_TEXT_MAX, "exited with status %d", WEXITSTATUS(status));
+	return text;
+}
+
+bool process_look_up(pid_t pid, struct process_facts *facts)
+{
+	enum {
+		STATE = 3,
+		SESSION = 6,
+		THREADS = 20,
+		START = 22
+	}; /* as proc(5) numbers them */
+	char path[32], text[2048], *fields[START + 1];
+	struct stat owner;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	ssize_t bytes = read(fd, text, sizeof(text) - 1);
+	close(fd);
+	text[MAX(bytes, 0)] = '\0';
+	char *cursor = strrchr(text, ')');
+	if (!cursor || stat(dirname(path), &owner) != 0)
+		return false;
+	for (int i = STATE - 1; i <= START; i++)
+		fields[i] = strsep(&cursor, " ");
+	if (!cursor)
+		return false;
+	*facts = (struct process_facts){
+		.state = fields[STATE][0],
+		.session = (pid_t)strtol(fields[SESSION], NULL, 10),
+		.owner = owner.st_uid,
+		.start_ticks = strtoull(fields[START], NULL, 10),
+	};
+	/* A process keeps its files until its last thread has gone. */
+	return !strchr("ZX", facts->state) || strtol(fields[THREADS], NULL, 10) > 1;
+}
+
+void process_kill_session(pid_t session)
+{
+	DIR *processes = opendir("/proc");
+	struct process_facts facts;
+
+	if (!processes)
+		return;
+	for (struct dirent *entry; (entry = readdir(processes));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0 && process_look_up(pid, &facts) && facts.session == session)
+			kill(pid, SIGKILL);
+	}
+	closedir(processes);
+}
+
+bool program_find(const char *name, char path[PATH_MAX])
+{
+	const char *folders = getenv("PATH");
+	char candidate[PATH_MAX];
+
+	for (folders = folders ? folders : "/usr/bin:/bin"; *folders;) {
+		int bytes = (int)strcspn(folders, ":");
+
+		if (bytes > 0 && path_format(candidate, "%.*s/%s", bytes, folders, name) == 0 &&
+		    access(candidate, X_OK) == 0)
+			return path_absolute(candidate, path) == 0;
+		folders += bytes + (folders[bytes] == ':');
+	}
+	return false;
+}
+
+int program_find_own(const char *installed, const char *built, char path[PATH_MAX])
+{
+	char self[PATH_MAX], candidate[PATH_MAX];
+	ssize_t bytes = readlink("/proc/self/exe", self, sizeof(self) - 1);
+
+	if (bytes < 0)
+		return path_failure("read", "/proc/self/exe");
+	self[bytes] = '\0';
+	const char *folder = dirname(self);
+	if (path_format(candidate, "%s/%s", folder, installed) == 0 && realpath(candidate, path))
+		return 0;
+	if (path_format(candidate, "%s/%s", folder, built) == 0 && realpath(candidate, path))
+		return 0;
+	return failure(-ENOENT, "%s/%s is missing; install Weft again", folder, installed);
+}
+
+const char *this_host(char name[ADDRESS_HOST_MAX])
+{
+	if (gethostname(name, ADDRESS_HOST_MAX) != 0 || name[0] == '\0')
+		snprintf(name, ADDRESS_HOST_MAX, "localhost");
+	return name;
+}

@@ -1,0 +1,201 @@
+/* The roster's files are named ROLE.PID.START.BOOT.HOST. Being empty, they fit on a full disk. */
+#include "common/store/process_list.h"
+
+#include "common/base/clock.h"
+#include "common/base/files.h"
+#include "common/process/process.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define WAIT_STEP_US 5000
+#define BOOT_ID_MAX 64
+
+static const char *const role_names[] = {"mount", "daemon", "rank", "mpirun", "note"};
+
+struct entry {
+	const char *name, *host;
+	enum role role;
+	pid_t pid;
+	bool is_here;
+};
+
+/* Returns false if the process has ended. */
+static bool name_process(enum role role, pid_t pid, char name[NAME_MAX + 1], uid_t *owner)
+{
+	char boot[BOOT_ID_MAX], host[ADDRESS_HOST_MAX];
+	struct process_facts facts;
+
+	if (!process_look_up(pid, &facts))
+		return false;
+	if (file_read("/proc/sys/kernel/random/boot_id", boot, sizeof(boot)) < 0)
+		strcpy(boot, "0");
+	snprintf(name, NAME_MAX + 1, "%s.%d.%" PRIu64 ".%.8s.%s", role_names[ffs(role) - 1], pid,
+		 facts.start_ticks, boot, this_host(host));
+	*owner = facts.owner;
+	return true;
+}
+
+static bool parse_entry(const char *name, struct entry *entry)
+{
+	char copy[NAME_MAX + 1], host[ADDRESS_HOST_MAX], *cursor = copy, *fields[4];
+
+	snprintf(copy, sizeof(copy), "%s", name);
+	for (size_t i = 0; i < ARRAY_LENGTH(fields); i++)
+		fields[i] = strsep(&cursor, ".");
+	if (!cursor)
+		return false;
+	*entry = (struct entry){
+		.name = name,
+		.host = name + (cursor - copy),
+		.pid = (pid_t)strtol(fields[1], NULL, 10),
+		.is_here = strcmp(cursor, this_host(host)) == 0,
+	};
+	for (size_t i = 0; i < ARRAY_LENGTH(role_names); i++) {
+		if (strcmp(fields[0], role_names[i]) == 0)
+			entry->role = 1U << i;
+	}
+	return entry->role && entry->pid > 0;
+}
+
+static DIR *open_roster(const struct store *store)
+{
+	char path[PATH_MAX];
+
+	return path_format(path, "%s/run", store->path) ? NULL : opendir(path);
+}
+
+/* Closes the roster after its last entry. */
+static bool next_entry(DIR *roster, unsigned roles, struct entry *entry)
+{
+	if (!roster)
+		return false;
+	for (struct dirent *file; (file = readdir(roster));) {
+		if (parse_entry(file->d_name, entry) && (entry->role & roles))
+			return true;
+	}
+	closedir(roster);
+	return false;
+}
+
+/* An entry speaks only for a process of the user who made it. */
+static bool is_running(DIR *roster, const struct entry *entry)
+{
+	char name[NAME_MAX + 1];
+	struct stat file;
+	uid_t owner;
+
+	return name_process(entry->role, entry->pid, name, &owner) &&
+	       strcmp(name, entry->name) == 0 &&
+	       fstatat(dirfd(roster), name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       file.st_uid == owner;
+}
+
+bool roster_path(const struct store *store, enum role role, pid_t pid, char path[PATH_MAX])
+{
+	char name[NAME_MAX + 1];
+	uid_t owner;
+
+	return name_process(role, pid, name, &owner) &&
+	       path_format(path, "%s/run/%s", store->path, name) == 0;
+}
+
+void roster_add(const struct store *store, enum role role, pid_t pid)
+{
+	char path[PATH_MAX];
+
+	if (path_format(path, "%s/run", store->path) == 0)
+		mkdir(path, 0755);
+	if (roster_path(store, role, pid, path))
+		mknod(path, S_IFREG | 0644, 0);
+}
+
+void roster_remove(const struct store *store, pid_t pid)
+{
+	struct entry entry;
+
+	for (DIR *roster = open_roster(store); next_entry(roster, ROLE_ANY, &entry);) {
+		if (entry.is_here && entry.pid == pid)
+			unlinkat(dirfd(roster), entry.name, 0);
+	}
+}
+
+/* mpirun would log a needless SIGCONT, and when it is killed it leaves its launch agents behind. */
+static void send_signal(const struct entry *entry, int signal_number)
+{
+	struct process_facts facts;
+
+	if (signal_number == SIGCONT && process_look_up(entry->pid, &facts) && facts.state != 'T')
+		return;
+	if (signal_number == SIGKILL && entry->role == ROLE_MPIRUN)
+		process_kill_session(entry->pid);
+	else
+		kill(entry->pid, signal_number);
+}
+
+unsigned roster_signal(const struct store *store, unsigned roles, int signal_number)
+{
+	struct entry entry;
+	unsigned count = 0;
+
+	for (DIR *roster = open_roster(store); next_entry(roster, roles, &entry);) {
+		if (!entry.is_here)
+			continue;
+		if (!is_running(roster, &entry)) {
+			unlinkat(dirfd(roster), entry.name, 0);
+			continue;
+		}
+		count++;
+		send_signal(&entry, signal_number);
+	}
+	return count;
+}
+
+bool roster_wait(const struct store *store, unsigned roles, uint32_t patience_ms)
+{
+	uint64_t deadline_ms = clock_ms() + patience_ms;
+
+	while (roster_signal(store, roles, 0) > 0) {
+		if (clock_ms() >= deadline_ms)
+			return false;
+		usleep(WAIT_STEP_US);
+	}
+	return true;
+}
+
+bool roster_find_other_host(const struct store *store, unsigned roles, char host[ADDRESS_HOST_MAX])
+{
+	struct entry entry;
+	bool found = false;
+
+	for (DIR *roster = open_roster(store); next_entry(roster, roles, &entry);) {
+		found |= !entry.is_here;
+		if (host && !entry.is_here)
+			snprintf(host, ADDRESS_HOST_MAX, "%s", entry.host);
+	}
+	return found;
+}
+
+void roster_take_notes(const struct store *store,
+		       void (*take)(const struct store *store, const char *text))
+{
+	char path[PATH_MAX], text[PATH_MAX + 2];
+	struct entry entry;
+
+	for (DIR *roster = open_roster(store); next_entry(roster, ROLE_NOTE, &entry);) {
+		if (!entry.is_here || is_running(roster, &entry) ||
+		    path_format(path, "%s/run/%s", store->path, entry.name) != 0)
+			continue;
+		/* A mount that has ended cleanly since the listing has removed it. */
+		if (file_read(path, text, sizeof(text)) >= 0)
+			take(store, text);
+		unlink(path);
+	}
+}

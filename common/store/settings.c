@@ -1,0 +1,282 @@
+/* Parses and writes a store's settings. */
+#include "common/store/settings.h"
+
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/base/size.h"
+#include "common/base/text.h"
+#include "layout/striping.h"
+
+#include <ini.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+
+#define LINE_BYTES_MAX (PATH_MAX + 256)
+#define FEATURE_SECTION "feature."
+
+static int set_version(struct store *store, const char *value)
+{
+	uint32_t version;
+	int error = count_parse(value, 1, UINT32_MAX, &version);
+
+	(void)store;
+	if (error || version <= SETTINGS_VERSION)
+		return error;
+	return failure(-EPROTONOSUPPORT,
+		       "the store has format version %u, and this Weft (" WEFT_VERSION
+		       ") reads only version %d; use a later Weft",
+		       version, SETTINGS_VERSION);
+}
+
+static int set_required_features(struct store *store, const char *value)
+{
+	(void)store;
+	if (value[0] == '\0')
+		return 0;
+	return failure(-EPROTONOSUPPORT,
+		       "the store needs the feature '%s', which this Weft (" WEFT_VERSION
+		       ") lacks; use a later Weft",
+		       value);
+}
+
+static int set_optional_features(struct store *store, const char *value)
+{
+	(void)store;
+	(void)value;
+	return 0;
+}
+
+static int set_id(struct store *store, const char *value)
+{
+	size_t bytes;
+
+	if (sodium_hex2bin(store->id, STORE_ID_BYTES, value, strlen(value), NULL, &bytes, NULL) ||
+	    bytes != STORE_ID_BYTES)
+		return failure(-EINVAL, "'%s' is not %d hexadecimal digits", value,
+			       2 * STORE_ID_BYTES);
+	return 0;
+}
+
+static int set_targets(struct store *store, const char *value)
+{
+	return count_parse(value, 1, TARGETS_MAX, &store->target_count);
+}
+
+static int set_data(struct store *store, const char *value)
+{
+	if (value[0] != '\0' && value[0] != '/')
+		return failure(-EINVAL, "'%s' is not an absolute path", value);
+	if (strpbrk(value, "\r\n"))
+		return failure(-EINVAL, "the path '%s' holds a line break", value);
+	return path_format(store->data_path, "%s", value) ? failure(-EINVAL, "the path is too long")
+							  : 0;
+}
+
+static int set_stripe_size(struct store *store, const char *value)
+{
+	int error = size_parse(value, &store->stripe_size);
+
+	if (!error && !strip_bytes_valid(store->stripe_size))
+		return failure(-EINVAL, "'%s' is not a multiple of 4 KiB from 4 KiB to 1 GiB",
+			       value);
+	return error;
+}
+
+static int set_stripe_count(struct store *store, const char *value)
+{
+	if (strcasecmp(value, "all") == 0 || strcmp(value, "-1") == 0)
+		value = "0";
+	if (count_parse(value, 0, UINT32_MAX, &store->stripe_count))
+		return failure(-EINVAL, "'%s' is neither a number of targets nor 'all'", value);
+	return 0;
+}
+
+static int set_lease_seconds(struct store *store, const char *value)
+{
+	return count_parse(value, 2, 3600, &store->lease_seconds);
+}
+
+static const struct setting {
+	const char *key;
+	int (*set)(struct store *store, const char *value);
+	bool required;
+} settings[] = {
+	{"version", set_version, true},
+	{"required_features", set_required_features, false},
+	{"optional_features", set_optional_features, false},
+	{"id", set_id, true},
+	{"targets", set_targets, true},
+	{"data", set_data, false},
+	{"stripe_size", set_stripe_size, false},
+	{"stripe_count", set_stripe_count, false},
+	{"lease_seconds", set_lease_seconds, false},
+};
+
+void settings_init(struct store *store)
+{
+	*store = (struct store){
+		.target_count = 4,
+		.stripe_size = STRIP_BYTES_DEFAULT,
+		.lease_seconds = 30,
+	};
+}
+
+/* Returns the key's index in settings[], or -EINVAL. */
+static int find_setting(const char *key)
+{
+	struct guess guess = {.typed = key};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(settings); i++) {
+		if (strcasecmp(key, settings[i].key) == 0)
+			return (int)i;
+		guess_offer(&guess, settings[i].key);
+	}
+	return failure(-EINVAL, "unknown key '%s'; did you mean '%s'?", key, guess.nearest);
+}
+
+int settings_set(struct store *store, const char *key, const char *value)
+{
+	int index = find_setting(key);
+
+	return index < 0 ? index : settings[index].set(store, value);
+}
+
+struct parser {
+	const char *cursor, *end;
+	char line_end;
+	struct store *store;
+	char line[LINE_BYTES_MAX];
+	int line_number;
+	bool seen[ARRAY_LENGTH(settings)];
+	int error, error_line_number;
+	char message[512];
+};
+
+/* Keeps the first error, except that a later format explains any other. */
+static void note_error(struct parser *parser, int error)
+{
+	if (parser->error == -EPROTONOSUPPORT || (parser->error && error != -EPROTONOSUPPORT))
+		return;
+	parser->error = error;
+	parser->error_line_number = parser->line_number;
+	snprintf(parser->message, sizeof(parser->message), "%s", failure_text(error));
+}
+
+/* inih's lines are too short for a path, and it joins an indented line to the one before. So it
+ * gets the start of each trimmed line, and values come from the whole one. */
+static char *next_line(char *buffer, int capacity, void *context)
+{
+	struct parser *parser = context;
+	size_t left = (size_t)(parser->end - parser->cursor);
+
+	if (left == 0)
+		return NULL;
+	const char *newline = memchr(parser->cursor, parser->line_end, left);
+	size_t bytes = newline ? (size_t)(newline - parser->cursor) + 1 : left;
+	parser->line_number++;
+	if (bytes >= sizeof(parser->line))
+		note_error(parser, failure(-EINVAL, "the line is too long"));
+	size_t kept = MIN(bytes, sizeof(parser->line) - 1);
+	memcpy(parser->line, parser->cursor, kept);
+	parser->line[kept] = '\0';
+	parser->cursor += bytes;
+	snprintf(buffer, (size_t)capacity, "%.*s\n", capacity - 3, text_trim(parser->line));
+	return buffer;
+}
+
+/* What follows the key, up to a comment. A quoted value runs to the line's last such quote. */
+static char *value_in(char *line)
+{
+	char *value = text_trim(line + strcspn(line, "=:") + 1);
+	char *quote = value[0] == '"' || value[0] == '\'' ? strrchr(value + 1, value[0]) : NULL;
+
+	if (quote) {
+		*quote = '\0';
+		return value + 1;
+	}
+	for (char *cursor = value; *cursor; cursor++) {
+		if (strchr("#;", *cursor) && (cursor == value || strchr(" \t", cursor[-1]))) {
+			*cursor = '\0';
+			break;
+		}
+	}
+	return text_trim(value);
+}
+
+static int apply_line(struct parser *parser, const char *section, const char *key)
+{
+	if (strncasecmp(section, FEATURE_SECTION, strlen(FEATURE_SECTION)) == 0)
+		return 0;
+	if (section[0] != '\0' && strcasecmp(section, "store") != 0)
+		return failure(-EINVAL, "unknown section [%s]; did you mean [store]?", section);
+	int index = find_setting(key);
+	if (index < 0)
+		return index;
+	bool repeated = parser->seen[index];
+	parser->seen[index] = true;
+	int error = settings[index].set(parser->store, value_in(parser->line));
+	if (error == -EINVAL)
+		return failure(error, "%s: %s", key, failure_text(error));
+	return !error && repeated ? failure(-EINVAL, "'%s' is set twice", key) : error;
+}
+
+static int take_line(void *context, const char *section, const char *key, const char *value)
+{
+	int error = key && value ? apply_line(context, section, key) : 0;
+
+	if (error)
+		note_error(context, error);
+	return 1;
+}
+
+int settings_parse(const char *text, size_t bytes, const char *origin, struct store *store)
+{
+	struct parser parser = {
+		.cursor = text,
+		.end = text + bytes,
+		.line_end = memchr(text, '\n', bytes) ? '\n' : '\r',
+		.store = store,
+	};
+
+	settings_init(store);
+	if (memchr(text, '\0', bytes))
+		return failure(-EINVAL, "%s is not UTF-8 text", origin);
+	int malformed_line = ini_parse_stream(next_line, &parser, take_line, &parser);
+	if (parser.error == -EPROTONOSUPPORT)
+		return failure(parser.error, "%s: %s", origin, parser.message);
+	if (malformed_line && (!parser.error || malformed_line < parser.error_line_number))
+		return failure(-EINVAL, "%s, line %d: expected 'key = value'", origin,
+			       malformed_line);
+	if (parser.error)
+		return failure(parser.error, "%s, line %d: %s", origin, parser.error_line_number,
+			       parser.message);
+	for (size_t i = 0; i < ARRAY_LENGTH(settings); i++) {
+		if (settings[i].required && !parser.seen[i])
+			return failure(-EINVAL, "%s lacks the key '%s'", origin, settings[i].key);
+	}
+	return 0;
+}
+
+char *settings_format(const struct store *store)
+{
+	char id[2 * STORE_ID_BYTES + 1], *text;
+
+	sodium_bin2hex(id, sizeof(id), store->id, STORE_ID_BYTES);
+	int bytes = asprintf(&text,
+			     "# The settings of a Weft store. See weft.conf(5).\n"
+			     "[store]\n"
+			     "version = %d\n"
+			     "required_features =\n"
+			     "optional_features =\n"
+			     "id = %s\n"
+			     "targets = %u\n"
+			     "data = \"%s\"\n"
+			     "stripe_size = %u KiB\n"
+			     "stripe_count = %u\n"
+			     "lease_seconds = %u\n",
+			     SETTINGS_VERSION, id, store->target_count, store->data_path,
+			     (unsigned)(store->stripe_size / KIB), store->stripe_count,
+			     store->lease_seconds);
+	return bytes < 0 ? NULL : text;
+}

@@ -1,0 +1,22 @@
+/* The text of a store's settings file, which weft.conf(5) describes. No I/O. Functions return 0 or
+ * a negative errno with a failure(). */
+#pragma once
+
+#include "common/store/store.h"
+
+#define SETTINGS_VERSION 1
+#define SETTINGS_BYTES_MAX (64 * KIB)
+
+/* Clears the store and gives it the settings that a new one has by default. */
+void settings_init(struct store *store);
+
+/* Sets one key, such as "stripe_size", from text that a person typed. */
+MUST_CHECK int settings_set(struct store *store, const char *key, const char *value);
+
+/* Fills in all but the store's path and key. origin names the text in messages. Fails with
+ * -EPROTONOSUPPORT for a later version or an unknown required feature, and else with -EINVAL. */
+MUST_CHECK int settings_parse(const char *text, size_t bytes, const char *origin,
+			      struct store *store);
+
+/* Returns text for the caller to free, or NULL if memory ran out. */
+char *settings_format(const struct store *store);

@@ -1,0 +1,333 @@
+/* The files in a store's directory, which weft.conf(5) lists. */
+#include "common/store/store.h"
+
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/base/size.h"
+#include "common/base/text.h"
+#include "common/net/auth.h"
+#include "common/process/mount_table.h"
+#include "common/store/settings.h"
+#include "common/store/target_count.h"
+
+#include <dirent.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SETTINGS_NAME "weft.conf"
+#define KEY_NAME "key"
+#define RECORD_BYTES_MAX 256
+
+static int read_settings(const char *folder, struct store *store)
+{
+	char path[PATH_MAX];
+	int error = path_format(path, "%s/" SETTINGS_NAME, folder);
+
+	if (error)
+		return error;
+	char *text = malloc(SETTINGS_BYTES_MAX + 1);
+	if (!text)
+		return -ENOMEM;
+	ssize_t bytes = file_read(path, text, SETTINGS_BYTES_MAX + 1);
+	error = bytes < 0 ? (int)bytes : settings_parse(text, (size_t)bytes, path, store);
+	free(text);
+	if (error == -ENOENT || error == -ENOTDIR)
+		return failure(error,
+			       "%s is not a Weft store or mount point: it has no " SETTINGS_NAME,
+			       folder);
+	return error;
+}
+
+static int read_key(struct store *store)
+{
+	char path[PATH_MAX], text[RECORD_BYTES_MAX];
+	size_t key_bytes = 0;
+	int error = path_format(path, "%s/" KEY_NAME, store->path);
+
+	if (error)
+		return error;
+	ssize_t bytes = file_read(path, text, sizeof(text));
+	if (bytes < 0 && bytes != -EFBIG)
+		return failure((int)bytes, "cannot read the store's key, %s: %s%s", path,
+			       strerror((int)-bytes),
+			       bytes == -EACCES ? "; run this as the store's owner" : "");
+	if (bytes < 0 ||
+	    sodium_hex2bin(store->key, STORE_KEY_BYTES, text, (size_t)bytes, " \t\r\n", &key_bytes,
+			   NULL) != 0 ||
+	    key_bytes != STORE_KEY_BYTES)
+		error = failure(-EINVAL,
+				"the store's key, %s, is damaged: it must be %d hexadecimal digits",
+				path, 2 * STORE_KEY_BYTES);
+	sodium_memzero(text, sizeof(text));
+	return error;
+}
+
+int store_open(const char *path, struct store *store)
+{
+	struct mount_entry mount;
+	char folder[PATH_MAX];
+	int error = path_resolve(path, folder);
+
+	if (error)
+		return failure(error, "'%s' is not a Weft store or mount point: %s", path,
+			       strerror(-error));
+	if (mount_table_find(folder, &mount))
+		memcpy(folder, mount.store, sizeof(folder));
+	error = read_settings(folder, store);
+	if (error)
+		return error;
+	memcpy(store->path, folder, sizeof(folder));
+	error = target_count_check(store);
+	return error ? error : read_key(store);
+}
+
+int store_contradicted(const struct store *store, const char *key, const char *set,
+		       const char *found)
+{
+	return failure(-EINVAL,
+		       "%s/" SETTINGS_NAME
+		       " has '%s = %s', but the targets have '%s = %s', and that "
+		       "cannot change; put the line back",
+		       store->path, key, set, key, found);
+}
+
+bool store_exists(const char *path)
+{
+	struct mount_entry mount;
+	char folder[PATH_MAX], settings[PATH_MAX];
+
+	if (path_resolve(path, folder))
+		return false;
+	return mount_table_find(folder, &mount) ||
+	       (!path_format(settings, "%s/" SETTINGS_NAME, folder) && access(settings, F_OK) == 0);
+}
+
+static int check_empty(const char *path)
+{
+	DIR *folder = opendir(path);
+	int error = 0;
+
+	if (!folder)
+		return path_failure("list", path);
+	for (struct dirent *entry; !error && (entry = readdir(folder));) {
+		const char *name = entry->d_name;
+
+		if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
+		    strcmp(name, "lost+found") != 0)
+			error = failure(-ENOTEMPTY,
+					"%s is not a Weft store and is not empty (it holds '%s'); "
+					"name a new or empty folder",
+					path, name);
+	}
+	closedir(folder);
+	return error;
+}
+
+/* The key's file is made first, and exclusively, so one of two racing creators wins. */
+static int create_key(struct store *store, const char *path)
+{
+	char text[2 * STORE_KEY_BYTES + 2];
+
+	if (mknod(path, S_IFREG | 0600, 0) != 0)
+		return path_failure("create", path);
+	randombytes_buf(store->key, STORE_KEY_BYTES);
+	sodium_bin2hex(text, sizeof(text), store->key, STORE_KEY_BYTES);
+	memcpy(&text[sizeof(text) - 2], "\n", 2);
+	int error = file_replace(path, text, 0600);
+	sodium_memzero(text, sizeof(text));
+	if (error)
+		unlink(path);
+	return error;
+}
+
+/* The settings come last: they are what makes the folder a store. Subfolders come with use. */
+static int create_contents(struct store *store)
+{
+	char settings[PATH_MAX], key[PATH_MAX];
+	int error = path_format(settings, "%s/" SETTINGS_NAME, store->path);
+
+	if (!error)
+		error = path_format(key, "%s/" KEY_NAME, store->path);
+	if (!error)
+		error = create_key(store, key);
+	if (error)
+		return error;
+	randombytes_buf(store->id, STORE_ID_BYTES);
+	char *text = settings_format(store);
+	error = text ? file_replace(settings, text, 0644) : -ENOMEM;
+	free(text);
+	if (error)
+		unlink(key);
+	return error;
+}
+
+int store_create(const char *path, struct store *store)
+{
+	int error = auth_init();
+
+	if (error)
+		return error;
+	if (store_exists(path))
+		return failure(-EEXIST, "%s is not empty: it is a Weft store already", path);
+	error = folder_make(path, 0755);
+	if (!error)
+		error = path_resolve(path, store->path);
+	if (!error)
+		error = check_empty(store->path);
+	return error ? error : create_contents(store);
+}
+
+struct layout_policy store_policy(const struct store *store)
+{
+	return (struct layout_policy){store->stripe_size,
+				      store->stripe_count ? store->stripe_count : TARGETS_MAX};
+}
+
+int store_record_path(const struct store *store, const char *kind, uint32_t target,
+		      char path[PATH_MAX])
+{
+	return path_format(path, "%s/%s/%u", store->path, kind, target);
+}
+
+static int read_record(const struct store *store, const char *kind, uint32_t target,
+		       char text[RECORD_BYTES_MAX])
+{
+	char path[PATH_MAX];
+	int error = store_record_path(store, kind, target, path);
+
+	return error ? error : (int)MIN(file_read(path, text, RECORD_BYTES_MAX), 0);
+}
+
+int store_write_record(const struct store *store, const char *kind, uint32_t target,
+		       const char *text)
+{
+	char folder[PATH_MAX], path[PATH_MAX];
+	int error = path_format(folder, "%s/%s", store->path, kind);
+
+	if (!error)
+		error = store_record_path(store, kind, target, path);
+	if (!error)
+		error = folder_make(folder, 0755);
+	return error ? error : file_replace(path, text, 0644);
+}
+
+/* One line, "IP PORT HOST". Later versions may add fields. */
+int store_read_address(const struct store *store, uint32_t target, struct address *address)
+{
+	char text[RECORD_BYTES_MAX] = "", port[8];
+	int error = read_record(store, "addresses", target, text);
+
+	*address = (struct address){0};
+	if (error == -ENOENT || (!error && text[0] == '\0'))
+		return failure(-ENOENT, "target %u has never been started; run 'weft up'", target);
+	if (error)
+		return error;
+	if (sscanf(text, "%45s %7s %64s", address->ip, port, address->host) != 3 ||
+	    count_parse(port, 1, UINT16_MAX, &address->port))
+		return failure(-EINVAL, "%s/addresses/%u is damaged; 'weft up' writes it anew",
+			       store->path, target);
+	return 0;
+}
+
+int store_write_address(const struct store *store, uint32_t target, const struct address *address)
+{
+	char text[RECORD_BYTES_MAX];
+
+	snprintf(text, sizeof(text), "%s %u %s\n", address->ip, address->port, address->host);
+	return store_write_record(store, "addresses", target, text);
+}
+
+int store_read_formatted(const struct store *store, uint32_t target, char host[ADDRESS_HOST_MAX])
+{
+	char text[RECORD_BYTES_MAX];
+	int error = read_record(store, "formatted", target, text);
+
+	snprintf(host, ADDRESS_HOST_MAX, "%s",
+		 error ? "" : strsep(&(char *){text_trim(text)}, " "));
+	return error;
+}
+
+/* Makes the file first if asked to. The text is empty if there is none. */
+static int read_instance(const char *folder, bool creates, char text[RECORD_BYTES_MAX])
+{
+	char path[PATH_MAX];
+	int error = path_format(path, "%s/instance", folder);
+
+	if (!error && file_read(path, text, RECORD_BYTES_MAX) > 0)
+		return 0;
+	text[0] = '\0';
+	if (error || !creates)
+		return error;
+	snprintf(text, RECORD_BYTES_MAX, "%08x%08x\n", randombytes_random(), randombytes_random());
+	return file_replace(path, text, 0600);
+}
+
+int store_mark_folder(const char *folder)
+{
+	char instance[RECORD_BYTES_MAX];
+
+	return read_instance(folder, true, instance);
+}
+
+/* Returns false unless both the record and the folder have a mark. */
+static bool compare_marks(const struct store *store, uint32_t target, const char *folder,
+			  bool *are_equal)
+{
+	char record[RECORD_BYTES_MAX], instance[RECORD_BYTES_MAX], recorded[32];
+
+	if (read_record(store, "formatted", target, record) != 0 ||
+	    sscanf(record, "%*s %31s", recorded) != 1 ||
+	    read_instance(folder, false, instance) != 0 || instance[0] == '\0')
+		return false;
+	*are_equal = strcmp(text_trim(instance), recorded) == 0;
+	return true;
+}
+
+bool store_folder_is_target(const struct store *store, uint32_t target, const char *folder)
+{
+	bool are_equal;
+
+	return compare_marks(store, target, folder, &are_equal) && are_equal;
+}
+
+bool store_folder_is_stray(const struct store *store, uint32_t target, const char *folder)
+{
+	bool are_equal;
+
+	return compare_marks(store, target, folder, &are_equal) && !are_equal;
+}
+
+int store_write_formatted(const struct store *store, uint32_t target, const char *host)
+{
+	char folder[PATH_MAX], text[RECORD_BYTES_MAX], instance[RECORD_BYTES_MAX];
+	int error = store_target_path(store, target, folder);
+
+	if (!error)
+		error = read_instance(folder, false, instance);
+	if (error)
+		return error;
+	snprintf(text, sizeof(text), "%s %.31s\n", host, text_trim(instance));
+	return store_write_record(store, "formatted", target, text);
+}
+
+/* The store's id in the path lets several stores share one data folder. */
+int store_target_path(const struct store *store, uint32_t target, char path[PATH_MAX])
+{
+	char id[2 * STORE_ID_BYTES + 1];
+
+	if (store->data_path[0] == '\0')
+		return path_format(path, "%s/targets/%u", store->path, target);
+	sodium_bin2hex(id, sizeof(id), store->id, STORE_ID_BYTES);
+	return path_format(path, "%s/weft-%.16s/%u", store->data_path, id, target);
+}
+
+int store_log_path(const struct store *store, const char *name, char path[PATH_MAX])
+{
+	/* People delete old logs folder and all. If it cannot be made, opening the log says so. */
+	if (path_format(path, "%s/logs", store->path) == 0)
+		mkdir(path, 0755);
+	return path_format(path, "%s/logs/%s.log", store->path, name);
+}

@@ -1,0 +1,78 @@
+/* Until the last target is formatted, the record of its address shows that it is to come. */
+#include "common/store/target_count.h"
+
+#include "common/base/files.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* One more than the last target that has a record of this kind. */
+static uint32_t count_by(const struct store *store, const char *kind)
+{
+	char path[PATH_MAX];
+	DIR *folder = path_format(path, "%s/%s", store->path, kind) ? NULL : opendir(path);
+	uint32_t count = 0;
+
+	if (!folder)
+		return 0;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		char *end;
+		unsigned long target = strtoul(entry->d_name, &end, 10);
+
+		if (*end == '\0' && target < TARGETS_MAX)
+			count = MAX(count, (uint32_t)target + 1);
+	}
+	closedir(folder);
+	return count;
+}
+
+/* A replacement makes its record before it removes that of the format, so the order matters. */
+static uint32_t count_made(const struct store *store)
+{
+	uint32_t formatted = count_by(store, "formatted"), replaced = count_by(store, "replaced");
+
+	return MAX(formatted, replaced);
+}
+
+int target_count_check(const struct store *store)
+{
+	uint32_t made = count_made(store);
+	char set[16], found[16];
+
+	if (made == 0 || made == store->target_count)
+		return 0;
+
+	uint32_t declared = count_by(store, "addresses"), count = MAX(made, declared);
+
+	if (count == store->target_count)
+		return 0;
+	snprintf(set, sizeof(set), "%u", store->target_count);
+	snprintf(found, sizeof(found), "%u", count);
+	return store_contradicted(store, "targets", set, found);
+}
+
+int target_count_declare(const struct store *store)
+{
+	char path[PATH_MAX];
+
+	if (count_made(store) > 0)
+		return 0;
+	/* A start that failed before it made a target may have been for more. */
+	for (uint32_t count = count_by(store, "addresses"); count > store->target_count; count--)
+		if (store_record_path(store, "addresses", count - 1, path) == 0)
+			unlink(path);
+
+	int error = path_format(path, "%s/addresses", store->path);
+
+	if (!error)
+		error = folder_make(path, 0755);
+	if (!error)
+		error = store_record_path(store, "addresses", store->target_count - 1, path);
+	/* Another start may be writing the address itself. */
+	if (!error && mknod(path, S_IFREG | 0644, 0) != 0 && errno != EEXIST)
+		error = path_failure("create", path);
+	return error;
+}

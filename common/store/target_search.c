@@ -1,0 +1,111 @@
+/* A target's folder is STORE/targets/N or DATA/weft-ID/N, so its path tells the settings. */
+#include "common/store/target_search.h"
+
+#include "common/base/failure.h"
+#include "common/base/files.h"
+
+#include <dirent.h>
+#include <libgen.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ID_PREFIX "weft-"
+#define SERVING ": serving /"
+
+static bool find_in_data(const struct store *store, uint32_t target, char folder[PATH_MAX])
+{
+	DIR *data = opendir(store->data_path);
+	bool found = false;
+
+	if (!data)
+		return false;
+	for (const struct dirent *entry; !found && (entry = readdir(data));)
+		found = strncmp(entry->d_name, ID_PREFIX, strlen(ID_PREFIX)) == 0 &&
+			!path_format(folder, "%s/%s/%u", store->data_path, entry->d_name, target) &&
+			store_folder_is_target(store, target, folder);
+	closedir(data);
+	return found;
+}
+
+static bool find_in_log(const struct store *store, uint32_t target, const char *suffix,
+			char folder[PATH_MAX])
+{
+	char path[PATH_MAX], *line = NULL;
+	size_t capacity = 0;
+	bool found = false;
+
+	if (path_format(path, "%s/logs/target-%u.log%s", store->path, target, suffix))
+		return false;
+
+	FILE *log = fopen(path, "re");
+
+	if (!log)
+		return false;
+	while (getline(&line, &capacity, log) > 0) {
+		char *serving = strstr(line, SERVING);
+
+		if (serving) {
+			serving += strlen(SERVING);
+			found = !path_format(folder, "/%s", strsep(&serving, "\n"));
+		}
+	}
+	free(line);
+	fclose(log);
+	return found;
+}
+
+/* Gives the digits of the id in a target's folder, or NULL if that is in a store. Cuts the folder
+ * down to the value of data. */
+static const char *take_apart(char *folder)
+{
+	char *name = strrchr(dirname(folder), '/');
+	bool has_id = name && strncmp(name + 1, ID_PREFIX, strlen(ID_PREFIX)) == 0;
+
+	*(has_id ? name : folder) = '\0';
+	return has_id ? name + 1 + strlen(ID_PREFIX) : NULL;
+}
+
+bool target_search(const struct store *store, uint32_t target, struct found_target *found)
+{
+	char expected[PATH_MAX], in_store[PATH_MAX], *folder = found->folder;
+
+	if (store_target_path(store, target, expected) ||
+	    path_format(in_store, "%s/targets/%u", store->path, target))
+		return false;
+	if (!find_in_data(store, target, folder)) {
+		bool is_logged = find_in_log(store, target, "", folder) ||
+				 find_in_log(store, target, ".1", folder);
+		char copy[PATH_MAX];
+
+		/* The store itself may have been moved since. */
+		if (!is_logged || !take_apart(memcpy(copy, folder, PATH_MAX))) {
+			memcpy(folder, in_store, PATH_MAX);
+			if (!store_folder_is_target(store, target, folder))
+				return false;
+		}
+	}
+	found->target = target;
+	found->is_here = store_folder_is_target(store, target, folder);
+	return strcmp(folder, expected) != 0;
+}
+
+int target_search_explain(const struct store *store, const struct found_target *found)
+{
+	char data[PATH_MAX], id[2 * STORE_ID_BYTES + 1], start[sizeof(id)];
+
+	snprintf(data, sizeof(data), "%s", found->folder);
+	sodium_bin2hex(id, sizeof(id), store->id, STORE_ID_BYTES);
+
+	const char *digits = take_apart(data);
+
+	if (digits && strncmp(digits, id, strlen(digits)) != 0) {
+		snprintf(start, sizeof(start), "%.16s...", digits);
+		return store_contradicted(store, "id", id, start);
+	}
+	return failure(-ENOENT,
+		       "target %u is missing where 'data = \"%s\"' in %s/weft.conf puts it. It was "
+		       "last at %s, with 'data = \"%s\"'; put that back, or move the targets",
+		       found->target, store->data_path, store->path, found->folder, data);
+}

@@ -1,0 +1,129 @@
+/* A mount's note is one byte of state and its path. A host's report is run/unflushed.HOST. On a
+ * full disk either stays empty, which still tells of the loss. */
+#include "common/store/unflushed.h"
+
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/process/process.h"
+#include "common/store/process_list.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define REPORT_PREFIX "unflushed."
+#define IDLE "-"
+#define WRITING "w"
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static char note_path[PATH_MAX];
+static int note = -1;
+static int writers;
+
+static void report(const struct store *store, const char *mount_path, const char *cause)
+{
+	char path[PATH_MAX], host[ADDRESS_HOST_MAX], escaped[PATH_MAX];
+
+	if (path_format(path, "%s/run/" REPORT_PREFIX "%s", store->path, this_host(host)))
+		return;
+
+	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0644);
+
+	if (fd < 0)
+		return;
+	dprintf(fd, "%s: %s\n", text_escape(mount_path, escaped, sizeof(escaped)), cause);
+	close(fd);
+}
+
+void unflushed_begin(const struct store *store, const char *mount_path)
+{
+	if (roster_path(store, ROLE_NOTE, getpid(), note_path))
+		note = open(note_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	if (note >= 0)
+		dprintf(note, IDLE "%s", mount_path);
+}
+
+void unflushed_count_writers(int change)
+{
+	pthread_mutex_lock(&mutex);
+
+	bool was_writing = writers > 0;
+
+	writers += change;
+	if (note >= 0 && was_writing != (writers > 0))
+		(void)!pwrite(note, was_writing ? IDLE : WRITING, 1, 0);
+	pthread_mutex_unlock(&mutex);
+}
+
+void unflushed_end(const struct store *store, const char *mount_path, int error)
+{
+	if (error)
+		report(store, mount_path, failure_text(error));
+	unlink(note_path);
+}
+
+static void collect_any(const struct store *store, const char *text)
+{
+	report(store, text[0] && text[1] ? text + 1 : "a mount", "its process died");
+}
+
+static void collect_writing(const struct store *store, const char *text)
+{
+	if (text[0] == WRITING[0])
+		collect_any(store, text);
+}
+
+void unflushed_collect(const struct store *store, bool all)
+{
+	roster_take_notes(store, all ? collect_any : collect_writing);
+}
+
+static void read_report(const struct store *store, int fd, const char *host, unflushed_sayer *say)
+{
+	FILE *file = fdopen(fd, "r");
+	char *line = NULL;
+	size_t capacity = 0;
+	bool is_empty = true;
+
+	for (; file && getline(&line, &capacity, file) > 0; is_empty = false)
+		say(store, host, text_trim(line));
+	if (is_empty)
+		say(store, host, "a mount: it could not record why (is the store's disk full?)");
+	free(line);
+	if (file)
+		fclose(file);
+	else
+		close(fd);
+}
+
+bool unflushed_take(const struct store *store, bool all_hosts, unflushed_sayer *say)
+{
+	char path[PATH_MAX], here[ADDRESS_HOST_MAX];
+	DIR *run = path_format(path, "%s/run", store->path) ? NULL : opendir(path);
+	bool any = false;
+
+	if (!run)
+		return false;
+	this_host(here);
+	for (const struct dirent *entry; (entry = readdir(run));) {
+		if (strncmp(entry->d_name, REPORT_PREFIX, strlen(REPORT_PREFIX)) != 0)
+			continue;
+
+		const char *host = entry->d_name + strlen(REPORT_PREFIX);
+
+		if (!all_hosts && strcmp(host, here) != 0)
+			continue;
+		read_report(store,
+			    openat(dirfd(run), entry->d_name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC),
+			    host, say);
+		unlinkat(dirfd(run), entry->d_name, 0);
+		any = true;
+	}
+	closedir(run);
+	return any;
+}

@@ -1,0 +1,238 @@
+/* The target's identity, verifier and supply of inode numbers. */
+#include "server/db/state.h"
+
+#include "common/base/clock.h"
+#include "common/base/failure.h"
+#include "common/net/auth.h"
+#include "common/store/generation.h"
+#include "layout/wire/frame.h"
+#include "server/db/db.h"
+#include "server/db/peek.h"
+#include "server/runtime/this_daemon.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+
+#define FORMAT_VERSION 1
+#define FEATURES_KNOWN 0
+#define NUMBERS_PER_RESERVATION 65536
+
+struct state {
+	uint32_t version;
+	uint64_t required_features; /* a daemon that does not know one must not serve */
+	uint8_t store_id[STORE_ID_BYTES];
+	uint32_t target;
+	bool stopped_cleanly;
+	uint64_t rank_token;
+	uint64_t verifier;
+	uint64_t incarnation;
+	uint64_t reserved_counter; /* no inode number from this counter on was ever given out */
+	uint32_t generation;
+	bool rebuilding;
+	int64_t cut_seconds;
+};
+
+static struct state state;
+static uint64_t usable_counter; /* the reservation that is known to be on the disk */
+
+static void codec_state(struct codec *codec, void *record)
+{
+	struct state *fields = record;
+
+	codec_u32(codec, &fields->version);
+	if (fields->version != FORMAT_VERSION)
+		return;
+	codec_u64(codec, &fields->required_features);
+	codec_fixed(codec, fields->store_id, sizeof(fields->store_id));
+	codec_u32(codec, &fields->target);
+	codec_bool(codec, &fields->stopped_cleanly);
+	codec_u64(codec, &fields->rank_token);
+	codec_u64(codec, &fields->verifier);
+	codec_u64(codec, &fields->incarnation);
+	codec_u64(codec, &fields->reserved_counter);
+	codec_u32(codec, &fields->generation);
+	codec_bool(codec, &fields->rebuilding);
+	codec_i64(codec, &fields->cut_seconds);
+}
+
+static void state_stage(void)
+{
+	db_put(key_of(TABLE_STATE, 0), codec_state, &state);
+}
+
+void state_format(uint32_t generation)
+{
+	state = (struct state){
+		.version = FORMAT_VERSION,
+		.target = self.target,
+		.stopped_cleanly = true,
+		.verifier = random_id(),
+		.reserved_counter = ((uint64_t)generation << GENERATION_SHIFT) + INODE_ROOT + 1,
+		.generation = generation,
+		.rebuilding = generation > 0,
+	};
+	memcpy(state.store_id, self.store->id, sizeof(state.store_id));
+	totals.next_counter = state.reserved_counter;
+	state_stage();
+}
+
+static int check_generation(void)
+{
+	uint32_t generation;
+	int error = generation_read(self.store, self.target, &generation);
+
+	if (error && error != -ENOENT)
+		return error;
+	if (state.generation < generation)
+		return failure(-ESTALE,
+			       "%s is out of date: target %" PRIu32 " has been replaced since",
+			       self.path, self.target);
+	return 0;
+}
+
+static int check_id(const struct store *store, const char *folder, const struct state *found)
+{
+	char set[2 * STORE_ID_BYTES + 1], stored[sizeof(set)];
+
+	if (memcmp(found->store_id, store->id, STORE_ID_BYTES) == 0)
+		return 0;
+	sodium_bin2hex(set, sizeof(set), store->id, STORE_ID_BYTES);
+	sodium_bin2hex(stored, sizeof(stored), found->store_id, STORE_ID_BYTES);
+
+	int error = store_contradicted(store, "id", set, stored);
+
+	return failure(error, "%s, or move %s away if it belongs to another store",
+		       failure_text(error), folder);
+}
+
+int state_check_id(const struct store *store, const char *folder)
+{
+	struct state found = {0};
+
+	if (!peek_record(folder, key_of(TABLE_STATE, 0), codec_state, &found) ||
+	    found.version != FORMAT_VERSION)
+		return 0;
+	return check_id(store, folder, &found);
+}
+
+int state_load(void)
+{
+	if (!db_get(key_of(TABLE_STATE, 0), codec_state, &state))
+		return failure(-EIO, "the database in %s/metadata is empty", self.path);
+	if (state.version != FORMAT_VERSION || (state.required_features & ~FEATURES_KNOWN))
+		return failure(-EPROTONOSUPPORT,
+			       "%s has format version %" PRIu32 " with features %#" PRIx64
+			       ", from a later Weft; this one reads version %d",
+			       self.path, state.version, state.required_features, FORMAT_VERSION);
+
+	int error = check_id(self.store, self.path, &state);
+
+	if (error)
+		return error;
+	if (state.target != self.target)
+		return failure(-EINVAL, "%s holds target %" PRIu32 ", not target %" PRIu32,
+			       self.path, state.target, self.target);
+	return check_generation();
+}
+
+static uint64_t number_of(uint64_t counter)
+{
+	return (uint64_t)self.target << INODE_COUNTER_BITS | counter;
+}
+
+int state_start(uint64_t rank_token, struct lost_numbers *lost)
+{
+	int error = state_load();
+
+	if (error)
+		return error;
+	*lost = (struct lost_numbers){0};
+	if (!state.stopped_cleanly && state.rank_token != rank_token) {
+		log_line(
+			"the target did not stop cleanly; writes that were not synced may be lost");
+		state.verifier = random_id();
+		state.incarnation++;
+		state.cut_seconds = clock_moment().seconds;
+		lost->first = number_of(totals.next_counter);
+		lost->count = state.reserved_counter - totals.next_counter;
+	}
+	if (!state.stopped_cleanly)
+		totals.next_counter = state.reserved_counter;
+	state.stopped_cleanly = false;
+	state.rank_token = rank_token;
+	state.reserved_counter = usable_counter = totals.next_counter + NUMBERS_PER_RESERVATION;
+	state_stage();
+	return 0;
+}
+
+void state_stop_cleanly(void)
+{
+	state.stopped_cleanly = true;
+	state_stage();
+	db_commit();
+	db_sync();
+}
+
+uint64_t state_incarnation(void)
+{
+	return state.incarnation;
+}
+
+uint64_t state_verifier(void)
+{
+	return state.verifier;
+}
+
+void state_change_verifier(void)
+{
+	state.verifier = random_id();
+	state_stage();
+	db_commit();
+}
+
+int state_new_inode_number(uint64_t *number)
+{
+	if (totals.next_counter >> INODE_COUNTER_BITS)
+		return -ENOSPC;
+	if (totals.next_counter < usable_counter) {
+		*number = number_of(totals.next_counter++);
+		return 0;
+	}
+
+	uint64_t reserved = totals.next_counter + NUMBERS_PER_RESERVATION;
+
+	state.reserved_counter = reserved;
+	state_stage();
+	db_commit();
+	db_sync();
+	usable_counter = MAX(usable_counter, reserved);
+	return STATUS_LATER;
+}
+
+int64_t state_cut_seconds(void)
+{
+	return state.cut_seconds;
+}
+
+bool state_was_served(void)
+{
+	return state.rank_token != 0;
+}
+
+bool state_is_rebuilding(void)
+{
+	return state.rebuilding;
+}
+
+void state_end_rebuilding(void)
+{
+	state.rebuilding = false;
+	state_stage();
+}
+
+void state_skip_numbers(uint64_t least_counter)
+{
+	totals.next_counter = MAX(totals.next_counter, least_counter);
+	state.reserved_counter = MAX(state.reserved_counter, totals.next_counter);
+	state_stage();
+}

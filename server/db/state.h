@@ -1,0 +1,53 @@
+/* The record that says whose target this is, how it last stopped, and which inode numbers it has
+ * given out. */
+#pragma once
+
+#include "common/store/store.h"
+
+/* Adds a new target's state to the batch. From generation 1 on, it starts out rebuilding. */
+void state_format(uint32_t generation);
+
+/* Reads and vets the state. Returns 0, or a negative errno with a failure(). */
+MUST_CHECK int state_load(void);
+
+/* Fails if the target in a folder can be read, and has another id than the store. Needs no daemon,
+ * and changes nothing. */
+MUST_CHECK int state_check_id(const struct store *store, const char *folder);
+
+/* Inode numbers that may have been given to files which a power cut then took. */
+struct lost_numbers {
+	uint64_t first;
+	uint64_t count;
+};
+
+/* Vets the target, and adds to the batch that it is in use; sync that before serving. Returns 0,
+ * or a negative errno with a failure(). */
+MUST_CHECK int state_start(uint64_t rank_token, struct lost_numbers *lost);
+
+/* Records that all data is on the disk. Waits. */
+void state_stop_cleanly(void);
+
+/* Counts the starts before which commits may have been lost. */
+uint64_t state_incarnation(void);
+
+uint64_t state_verifier(void);
+
+/* Tells every writer, at its next fsync, that unsynced data may be lost. */
+void state_change_verifier(void);
+
+/* Returns 0 without waiting, STATUS_LATER after waiting for more numbers to be reserved, or -ENOSPC
+ * if all have been used. */
+MUST_CHECK int state_new_inode_number(uint64_t *number);
+
+/* The time of day of the last start after a power cut, or 0. */
+int64_t state_cut_seconds(void);
+
+/* Whether a daemon has ever served the target. */
+bool state_was_served(void);
+
+/* Whether the target replaces a lost one, and fsck.weft has yet to mark the losses. */
+bool state_is_rebuilding(void);
+
+/* These add to the batch. */
+void state_end_rebuilding(void);
+void state_skip_numbers(uint64_t least_counter);

@@ -1,0 +1,56 @@
+/* Encodes, sends, receives and decodes whole messages. */
+#include "server/net/exchange.h"
+
+#define PEER_REPLY_BYTES_MAX (2 * KIB)
+
+int exchange_reply(struct stream *stream, struct frame frame, union reply *reply,
+		   struct blob payload)
+{
+	struct codec body;
+
+	codec_init_encoder(&body, FRAME_BODY_BYTES_MAX);
+	if (frame.status == 0)
+		codec_reply(&body, frame.operation, reply);
+	frame.flags = 0;
+
+	int error =
+		body.error ? body.error : stream_send(stream, frame, codec_output(&body), payload);
+	codec_fini(&body);
+	return error;
+}
+
+static int send_request(struct stream *stream, struct request *request)
+{
+	struct frame frame = {.operation = (uint16_t)request->operation};
+	struct codec body;
+
+	codec_init_encoder(&body, FRAME_BODY_BYTES_MAX);
+	codec_request(&body, request);
+
+	int error = body.error ? body.error
+			       : stream_send(stream, frame, codec_output(&body), (struct blob){0});
+	codec_fini(&body);
+	return error;
+}
+
+int exchange_call(struct stream *stream, struct request *request, union reply *reply,
+		  struct frame *answer)
+{
+	uint8_t body[PEER_REPLY_BYTES_MAX];
+	struct codec decoder;
+	int error = send_request(stream, request);
+
+	if (!error)
+		error = stream_receive_header(stream, answer);
+	if (error)
+		return error;
+	if (answer->operation != request->operation || answer->body_bytes > sizeof(body) ||
+	    answer->payload_bytes != 0)
+		return -EBADMSG;
+	error = stream_receive(stream, body, answer->body_bytes);
+	if (error || answer->status != 0)
+		return error;
+	codec_init_decoder(&decoder, (struct blob){body, answer->body_bytes});
+	codec_reply(&decoder, request->operation, reply);
+	return decoder.error;
+}

@@ -1,0 +1,14 @@
+/* Whole messages on a stream: all replies, and the small requests that this daemon sends. */
+#pragma once
+
+#include "layout/wire/messages.h"
+#include "server/net/stream.h"
+
+/* Sends a reply, with a body if the frame's status is 0. Waits. */
+MUST_CHECK int exchange_reply(struct stream *stream, struct frame frame, union reply *reply,
+			      struct blob payload);
+
+/* Sends a request and waits for its reply, which must hold no blob. Returns 0 if it came, with its
+ * status in *answer. */
+MUST_CHECK int exchange_call(struct stream *stream, struct request *request, union reply *reply,
+			     struct frame *answer);

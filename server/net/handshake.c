@@ -1,0 +1,112 @@
+/* HELLO and PROVE: each side shows that it knows the secret, over the other's nonce. */
+#include "server/net/handshake.h"
+
+#include "common/net/auth.h"
+#include "server/net/exchange.h"
+#include "server/runtime/this_daemon.h"
+
+#include <sodium.h>
+
+/* All that a stranger can make the daemon hold. */
+struct greeting {
+	struct frame frame;
+	struct request request;
+	uint8_t body[512];
+};
+
+static int receive_greeting(struct stream *stream, enum operation expected,
+			    struct greeting *greeting)
+{
+	struct frame *frame = &greeting->frame;
+	struct codec decoder;
+	int error = stream_receive_header(stream, frame);
+
+	if (error)
+		return error;
+	if (frame->operation != expected || frame->body_bytes > sizeof(greeting->body) ||
+	    frame->payload_bytes != 0)
+		return -EBADMSG;
+	error = stream_receive(stream, greeting->body, frame->body_bytes);
+	if (error)
+		return error;
+	frame->status = 0;
+	greeting->request.operation = expected;
+	codec_init_decoder(&decoder, (struct blob){greeting->body, frame->body_bytes});
+	codec_request(&decoder, &greeting->request);
+	return decoder.error;
+}
+
+static int refuse(struct stream *stream, struct frame frame, int reason)
+{
+	frame.status = reason;
+
+	int error = exchange_reply(stream, frame, NULL, (struct blob){0});
+	return error ? error : reason;
+}
+
+int handshake_accept(struct stream *stream, struct hello_request *hello, struct frame *prove)
+{
+	struct greeting first, second;
+	union reply reply = {
+		.challenge = {PROTOCOL_VERSION, .target_count = self.store->target_count}};
+	uint8_t secret[SECRET_BYTES];
+	int error = receive_greeting(stream, OP_HELLO, &first);
+
+	if (error)
+		return error;
+	*hello = first.request.hello;
+	if (hello->version < PROTOCOL_VERSION)
+		return refuse(stream, first.frame, -EPROTONOSUPPORT);
+	if (hello->target != self.target ||
+	    memcmp(hello->store_id, self.store->id, STORE_ID_BYTES) != 0)
+		return refuse(stream, first.frame, -ENXIO);
+
+	struct transcript transcript = {
+		secret, {first.body, first.frame.body_bytes}, reply.challenge.nonce};
+
+	auth_secret(self.store->key, hello->grant, secret);
+	randombytes_buf(reply.challenge.nonce, NONCE_BYTES);
+	auth_prove(transcript, AUTH_DAEMON, reply.challenge.proof);
+	error = exchange_reply(stream, first.frame, &reply, (struct blob){0});
+	if (!error)
+		error = receive_greeting(stream, OP_PROVE, &second);
+	if (error)
+		return error;
+	if (!auth_verify(transcript, AUTH_CALLER, second.request.prove.proof))
+		return refuse(stream, second.frame, -EACCES);
+	*prove = second.frame;
+	return 0;
+}
+
+static int ask(struct stream *stream, struct request *request, union reply *reply)
+{
+	struct frame answer;
+	int error = exchange_call(stream, request, reply, &answer);
+
+	return error ? error : answer.status;
+}
+
+int handshake_offer(struct stream *stream, uint32_t target)
+{
+	struct request hello = {OP_HELLO, .hello = {.version = PROTOCOL_VERSION, .target = target}};
+	struct request prove = {OP_PROVE};
+	union reply reply;
+	struct codec body;
+
+	memcpy(hello.hello.store_id, self.store->id, STORE_ID_BYTES);
+	randombytes_buf(hello.hello.nonce, NONCE_BYTES);
+
+	int error = ask(stream, &hello, &reply);
+	if (error)
+		return error;
+	codec_init_encoder(&body, CODEC_INLINE_BYTES);
+	codec_request(&body, &hello);
+
+	struct transcript transcript = {self.store->key, codec_output(&body),
+					reply.challenge.nonce};
+	bool genuine = auth_verify(transcript, AUTH_DAEMON, reply.challenge.proof);
+
+	auth_prove(transcript, AUTH_CALLER, prove.prove.proof);
+	codec_fini(&body);
+	return genuine ? ask(stream, &prove, &reply) : -EACCES;
+}

@@ -1,0 +1,12 @@
+/* Both sides of the handshake with which every connection begins. Both wait. */
+#pragma once
+
+#include "layout/wire/messages.h"
+#include "server/net/stream.h"
+
+/* Returns 0 once the caller has proved itself. Its PROVE, in *prove, is left to be answered. */
+MUST_CHECK int handshake_accept(struct stream *stream, struct hello_request *hello,
+				struct frame *prove);
+
+/* Introduces this daemon to another. */
+MUST_CHECK int handshake_offer(struct stream *stream, uint32_t target);

@@ -1,0 +1,190 @@
+/* Pools of connections to other daemons. */
+#include "server/net/peers.h"
+
+#include "common/base/clock.h"
+#include "common/net/tcp.h"
+#include "server/loop/fiber.h"
+#include "server/loop/sharing.h"
+#include "server/loop/workers.h"
+#include "server/net/exchange.h"
+#include "server/net/handshake.h"
+#include "server/runtime/descriptors.h"
+#include "server/runtime/this_daemon.h"
+
+#define PEER_PATIENCE_MS 5000
+#define AWAY_MEMORY_MS 10000
+#define STREAMS_PER_PEER 8
+#define JOBS_AT_ONCE 32 /* for one caller */
+#define HELPERS_MAX 256 /* fibers that do jobs, for all callers together */
+
+struct peer {
+	struct gate gate;
+	struct stream *idle[STREAMS_PER_PEER];
+	unsigned idle_count;
+	uint64_t failed_ms; /* 0 if the last call got through */
+};
+
+static struct peer peers[TARGETS_MAX];
+static struct gate calls_gate;
+static unsigned stream_count, helper_count;
+
+struct location {
+	uint32_t target;
+	struct address *address;
+};
+
+static int read_address(void *argument)
+{
+	struct location *location = argument;
+
+	return store_read_address(self.store, location->target, location->address);
+}
+
+/* The store may be on a network file system, which must not hold up the loop. */
+static int locate(const uint64_t *target, void *address)
+{
+	return worker_run(read_address, &(struct location){(uint32_t)*target, address});
+}
+
+int peer_locate(uint32_t target, struct address *address)
+{
+	if (target >= self.store->target_count)
+		return -EINVAL;
+	return share_answer((struct question){locate, {target}}, address, sizeof(*address));
+}
+
+static void stream_free(struct stream *stream)
+{
+	stream_fini(stream);
+	free(stream);
+	stream_count--;
+}
+
+/* Fewer calls than descriptors are under way, so some stream is idle. */
+static void close_an_idle_stream(void)
+{
+	static uint32_t turn;
+
+	while (peers[turn].idle_count == 0)
+		turn = (turn + 1) % self.store->target_count;
+	stream_free(peers[turn].idle[--peers[turn].idle_count]);
+}
+
+static int peer_connect(uint32_t target, struct stream **stream)
+{
+	struct peer *peer = &peers[target];
+	struct address address;
+
+	while (peer->idle_count > 0) {
+		*stream = peer->idle[--peer->idle_count];
+		if (stream_is_open(*stream))
+			return 0;
+		stream_free(*stream);
+	}
+	*stream = NULL;
+
+	int error = peer_locate(target, &address);
+
+	if (!error && stream_count == descriptors.peer_streams)
+		close_an_idle_stream();
+
+	int fd = error ? error : tcp_connect(&address);
+	if (fd < 0)
+		return fd;
+	*stream = allocate(sizeof(**stream));
+	stream_count++;
+	stream_init(*stream, fd, PEER_PATIENCE_MS);
+	return handshake_offer(*stream, target);
+}
+
+static int call_once(uint32_t target, struct request *request, union reply *reply,
+		     struct frame *answer)
+{
+	struct peer *peer = &peers[target];
+	struct stream *stream;
+	int error = peer_connect(target, &stream);
+
+	if (!error)
+		error = exchange_call(stream, request, reply, answer);
+	if (!error)
+		peer->idle[peer->idle_count++] = stream;
+	else if (stream)
+		stream_free(stream);
+
+	if (error && !peer->failed_ms)
+		log_line("target %u is away: %s", target, strerror(-error));
+	if (!error && peer->failed_ms)
+		log_line("target %u is back", target);
+	peer->failed_ms = error ? clock_ms() : 0;
+	return error;
+}
+
+int peer_call(uint32_t target, struct request *request, union reply *reply, uint32_t *culprit)
+{
+	if (target >= self.store->target_count)
+		return -ESTALE;
+
+	struct peer *peer = &peers[target];
+	struct frame answer = {0};
+	uint64_t queued_ms = clock_ms();
+
+	gate_enter(&peer->gate, STREAMS_PER_PEER);
+	gate_enter(&calls_gate, descriptors.peer_streams);
+	/* Those who queued behind a failure share it, instead of each waiting out its own. */
+	bool reached =
+		peer->failed_ms <= queued_ms && call_once(target, request, reply, &answer) == 0;
+	gate_leave(&calls_gate);
+	gate_leave(&peer->gate);
+
+	if (!reached || answer.status == STATUS_LATER)
+		*culprit = reached ? answer.culprit : target;
+	return reached ? answer.status : STATUS_LATER;
+}
+
+bool peer_is_away(uint32_t target)
+{
+	return peers[target].failed_ms && clock_ms() - peers[target].failed_ms < AWAY_MEMORY_MS;
+}
+
+struct jobs {
+	int (*run)(void *context, uint32_t index);
+	void *context;
+	uint32_t next, count;
+	unsigned helper_count;
+	int error;
+	struct condition helper_left;
+};
+
+static void run_jobs(struct jobs *jobs)
+{
+	while (jobs->next < jobs->count) {
+		int error = jobs->run(jobs->context, jobs->next++);
+
+		if (error && (!jobs->error || jobs->error == STATUS_LATER))
+			jobs->error = error;
+	}
+}
+
+static void help(void *argument)
+{
+	struct jobs *jobs = argument;
+
+	run_jobs(jobs);
+	helper_count--;
+	jobs->helper_count--;
+	condition_broadcast(&jobs->helper_left);
+}
+
+/* A caller who finds no helpers does its jobs alone, so none waits for another's. */
+int peers_for_each(uint32_t count, int (*job)(void *context, uint32_t index), void *context)
+{
+	struct jobs jobs = {job, context, .count = count};
+
+	for (; jobs.helper_count + 1 < MIN(count, JOBS_AT_ONCE) && helper_count < HELPERS_MAX;
+	     jobs.helper_count++, helper_count++)
+		fiber_spawn(help, &jobs);
+	run_jobs(&jobs);
+	while (jobs.helper_count > 0)
+		condition_wait(&jobs.helper_left, FOREVER);
+	return jobs.error;
+}

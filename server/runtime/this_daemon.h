@@ -1,0 +1,42 @@
+/* What every part of a daemon knows about the process that it runs in. A daemon serves one target
+ * on one thread, so its modules keep their state in file-scope variables, without locks. */
+#pragma once
+
+#include "common/base/log.h"
+#include "common/store/store.h"
+#include "layout/wire/status.h"
+
+struct self {
+	const struct store *store;
+	uint32_t target;
+	const char *path;
+	int folder_fd;
+	uint64_t run; /* random; tells this process from its predecessors */
+	uint64_t started_ms;
+	struct counters counters;
+};
+
+extern struct self self;
+
+/* Goes on while the daemon is stopped. Never 0. */
+uint64_t uptime_ms(void);
+
+/* Logs and exits. Everything acknowledged is stored, and the rank starts a successor. */
+PRINTF_LIKE(1) _Noreturn void die(const char *format, ...);
+
+/* Zeroed memory. Dies if there is none: every allocation is bounded, so that is not a request's
+ * fault. */
+void *allocate(size_t bytes);
+
+/* Likewise from buffer_new(), and not zeroed. */
+void *allocate_buffer(size_t bytes);
+
+/* Marks a place where a test may kill the daemon. Does nothing in a release build. */
+void crash_point(const char *name);
+
+/* Whether a test wants fibers held up at this place. Never, in a release build. */
+bool pause_is_wanted(const char *name);
+
+#define uthash_fatal(message) die("%s", message)
+#include <uthash.h>
+#include <utlist.h>

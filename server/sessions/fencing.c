@@ -1,0 +1,42 @@
+/* Deadlines, and CHECK_LEASE. */
+#include "server/sessions/fencing.h"
+
+#include "server/net/peers.h"
+#include "server/sessions/sessions.h"
+
+int fencing_check(struct call *call)
+{
+	uint64_t deadline_ms = (uint64_t)call->frame.deadline * DEADLINE_UNIT_MS;
+	/* Without one, a change at the home needs only its session. A write must ask the home. */
+	bool in_time =
+		deadline_ms ? uptime_ms() < deadline_ms : call->request.operation != OP_WRITE;
+
+	if (in_time && !call->session->ended)
+		return 0;
+	call->culprit = inode_home(call->request.inode) % self.store->target_count;
+	return STATUS_LATER;
+}
+
+int fencing_extend(struct call *call)
+{
+	struct request request = {OP_CHECK_LEASE, .check_lease = {call->session->client,
+								  call->request.transfer.session}};
+	uint64_t asked_ms = uptime_ms();
+	union reply left;
+
+	if (peer_call(inode_home(call->request.inode), &request, &left, &call->culprit) == 0)
+		call->frame.deadline =
+			(uint32_t)((asked_ms + lease_trusted_ms((uint64_t)left.number)) /
+				   DEADLINE_UNIT_MS);
+	return fencing_check(call);
+}
+
+int handle_check_lease(struct call *call)
+{
+	const struct check_lease_request *check = &call->request.check_lease;
+	const struct session *session = session_find(check->client);
+
+	if (session && (check->session == 0 || check->session == session->token))
+		call->reply.number = (int64_t)session_left_ms(session);
+	return 0;
+}

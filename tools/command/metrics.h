@@ -1,8 +1,0 @@
-/* A survey for other programs to read. The keys and metric names are stable; weft-status(1) lists
- * them. */
-#pragma once
-
-#include "tools/common/survey.h"
-
-void metrics_print_json(const struct survey *survey);
-void metrics_print_prometheus(const struct survey *survey);

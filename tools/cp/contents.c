@@ -1,0 +1,279 @@
+/* The bytes of regular files. Threads take a file's pieces in turn, and pass over its holes. */
+#include "tools/cp/contents.h"
+
+#include "common/base/failure.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PIECES_FOR_A_HELPER 2
+
+/* Finds the data of one open file, in order. */
+struct reader {
+	const struct volume *volume;
+	union handle handle;
+	uint64_t size;
+	uint64_t data_end; /* of the run of data last found */
+};
+
+/* Moves offset to the next data, or to the file's end. */
+static int skip_hole(struct reader *reader, uint64_t *offset)
+{
+	if (*offset < reader->data_end || *offset >= reader->size)
+		return 0;
+	int64_t start = reader->volume->calls->next_data(reader->handle, *offset);
+	if (start == -ENXIO || start >= (int64_t)reader->size) {
+		*offset = reader->size;
+		return 0;
+	}
+	int64_t end = start < 0 ? start : reader->volume->calls->next_hole(reader->handle, start);
+	if (end < 0)
+		return (int)end;
+	*offset = (uint64_t)start;
+	reader->data_end = MIN((uint64_t)MAX(end, start + 1), reader->size);
+	return 0;
+}
+
+static int reader_open(struct reader *reader, const struct volume *volume, const char *path,
+		       const struct weft_stat *stat)
+{
+	bool is_small_and_dense =
+		stat->size <= POOL_BUFFER_BYTES && stat->allocated_bytes >= stat->size;
+
+	*reader = (struct reader){
+		.volume = volume,
+		.size = stat->size,
+		.data_end = is_small_and_dense ? stat->size : 0,
+	};
+	return volume->calls->open(volume->client, path, &reader->handle);
+}
+
+static int read_exactly(const struct reader *reader, char *buffer, uint64_t bytes, uint64_t offset)
+{
+	int64_t got = reader->volume->calls->read(reader->handle, buffer, bytes, offset);
+
+	if (got < 0)
+		return (int)got;
+	return (uint64_t)got == bytes ? 0 : failure(-ENODATA, "it shrank during the copy");
+}
+
+static int compare_open(const struct copy *copy, struct reader *a, struct reader *b, char *buffer)
+{
+	const uint64_t half = POOL_BUFFER_BYTES / 2;
+
+	for (uint64_t offset = 0; offset < a->size;) {
+		uint64_t in_a = offset, in_b = offset;
+		int error = copy->must_stop ? -ECANCELED : skip_hole(a, &in_a);
+
+		if (!error)
+			error = skip_hole(b, &in_b);
+		/* Whichever is still in a hole must be asked again. */
+		a->data_end = in_a > in_b ? 0 : a->data_end;
+		b->data_end = in_b > in_a ? 0 : b->data_end;
+		offset = MIN(in_a, in_b);
+		uint64_t bytes = MIN(half, a->size - offset);
+		if (!error)
+			error = read_exactly(a, buffer, bytes, offset);
+		if (!error)
+			error = read_exactly(b, buffer + half, bytes, offset);
+		if (error || memcmp(buffer, buffer + half, bytes) != 0)
+			return error;
+		offset += bytes;
+	}
+	return 1;
+}
+
+int contents_compare(const struct item *item, const char *path, char *buffer)
+{
+	const struct route *route = item->route;
+	struct reader original, copied;
+	int result = reader_open(&original, route->from, item->source, &item->facts.stat);
+
+	if (result)
+		return result;
+	result = reader_open(&copied, route->to, path, &item->facts.stat);
+	if (result == 0) {
+		result = compare_open(route->copy, &original, &copied, buffer);
+		route->to->calls->close(copied.handle);
+	}
+	route->from->calls->close(original.handle);
+	return result;
+}
+
+/* One file on its way. The last thread to leave it finishes and frees it. */
+struct transfer {
+	struct item *item;
+	struct reader reader;
+	union handle written;
+	char temporary[PATH_MAX];
+
+	pthread_mutex_t mutex;
+	uint64_t offset;    /* of the next piece */
+	uint64_t taken_end; /* of the last piece */
+	unsigned threads;
+	bool has_failed;
+
+	struct helper {
+		struct task task;
+		struct transfer *transfer;
+	} helpers[];
+};
+
+/* Reports a file's first failure. Returns whether there was an error. */
+static bool failed(struct transfer *transfer, int error, bool is_source, const char *action)
+{
+	if (!error)
+		return false;
+	pthread_mutex_lock(&transfer->mutex);
+	if (!transfer->has_failed)
+		(is_source ? item_fail_source : item_fail_destination)(transfer->item, action,
+								       error);
+	transfer->has_failed = true;
+	pthread_mutex_unlock(&transfer->mutex);
+	return true;
+}
+
+/* Pieces end on multiples of the buffer's size, and so on strips. None is left when bytes is 0. */
+static int take_piece(struct transfer *transfer, struct weft_region *piece)
+{
+	struct copy *copy = transfer->item->route->copy;
+	struct reader *reader = &transfer->reader;
+
+	pthread_mutex_lock(&transfer->mutex);
+	uint64_t before = transfer->offset;
+	int error = copy->must_stop || transfer->has_failed ? -ECANCELED
+							    : skip_hole(reader, &transfer->offset);
+	*piece = (struct weft_region){.offset = transfer->offset};
+	if (!error && piece->offset < reader->size) {
+		transfer->offset =
+			MIN(round_up(piece->offset + 1, POOL_BUFFER_BYTES), reader->data_end);
+		transfer->taken_end = transfer->offset;
+		piece->bytes = transfer->offset - piece->offset;
+	}
+	copy->progress.bytes_passed += transfer->offset - before;
+	pthread_mutex_unlock(&transfer->mutex);
+	return error;
+}
+
+static void move_pieces(struct transfer *transfer, char *buffer)
+{
+	const struct route *route = transfer->item->route;
+	struct weft_region piece;
+
+	while (!failed(transfer, take_piece(transfer, &piece), true, "read") && piece.bytes > 0) {
+		if (failed(transfer,
+			   read_exactly(&transfer->reader, buffer, piece.bytes, piece.offset), true,
+			   "read"))
+			return;
+		int64_t put = route->to->calls->write(transfer->written, buffer, piece.bytes,
+						      piece.offset);
+		if (put != (int64_t)piece.bytes &&
+		    failed(transfer, put < 0 ? (int)put : -ENOSPC, false, "write"))
+			return;
+		route->copy->progress.bytes_copied += piece.bytes;
+	}
+}
+
+static void verify(struct transfer *transfer, char *buffer)
+{
+	int result = contents_compare(transfer->item, transfer->temporary, buffer);
+
+	if (result == 0)
+		result = failure(-EIO, "the copy differs from its source");
+	failed(transfer, MIN(result, 0), false, "verify");
+}
+
+static int check_unchanged(const struct item *item)
+{
+	const struct volume *from = item->route->from;
+	const struct weft_stat *then = &item->facts.stat;
+	struct facts now;
+	int error = from->calls->stat(from->client, item->source, WEFT_NOFOLLOW, &now);
+
+	if (!error &&
+	    (now.stat.size != then->size || now.stat.modified.seconds != then->modified.seconds ||
+	     now.stat.modified.nanoseconds != then->modified.nanoseconds))
+		return failure(-EBUSY, "it changed during the copy");
+	return error;
+}
+
+static void finish(struct transfer *transfer, char *buffer)
+{
+	const struct route *route = transfer->item->route;
+	const struct volume *to = route->to;
+
+	if (!transfer->has_failed && transfer->taken_end < transfer->reader.size)
+		failed(transfer, to->calls->truncate(transfer->written, transfer->reader.size),
+		       false, "write");
+	if (!transfer->has_failed && route->copy->syncs)
+		failed(transfer, to->calls->fsync(transfer->written), false, "sync");
+	failed(transfer, to->calls->close(transfer->written), false, "write");
+	route->from->calls->close(transfer->reader.handle);
+	if (!transfer->has_failed)
+		failed(transfer, check_unchanged(transfer->item), true, "copy");
+	if (!transfer->has_failed && route->copy->verifies)
+		verify(transfer, buffer);
+	if (transfer->has_failed)
+		to->calls->unlink(to->client, transfer->temporary);
+	else if (!failed(transfer, item_publish(transfer->item, transfer->temporary), false,
+			 "create"))
+		route->copy->progress.files_copied++;
+}
+
+static void take_part(struct transfer *transfer, char *buffer)
+{
+	move_pieces(transfer, buffer);
+	pthread_mutex_lock(&transfer->mutex);
+	bool is_last = --transfer->threads == 0;
+	pthread_mutex_unlock(&transfer->mutex);
+	if (!is_last)
+		return;
+	finish(transfer, buffer);
+	free(transfer->item);
+	free(transfer);
+}
+
+static void help(struct task *task, char *buffer)
+{
+	take_part(((struct helper *)task)->transfer, buffer);
+}
+
+static bool open_both(struct transfer *transfer)
+{
+	const struct item *item = transfer->item;
+	const struct volume *from = item->route->from, *to = item->route->to;
+
+	if (failed(transfer, reader_open(&transfer->reader, from, item->source, &item->facts.stat),
+		   true, "open"))
+		return false;
+	int error = item_temporary_path(item, transfer->temporary);
+	if (!error)
+		error = to->calls->create(to->client, transfer->temporary, &transfer->written);
+	if (failed(transfer, error, false, "create"))
+		from->calls->close(transfer->reader.handle);
+	return !error;
+}
+
+void contents_copy(struct item *item, char *buffer)
+{
+	struct pool *pool = &item->route->copy->pool;
+	unsigned helpers = MIN(item->facts.stat.size / (PIECES_FOR_A_HELPER * POOL_BUFFER_BYTES),
+			       pool->thread_count - 1);
+	struct transfer *transfer = malloc(sizeof(*transfer) + helpers * sizeof(struct helper));
+
+	if (transfer)
+		*transfer = (struct transfer){
+			.item = item, .mutex = PTHREAD_MUTEX_INITIALIZER, .threads = helpers + 1};
+	else
+		item_fail_source(item, "copy", -ENOMEM);
+	if (!transfer || !open_both(transfer)) {
+		free(transfer);
+		free(item);
+		return;
+	}
+	for (unsigned i = 0; i < helpers; i++) {
+		transfer->helpers[i] = (struct helper){.task.run = help, .transfer = transfer};
+		pool_add(pool, &transfer->helpers[i].task);
+	}
+	take_part(transfer, buffer);
+}

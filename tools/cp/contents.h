@@ -1,0 +1,12 @@
+/* The bytes of regular files. buffer is the calling thread's, from the pool. */
+#pragma once
+
+#include "tools/cp/copy.h"
+
+/* Copies a file and publishes it, or reports why not. Other threads help with a large one, and may
+ * finish after the call. Takes the item over. */
+void contents_copy(struct item *item, char *buffer);
+
+/* Returns 1 if a file of the source's size on the destination's volume has the source's bytes, 0
+ * if not, or a negative errno. */
+int contents_compare(const struct item *item, const char *path, char *buffer);

@@ -1,0 +1,73 @@
+/* One run of `weft cp`, and the items that it copies. Each item is a task for the pool. Whatever is
+ * not a directory is made under a temporary name, and renamed when it is whole. */
+#pragma once
+
+#include "tools/cp/pool.h"
+#include "tools/cp/progress.h"
+#include "tools/cp/volume.h"
+
+#define TEMPORARY_PREFIX ".weft-partial-"
+#define TEMPORARY_STEM_BYTES (sizeof(TEMPORARY_PREFIX) + 8)
+
+struct copy {
+	bool verifies, syncs;
+	struct pool pool;
+	struct progress progress;
+	atomic_bool must_stop;
+
+	/* What is left for the end, under mutex. */
+	pthread_mutex_t mutex;
+	struct item *directories; /* children before their parents */
+	struct item *links;       /* further names of files in first_names */
+	void *first_names;        /* a tsearch() tree of items */
+};
+
+/* One operand's way from its source to its destination. */
+struct route {
+	struct copy *copy;
+	const struct volume *from, *to;
+	struct facts top; /* the destination directory, so that the walk never enters it */
+};
+
+struct item {
+	struct task task;
+	struct route *route;
+	struct facts facts;
+	bool has_facts;
+	bool may_exist; /* false in a directory that this run made */
+	bool is_operand;
+	struct item *next; /* in one of the copy's lists */
+	const char *source, *destination;
+	char paths[];
+};
+
+/* name, unless NULL, is added to both paths. Reports a failure, and then returns NULL. Free the
+ * item with free(). */
+struct item *item_new(struct route *route, const char *source, const char *destination,
+		      const char *name);
+
+/* Says on standard error that something failed for the source or the destination. */
+void item_fail_source(const struct item *item, const char *action, int error);
+void item_fail_destination(const struct item *item, const char *action, int error);
+
+/* The start of every temporary name that any run gives to this path's last part. */
+void temporary_stem(const char *path, char stem[TEMPORARY_STEM_BYTES]);
+
+/* Whether the run that made a temporary of this name and age may still be going. */
+bool temporary_may_be_in_use(const char *name, const struct facts *facts);
+
+/* The functions below return 0 or a negative errno, and leave reporting it to the caller. */
+MUST_CHECK int item_temporary_path(const struct item *item, char path[PATH_MAX]);
+
+/* Gives a path on the destination's volume the source's owner, mode and times. */
+MUST_CHECK int item_set_attributes(const struct item *item, const char *path);
+
+/* Sets a temporary's attributes and gives it the final name. Removes it if that fails. */
+MUST_CHECK int item_publish(const struct item *item, const char *temporary);
+
+/* Whether the destination has the source's kind, size and time. */
+bool item_matches(const struct item *item, const struct facts *existing);
+
+/* Whether facts from the route's two volumes are of one file. */
+bool route_is_same_file(const struct route *route, const struct facts *source,
+			const struct facts *destination);

@@ -1,0 +1,162 @@
+/* What copying any kind of item takes. */
+#include "tools/cp/copy.h"
+
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/process/command_line.h"
+#include "common/process/process.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define TEMPORARY_IDLE_SECONDS 600 /* after which another host's is taken to be abandoned */
+
+static void report(struct copy *copy, const struct volume *volume, const char *action,
+		   const char *path, int error)
+{
+	copy->progress.failures++;
+	if (error == -ECANCELED)
+		return;
+	progress_clear(&copy->progress);
+	command_say("cannot %s %s%s: %s", action, volume->prefix, path, failure_text(error));
+	failure_clear();
+	/* Every later file would fail in the same way. */
+	if (error == -ENOSPC || error == -EDQUOT || error == -EROFS)
+		copy->must_stop = true;
+}
+
+void item_fail_source(const struct item *item, const char *action, int error)
+{
+	report(item->route->copy, item->route->from, action, item->source, error);
+}
+
+void item_fail_destination(const struct item *item, const char *action, int error)
+{
+	report(item->route->copy, item->route->to, action, item->destination, error);
+}
+
+static char *put_path(char *end, const char *folder, const char *name)
+{
+	end = stpcpy(end, folder);
+	if (name && end[-1] != '/')
+		*end++ = '/';
+	return stpcpy(end, name ? name : "") + 1;
+}
+
+struct item *item_new(struct route *route, const char *source, const char *destination,
+		      const char *name)
+{
+	size_t name_bytes = name ? strlen(name) : 0;
+	struct item *item =
+		malloc(sizeof(*item) + strlen(source) + strlen(destination) + 2 * (name_bytes + 2));
+
+	if (!item) {
+		report(route->copy, route->from, "copy", source, -ENOMEM);
+		return NULL;
+	}
+	*item = (struct item){.route = route, .source = item->paths};
+	char *second = put_path(item->paths, source, name);
+	put_path(second, destination, name);
+	item->destination = second;
+	return item;
+}
+
+static uint32_t hash_of(const char *text)
+{
+	static const unsigned char key[crypto_shorthash_KEYBYTES];
+	unsigned char hash[crypto_shorthash_BYTES];
+
+	crypto_shorthash(hash, (const unsigned char *)text, strlen(text), key);
+	return (uint32_t)hash[0] << 24 | hash[1] << 16 | hash[2] << 8 | hash[3];
+}
+
+void temporary_stem(const char *path, char stem[TEMPORARY_STEM_BYTES])
+{
+	snprintf(stem, TEMPORARY_STEM_BYTES, TEMPORARY_PREFIX "%08" PRIx32,
+		 hash_of(basename(path)));
+}
+
+/* The name is STEM-HOST-PID-SERIAL, in hexadecimal. */
+int item_temporary_path(const struct item *item, char path[PATH_MAX])
+{
+	static atomic_uint serial;
+	const char *destination = item->destination;
+	char stem[TEMPORARY_STEM_BYTES], host[ADDRESS_HOST_MAX];
+
+	temporary_stem(destination, stem);
+	return path_format(path, "%.*s%s-%" PRIx32 "-%x-%x",
+			   (int)(basename(destination) - destination), destination, stem,
+			   hash_of(this_host(host)), (unsigned)getpid(), serial++);
+}
+
+bool temporary_may_be_in_use(const char *name, const struct facts *facts)
+{
+	char host[ADDRESS_HOST_MAX], *rest;
+	struct process_facts process;
+
+	if (strlen(name) < TEMPORARY_STEM_BYTES)
+		return false;
+	if (strtoul(name + TEMPORARY_STEM_BYTES, &rest, 16) != hash_of(this_host(host)) ||
+	    *rest != '-')
+		return time(NULL) - facts->stat.changed.seconds < TEMPORARY_IDLE_SECONDS;
+	pid_t pid = (pid_t)strtol(rest + 1, NULL, 16);
+	return pid != getpid() && process_look_up(pid, &process);
+}
+
+/* The library checks no permissions, so the kernel's rules for chown are applied here. */
+int item_set_attributes(const struct item *item, const char *path)
+{
+	const struct volume *to = item->route->to;
+	struct weft_stat values = item->facts.stat;
+	unsigned fields = WEFT_SET_ACCESSED | WEFT_SET_MODIFIED;
+	uid_t self = geteuid();
+
+	if (self == 0)
+		fields |= WEFT_SET_UID;
+	else if (values.uid != self && !S_ISDIR(values.mode))
+		values.mode &= ~(uint32_t)S_ISUID;
+	if (self == 0 || values.gid == getegid() || group_member(values.gid))
+		fields |= WEFT_SET_GID;
+	else if (!S_ISDIR(values.mode))
+		values.mode &= ~(uint32_t)S_ISGID;
+	if (!S_ISLNK(values.mode))
+		fields |= WEFT_SET_MODE;
+	return to->calls->set_stat(to->client, path, WEFT_NOFOLLOW, fields, &values);
+}
+
+int item_publish(const struct item *item, const char *temporary)
+{
+	const struct volume *to = item->route->to;
+	int error = item_set_attributes(item, temporary);
+
+	if (!error)
+		error = to->calls->rename(to->client, temporary, item->destination, 0);
+	if (error)
+		to->calls->unlink(to->client, temporary);
+	return error;
+}
+
+/* Some file systems keep only whole seconds. */
+bool item_matches(const struct item *item, const struct facts *existing)
+{
+	const struct weft_stat *wanted = &item->facts.stat, *found = &existing->stat;
+	bool may_be_coarse = !item->route->to->client && found->modified.nanoseconds == 0;
+
+	return (wanted->mode & S_IFMT) == (found->mode & S_IFMT) && wanted->size == found->size &&
+	       wanted->device == found->device &&
+	       wanted->modified.seconds == found->modified.seconds &&
+	       (wanted->modified.nanoseconds == found->modified.nanoseconds || may_be_coarse);
+}
+
+bool route_is_same_file(const struct route *route, const struct facts *source,
+			const struct facts *destination)
+{
+	return route->from->client == route->to->client && source->disk == destination->disk &&
+	       source->stat.inode == destination->stat.inode;
+}

@@ -1,0 +1,209 @@
+/* A store as a side of a copy. The library's public calls walk their whole path, a request a name.
+ * The calls that every file needs go by inode number here, which cuts its requests to five. */
+#include "client_lib/api/paths.h"
+#include "client_lib/files/file.h"
+#include "client_lib/files/names.h"
+#include "common/base/failure.h"
+#include "tools/cp/volume.h"
+
+#include <string.h>
+#include <unistd.h>
+
+struct known_path {
+	struct weft *client;
+	uint64_t inode;
+	char path[PATH_MAX];
+};
+
+/* A thread tends to stay in one directory on each side, and finishes the file that it made. */
+static __thread struct known_path directories[2], last_created;
+static __thread size_t latest_directory;
+
+static bool knows(const struct known_path *known, struct weft *client, const char *path,
+		  size_t bytes)
+{
+	return known->client == client && strncmp(known->path, path, bytes) == 0 &&
+	       !known->path[bytes];
+}
+
+static void learn(struct known_path *known, struct weft *client, const char *path, size_t bytes)
+{
+	known->client = client;
+	*(char *)mempcpy(known->path, path, bytes) = '\0';
+}
+
+static int find_directory_of(struct weft *client, const char *path, uint64_t *directory)
+{
+	size_t bytes = (size_t)(basename(path) - path);
+	struct known_path *known = &directories[latest_directory];
+	struct referent referent = {0};
+	int error = 0;
+
+	failure_clear();
+	if (strlen(path) >= PATH_MAX)
+		return -ENAMETOOLONG;
+	if (!knows(known, client, path, bytes)) {
+		latest_directory = !latest_directory;
+		known = &directories[latest_directory];
+	}
+	if (!knows(known, client, path, bytes)) {
+		learn(known, client, path, bytes);
+		error = path_find(client, known->path, 0, &referent);
+		known->inode = referent.inode;
+		known->client = error ? NULL : client;
+	}
+	*directory = known->inode;
+	return error;
+}
+
+static int store_stat(struct weft *client, const char *path, unsigned flags, struct facts *facts)
+{
+	struct inode inode;
+	uint64_t directory;
+
+	facts->disk = 0;
+	if (!(flags & WEFT_NOFOLLOW) || !name_valid(basename(path)))
+		return weft_stat(client, path, flags, &facts->stat);
+	int error = find_directory_of(client, path, &directory);
+	if (!error)
+		error = names_lookup(client, directory, basename(path), &inode);
+	if (!error)
+		stat_of_inode(client, &inode, &facts->stat);
+	return path_error(error);
+}
+
+static int store_set_stat(struct weft *client, const char *path, unsigned flags, unsigned fields,
+			  const struct weft_stat *values)
+{
+	const struct set_inode_request set = {
+		.fields = fields,
+		.mode = values->mode,
+		.uid = values->uid,
+		.gid = values->gid,
+		.accessed = {values->accessed.seconds, values->accessed.nanoseconds},
+		.modified = {values->modified.seconds, values->modified.nanoseconds},
+	};
+
+	if (!knows(&last_created, client, path, strlen(path)))
+		return weft_set_stat(client, path, flags, fields, values);
+	return path_error(names_set(client, last_created.inode, set, &(struct inode){0}));
+}
+
+static int store_rename(struct weft *client, const char *from, const char *to, unsigned flags)
+{
+	uint64_t old_directory, new_directory;
+	int error = find_directory_of(client, from, &old_directory);
+
+	if (!error)
+		error = find_directory_of(client, to, &new_directory);
+	if (!error)
+		error = names_rename(client, old_directory, basename(from), new_directory,
+				     basename(to), flags, &(struct renamed_reply){0});
+	return path_error(error);
+}
+
+static int store_create_file(struct weft *client, const char *path, union handle *handle)
+{
+	struct make_request make = {
+		.mode = S_IFREG | 0600, .uid = geteuid(), .gid = getegid(), .access = ACCESS_WRITE};
+	uint64_t directory;
+	int error = find_directory_of(client, path, &directory);
+
+	if (!error)
+		error = name_copy(make.name, basename(path));
+	if (!error)
+		error = file_create(client, directory, &make, &(struct node_reply){0},
+				    &handle->file);
+	if (error)
+		return path_error(error);
+	learn(&last_created, client, path, strlen(path));
+	last_created.inode = handle->file->inode->number;
+	return 0;
+}
+
+static int store_open_file(struct weft *client, const char *path, union handle *handle)
+{
+	struct referent referent;
+	uint64_t directory;
+	int error = find_directory_of(client, path, &directory);
+
+	if (!error)
+		error = names_find(client, directory, basename(path), &referent);
+	if (!error && !S_ISREG(referent.type))
+		return -ELOOP;
+	if (!error)
+		error = file_open(client, referent.inode, ACCESS_READ, NULL, &(struct inode){0},
+				  &handle->file);
+	return path_error(error);
+}
+
+static int store_list(struct weft *client, const char *path, visit_entry *visit, void *context)
+{
+	struct weft_entry entry;
+	struct weft_dir *dir;
+	int result = weft_opendir(client, path, &dir);
+
+	if (result)
+		return result;
+	while (result == 0 && (result = weft_readdir(dir, &entry)) > 0)
+		result = visit(context, entry.name, &(struct facts){.stat = entry.stat});
+	weft_closedir(dir);
+	return result;
+}
+
+static int store_close(union handle handle)
+{
+	return file_close(handle.file);
+}
+
+static int store_fsync(union handle handle)
+{
+	return weft_fsync(handle.file);
+}
+
+static int store_truncate(union handle handle, uint64_t size)
+{
+	return weft_ftruncate(handle.file, size);
+}
+
+static int64_t store_read(union handle handle, void *buffer, uint64_t bytes, uint64_t offset)
+{
+	return weft_read(handle.file, buffer, bytes, offset);
+}
+
+static int64_t store_write(union handle handle, const void *buffer, uint64_t bytes, uint64_t offset)
+{
+	return weft_write(handle.file, buffer, bytes, offset);
+}
+
+static int64_t store_next_data(union handle handle, uint64_t offset)
+{
+	return weft_next_data(handle.file, offset);
+}
+
+static int64_t store_next_hole(union handle handle, uint64_t offset)
+{
+	return weft_next_hole(handle.file, offset);
+}
+
+const struct volume_calls store_calls = {
+	.stat = store_stat,
+	.list = store_list,
+	.readlink = weft_readlink,
+	.set_stat = store_set_stat,
+	.mkdir = weft_mkdir,
+	.mknod = weft_mknod,
+	.symlink = weft_symlink,
+	.link = weft_link,
+	.rename = store_rename,
+	.unlink = weft_unlink,
+	.create = store_create_file,
+	.open = store_open_file,
+	.close = store_close,
+	.fsync = store_fsync,
+	.truncate = store_truncate,
+	.read = store_read,
+	.write = store_write,
+	.next_data = store_next_data,
+	.next_hole = store_next_hole,
+};

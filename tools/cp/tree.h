@@ -1,0 +1,10 @@
+/* Copying an item of any kind, and all beneath it. */
+#pragma once
+
+#include "tools/cp/copy.h"
+
+/* Hands an item over to the pool. */
+void tree_add(struct item *item);
+
+/* Once the pool is idle: makes the hard links, and gives directories their modes and times. */
+void tree_finish(struct copy *copy);

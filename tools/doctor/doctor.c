@@ -1,0 +1,196 @@
+/* weft doctor: tries what Weft needs of this host, and says how to mend what fails. */
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/process/command_line.h"
+#include "common/process/mount_point.h"
+#include "common/process/process.h"
+#include "tools/launch/mpirun.h"
+#include "tools/launch/store_hosts.h"
+#include "tools/run/driver.h"
+#include "tools/support/commands.h"
+#include "tools/support/output.h"
+
+#include <inttypes.h>
+#include <linux/io_uring.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define FINDING_MAX 512
+#define PROGRAM_PATIENCE_MS 20000
+#define OPEN_FILES_WANTED 4096
+#define PROCESSES_WANTED 512
+
+/* Returns the start of what a program printed; it lasts until the next call. */
+static const char *output_of(const char *const *argv)
+{
+	static char text[256 * KIB];
+	int fd = memfd_create("output", MFD_CLOEXEC), status;
+	pid_t pid = fd < 0 ? -1
+			   : process_spawn(&(struct spawn){
+				     .argv = argv, .output_fd = fd, .own_session = true});
+
+	if (pid > 0 && !process_wait(pid, PROGRAM_PATIENCE_MS, &status))
+		process_kill_session(pid);
+	ssize_t bytes = pread(fd, text, sizeof(text) - 1, 0);
+	text[MAX(bytes, 0)] = '\0';
+	close(fd);
+	return text;
+}
+
+static int check_mpi(char finding[FINDING_MAX])
+{
+	static struct site site;
+	struct mpirun mpirun;
+	char weftd[PATH_MAX];
+	int error = mpirun_init(&mpirun, NULL);
+
+	if (!error)
+		error = site_find_weftd(weftd);
+	if (error)
+		return error;
+	if (!strstr(output_of((const char *const[]){weftd, "--version", NULL}), WEFT_VERSION))
+		return failure(-ENOEXEC,
+			       "%s does not run; load the Open MPI that Weft was built with, "
+			       "and see 'ldd' for other missing libraries",
+			       weftd);
+	const char *version = output_of((const char *const[]){mpirun.program, "--version", NULL});
+	if (!strstr(version, "Open MPI") && !strstr(version, "OpenRTE"))
+		return failure(-ENOEXEC, "%s is not Open MPI's; put Open MPI first in PATH",
+			       mpirun.program);
+	site.patience_ms = PROGRAM_PATIENCE_MS;
+	error = site_choose(&site, NULL);
+	snprintf(finding, FINDING_MAX, "%.*s starts programs on %u host%s",
+		 (int)strcspn(version, "\n"), version, site.hosts.count, plural(site.hosts.count));
+	return error;
+}
+
+static bool can_raise_rights(const char *program)
+{
+	struct statvfs volume;
+	struct stat file;
+
+	return stat(program, &file) == 0 && (file.st_mode & S_ISUID) &&
+	       statvfs(program, &volume) == 0 && !(volume.f_flag & ST_NOSUID);
+}
+
+static int check_fuse(char finding[FINDING_MAX])
+{
+	char helper[PATH_MAX];
+	int error = mount_check_allowed();
+
+	if (!error && geteuid() != 0 && program_find("fusermount3", helper) &&
+	    !can_raise_rights(helper))
+		error = failure(
+			-EPERM,
+			"%s is not set-user-id; have an administrator run 'chmod u+s' on it",
+			helper);
+	if (error)
+		return failure(error, "%s. Until then use the library, weft: paths and weft cp",
+			       failure_text(error));
+	snprintf(finding, FINDING_MAX, "this user can mount");
+	return 0;
+}
+
+static int check_io_uring(char finding[FINDING_MAX])
+{
+	struct io_uring_params parameters = {0};
+	const char *wish = getenv("WEFT_IO_URING");
+
+	if (wish && strcmp(wish, "0") == 0)
+		return failure(-ENOSYS, "WEFT_IO_URING=0 makes daemons run on epoll; unset it");
+	int ring = (int)syscall(SYS_io_uring_setup, 8, &parameters);
+	if (ring < 0)
+		return failure(-errno,
+			       "not available (%m), so daemons run on epoll; to allow it, set the "
+			       "sysctl kernel.io_uring_disabled to 0, or loosen the container's "
+			       "seccomp profile");
+	close(ring);
+	snprintf(finding, FINDING_MAX, "available");
+	return 0;
+}
+
+static int check_driver(char finding[FINDING_MAX])
+{
+	char folder[PATH_MAX], program[PATH_MAX];
+	int error = driver_find(folder);
+
+	if (!error)
+		error = driver_enable();
+	if (error)
+		return error;
+	if (driver_is_excluded())
+		return failure(-EINVAL, "OMPI_MCA_io turns it off; unset that");
+	if (!program_find("ompi_info", program))
+		return failure(-ENOENT, "it cannot be tried, since ompi_info is not in PATH");
+	if (!strstr(output_of((const char *const[]){program, "--parsable", NULL}), "mca:io:weft:"))
+		return failure(-ELIBBAD,
+			       "Open MPI does not load %s/" DRIVER_FILE
+			       "; build Weft again with the Open MPI in PATH",
+			       folder);
+	snprintf(finding, FINDING_MAX, "Open MPI loads it under 'weft run'");
+	return 0;
+}
+
+static int check_limits(char finding[FINDING_MAX])
+{
+	struct rlimit files, processes, file_size;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) || getrlimit(RLIMIT_NPROC, &processes) ||
+	    getrlimit(RLIMIT_FSIZE, &file_size))
+		return -errno;
+	if (files.rlim_max < OPEN_FILES_WANTED)
+		return failure(-EMFILE,
+			       "only %ju open files, and a daemon needs one for each client; raise "
+			       "nofile to %d in /etc/security/limits.conf",
+			       (uintmax_t)files.rlim_max, OPEN_FILES_WANTED);
+	if (processes.rlim_cur < PROCESSES_WANTED)
+		return failure(-EAGAIN, "only %ju processes and threads; run 'ulimit -u %d'",
+			       (uintmax_t)processes.rlim_cur, PROCESSES_WANTED);
+	if (file_size.rlim_cur != RLIM_INFINITY)
+		return failure(-EFBIG, "the size of files is limited; run 'ulimit -f unlimited'");
+	snprintf(finding, FINDING_MAX, "%ju open files, and no limit on their size",
+		 (uintmax_t)files.rlim_max);
+	return 0;
+}
+
+static const struct check {
+	const char *name;
+	int (*run)(char finding[FINDING_MAX]);
+	bool is_vital; /* `weft up STORE MOUNT` fails without it */
+} checks[] = {
+	{"MPI", check_mpi, true},
+	{"FUSE", check_fuse, true},
+	{"io_uring", check_io_uring, false},
+	{"MPI-IO driver", check_driver, false},
+	{"limits", check_limits, false},
+};
+
+int command_doctor(int argc, char **argv)
+{
+	const struct command_line line = {
+		.name = "weft doctor",
+		.operands = "",
+		.about =
+			"Check what Weft needs of this host, and say how to mend what is lacking.\n"
+			"Exits with 1 for a problem, and with 0 if there are only warnings.",
+	};
+	bool has_problem = false;
+
+	command_line_parse(&line, argc, argv);
+	for (const struct check *check = checks; check < checks + ARRAY_LENGTH(checks); check++) {
+		char finding[FINDING_MAX];
+		int error = check->run(finding);
+		const char *verdict = check->is_vital ? "PROBLEM" : "warning";
+
+		print_line("%-7s  %-13s  %s", error ? verdict : "ok", check->name,
+			   error ? failure_text(error) : finding);
+		has_problem |= error && check->is_vital;
+	}
+	return command_finish(0) || has_problem;
+}

@@ -1,0 +1,33 @@
+/* weft down: unmounts a store and stops it. */
+#include "common/process/command_line.h"
+#include "tools/launch/stop.h"
+#include "tools/launch/store_hosts.h"
+#include "tools/support/commands.h"
+
+int command_down(int argc, char **argv)
+{
+	const char *this_host = NULL, *mounts_only = NULL, *keeps_report = NULL, *wait = NULL;
+	const struct flag flags[] = {
+		{"this-host", 0, NULL, "stop only what runs on this host", &this_host},
+		{"mounts-only", 0, NULL, "with --this-host: leave the daemons running",
+		 &mounts_only},
+		{"keep-report", 0, NULL, NULL, &keeps_report},
+		SITE_WAIT_FLAG(wait),
+		{0},
+	};
+	const struct command_line line = {
+		.name = "weft down",
+		.operands = "STORE",
+		.about = "Unmount the store on every host, flush it to the disks and stop\n"
+			 "its daemons.",
+		.flags = flags,
+		.operands_least = 1,
+		.operands_most = 1,
+	};
+	const char *store = command_line_parse(&line, argc, argv)[0];
+
+	if (mounts_only && !this_host)
+		command_misused("--mounts-only needs --this-host");
+	return command_finish(this_host ? stop_this_host(store, mounts_only, keeps_report)
+					: stop_store(store, site_patience_ms(wait)));
+}

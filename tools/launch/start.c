@@ -1,0 +1,132 @@
+/* Bringing a store up: deciding what is lacking, and checking that it came. */
+#include "tools/launch/start.h"
+
+#include "common/base/clock.h"
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/process/command_line.h"
+#include "common/process/mount_point.h"
+#include "common/process/mount_table.h"
+#include "common/store/process_list.h"
+#include "tools/support/output.h"
+
+#include <signal.h>
+#include <string.h>
+
+#define LAUNCHES_MAX 16
+#define FIRST_LOOK_MS 500 /* a daemon that is only slow is found by its lock, and left alone */
+
+static bool is_mounted_here(const struct store *store, const char *mount_path)
+{
+	struct mount_entry mount;
+	char resolved[PATH_MAX];
+
+	return path_resolve(mount_path, resolved) == 0 && mount_table_find(resolved, &mount) &&
+	       strcmp(mount.store, store->path) == 0 && !mount_is_dead(resolved);
+}
+
+/* Options always go to the ranks, which say where they came too late. */
+static bool needs_ranks(const struct survey *survey, const struct start *start)
+{
+	if (survey->up_count < survey->store->target_count || start->mount_options)
+		return true;
+	return start->mount_path && (!hosts_are_local(&start->site.hosts) ||
+				     !is_mounted_here(survey->store, start->mount_path));
+}
+
+static int prepare_hosts(const struct survey *survey, struct site *site)
+{
+	for (uint32_t target = 0; target < survey->store->target_count; target++) {
+		const struct target_report *report = &survey->reports[target];
+
+		if (!report->error && strcmp(report->address.ip, "127.0.0.1") == 0)
+			return failure(-EBUSY,
+				       "the store is running for this host alone; take it down "
+				       "before you start it on others");
+	}
+	int absent = site->is_allocation ? 0 : site_call_roll(site);
+	if (absent > 0)
+		return failure(-EHOSTUNREACH, "nothing was started, since %d host%s cannot be used",
+			       absent, plural(absent));
+	return absent;
+}
+
+static int explain_silence(const struct survey *survey)
+{
+	const struct target_report *report = survey->reports;
+	char address[ADDRESS_TEXT_MAX];
+	uint32_t target = 0;
+
+	while (report[target].error == 0)
+		target++;
+	return failure(-ETIMEDOUT,
+		       "target %u has a rank on %s, but does not answer at %s (%s); see "
+		       "%s/logs/target-%u.log",
+		       target, report[target].address.host,
+		       address_format(&report[target].address, address), report[target].reason,
+		       survey->store->path, target);
+}
+
+/* A daemon whose rank has just died keeps its target for a moment, so one launch may not do. */
+static int launch_until_up(struct survey *survey, const struct start *start)
+{
+	const struct store *store = survey->store;
+	bool was_running = survey->up_count > 0;
+	uint64_t deadline_ms = 0;
+	pid_t mpiruns[LAUNCHES_MAX];
+	size_t count = 0;
+	int error = 0;
+
+	do {
+		char warning[RANKS_WARNING_MAX] = "";
+		pid_t mpirun = ranks_launch(survey, start, warning);
+
+		/* A later launch would warn of the mounts that the first has made. */
+		if (count == 0 && warning[0])
+			command_say("%s", warning);
+		if (count == 0)
+			deadline_ms = clock_ms() + start->site.patience_ms;
+		if (mpirun > 0)
+			mpiruns[count++] = mpirun;
+		error = mpirun < 0 ? mpirun : survey_take(survey, SURVEY_PATIENCE_MS);
+		if (!error && survey->up_count == store->target_count)
+			return 0;
+	} while (!error && count < LAUNCHES_MAX && clock_ms() < deadline_ms);
+	/* What was mended in a running store stays mended. */
+	while (!was_running && count > 0)
+		ranks_end(store, mpiruns[--count]);
+	return error ? error : explain_silence(survey);
+}
+
+static int start_surveyed(struct survey *survey, struct start *start)
+{
+	const struct store *store = survey->store;
+
+	roster_signal(store, ROLE_ANY, SIGCONT);
+	int error = survey_take(survey, FIRST_LOOK_MS);
+	if (error || !needs_ranks(survey, start))
+		return error;
+	bool was_running = survey->up_count > 0;
+	if (!hosts_are_local(&start->site.hosts))
+		error = prepare_hosts(survey, &start->site);
+	/* The old hosts are forgotten only once the new ones have proved to hold every target. */
+	if (!error && was_running)
+		error = site_remember(&start->site, store, true);
+	if (!error)
+		error = launch_until_up(survey, start);
+	if (!error && !was_running)
+		error = site_remember(&start->site, store, false);
+	return error;
+}
+
+int start_store(const char *store_path, struct start *start)
+{
+	struct survey survey;
+	int error = survey_init(&survey, store_path);
+
+	if (error)
+		return error;
+	error = start_surveyed(&survey, start);
+	survey_fini(&survey);
+	return error;
+}

@@ -1,0 +1,275 @@
+/* Taking a store down. Mounts go first, on all hosts, since they flush to the daemons. Other hosts
+ * are reached as they were at the start, through mpirun, so nothing there need be alive. */
+#include "tools/launch/stop.h"
+
+#include "common/base/clock.h"
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/process/command_line.h"
+#include "common/process/mount_point.h"
+#include "common/process/mount_table.h"
+#include "common/process/process.h"
+#include "common/store/process_list.h"
+#include "common/store/unflushed.h"
+#include "tools/launch/store_hosts.h"
+#include "tools/support/survey.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FLUSH_PATIENCE_MS 120000 /* for work that is known to be going on */
+#define SHORT_PATIENCE_MS 1500   /* for work that may be waiting on the dead */
+#define STALL_PATIENCE_MS 6000   /* longer than a mount tries to take leave of a dead daemon */
+#define KILL_PATIENCE_MS 5000
+#define MPIRUN_PATIENCE_MS 700
+#define LOOK_MS 1000
+#define MAY_BE_LOST "writes to files that were still open may be lost"
+
+static uint32_t patience_for(const struct survey *survey)
+{
+	return survey->up_count == survey->store->target_count ? FLUSH_PATIENCE_MS
+							       : SHORT_PATIENCE_MS;
+}
+
+/* Returns how many had to be killed. */
+static unsigned end_processes(const struct store *store, unsigned roles, uint32_t patience_ms)
+{
+	roster_signal(store, roles, SIGTERM);
+	if (roster_wait(store, roles, patience_ms))
+		return 0;
+	unsigned killed = roster_signal(store, roles, SIGKILL);
+	roster_wait(store, roles, KILL_PATIENCE_MS);
+	return killed;
+}
+
+static bool find_mount(const struct store *store, struct mount_entry *mount)
+{
+	FILE *table = mount_table_open();
+	struct mount_entry top;
+	bool found = false;
+
+	while (table && !found && mount_table_next(table, mount))
+		found = strcmp(mount->store, store->path) == 0 &&
+			mount_table_find(mount->path, &top) && top.device == mount->device;
+	if (table)
+		fclose(table);
+	return found;
+}
+
+static uint64_t bytes_written(const struct survey *survey)
+{
+	uint64_t bytes = 0;
+
+	for (uint32_t target = 0; target < survey->store->target_count; target++) {
+		if (!survey->reports[target].error)
+			bytes += survey->reports[target].status.counters.bytes_written;
+	}
+	return bytes;
+}
+
+/* Mounts get time for as long as every daemon answers, or data still reaches those that do. */
+static bool await_flush(struct survey *survey)
+{
+	uint64_t began_ms = clock_ms(), progress_ms = began_ms;
+
+	while (!roster_wait(survey->store, ROLE_MOUNT, LOOK_MS)) {
+		uint64_t before = bytes_written(survey);
+
+		if (clock_ms() - began_ms > FLUSH_PATIENCE_MS ||
+		    clock_ms() - progress_ms > STALL_PATIENCE_MS)
+			return false;
+		if (survey_take(survey, LOOK_MS) == 0 &&
+		    (survey->up_count == survey->store->target_count ||
+		     bytes_written(survey) > before))
+			progress_ms = clock_ms();
+	}
+	return true;
+}
+
+static void say_unflushed(const struct store *store, const char *host, const char *line)
+{
+	char here[ADDRESS_HOST_MAX];
+
+	(void)store;
+	if (strcmp(host, this_host(here)) == 0)
+		command_say("cannot flush %s", line);
+	else
+		command_say("on %s: cannot flush %s", host, line);
+}
+
+static int take_unflushed(const struct store *store, bool all_hosts)
+{
+	return unflushed_take(store, all_hosts, say_unflushed) ? failure(-EIO, MAY_BE_LOST) : 0;
+}
+
+/* A mount that is dead already has lost nothing unless it was writing. One that dies from here on
+ * has failed to confirm its flush. */
+static int end_mounts(struct survey *survey)
+{
+	const struct store *store = survey->store;
+
+	unflushed_collect(store, false);
+	roster_signal(store, ROLE_MOUNT, SIGTERM);
+	bool have_ended = await_flush(survey);
+	end_processes(store, ROLE_MOUNT, 0);
+	unflushed_collect(store, true);
+	return have_ended ? 0 : failure(-EIO, "a mount could not finish flushing, and was killed");
+}
+
+static int detach_mounts(const struct store *store)
+{
+	struct mount_entry mount;
+	int error = 0;
+
+	while (!error && find_mount(store, &mount))
+		error = mount_detach(mount.path);
+	return error;
+}
+
+/* One failure must not keep the rest running, so it is said and the work goes on. */
+static bool went_wrong(int error)
+{
+	if (error)
+		command_say("%s", failure_text(error));
+	return error;
+}
+
+/* Returns whether it went wrong, which has then been said. */
+static bool unmount_here(struct survey *survey)
+{
+	bool is_unflushed = went_wrong(end_mounts(survey));
+
+	return went_wrong(detach_mounts(survey->store)) || is_unflushed;
+}
+
+/* A daemon that answers may need time to seal. One that does not is given little. */
+static void end_daemons_here(const struct survey *survey)
+{
+	char host[ADDRESS_HOST_MAX];
+	uint32_t patience_ms = SHORT_PATIENCE_MS;
+
+	this_host(host);
+	for (uint32_t target = 0; target < survey->store->target_count; target++) {
+		const struct target_report *report = &survey->reports[target];
+
+		if (!report->error && strcmp(report->address.host, host) == 0)
+			patience_ms = FLUSH_PATIENCE_MS;
+	}
+	if (end_processes(survey->store, ROLE_RANK | ROLE_DAEMON, patience_ms) > 0)
+		command_say("a daemon did not stop, and was killed; it recovers at the next start");
+}
+
+static int open_store(struct survey *survey, const char *store_path)
+{
+	int error = survey_init(survey, store_path);
+
+	if (error)
+		return error;
+	/* What was paused can still stop cleanly. */
+	roster_signal(survey->store, ROLE_ANY, SIGCONT);
+	error = survey_take(survey, LOOK_MS);
+	if (error)
+		survey_fini(survey);
+	return error;
+}
+
+int stop_this_host(const char *store_path, bool mounts_only, bool keeps_report)
+{
+	struct survey survey;
+	int error = open_store(&survey, store_path);
+
+	if (error)
+		return error;
+	bool is_unclean = unmount_here(&survey);
+	if (!keeps_report)
+		is_unclean |= went_wrong(take_unflushed(survey.store, false));
+	if (!mounts_only)
+		end_daemons_here(&survey);
+	survey_fini(&survey);
+	return is_unclean ? failure(-EIO, "this host did not stop cleanly") : 0;
+}
+
+/* Returns whether it went wrong on any host, which has then been named. A command that fails there
+ * is run again, and would then succeed, so the reports of unflushed mounts are left for this one.
+ */
+static bool stop_elsewhere(const struct store *store, const struct site *site, const char *flag)
+{
+	static struct site remaining;
+	char weft[PATH_MAX];
+	const char *const command[] = {weft,        "down", "--this-host", "--keep-report",
+				       store->path, flag,   NULL};
+
+	if (site->hosts.count == 0 || !roster_find_other_host(store, ROLE_ANY | ROLE_NOTE, NULL))
+		return false;
+	remaining = *site;
+	int result = program_find_own("weft", "weft", weft);
+	if (result == 0)
+		result = site_run(&remaining, command, site->patience_ms + 2 * FLUSH_PATIENCE_MS);
+	return went_wrong(MIN(result, 0)) || result > 0;
+}
+
+/* A store with no list of hosts ran on one, which need not be this one. */
+static void find_other_hosts(const struct store *store, struct site *site)
+{
+	char other[ADDRESS_HOST_MAX];
+
+	if (!roster_find_other_host(store, ROLE_ANY | ROLE_NOTE, other))
+		return;
+	int result = site_recall(site, store);
+	if (result == 0 && site->hosts.count == 0)
+		result = hosts_parse(&site->hosts, other, "the store's list of processes");
+	if (result == 0)
+		result = site_call_roll(site);
+	if (went_wrong(MIN(result, 0)))
+		site->hosts.count = 0;
+}
+
+static int check_stopped(struct survey *survey)
+{
+	int error = survey_take(survey, LOOK_MS);
+
+	for (uint32_t target = 0; !error && target < survey->store->target_count; target++) {
+		if (survey->reports[target].error == 0)
+			error = failure(-EBUSY, "target %u is still running on %s", target,
+					survey->reports[target].address.host);
+	}
+	return error;
+}
+
+static int stop_surveyed(struct survey *survey, struct site *site)
+{
+	const struct store *store = survey->store;
+	char other[ADDRESS_HOST_MAX];
+
+	find_other_hosts(store, site);
+	bool is_unclean = stop_elsewhere(store, site, "--mounts-only");
+	is_unclean |= unmount_here(survey);
+	is_unclean |= went_wrong(survey_dismiss(survey, patience_for(survey)));
+	end_daemons_here(survey);
+	/* mpirun leaves when all its ranks have, unless it has lost one. */
+	roster_wait(store, ROLE_MPIRUN, MPIRUN_PATIENCE_MS);
+	is_unclean |= stop_elsewhere(store, site, NULL);
+	end_processes(store, ROLE_MPIRUN, MPIRUN_PATIENCE_MS);
+	is_unclean |= went_wrong(take_unflushed(store, true));
+	if (roster_find_other_host(store, ROLE_ANY, other))
+		command_say(
+			"%s was passed over; if it still runs, 'weft down --this-host' clears it",
+			other);
+	int error = check_stopped(survey);
+	return error || !is_unclean ? error : failure(-EIO, "the store is down, but not cleanly");
+}
+
+int stop_store(const char *store_path, uint32_t patience_ms)
+{
+	static struct site site;
+	struct survey survey;
+	int error = open_store(&survey, store_path);
+
+	if (error)
+		return error;
+	site = (struct site){.patience_ms = patience_ms};
+	error = stop_surveyed(&survey, &site);
+	survey_fini(&survey);
+	return error;
+}

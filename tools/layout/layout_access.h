@@ -1,0 +1,25 @@
+/* Reading and changing layouts: through a mount's extended attributes, which need no key, or
+ * through the library for "weft:" paths. */
+#pragma once
+
+#include "tools/support/location.h"
+
+#include <weft.h>
+
+struct layout_facts {
+	bool is_directory;
+	uint64_t size;
+	struct weft_layout layout;
+	uint32_t targets[TARGETS_MAX]; /* a file's, in strip order */
+};
+
+struct layout_change {
+	uint64_t stripe_size;  /* 0 keeps it */
+	uint32_t stripe_count; /* likewise */
+	bool sets_local, local;
+};
+
+/* Makes a change unless it is NULL, creating a missing file for it, and then reads the layout.
+ * Returns 0 or a negative errno with a failure(). */
+MUST_CHECK int layout_access(const struct location *location, const struct layout_change *change,
+			     struct layout_facts *facts);

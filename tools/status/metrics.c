@@ -1,0 +1,189 @@
+/* A survey as JSON and as Prometheus text, both from one table of figures. */
+#include "tools/status/metrics.h"
+
+#include "tools/support/output.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct figure {
+	const char *key;    /* in JSON */
+	const char *metric; /* in Prometheus text, after "weft_" */
+	size_t offset;      /* of a uint64_t in struct target_status */
+	const char *help;
+};
+
+// clang-format off
+#define GAUGE(field, metric, help) {#field, metric, offsetof(struct target_status, field), help}
+#define COUNTER(field, metric, help) \
+	{#field, metric "_total", offsetof(struct target_status, counters.field), help}
+// clang-format on
+
+static const struct figure gauges[] = {
+	GAUGE(bytes_used, "used_bytes", "File data on the target."),
+	GAUGE(inodes, "inodes", "Inodes on the target."),
+	GAUGE(disk_bytes, "disk_size_bytes", "Size of the disk under the target."),
+	GAUGE(disk_free_bytes, "disk_free_bytes", "What file data may still take of that disk."),
+	GAUGE(unsealed_objects, "unsealed_objects", "Objects with writes not yet on the disk."),
+	GAUGE(orphans, "orphans", "Removed files that are still open or being deleted."),
+};
+
+static const struct figure counters[] = {
+	COUNTER(contiguous_requests, "contiguous_requests", "Contiguous reads and writes."),
+	COUNTER(list_requests, "list_requests", "List I/O requests."),
+	COUNTER(datatype_requests, "datatype_requests", "Datatype I/O requests."),
+	COUNTER(metadata_requests, "metadata_requests", "Requests on names, attributes and locks."),
+	COUNTER(peer_requests, "peer_requests", "Requests from other daemons."),
+	COUNTER(bytes_read, "read_bytes", "File data read."),
+	COUNTER(bytes_written, "written_bytes", "File data written."),
+	COUNTER(bytes_received, "received_bytes", "All bytes that came over the wire."),
+	COUNTER(description_bytes, "description_bytes", "Bytes that described lists and types."),
+	COUNTER(walk_steps, "walk_steps", "Steps taken through datatypes."),
+	COUNTER(shared_windows, "shared_windows", "Windows moved along with other requests'."),
+	COUNTER(checksum_errors, "checksum_errors", "Blocks that failed their checksum."),
+};
+
+static uint64_t value_of(const struct figure *figure, const struct target_status *status)
+{
+	return *(const uint64_t *)((const char *)status + figure->offset);
+}
+
+static json_t *number_if(bool is_known, uint64_t value)
+{
+	return is_known ? json_integer((json_int_t)MIN(value, INT64_MAX)) : json_null();
+}
+
+static json_t *text_or_null(const char *text)
+{
+	return text[0] ? json_text(text) : json_null();
+}
+
+/* A daemon that is down will count from zero when it returns. */
+static json_t *counters_json(const struct target_report *report)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < ARRAY_LENGTH(counters); i++) {
+		uint64_t value = report->error ? 0 : value_of(&counters[i], &report->status);
+
+		json_object_set_new(object, counters[i].key, number_if(true, value));
+	}
+	return object;
+}
+
+static json_t *server_json(const struct survey *survey, uint32_t target)
+{
+	const struct target_report *report = &survey->reports[target];
+	const struct target_status *status = &report->status;
+	char address[ADDRESS_TEXT_MAX], path[PATH_MAX];
+	bool up = report->error == 0;
+	json_t *server = json_object();
+
+	if (store_target_path(survey->store, target, path) != 0)
+		path[0] = '\0';
+	json_object_set_new(server, "target", json_integer(target));
+	json_object_set_new(server, "state", json_string(up ? "up" : "down"));
+	json_object_set_new(server, "reason", up ? json_null() : json_text(report->reason));
+	json_object_set_new(server, "host", text_or_null(report->address.host));
+	json_object_set_new(server, "pid", number_if(up, status->pid));
+	json_object_set_new(server, "address",
+			    text_or_null(address_format(&report->address, address)));
+	json_object_set_new(server, "path", text_or_null(up ? status->path : path));
+	json_object_set_new(server, "uptime_seconds", number_if(up, status->uptime_ms / 1000));
+	json_object_set_new(server, "clients", number_if(up, status->clients));
+	json_object_set_new(server, "io_uring",
+			    up ? json_boolean(status->uses_io_uring) : json_null());
+	for (size_t i = 0; i < ARRAY_LENGTH(gauges); i++)
+		json_object_set_new(server, gauges[i].key,
+				    number_if(up, value_of(&gauges[i], status)));
+	json_object_set_new(server, "counters", counters_json(report));
+	return server;
+}
+
+void metrics_print_json(const struct survey *survey)
+{
+	json_t *servers = json_array();
+
+	for (uint32_t target = 0; target < survey->store->target_count; target++)
+		json_array_append_new(servers, server_json(survey, target));
+	json_print_and_free(
+		json_pack("{soso}", "store", json_text(survey->store->path), "servers", servers));
+}
+
+static void print_label(const char *name, const char *value)
+{
+	json_t *valid = json_text(value);
+
+	printf("%s=\"", name);
+	for (value = json_string_value(valid); *value; value++) {
+		if (strchr("\\\"\n", *value))
+			putchar('\\');
+		putchar(*value == '\n' ? 'n' : *value);
+	}
+	putchar('"');
+	json_decref(valid);
+}
+
+/* bound is a histogram bucket's, or NULL. */
+static void print_sample(const struct survey *survey, uint32_t target, const char *metric,
+			 const char *bound, uint64_t value)
+{
+	printf("weft_%s{", metric);
+	print_label("store", survey->store->path);
+	printf(",target=\"%u\",", target);
+	print_label("host", survey->reports[target].address.host);
+	if (bound)
+		printf(",le=\"%s\"", bound);
+	printf("} %" PRIu64 "\n", value);
+}
+
+static void print_heading(const char *metric, const char *type, const char *help)
+{
+	printf("# HELP weft_%s %s\n# TYPE weft_%s %s\n", metric, help, metric, type);
+}
+
+static void print_figure(const struct survey *survey, const struct figure *figure, const char *type)
+{
+	print_heading(figure->metric, type, figure->help);
+	for (uint32_t target = 0; target < survey->store->target_count; target++) {
+		const struct target_report *report = &survey->reports[target];
+
+		if (!report->error)
+			print_sample(survey, target, figure->metric, NULL,
+				     value_of(figure, &report->status));
+	}
+}
+
+/* The daemon's last bucket has no upper bound. */
+static void print_latencies(const struct survey *survey, uint32_t target)
+{
+	const uint64_t *buckets = survey->reports[target].status.counters.latency;
+	uint64_t count = 0;
+	char bound[32];
+
+	for (unsigned i = 0; i < LATENCY_BUCKETS; i++) {
+		count += buckets[i];
+		snprintf(bound, sizeof(bound), "%.6f", (double)(1U << i) / 1e6);
+		print_sample(survey, target, "request_duration_seconds_bucket",
+			     i < LATENCY_BUCKETS - 1 ? bound : "+Inf", count);
+	}
+	print_sample(survey, target, "request_duration_seconds_count", NULL, count);
+}
+
+void metrics_print_prometheus(const struct survey *survey)
+{
+	uint32_t count = survey->store->target_count;
+
+	print_heading("up", "gauge", "Whether the target's daemon answered.");
+	for (uint32_t target = 0; target < count; target++)
+		print_sample(survey, target, "up", NULL, !survey->reports[target].error);
+	for (size_t i = 0; i < ARRAY_LENGTH(gauges); i++)
+		print_figure(survey, &gauges[i], "gauge");
+	for (size_t i = 0; i < ARRAY_LENGTH(counters); i++)
+		print_figure(survey, &counters[i], "counter");
+	print_heading("request_duration_seconds", "histogram", "Time that clients' requests took.");
+	for (uint32_t target = 0; target < count; target++) {
+		if (!survey->reports[target].error)
+			print_latencies(survey, target);
+	}
+}

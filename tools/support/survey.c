@@ -1,0 +1,103 @@
+/* What every daemon of a store says about itself. */
+#include "tools/support/survey.h"
+
+#include "common/base/failure.h"
+#include "common/store/process_list.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int survey_init(struct survey *survey, const char *path)
+{
+	*survey = (struct survey){.store = malloc(sizeof(*survey->store))};
+	int error = survey->store ? store_open(path, survey->store) : -ENOMEM;
+	if (!error) {
+		survey->reports = calloc(survey->store->target_count, sizeof(*survey->reports));
+		error = survey->reports ? 0 : -ENOMEM;
+	}
+	if (error)
+		survey_fini(survey);
+	return error;
+}
+
+void survey_fini(struct survey *survey)
+{
+	free(survey->reports);
+	free(survey->store);
+}
+
+/* A new client reads the addresses afresh, and a start may have changed them. */
+static int ask(const struct store *store, typeof(admin_survey) *question, uint32_t patience_ms,
+	       struct target_report *reports)
+{
+	struct weft *client;
+	int error = weft_connect(store->path, NULL, &client);
+
+	if (error)
+		return error;
+	if (admin_store(client)->target_count == store->target_count)
+		question(client, patience_ms, reports);
+	else
+		error = failure(-ESTALE, "%s has become another store", store->path);
+	weft_disconnect(client);
+	return error;
+}
+
+int survey_dismiss(const struct survey *survey, uint32_t patience_ms)
+{
+	struct target_report *farewells = calloc(survey->store->target_count, sizeof(*farewells));
+	int error = farewells ? ask(survey->store, admin_stop, patience_ms, farewells) : -ENOMEM;
+
+	for (uint32_t target = 0; !error && target < survey->store->target_count; target++) {
+		bool all_were_up = survey->up_count == survey->store->target_count;
+
+		/* With less patience, a daemon that is silent may only be busy. */
+		if (farewells[target].error && !survey->reports[target].error &&
+		    (all_were_up || farewells[target].error != -ETIMEDOUT))
+			error = failure(-EIO,
+					"target %u did not confirm that its data is on the disk "
+					"(%s); see %s/logs/target-%u.log",
+					target, farewells[target].reason, survey->store->path,
+					target);
+	}
+	free(farewells);
+	return error;
+}
+
+int survey_take(struct survey *survey, uint32_t patience_ms)
+{
+	const struct store *store = survey->store;
+	uint32_t refusing = TARGETS_MAX;
+	int error = ask(store, admin_survey, patience_ms, survey->reports);
+
+	if (error)
+		return error;
+	survey->up_count = 0;
+	for (uint32_t target = 0; target < store->target_count; target++) {
+		if (survey->reports[target].error == -ECHRNG)
+			return failure(-ECHRNG, "target %u of %s: %s", target, store->path,
+				       survey->reports[target].reason);
+		survey->up_count += survey->reports[target].error == 0;
+		if (survey->reports[target].error == -EACCES)
+			refusing = MIN(refusing, target);
+	}
+	/* While this store is down, another's daemon may have taken one of its ports. */
+	if (refusing == TARGETS_MAX || survey->up_count > 0 ||
+	    (!roster_signal(store, ROLE_DAEMON, 0) &&
+	     !roster_find_other_host(store, ROLE_DAEMON, NULL)))
+		return 0;
+	return failure(-EACCES,
+		       "target %u refuses the key in %s/key; put back the key that its daemon was "
+		       "started with",
+		       refusing, store->path);
+}
+
+const char *address_format(const struct address *address, char text[ADDRESS_TEXT_MAX])
+{
+	text[0] = '\0';
+	if (address->port != 0)
+		snprintf(text, ADDRESS_TEXT_MAX, strchr(address->ip, ':') ? "[%s]:%u" : "%s:%u",
+			 address->ip, address->port);
+	return text;
+}
