@@ -42,7 +42,7 @@ struct weft {
 	struct unsynced_object *unsynced;
 
 	struct near_targets near;
-	struct claims claims;
+	struct create_leases create_leases;
 	struct background lease_thread, upkeep_thread;
 	atomic_bool files_need_tending;
 	uint64_t tended_us;

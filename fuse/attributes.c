@@ -10,17 +10,17 @@
 #include <string.h>
 
 #define BLOCK_BYTES 4096
-#define STATFS_PATIENCE_MS 1000
+#define STATFS_TIMEOUT_MS 1000
 #define BYTES_PER_INODE 1024 /* a generous guess, for the count of free inodes */
 
-static struct timespec timespec_of(struct moment moment)
+static struct timespec timespec_of(struct timestamp timestamp)
 {
-	return (struct timespec){moment.seconds, moment.nanoseconds};
+	return (struct timespec){timestamp.seconds, timestamp.nanoseconds};
 }
 
-static struct moment moment_of(struct timespec time)
+static struct timestamp timestamp_of(struct timespec time)
 {
-	return (struct moment){time.tv_sec, (uint32_t)time.tv_nsec};
+	return (struct timestamp){time.tv_sec, (uint32_t)time.tv_nsec};
 }
 
 struct stat attributes_show(const struct inode *inode)
@@ -83,7 +83,7 @@ static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
 
 static struct set_inode_request request_of(const struct stat *values, int chosen)
 {
-	struct moment now = clock_moment();
+	struct timestamp now = clock_timestamp();
 
 	return (struct set_inode_request){
 		.fields = (chosen & FUSE_SET_ATTR_MODE ? FIELD_MODE : 0) |
@@ -96,8 +96,8 @@ static struct set_inode_request request_of(const struct stat *values, int chosen
 		.uid = values->st_uid,
 		.gid = values->st_gid,
 		.size = (uint64_t)values->st_size,
-		.accessed = chosen & FUSE_SET_ATTR_ATIME_NOW ? now : moment_of(values->st_atim),
-		.modified = chosen & FUSE_SET_ATTR_MTIME_NOW ? now : moment_of(values->st_mtim),
+		.accessed = chosen & FUSE_SET_ATTR_ATIME_NOW ? now : timestamp_of(values->st_atim),
+		.modified = chosen & FUSE_SET_ATTR_MTIME_NOW ? now : timestamp_of(values->st_mtim),
 	};
 }
 
@@ -124,15 +124,15 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *value
 		nodes_outdate(number);
 		reply_status(request, error);
 	} else {
-		reply_attributes(request, &inode, nodes_store_changed(&inode, asked));
+		reply_attributes(request, &inode, nodes_put_changed(&inode, asked));
 	}
 }
 
-static bool shares_a_disk_with_earlier(const struct target_report *reports, uint32_t target)
+static bool shares_a_disk_with_earlier(const struct target_answer *answers, uint32_t target)
 {
-	const struct target_report *own = &reports[target];
+	const struct target_answer *own = &answers[target];
 
-	for (const struct target_report *other = reports; other < own; other++)
+	for (const struct target_answer *other = answers; other < own; other++)
 		if (!other->error && other->status.disk_id == own->status.disk_id &&
 		    strcmp(other->address.host, own->address.host) == 0)
 			return true;
@@ -140,18 +140,18 @@ static bool shares_a_disk_with_earlier(const struct target_report *reports, uint
 }
 
 /* Of the targets that answer. */
-static struct statvfs sum_up(const struct target_report *reports, uint32_t count)
+static struct statvfs sum_up(const struct target_answer *answers, uint32_t count)
 {
 	struct statvfs usage = {BLOCK_BYTES, BLOCK_BYTES, .f_namemax = NAME_BYTES_MAX};
 
 	for (uint32_t i = 0; i < count; i++) {
-		if (reports[i].error)
+		if (answers[i].error)
 			continue;
-		usage.f_files += reports[i].status.inodes;
-		if (shares_a_disk_with_earlier(reports, i))
+		usage.f_files += answers[i].status.inodes;
+		if (shares_a_disk_with_earlier(answers, i))
 			continue;
-		usage.f_blocks += reports[i].status.disk_bytes / BLOCK_BYTES;
-		usage.f_bfree += reports[i].status.disk_free_bytes / BLOCK_BYTES;
+		usage.f_blocks += answers[i].status.disk_bytes / BLOCK_BYTES;
+		usage.f_bfree += answers[i].status.disk_free_bytes / BLOCK_BYTES;
 	}
 	usage.f_bavail = usage.f_bfree;
 	usage.f_ffree = usage.f_favail = usage.f_bfree * (BLOCK_BYTES / BYTES_PER_INODE);
@@ -162,20 +162,20 @@ static struct statvfs sum_up(const struct target_report *reports, uint32_t count
 static void on_statfs(fuse_req_t request, fuse_ino_t number)
 {
 	uint32_t count = mount.client->credentials.target_count;
-	struct target_report *reports = malloc(count * sizeof(*reports));
+	struct target_answer *answers = malloc(count * sizeof(*answers));
 
 	(void)number;
 	request_begin(request);
-	if (!reports) {
+	if (!answers) {
 		reply_status(request, -ENOMEM);
 		return;
 	}
-	admin_survey(mount.client, STATFS_PATIENCE_MS, reports);
+	admin_survey(mount.client, STATFS_TIMEOUT_MS, answers);
 
-	struct statvfs usage = sum_up(reports, count);
+	struct statvfs usage = sum_up(answers, count);
 
 	fuse_reply_statfs(request, &usage);
-	free(reports);
+	free(answers);
 }
 
 void attributes_add_handlers(struct fuse_lowlevel_ops *table)

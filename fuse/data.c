@@ -33,7 +33,7 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t o
 		data_write_back_maps(number);
 	/* For a read through its cache, the kernel sees to it that the size is not too old. */
 	if (handle_of(info)->direct &&
-	    (uint64_t)offset + bytes > open_inode_facts(file->inode).size) {
+	    (uint64_t)offset + bytes > open_inode_latest(file->inode).size) {
 		int error = nodes_get(number, &(struct inode){0}, &(double){0});
 
 		if (error) {

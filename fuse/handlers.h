@@ -19,7 +19,7 @@ struct stat attributes_show(const struct inode *inode);
 void attributes_catch_up(const struct inode *inode);
 void attributes_catch_up_with_pages(const struct inode *inode);
 
-/* names.c: an entry for the kernel, from the result of nodes_store(). */
+/* names.c: an entry for the kernel, from the result of nodes_put(). */
 struct fuse_entry_param names_show(uint64_t directory, const char *name, const struct inode *inode,
 				   double seconds);
 

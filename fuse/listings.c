@@ -129,7 +129,7 @@ static void add_entries(struct page *page, const struct directory *directory)
 			break;
 
 		bool current = listed->has_inode &&
-			       nodes_store(&listed->inode, directory->asked) > 0 &&
+			       nodes_put(&listed->inode, directory->asked) > 0 &&
 			       nodes_get(listed->inode.number, &inode, &seconds) == 0;
 		struct fuse_entry_param entry =
 			current ? names_show(listing->directory, listed->name, &inode, seconds)

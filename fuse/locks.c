@@ -58,7 +58,7 @@ static int revalidate(struct open_inode *file)
 
 	if (error)
 		return error;
-	nodes_store_changed(&inode, asked);
+	nodes_put_changed(&inode, asked);
 	attributes_catch_up_with_pages(&inode);
 	return mount.closing ? -ENOTCONN : 0;
 }

@@ -33,10 +33,10 @@ static struct {
 	bool stopping;
 	int error;
 	int stopped_fd; /* readable once stopping */
-} crew = {.mutex = PTHREAD_MUTEX_INITIALIZER,
-	  .standby_woken = PTHREAD_COND_INITIALIZER,
-	  .idle_woken = PTHREAD_COND_INITIALIZER,
-	  .all_gone = PTHREAD_COND_INITIALIZER};
+} threads = {.mutex = PTHREAD_MUTEX_INITIALIZER,
+	     .standby_woken = PTHREAD_COND_INITIALIZER,
+	     .idle_woken = PTHREAD_COND_INITIALIZER,
+	     .all_gone = PTHREAD_COND_INITIALIZER};
 
 static atomic_uint releases_under_way;
 static atomic_uint_least64_t last_release_us;
@@ -49,22 +49,22 @@ static int add_thread(void)
 {
 	pthread_t thread;
 	/* Those that wait for the kernel's pages do not count: it may need a request served. */
-	int error = crew.thread_count < THREADS_MAX + mount.notices
+	int error = threads.thread_count < THREADS_MAX + mount.notices
 			    ? thread_start(&thread, work, NULL)
 			    : -EAGAIN;
 
 	if (!error) {
 		pthread_detach(thread);
-		crew.thread_count++;
+		threads.thread_count++;
 	}
 	return error;
 }
 
 static void stand_by(void)
 {
-	crew.has_standby = true;
-	while (!crew.stopping && !crew.reader_wanted) {
-		uint64_t missed_us = crew.has_reader ? 0 : clock_us() - crew.reader_left_us;
+	threads.has_standby = true;
+	while (!threads.stopping && !threads.reader_wanted) {
+		uint64_t missed_us = threads.has_reader ? 0 : clock_us() - threads.reader_left_us;
 
 		if (missed_us >= TAKE_OVER_AFTER_US)
 			break;
@@ -72,63 +72,64 @@ static void stand_by(void)
 		struct timespec deadline =
 			clock_deadline(CLOCK_MONOTONIC, TAKE_OVER_AFTER_US - missed_us);
 
-		crew.standby_rests = crew.reader_sleeps &&
-				     clock_us() - crew.reader_left_us > STANDBY_RESTS_AFTER_US;
-		if (crew.standby_rests)
-			pthread_cond_wait(&crew.standby_woken, &crew.mutex);
+		threads.standby_rests =
+			threads.reader_sleeps &&
+			clock_us() - threads.reader_left_us > STANDBY_RESTS_AFTER_US;
+		if (threads.standby_rests)
+			pthread_cond_wait(&threads.standby_woken, &threads.mutex);
 		else
-			pthread_cond_clockwait(&crew.standby_woken, &crew.mutex, CLOCK_MONOTONIC,
-					       &deadline);
+			pthread_cond_clockwait(&threads.standby_woken, &threads.mutex,
+					       CLOCK_MONOTONIC, &deadline);
 	}
-	crew.has_standby = false;
+	threads.has_standby = false;
 }
 
 /* Returns false if the thread is to end. */
 static bool become_reader(void)
 {
-	while (crew.has_reader && crew.has_standby && !crew.stopping) {
-		if (crew.idle_count == IDLE_THREADS_MAX)
+	while (threads.has_reader && threads.has_standby && !threads.stopping) {
+		if (threads.idle_count == IDLE_THREADS_MAX)
 			return false;
-		crew.idle_count++;
-		pthread_cond_wait(&crew.idle_woken, &crew.mutex);
-		crew.idle_count--;
+		threads.idle_count++;
+		pthread_cond_wait(&threads.idle_woken, &threads.mutex);
+		threads.idle_count--;
 	}
-	if (crew.has_reader)
+	if (threads.has_reader)
 		stand_by();
-	if (crew.stopping)
+	if (threads.stopping)
 		return false;
-	crew.has_reader = true;
-	crew.reader_wanted = false;
-	if (!crew.has_standby && crew.idle_count > 0)
-		pthread_cond_signal(&crew.idle_woken);
-	else if (!crew.has_standby)
+	threads.has_reader = true;
+	threads.reader_wanted = false;
+	if (!threads.has_standby && threads.idle_count > 0)
+		pthread_cond_signal(&threads.idle_woken);
+	else if (!threads.has_standby)
 		add_thread(); /* without it, requests wait for a thread to come free */
 	return true;
 }
 
 static void stop(int error)
 {
-	crew.stopping = true;
-	crew.error = crew.error ? crew.error : error;
-	eventfd_write(crew.stopped_fd, 1);
-	pthread_cond_broadcast(&crew.standby_woken);
-	pthread_cond_broadcast(&crew.idle_woken);
+	threads.stopping = true;
+	threads.error = threads.error ? threads.error : error;
+	eventfd_write(threads.stopped_fd, 1);
+	pthread_cond_broadcast(&threads.standby_woken);
+	pthread_cond_broadcast(&threads.idle_woken);
 }
 
 static void set_reader_sleeps(bool sleeps)
 {
-	pthread_mutex_lock(&crew.mutex);
-	crew.reader_sleeps = sleeps;
-	if (!sleeps && crew.standby_rests)
-		pthread_cond_signal(&crew.standby_woken);
-	pthread_mutex_unlock(&crew.mutex);
+	pthread_mutex_lock(&threads.mutex);
+	threads.reader_sleeps = sleeps;
+	if (!sleeps && threads.standby_rests)
+		pthread_cond_signal(&threads.standby_woken);
+	pthread_mutex_unlock(&threads.mutex);
 }
 
 /* Returns 1 if a request is waiting, 0 if not, or -1 if it is time to stop. */
 static int look(int timeout_ms)
 {
 	struct pollfd watched[] = {{fuse_session_fd(mount.session), POLLIN},
-				   {crew.stopped_fd, POLLIN}};
+				   {threads.stopped_fd, POLLIN}};
 
 	if (poll(watched, ARRAY_LENGTH(watched), timeout_ms) <= 0)
 		return 0;
@@ -171,7 +172,7 @@ static int look_behind(const struct fuse_in_header *request)
 /* Is entered and left with the mutex. */
 static void serve_one(struct fuse_buf *buffer)
 {
-	pthread_mutex_unlock(&crew.mutex);
+	pthread_mutex_unlock(&threads.mutex);
 
 	int result = read_request(buffer);
 	const struct fuse_in_header *request = buffer->mem;
@@ -179,15 +180,15 @@ static void serve_one(struct fuse_buf *buffer)
 	int behind = result > 0 ? look_behind(request) : 0;
 
 	releases_under_way += opcode == FUSE_RELEASE;
-	pthread_mutex_lock(&crew.mutex);
-	crew.has_reader = false;
-	crew.reader_left_us = clock_us();
-	crew.reader_wanted = behind > 0;
+	pthread_mutex_lock(&threads.mutex);
+	threads.has_reader = false;
+	threads.reader_left_us = clock_us();
+	threads.reader_wanted = behind > 0;
 	if (result <= 0)
 		stop(MIN(result, 0));
 	else if (behind > 0)
-		pthread_cond_signal(&crew.standby_woken);
-	pthread_mutex_unlock(&crew.mutex);
+		pthread_cond_signal(&threads.standby_woken);
+	pthread_mutex_unlock(&threads.mutex);
 
 	if (result > 0)
 		fuse_session_process_buf(mount.session, buffer);
@@ -195,7 +196,7 @@ static void serve_one(struct fuse_buf *buffer)
 		last_release_us = clock_us();
 		releases_under_way--;
 	}
-	pthread_mutex_lock(&crew.mutex);
+	pthread_mutex_lock(&threads.mutex);
 }
 
 static void *work(void *unused)
@@ -203,20 +204,20 @@ static void *work(void *unused)
 	struct fuse_buf buffer = {0};
 
 	(void)unused;
-	pthread_mutex_lock(&crew.mutex);
+	pthread_mutex_lock(&threads.mutex);
 	while (become_reader())
 		serve_one(&buffer);
 	free(buffer.mem);
-	if (--crew.thread_count == 0)
-		pthread_cond_signal(&crew.all_gone);
-	pthread_mutex_unlock(&crew.mutex);
+	if (--threads.thread_count == 0)
+		pthread_cond_signal(&threads.all_gone);
+	pthread_mutex_unlock(&threads.mutex);
 	return NULL;
 }
 
 /* A thread that drops pages waits for their reads and writes, so those are served to the end. */
 static void await_stop(int stop_fd)
 {
-	struct pollfd watched[] = {{stop_fd, POLLIN}, {crew.stopped_fd, POLLIN}};
+	struct pollfd watched[] = {{stop_fd, POLLIN}, {threads.stopped_fd, POLLIN}};
 
 	while (poll(watched, ARRAY_LENGTH(watched), -1) < 0)
 		continue;
@@ -231,22 +232,23 @@ int loop_serve(int stop_fd)
 
 	if (error)
 		return error;
-	crew.stopped_fd = eventfd(0, EFD_CLOEXEC);
-	if (crew.stopped_fd < 0 || fcntl(fuse_session_fd(mount.session), F_SETFL, O_NONBLOCK) != 0)
+	threads.stopped_fd = eventfd(0, EFD_CLOEXEC);
+	if (threads.stopped_fd < 0 ||
+	    fcntl(fuse_session_fd(mount.session), F_SETFL, O_NONBLOCK) != 0)
 		return -errno;
-	pthread_mutex_lock(&crew.mutex);
+	pthread_mutex_lock(&threads.mutex);
 	error = add_thread();
-	pthread_mutex_unlock(&crew.mutex);
+	pthread_mutex_unlock(&threads.mutex);
 	if (!error)
 		await_stop(stop_fd);
 
-	pthread_mutex_lock(&crew.mutex);
+	pthread_mutex_lock(&threads.mutex);
 	stop(error);
-	while (crew.thread_count > 0)
-		pthread_cond_wait(&crew.all_gone, &crew.mutex);
-	pthread_mutex_unlock(&crew.mutex);
-	close(crew.stopped_fd);
-	return crew.error;
+	while (threads.thread_count > 0)
+		pthread_cond_wait(&threads.all_gone, &threads.mutex);
+	pthread_mutex_unlock(&threads.mutex);
+	close(threads.stopped_fd);
+	return threads.error;
 }
 
 bool loop_await_releases(void)

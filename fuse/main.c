@@ -18,7 +18,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FIRST_CONTACT_PATIENCE_MS 5000
+#define FIRST_CONTACT_TIMEOUT_MS 5000
 
 /* In the child, returns a pipe to say on that all is ready. The parent exits when it has. */
 static int fork_and_wait(void)
@@ -61,23 +61,23 @@ static void log_message(void *unused, const char *message)
 static int check_daemons(void)
 {
 	uint32_t count = mount.client->credentials.target_count;
-	struct target_report *reports = malloc(count * sizeof(*reports));
+	struct target_answer *answers = malloc(count * sizeof(*answers));
 	uint32_t blamed = 0;
 	bool any_up = false;
 
-	if (!reports)
+	if (!answers)
 		return -ENOMEM;
-	admin_survey(mount.client, FIRST_CONTACT_PATIENCE_MS, reports);
+	admin_survey(mount.client, FIRST_CONTACT_TIMEOUT_MS, answers);
 	for (uint32_t i = 0; i < count; i++) {
-		any_up |= !reports[i].error;
-		if (reports[i].error == -EACCES || reports[i].error == -ECHRNG)
+		any_up |= !answers[i].error;
+		if (answers[i].error == -EACCES || answers[i].error == -ECHRNG)
 			blamed = i;
 	}
 
 	int error = any_up ? 0
 			   : failure(-EIO, "no daemon of %s can be used (target %u: %s); is it up?",
-				     mount.client->store->path, blamed, reports[blamed].reason);
-	free(reports);
+				     mount.client->store->path, blamed, answers[blamed].reason);
+	free(answers);
 	return error;
 }
 
@@ -100,7 +100,7 @@ static int serve(const char *path, const struct mount_options *options, int read
 		error = session_mount(path, options);
 	if (error)
 		return error;
-	roster_add(mount.client->store, ROLE_MOUNT, getpid());
+	process_list_add(mount.client->store, ROLE_MOUNT, getpid());
 	unflushed_begin(mount.client->store, path);
 	open_log(ready_fd < 0);
 	if (chdir("/") != 0)

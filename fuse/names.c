@@ -37,7 +37,7 @@ static void on_lookup(fuse_req_t request, fuse_ino_t directory, const char *name
 	}
 
 	struct fuse_entry_param entry =
-		names_show(directory, name, &inode, nodes_store(&inode, asked));
+		names_show(directory, name, &inode, nodes_put(&inode, asked));
 
 	fuse_reply_entry(request, &entry);
 }
@@ -47,7 +47,7 @@ static void note_directory(uint64_t directory, const struct node_reply *reply, i
 			   struct asked asked)
 {
 	if (!error && reply->has_directory)
-		nodes_store_changed(&reply->directory, asked);
+		nodes_put_changed(&reply->directory, asked);
 	else
 		nodes_outdate(directory);
 }
@@ -56,7 +56,7 @@ struct fuse_entry_param names_show_made(uint64_t directory, const char *name,
 					const struct node_reply *made, struct asked asked)
 {
 	note_directory(directory, made, 0, asked);
-	return names_show(directory, name, &made->inode, nodes_store_changed(&made->inode, asked));
+	return names_show(directory, name, &made->inode, nodes_put_changed(&made->inode, asked));
 }
 
 static void reply_made(fuse_req_t request, uint64_t directory, const char *name,

@@ -128,7 +128,7 @@ static double seconds_left(const struct node *node)
 	return (double)(node->expires_us - now_us) / 1e6;
 }
 
-static double store(const struct inode *inode, struct asked asked, bool changed)
+static double put(const struct inode *inode, struct asked asked, bool changed)
 {
 	struct node *node = node_lock(inode->number);
 	double seconds = -1;
@@ -146,21 +146,21 @@ static double store(const struct inode *inode, struct asked asked, bool changed)
 	return seconds;
 }
 
-double nodes_store(const struct inode *inode, struct asked asked)
+double nodes_put(const struct inode *inode, struct asked asked)
 {
-	return store(inode, asked, false);
+	return put(inode, asked, false);
 }
 
-double nodes_store_changed(const struct inode *inode, struct asked asked)
+double nodes_put_changed(const struct inode *inode, struct asked asked)
 {
-	return store(inode, asked, true);
+	return put(inode, asked, true);
 }
 
 void nodes_update(const struct inode *inode)
 {
 	struct node *node = node_lock(inode->number);
 
-	if (moment_compare(inode->changed, node->inode.changed) >= 0)
+	if (timestamp_compare(inode->changed, node->inode.changed) >= 0)
 		node->inode = *inode;
 	node->change = ++last_change;
 	node_unlock(node);
@@ -200,12 +200,13 @@ struct inode nodes_last_known(uint64_t number)
 	return inode;
 }
 
-/* An answer may have been overtaken by the report and the close of this mount's last writer. */
+/* An answer may have been overtaken by the size update and the close of this mount's last writer.
+ */
 static void prefer_newer(struct inode *inode)
 {
 	struct inode cached = nodes_last_known(inode->number);
 
-	if (moment_compare(cached.changed, inode->changed) > 0)
+	if (timestamp_compare(cached.changed, inode->changed) > 0)
 		*inode = cached;
 }
 
@@ -220,7 +221,7 @@ int nodes_get(uint64_t number, struct inode *inode, double *seconds)
 	int error = names_get(mount.client, number, inode);
 
 	if (!error)
-		*seconds = nodes_store(inode, asked);
+		*seconds = nodes_put(inode, asked);
 	if (*seconds < 0)
 		prefer_newer(inode);
 	*seconds = MAX(*seconds, 0);
@@ -239,7 +240,7 @@ struct version version_of(const struct inode *inode)
 
 static bool versions_differ(struct version one, struct version other)
 {
-	return moment_compare(one.changed, other.changed) != 0 || one.size != other.size;
+	return timestamp_compare(one.changed, other.changed) != 0 || one.size != other.size;
 }
 
 void nodes_note_shown(const struct inode *inode)

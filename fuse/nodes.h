@@ -14,10 +14,10 @@ struct asked {
 struct asked nodes_ask(void);
 
 /* Caches a fetched inode. Returns for how many seconds it holds, or -1 if it is outdated. */
-double nodes_store(const struct inode *inode, struct asked asked);
+double nodes_put(const struct inode *inode, struct asked asked);
 
 /* Likewise for one that the request changed. */
-double nodes_store_changed(const struct inode *inode, struct asked asked);
+double nodes_put_changed(const struct inode *inode, struct asked asked);
 
 /* Replaces a cached inode with the library's view of it, which is about to go. */
 void nodes_update(const struct inode *inode);
@@ -33,7 +33,7 @@ struct inode nodes_last_known(uint64_t number);
 
 /* What tells one state of a file from another. */
 struct version {
-	struct moment changed;
+	struct timestamp changed;
 	uint64_t size;
 };
 

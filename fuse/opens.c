@@ -46,7 +46,7 @@ static bool bypasses_cache(struct weft_file *file, int flags)
 {
 	if (file->access == ACCESS_READ)
 		return mount.maps_direct_files &&
-		       open_inode_facts(file->inode).size >= STREAM_BYTES_MIN;
+		       open_inode_latest(file->inode).size >= STREAM_BYTES_MIN;
 	return (flags & O_APPEND) || (file->access == ACCESS_WRITE &&
 				      nodes_count_use(file->inode->number, USE_CACHED, 0) == 0);
 }
@@ -153,7 +153,7 @@ static bool catch_up(struct handle *handle)
  * then forgotten that. Closes the file if it fails. */
 static int note_opened(struct weft_file *file, struct inode *inode, struct asked asked)
 {
-	int error = nodes_store_changed(inode, asked) < 0 ? writes_refresh(file->inode, inode) : 0;
+	int error = nodes_put_changed(inode, asked) < 0 ? writes_refresh(file->inode, inode) : 0;
 
 	if (error)
 		file_close(file);

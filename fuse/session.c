@@ -56,8 +56,8 @@ static int publish(struct open_inode *file)
 	int error = 0;
 
 	if (open_inode_check(file) == 0)
-		error = reports_publish(file);
-	else if (file->writes != file->reported_writes)
+		error = size_updates_publish(file);
+	else if (file->writes != file->published_writes)
 		error = -EIO;
 	for (struct weft_file *handle = file->handles; handle && !error; handle = handle->next)
 		if (handle->access & ACCESS_WRITE)

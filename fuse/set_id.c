@@ -44,7 +44,7 @@ int set_id_clear_with(fuse_req_t request, uint64_t number, struct set_inode_requ
 int set_id_clear(fuse_req_t request, struct open_inode *file)
 {
 	struct set_inode_request set = {0};
-	int error = add_mode(request, open_inode_facts(file), &set);
+	int error = add_mode(request, open_inode_latest(file), &set);
 
 	if (error || !set.fields)
 		return error;

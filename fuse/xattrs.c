@@ -110,7 +110,7 @@ static int change(uint64_t number, const char *name, struct blob value, enum xat
 	if (error)
 		nodes_outdate(number);
 	else
-		nodes_store_changed(&inode, asked);
+		nodes_put_changed(&inode, asked);
 	return error;
 }
 

@@ -72,7 +72,7 @@ static int codec_grow(struct codec *codec, size_t bytes)
 }
 
 /* Steps over the next bytes and returns where they are, or NULL after a failure. */
-static uint8_t *codec_claim(struct codec *codec, size_t bytes)
+static uint8_t *codec_advance(struct codec *codec, size_t bytes)
 {
 	if (!codec->error && bytes > codec->capacity - codec->position)
 		codec->error = codec_grow(codec, bytes);
@@ -87,7 +87,7 @@ void codec_fixed(struct codec *codec, void *data, size_t bytes)
 	if (bytes == 0)
 		return;
 
-	uint8_t *place = codec_claim(codec, bytes);
+	uint8_t *place = codec_advance(codec, bytes);
 
 	if (place && codec->decoding)
 		memcpy(data, place, bytes);
@@ -180,7 +180,7 @@ void codec_blob(struct codec *codec, struct blob *blob)
 {
 	if (codec->decoding) {
 		size_t bytes = decode_at_most(codec, codec->limit);
-		const uint8_t *place = codec_claim(codec, bytes);
+		const uint8_t *place = codec_advance(codec, bytes);
 
 		*blob = place ? (struct blob){place, bytes} : (struct blob){"", 0};
 	} else {

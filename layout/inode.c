@@ -5,23 +5,23 @@
 
 #define NANOSECONDS_PER_SECOND 1000000000
 
-int moment_compare(struct moment a, struct moment b)
+int timestamp_compare(struct timestamp a, struct timestamp b)
 {
 	if (a.seconds != b.seconds)
 		return a.seconds < b.seconds ? -1 : 1;
 	return (a.nanoseconds > b.nanoseconds) - (a.nanoseconds < b.nanoseconds);
 }
 
-void inode_touch(struct inode *inode, struct moment time)
+void inode_touch(struct inode *inode, struct timestamp time)
 {
-	struct moment *changed = &inode->changed;
+	struct timestamp *changed = &inode->changed;
 
-	if (moment_compare(time, *changed) > 0)
+	if (timestamp_compare(time, *changed) > 0)
 		*changed = time;
 	else if (changed->nanoseconds < NANOSECONDS_PER_SECOND - 1)
 		changed->nanoseconds++;
 	else if (changed->seconds < INT64_MAX)
-		*changed = (struct moment){changed->seconds + 1, 0};
+		*changed = (struct timestamp){changed->seconds + 1, 0};
 }
 
 bool inode_may_have_objects(const struct inode *inode)
@@ -43,11 +43,11 @@ void codec_name(struct codec *codec, char name[NAME_BYTES_MAX + 1])
 	codec_require(codec, name_valid(name));
 }
 
-void codec_moment(struct codec *codec, struct moment *moment)
+void codec_timestamp(struct codec *codec, struct timestamp *timestamp)
 {
-	codec_i64(codec, &moment->seconds);
-	codec_u32(codec, &moment->nanoseconds);
-	codec_require(codec, moment->nanoseconds < NANOSECONDS_PER_SECOND);
+	codec_i64(codec, &timestamp->seconds);
+	codec_u32(codec, &timestamp->nanoseconds);
+	codec_require(codec, timestamp->nanoseconds < NANOSECONDS_PER_SECOND);
 }
 
 void codec_striping(struct codec *codec, struct striping *striping)
@@ -92,9 +92,9 @@ void codec_inode_fields(struct codec *codec, struct inode *inode)
 	codec_u32(codec, &inode->xattr_count);
 	codec_u64(codec, &inode->size);
 	codec_require(codec, inode->size <= FILE_BYTES_MAX);
-	codec_moment(codec, &inode->accessed);
-	codec_moment(codec, &inode->modified);
-	codec_moment(codec, &inode->changed);
+	codec_timestamp(codec, &inode->accessed);
+	codec_timestamp(codec, &inode->modified);
+	codec_timestamp(codec, &inode->changed);
 	if (S_ISREG(inode->mode)) {
 		codec_striping(codec, &inode->striping);
 		codec_u32(codec, &inode->object_bound);

@@ -20,7 +20,7 @@ static inline uint32_t inode_home(uint64_t number)
 	return (uint32_t)(number >> INODE_COUNTER_BITS);
 }
 
-struct moment {
+struct timestamp {
 	int64_t seconds;
 	uint32_t nanoseconds;
 };
@@ -49,9 +49,9 @@ struct inode {
 	uint32_t xattr_count;
 	bool has_later_fields; /* at its home: the record holds more than this version knows */
 	uint64_t size;
-	struct moment accessed;
-	struct moment modified;
-	struct moment changed;
+	struct timestamp accessed;
+	struct timestamp modified;
+	struct timestamp changed;
 
 	/* Regular files */
 	struct striping striping;
@@ -70,11 +70,11 @@ struct inode {
 };
 
 /* Less than, equal to or greater than 0, as a is before, at or after b. */
-int moment_compare(struct moment a, struct moment b);
+int timestamp_compare(struct timestamp a, struct timestamp b);
 
 /* Moves the change time on to `time`, or by a nanosecond if that is not later: hosts' clocks
  * differ, and a client tells by this time whether what it has cached still holds. */
-void inode_touch(struct inode *inode, struct moment time);
+void inode_touch(struct inode *inode, struct timestamp time);
 
 /* Whether any object of a regular file may exist. */
 bool inode_may_have_objects(const struct inode *inode);
@@ -83,7 +83,7 @@ bool inode_may_have_objects(const struct inode *inode);
 bool name_valid(const char *name);
 
 void codec_name(struct codec *codec, char name[NAME_BYTES_MAX + 1]);
-void codec_moment(struct codec *codec, struct moment *moment);
+void codec_timestamp(struct codec *codec, struct timestamp *timestamp);
 void codec_striping(struct codec *codec, struct striping *striping);
 void codec_policy(struct codec *codec, struct layout_policy *policy);
 void codec_inode(struct codec *codec, struct inode *inode);

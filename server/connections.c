@@ -19,9 +19,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define STRANGERS_MAX 1024 /* connections that have not proved themselves yet */
-#define STRANGER_PATIENCE_MS 5000
-#define CALLER_PATIENCE_MS 30000
+#define UNPROVED_MAX 1024 /* connections that have not proved themselves yet */
+#define UNPROVED_TIMEOUT_MS 5000
+#define CALLER_TIMEOUT_MS 30000
 #define NEWCOMER_SAFE_MS 1000 /* from being closed to make room, before its first request */
 #define ACCEPT_BACKOFF_MS 50
 #define ROOM_RETRY_US 5000
@@ -30,19 +30,19 @@ struct connection {
 	struct stream stream;
 	struct session *session;
 	uint32_t slot;
-	bool is_stranger;
+	bool is_unproved;
 	bool is_idle;
 	uint64_t safe_until_ms;
 	struct connection *prev, *next;
-	struct seat {
+	struct slot_key {
 		uint64_t client, slot;
-	} seat;
+	} slot_key;
 	UT_hash_handle hh;
 };
 
 static struct connection *connections; /* the longest without a request first */
-static struct connection *seats;
-static unsigned stranger_count, connection_count;
+static struct connection *by_slot;
+static unsigned unproved_count, connection_count;
 static struct condition connection_ended;
 static bool closing;
 
@@ -67,7 +67,7 @@ static int answer(struct call *call, struct blob body)
 	frame.status = decode_request(call, body);
 	if (frame.status == 0)
 		frame.status = dispatch(call);
-	frame.culprit = call->culprit;
+	frame.blocked_on = call->blocked_on;
 
 	struct blob data = frame.status == 0 ? payload_unsent(&call->payload) : (struct blob){0};
 	int error = payload_drain(&call->payload);
@@ -101,19 +101,19 @@ static int serve_request(struct connection *connection, struct frame frame)
 
 /* A client reconnects when it has given up on a connection. Whatever that one still has under way
  * must be over first, or it could overtake the request that is about to be sent again. */
-static void take_seat(struct connection *connection, struct seat seat)
+static void take_slot(struct connection *connection, struct slot_key slot_key)
 {
 	for (;;) {
 		struct connection *previous;
 
-		HASH_FIND(hh, seats, &seat, sizeof(seat), previous);
+		HASH_FIND(hh, by_slot, &slot_key, sizeof(slot_key), previous);
 		if (!previous)
 			break;
 		stream_cut(&previous->stream);
 		condition_wait(&connection_ended, FOREVER);
 	}
-	connection->seat = seat;
-	HASH_ADD(hh, seats, seat, sizeof(seat), connection);
+	connection->slot_key = slot_key;
+	HASH_ADD(hh, by_slot, slot_key, sizeof(slot_key), connection);
 }
 
 static int admit(struct connection *connection)
@@ -123,18 +123,18 @@ static int admit(struct connection *connection)
 	union reply reply = {0};
 	int error = handshake_accept(&connection->stream, &hello, &prove);
 
-	connection->is_stranger = false;
-	stranger_count--;
+	connection->is_unproved = false;
+	unproved_count--;
 	if (error)
 		return error;
-	connection->stream.patience_ms = CALLER_PATIENCE_MS;
+	connection->stream.timeout_ms = CALLER_TIMEOUT_MS;
 	if (hello.client != 0 || hello.grant.inode != 0) {
 		uint64_t client = session_client_id(&hello);
 
-		/* One that its client has already left behind must not unseat its successor. */
+		/* One that its client has already left behind must not displace its successor. */
 		if (!stream_is_open(&connection->stream))
 			return -ECONNRESET;
-		take_seat(connection, (struct seat){client, hello.slot});
+		take_slot(connection, (struct slot_key){client, hello.slot});
 		connection->slot = hello.slot;
 		connection->session = session_join(client, hello.grant);
 		if (connection->session)
@@ -148,7 +148,7 @@ static int admit(struct connection *connection)
 
 static uint64_t bytes_moved(void)
 {
-	return self.counters.bytes_read + self.counters.bytes_written;
+	return this_daemon.counters.bytes_read + this_daemon.counters.bytes_written;
 }
 
 /* A small request that follows closely on the last is likely to be followed by another. */
@@ -185,7 +185,7 @@ static void serve_connection(void *argument)
 		error = serve_next(connection);
 	DL_DELETE(connections, connection);
 	if (connection->hh.tbl)
-		HASH_DEL(seats, connection);
+		HASH_DEL(by_slot, connection);
 	if (connection->session)
 		session_leave(connection->session);
 	stream_fini(&connection->stream);
@@ -200,17 +200,17 @@ static void start_connection(int fd)
 
 	connection->safe_until_ms = clock_ms() + NEWCOMER_SAFE_MS;
 	tcp_tune(fd);
-	stream_init(&connection->stream, fd, STRANGER_PATIENCE_MS);
+	stream_init(&connection->stream, fd, UNPROVED_TIMEOUT_MS);
 	DL_APPEND(connections, connection);
-	connection->is_stranger = true;
-	stranger_count++;
+	connection->is_unproved = true;
+	unproved_count++;
 	connection_count++;
 	fiber_spawn(serve_connection, connection);
 }
 
 static bool has_room(void)
 {
-	return stranger_count < STRANGERS_MAX && connection_count < descriptors.connections;
+	return unproved_count < UNPROVED_MAX && connection_count < descriptors.connections;
 }
 
 /* Closes a connection that is of no use just now, so that silent ones cannot keep real callers out.
@@ -221,8 +221,8 @@ static void make_room(void)
 	struct connection *connection;
 
 	DL_FOREACH(connections, connection)
-		if ((connection->is_stranger ||
-		     (connection->is_idle && stranger_count < STRANGERS_MAX)) &&
+		if ((connection->is_unproved ||
+		     (connection->is_idle && unproved_count < UNPROVED_MAX)) &&
 		    connection->safe_until_ms <= now_ms && !connection->stream.cut) {
 			stream_cut(&connection->stream);
 			break;

@@ -37,9 +37,9 @@ int handle_status(struct call *call)
 		.inodes = totals.inodes,
 		.unsealed_objects = totals.unsealed_objects,
 		.orphans = totals.orphans,
-		.counters = self.counters,
+		.counters = this_daemon.counters,
 	};
-	snprintf(status.path, sizeof(status.path), "%s", self.path);
+	snprintf(status.path, sizeof(status.path), "%s", this_daemon.path);
 	space_describe(&status);
 	call->reply.status = &status;
 	return 0;
@@ -78,7 +78,7 @@ int control_await_stop(int signal_fd)
 	while (!stopped)
 		condition_wait(&stop_ended, FOREVER);
 	if (stop_error)
-		return failure(stop_error, "cannot seal the objects of %s: %s", self.path,
+		return failure(stop_error, "cannot seal the objects of %s: %s", this_daemon.path,
 			       strerror(-stop_error));
 	return 0;
 }

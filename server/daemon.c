@@ -42,7 +42,7 @@ static int enter(const struct daemon_options *given)
 	if (error)
 		return error;
 	options = given;
-	self = (struct self){
+	this_daemon = (struct this_daemon){
 		.store = given->store,
 		.target = given->target,
 		.path = given->path,
@@ -50,12 +50,12 @@ static int enter(const struct daemon_options *given)
 		.run = random_id(),
 		.started_ms = clock_ms(),
 	};
-	return self.folder_fd < 0 ? path_failure("open", given->path) : 0;
+	return this_daemon.folder_fd < 0 ? path_failure("open", given->path) : 0;
 }
 
 static void format_root(void)
 {
-	struct moment now = clock_moment();
+	struct timestamp now = clock_timestamp();
 
 	inode_put(&(struct inode){
 		.number = INODE_ROOT,
@@ -67,7 +67,7 @@ static void format_root(void)
 		.modified = now,
 		.changed = now,
 		.parent = INODE_ROOT,
-		.policy = store_policy(self.store),
+		.policy = store_policy(this_daemon.store),
 	});
 	totals.inodes++;
 }
@@ -91,7 +91,7 @@ static int format(void)
 		db_commit();
 	}
 	db_close();
-	return fsync(self.folder_fd) == 0 ? 0 : path_failure("sync", self.path);
+	return fsync(this_daemon.folder_fd) == 0 ? 0 : path_failure("sync", this_daemon.path);
 }
 
 int daemon_format(const struct daemon_options *given)
@@ -101,7 +101,7 @@ int daemon_format(const struct daemon_options *given)
 	if (error)
 		return error;
 	error = format();
-	close(self.folder_fd);
+	close(this_daemon.folder_fd);
 	return error;
 }
 
@@ -127,8 +127,8 @@ static int start(void)
 
 	if (error)
 		return error;
-	if (faccessat(self.folder_fd, OBJECTS_FOLDER, W_OK, 0) != 0)
-		return path_failure("use the objects of", self.path);
+	if (faccessat(this_daemon.folder_fd, OBJECTS_FOLDER, W_OK, 0) != 0)
+		return path_failure("use the objects of", this_daemon.path);
 	if (lost.count > 0)
 		reaper_adopt_lost(lost.first, lost.count);
 	db_commit();
@@ -141,7 +141,7 @@ static int start(void)
 	sealer_start();
 	fiber_spawn(keep_house, NULL);
 	connections_listen(options->listener);
-	log_line("serving %s", self.path);
+	log_line("serving %s", this_daemon.path);
 	return 0;
 }
 

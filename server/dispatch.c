@@ -76,7 +76,7 @@ static const struct route routes[] = {
 
 	[OP_OPEN] = {handle_open, FILE_TICKET | AT_HOME},
 	[OP_CLOSE] = {handle_close, ANY_TICKET | METADATA},
-	[OP_REPORT] = {handle_report, FILE_TICKET | AT_HOME},
+	[OP_UPDATE_SIZE] = {handle_update_size, FILE_TICKET | AT_HOME},
 	[OP_WIDEN] = {handle_widen, WRITE_TICKET | AT_HOME},
 	[OP_LOCK] = {handle_lock, FILE_TICKET | AT_HOME},
 	[OP_TEST_LOCK] = {handle_test_lock, FILE_TICKET | AT_HOME},
@@ -103,12 +103,12 @@ static const struct route routes[] = {
 	[OP_REPAIR] = {handle_repair, KEY},
 };
 
-static int ask_home_about_grant(const uint64_t *numbers, void *culprit)
+static int ask_home_about_grant(const uint64_t *numbers, void *blocked_on)
 {
 	struct request request = {OP_CHECK_TICKET,
 				  .check_ticket = {numbers[0], numbers[1], numbers[2]}};
 
-	return peer_call(inode_home(numbers[0]), &request, &(union reply){0}, culprit);
+	return peer_call(inode_home(numbers[0]), &request, &(union reply){0}, blocked_on);
 }
 
 /* The file's home knows whether the issuer still has it open. Others ask it now and then. */
@@ -126,7 +126,7 @@ static int check_grant(struct call *call)
 
 	int error = share_answer(
 		(struct question){ask_home_about_grant, {grant.inode, grant.issuer, grant.handle}},
-		&call->culprit, sizeof(call->culprit));
+		&call->blocked_on, sizeof(call->blocked_on));
 	if (!error)
 		session->grant_checked_ms = now_ms;
 	return error;
@@ -154,7 +154,7 @@ static int authorise(struct call *call, unsigned rules)
 static int attempt(struct call *call, const struct route *route)
 {
 	memset(&call->reply, 0, sizeof(call->reply));
-	call->culprit = self.target;
+	call->blocked_on = this_daemon.target;
 
 	int error = authorise(call, route->rules);
 	if (!error)
@@ -200,11 +200,11 @@ static void count(const struct call *call, unsigned rules, uint64_t elapsed_us)
 	unsigned bucket = elapsed_us ? 64 - (unsigned)__builtin_clzll(elapsed_us) : 0;
 
 	if (!call->session)
-		self.counters.peer_requests++;
+		this_daemon.counters.peer_requests++;
 	else if (rules & METADATA)
-		self.counters.metadata_requests++;
+		this_daemon.counters.metadata_requests++;
 	if (call->session && call->request.operation >= OP_LOOKUP)
-		self.counters.latency[MIN(bucket, LATENCY_BUCKETS - 1)]++;
+		this_daemon.counters.latency[MIN(bucket, LATENCY_BUCKETS - 1)]++;
 }
 
 int dispatch(struct call *call)

@@ -52,7 +52,7 @@ static void client_free(struct weft *client)
 		link_fini(&client->links[i]);
 	request_queue_fini(&client->requests);
 	piece_pool_fini(&client->pieces);
-	claims_fini(&client->claims);
+	create_leases_fini(&client->create_leases);
 	pthread_mutex_destroy(&client->near.mutex);
 	pthread_mutex_destroy(&client->inodes_mutex);
 	if (client->store)
@@ -88,7 +88,7 @@ int client_new(const struct credentials *credentials, const struct weft_options 
 	pthread_mutex_init(&client->near.mutex, NULL);
 	for (uint32_t i = 0; i < credentials->target_count; i++)
 		link_init(&links[i]);
-	claims_init(&client->claims);
+	create_leases_init(&client->create_leases);
 	piece_pool_init(&client->pieces);
 	request_queue_init(&client->requests);
 	background_init(&client->lease_thread, client, leases_renew_due);

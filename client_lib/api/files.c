@@ -123,7 +123,7 @@ int weft_ftruncate(struct weft_file *file, uint64_t size)
 
 int weft_file_targets(struct weft_file *file, uint32_t *targets, size_t capacity)
 {
-	struct striping striping = open_inode_facts(file->inode).striping;
+	struct striping striping = open_inode_latest(file->inode).striping;
 
 	for (uint32_t i = 0; i < MIN(striping.object_count, capacity); i++)
 		targets[i] = striping_target(&striping, i);

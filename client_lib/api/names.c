@@ -36,10 +36,10 @@ static int request_of_fields(unsigned fields, const struct weft_stat *values,
 	*set = (struct set_inode_request){fields, values->mode, values->uid, values->gid};
 	if (fields & WEFT_SET_ACCESSED)
 		set->accessed =
-			(struct moment){values->accessed.seconds, values->accessed.nanoseconds};
+			(struct timestamp){values->accessed.seconds, values->accessed.nanoseconds};
 	if (fields & WEFT_SET_MODIFIED)
 		set->modified =
-			(struct moment){values->modified.seconds, values->modified.nanoseconds};
+			(struct timestamp){values->modified.seconds, values->modified.nanoseconds};
 	if (fields & WEFT_SET_SIZE)
 		set->size = values->size;
 	if (!(fields & WEFT_SET_LAYOUT))

@@ -121,9 +121,9 @@ int path_find(struct weft *client, const char *path, unsigned flags, struct refe
 	return referent->inode ? 0 : -ENOENT;
 }
 
-static struct weft_time time_of(struct moment moment)
+static struct weft_time time_of(struct timestamp timestamp)
 {
-	return (struct weft_time){moment.seconds, moment.nanoseconds};
+	return (struct weft_time){timestamp.seconds, timestamp.nanoseconds};
 }
 
 void stat_of_inode(const struct weft *client, const struct inode *inode, struct weft_stat *stat)

@@ -40,7 +40,7 @@ static void codec_addresses(struct codec *codec, struct weft *client, uint32_t h
 		struct address address = link_address(&client->links[target]);
 
 		if (!codec->decoding && !address.port &&
-		    greeting_locate(client, target, false, &address) != 0)
+		    handshake_locate(client, target, false, &address) != 0)
 			address = (struct address){0};
 		address.host[0] = '\0';
 		codec_address(codec, &address);

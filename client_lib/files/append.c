@@ -12,7 +12,7 @@ static int64_t count_after_refusal(struct open_inode *file, uint64_t start, size
 				   int refusal)
 {
 	struct inode inode;
-	int error = reports_publish(file);
+	int error = size_updates_publish(file);
 
 	if (!error)
 		error = writes_refresh(file, &inode);

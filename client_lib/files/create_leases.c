@@ -17,16 +17,16 @@ struct mark {
 	uint64_t bits;
 };
 
-void claims_init(struct claims *claims)
+void create_leases_init(struct create_leases *create_leases)
 {
-	*claims = (struct claims){0};
-	pthread_mutex_init(&claims->mutex, NULL);
+	*create_leases = (struct create_leases){0};
+	pthread_mutex_init(&create_leases->mutex, NULL);
 }
 
-void claims_fini(struct claims *claims)
+void create_leases_fini(struct create_leases *create_leases)
 {
-	free(claims->filter);
-	pthread_mutex_destroy(&claims->mutex);
+	free(create_leases->filter);
+	pthread_mutex_destroy(&create_leases->mutex);
 }
 
 static struct mark mark_of(uint64_t directory, const char *name)
@@ -41,44 +41,45 @@ static struct mark mark_of(uint64_t directory, const char *name)
 	return mark;
 }
 
-static struct promise *place_of(struct claims *claims, uint64_t directory)
+static struct promise *place_of(struct create_leases *create_leases, uint64_t directory)
 {
-	return &claims->promises[(directory + inode_home(directory)) % CLAIMS_KEPT];
+	return &create_leases->promises[(directory + inode_home(directory)) % CREATE_LEASES_KEPT];
 }
 
 /* The request must have its sequence already, and not have been sent. */
 static void note_name(struct weft *client, uint64_t directory, const char *name)
 {
-	struct claims *claims = &client->claims;
+	struct create_leases *create_leases = &client->create_leases;
 	struct mark mark = mark_of(directory, name);
 
-	pthread_mutex_lock(&claims->mutex);
-	if (!claims->filter || claims->name_count++ == NAMES_MAX) {
+	pthread_mutex_lock(&create_leases->mutex);
+	if (!create_leases->filter || create_leases->name_count++ == NAMES_MAX) {
 		/* The first filter has every name. Any later one has missed some. */
-		if (claims->name_count > 0)
-			claims->filter_sequence = client_next_number(client);
-		free(claims->filter);
-		claims->filter = calloc(FILTER_WORDS, sizeof(*claims->filter));
-		claims->name_count = 1;
-		memset(claims->promises, 0, sizeof(claims->promises));
+		if (create_leases->name_count > 0)
+			create_leases->filter_sequence = client_next_number(client);
+		free(create_leases->filter);
+		create_leases->filter = calloc(FILTER_WORDS, sizeof(*create_leases->filter));
+		create_leases->name_count = 1;
+		memset(create_leases->promises, 0, sizeof(create_leases->promises));
 	}
-	if (claims->filter)
-		claims->filter[mark.word] |= mark.bits;
-	pthread_mutex_unlock(&claims->mutex);
+	if (create_leases->filter)
+		create_leases->filter[mark.word] |= mark.bits;
+	pthread_mutex_unlock(&create_leases->mutex);
 }
 
 /* It counts from before the request was sent, and ends early in case the clocks' rates differ. */
-static void note_promise(struct claims *claims, uint64_t directory, struct claim_reply claim,
-			 uint64_t asked_us)
+static void note_promise(struct create_leases *create_leases, uint64_t directory,
+			 struct create_lease_reply create_lease, uint64_t asked_us)
 {
-	pthread_mutex_lock(&claims->mutex);
-	if (claims->filter && claim.first_sequence > claims->filter_sequence)
-		*place_of(claims, directory) = (struct promise){
-			directory, asked_us + claim.promised_us - claim.promised_us / 8};
-	pthread_mutex_unlock(&claims->mutex);
+	pthread_mutex_lock(&create_leases->mutex);
+	if (create_leases->filter && create_lease.first_sequence > create_leases->filter_sequence)
+		*place_of(create_leases, directory) =
+			(struct promise){directory, asked_us + create_lease.promised_us -
+							    create_lease.promised_us / 8};
+	pthread_mutex_unlock(&create_leases->mutex);
 }
 
-int claims_call_home(struct weft *client, struct request request, union reply *reply)
+int create_leases_call_home(struct weft *client, struct request request, union reply *reply)
 {
 	uint64_t asked_us = clock_us();
 	struct call call;
@@ -95,25 +96,26 @@ int claims_call_home(struct weft *client, struct request request, union reply *r
 
 	*reply = call.reply;
 	call_fini(&call);
-	if (!error && request.operation == OP_MAKE && reply->node.claim.promised_us > 0)
-		note_promise(&client->claims, request.inode, reply->node.claim, asked_us);
+	if (!error && request.operation == OP_MAKE && reply->node.create_lease.promised_us > 0)
+		note_promise(&client->create_leases, request.inode, reply->node.create_lease,
+			     asked_us);
 	return error;
 }
 
-bool claims_rule_out(struct weft *client, uint64_t directory, const char *name)
+bool create_leases_rule_out(struct weft *client, uint64_t directory, const char *name)
 {
-	struct claims *claims = &client->claims;
-	const struct promise *promise = place_of(claims, directory);
+	struct create_leases *create_leases = &client->create_leases;
+	const struct promise *promise = place_of(create_leases, directory);
 
-	pthread_mutex_lock(&claims->mutex);
+	pthread_mutex_lock(&create_leases->mutex);
 
 	bool missing = promise->directory == directory && clock_us() < promise->until_us;
 
 	if (missing) {
 		struct mark mark = mark_of(directory, name);
 
-		missing = (claims->filter[mark.word] & mark.bits) != mark.bits;
+		missing = (create_leases->filter[mark.word] & mark.bits) != mark.bits;
 	}
-	pthread_mutex_unlock(&claims->mutex);
+	pthread_mutex_unlock(&create_leases->mutex);
 	return missing;
 }

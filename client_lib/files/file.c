@@ -100,7 +100,7 @@ static int open_with(struct weft *client, struct request request, uint64_t id, u
 	file->id = id;
 	file->access = access;
 
-	int error = claims_call_home(client, request, &reply);
+	int error = create_leases_call_home(client, request, &reply);
 	bool may_be_open = !error || error == -EIO || error == -EINTR;
 
 	*opened = reply.node;
@@ -174,7 +174,7 @@ int file_flush(struct weft_file *file)
 	if (!(file->access & ACCESS_WRITE))
 		return 0;
 
-	int error = reports_publish(file->inode);
+	int error = size_updates_publish(file->inode);
 	int earlier = file_take_failure(file, false);
 
 	return earlier ? earlier : error;
@@ -189,7 +189,7 @@ int file_close(struct weft_file *file)
 	locks_drop_handle(file);
 	read_ahead_fini(file);
 	detach(file);
-	upkeep_close_later(client, home, file->id | (error ? HANDLE_UNREPORTED : 0));
+	upkeep_close_later(client, home, file->id | (error ? HANDLE_UNPUBLISHED : 0));
 	free(file);
 	return error;
 }

@@ -34,8 +34,8 @@ MUST_CHECK int file_open(struct weft *client, uint64_t number, uint32_t access,
 MUST_CHECK int file_create(struct weft *client, uint64_t directory, struct make_request *make,
 			   struct node_reply *made, struct weft_file **file);
 
-/* Delivers what is buffered and reports it, then returns any failure that this handle has not been
- * told of. */
+/* Delivers what is buffered and updates the size, then returns any failure that this handle has not
+ * been told of. */
 MUST_CHECK int file_flush(struct weft_file *file);
 
 /* The failure of a write that had been accepted, if this handle has not been told of it. */

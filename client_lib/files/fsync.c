@@ -11,22 +11,22 @@
 
 static int sync_objects(struct open_inode *file)
 {
-	struct inode facts = open_inode_facts(file);
-	struct object_state *before = calloc(facts.object_bound, sizeof(*before));
+	struct inode latest = open_inode_latest(file);
+	struct object_state *before = calloc(latest.object_bound, sizeof(*before));
 	struct fanout fanout;
-	int error = before ? fanout_init(&fanout, file, &facts, facts.object_bound) : -ENOMEM;
+	int error = before ? fanout_init(&fanout, file, &latest, latest.object_bound) : -ENOMEM;
 
 	if (error) {
 		free(before);
 		return error;
 	}
 	pthread_mutex_lock(&file->mutex);
-	memcpy(before, file->objects, facts.object_bound * sizeof(*before));
+	memcpy(before, file->objects, latest.object_bound * sizeof(*before));
 	pthread_mutex_unlock(&file->mutex);
-	for (uint32_t i = 0; i < facts.object_bound; i++)
+	for (uint32_t i = 0; i < latest.object_bound; i++)
 		fanout_add(&fanout, i, (struct request){OP_SYNC});
 	error = fanout_run(&fanout);
-	for (uint32_t i = 0; i < facts.object_bound; i++) {
+	for (uint32_t i = 0; i < latest.object_bound; i++) {
 		const struct call *call = &fanout.branches[i].call;
 
 		if (call->state == CALL_DONE && call->result == 0)
@@ -46,7 +46,7 @@ int weft_fsync(struct weft_file *file)
 
 	/* First the home, whose answer says which objects there are. */
 	if (!error)
-		error = reports_send_durable(file->inode);
+		error = size_updates_send_durable(file->inode);
 	if (!error)
 		error = sync_objects(file->inode);
 	if (!error)

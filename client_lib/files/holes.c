@@ -6,22 +6,23 @@
 #include "client_lib/io/write_behind.h"
 #include "common/base/failure.h"
 
-static int allocate_objects(struct open_inode *file, const struct inode *facts, unsigned flags,
+static int allocate_objects(struct open_inode *file, const struct inode *latest, unsigned flags,
 			    struct span range)
 {
-	uint64_t size = flags == 0 ? MAX(facts->size, range.end) : facts->size;
+	uint64_t size = flags == 0 ? MAX(latest->size, range.end) : latest->size;
 	struct fanout fanout;
-	int error = fanout_init(&fanout, file, facts, facts->object_bound);
+	int error = fanout_init(&fanout, file, latest, latest->object_bound);
 
 	if (error)
 		return error;
-	for (uint32_t i = 0; i < facts->object_bound; i++) {
-		uint64_t start = striping_bytes_below(&facts->striping, i, range.start);
-		uint64_t end = striping_bytes_below(&facts->striping, i, range.end);
-		struct allocate_request request = {facts->epoch,
-						   {start, end - start},
-						   flags & WEFT_ALLOCATE_PUNCH,
-						   striping_bytes_below(&facts->striping, i, size)};
+	for (uint32_t i = 0; i < latest->object_bound; i++) {
+		uint64_t start = striping_bytes_below(&latest->striping, i, range.start);
+		uint64_t end = striping_bytes_below(&latest->striping, i, range.end);
+		struct allocate_request request = {
+			latest->epoch,
+			{start, end - start},
+			flags & WEFT_ALLOCATE_PUNCH,
+			striping_bytes_below(&latest->striping, i, size)};
 
 		if (start < end)
 			fanout_add(&fanout, i, (struct request){OP_ALLOCATE, .allocate = request});
@@ -34,19 +35,19 @@ static int allocate_objects(struct open_inode *file, const struct inode *facts, 
 static int allocate(struct open_inode *file, unsigned flags, struct span range)
 {
 	bool punch = flags & WEFT_ALLOCATE_PUNCH;
-	struct inode facts;
-	int error = writes_refresh(file, &facts); /* others may have made objects to punch */
+	struct inode latest;
+	int error = writes_refresh(file, &latest); /* others may have made objects to punch */
 
 	while (!error) {
-		error = writes_prepare(file, punch ? 0 : range.end, &facts);
+		error = writes_prepare(file, punch ? 0 : range.end, &latest);
 		if (!error)
-			error = allocate_objects(file, &facts, flags, range);
+			error = allocate_objects(file, &latest, flags, range);
 		if (error != STATUS_OLD_EPOCH)
 			break;
-		error = writes_catch_up(file, facts.epoch);
+		error = writes_catch_up(file, latest.epoch);
 	}
 	if (!error && flags == 0)
-		writes_note_end(file, facts.epoch, range.end);
+		writes_note_end(file, latest.epoch, range.end);
 	return error;
 }
 
@@ -66,25 +67,25 @@ int weft_allocate(struct weft_file *file, unsigned flags, uint64_t offset, uint6
 	writes_stamp(file->inode);
 	error = allocate(file->inode, flags, (struct span){offset, offset + bytes});
 
-	int published = reports_publish(file->inode);
+	int published = size_updates_publish(file->inode);
 	return error ? error : published;
 }
 
 /* The least answer of all objects. Those past the bound are holes throughout. */
-static int64_t seek_objects(struct open_inode *file, const struct inode *facts, uint64_t offset,
+static int64_t seek_objects(struct open_inode *file, const struct inode *latest, uint64_t offset,
 			    bool hole)
 {
-	const struct striping *striping = &facts->striping;
-	uint64_t least = facts->size;
+	const struct striping *striping = &latest->striping;
+	uint64_t least = latest->size;
 	struct fanout fanout;
-	int error = fanout_init(&fanout, file, facts, facts->object_bound);
+	int error = fanout_init(&fanout, file, latest, latest->object_bound);
 
 	if (error)
 		return error;
 	for (uint32_t i = 0; i < striping->object_count; i++) {
 		uint64_t from = striping_bytes_below(striping, i, offset);
 
-		if (i < facts->object_bound)
+		if (i < latest->object_bound)
 			fanout_add(&fanout, i, (struct request){OP_SEEK, .seek = {from, hole}});
 		else if (hole)
 			least = MIN(least, striping_file_offset(striping, i, from));
@@ -100,20 +101,20 @@ static int64_t seek_objects(struct open_inode *file, const struct inode *facts, 
 
 static int64_t seek(struct open_inode *file, uint64_t offset, bool hole)
 {
-	struct inode facts;
+	struct inode latest;
 
 	failure_clear();
 
 	int error = write_behind_drain(file);
 	if (!error)
-		error = writes_refresh(file, &facts);
+		error = writes_refresh(file, &latest);
 	if (error)
 		return error;
-	if (offset >= facts.size)
+	if (offset >= latest.size)
 		return -ENXIO;
 
-	int64_t found = seek_objects(file, &facts, offset, hole);
-	return !hole && found == (int64_t)facts.size ? -ENXIO : found;
+	int64_t found = seek_objects(file, &latest, offset, hole);
+	return !hole && found == (int64_t)latest.size ? -ENXIO : found;
 }
 
 int64_t weft_next_data(struct weft_file *file, uint64_t offset)

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #define BATCH_ENTRIES 512
-#define INODES_PATIENCE_MS 1000 /* names can be listed although another target is away */
+#define INODES_TIMEOUT_MS 1000 /* names can be listed although another target is away */
 
 void listing_fini(struct listing *listing)
 {
@@ -46,7 +46,7 @@ static void fetch_inodes(struct listing *listing, uint32_t target)
 			codec_u64(&numbers, &listing->entries[i].referent.inode);
 	call_init(&call, listing->client, target,
 		  (struct request){OP_GET_INODES, .batch = {codec_output(&numbers)}});
-	call.patience_ms = INODES_PATIENCE_MS;
+	call.timeout_ms = INODES_TIMEOUT_MS;
 	if (!numbers.error && calls_run(&call) == 0) {
 		codec_init_decoder(&inodes, call.reply.bytes);
 		for (size_t i = 0; i < listing->count; i++) {

@@ -85,7 +85,7 @@ int locks_try(struct weft_file *file, struct lock lock, bool *in_this_client)
 	*in_this_client = false;
 
 	/* The next holder must see what was written. */
-	int error = reports_publish(inode);
+	int error = size_updates_publish(inode);
 	if (!error)
 		error = change(inode, lock, in_this_client);
 	if (!error && lock.mode != LOCK_MODE_NONE) {
@@ -156,7 +156,7 @@ enum lock_mode locks_held(struct open_inode *file, struct lock range)
 
 void locks_give_up(struct open_inode *file, struct lock unlock)
 {
-	int error = reports_publish(file);
+	int error = size_updates_publish(file);
 
 	pthread_mutex_lock(&file->home_mutex);
 	if (!error)
@@ -204,7 +204,7 @@ int locks_begin_append(struct weft_file *file, struct lock *turn)
 	return locks_set(file, *turn, true, false);
 }
 
-/* The report ends the turn, which saves a round trip. */
+/* The size update ends the turn, which saves a round trip. */
 int locks_end_append(struct open_inode *file, struct lock turn)
 {
 	struct lock unlock = with_mode(turn, LOCK_MODE_NONE);
@@ -213,7 +213,7 @@ int locks_end_append(struct open_inode *file, struct lock turn)
 	lock_set_apply(&file->locks, unlock);
 	pthread_mutex_unlock(&file->home_mutex);
 
-	int error = reports_end_append(file, turn.owner);
+	int error = size_updates_end_append(file, turn.owner);
 
 	if (error) {
 		pthread_mutex_lock(&file->home_mutex);

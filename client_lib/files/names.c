@@ -50,7 +50,7 @@ int names_complete(struct weft *client, struct node_reply *reply)
 static int call_for_node(struct weft *client, struct request request, struct node_reply *node)
 {
 	union reply reply;
-	int error = claims_call_home(client, request, &reply);
+	int error = create_leases_call_home(client, request, &reply);
 
 	*node = reply.node;
 	return error;
@@ -62,7 +62,7 @@ static int look_up(struct weft *client, uint64_t directory, const char *name,
 	struct request request = {OP_LOOKUP, directory};
 	int error = name_copy(request.lookup.name, name);
 
-	if (!error && claims_rule_out(client, directory, name))
+	if (!error && create_leases_rule_out(client, directory, name))
 		error = -ENOENT;
 	return error ? error : call_for_node(client, request, found);
 }
@@ -164,7 +164,7 @@ int names_rename(struct weft *client, uint64_t directory, const char *name, uint
 	if (!error)
 		error = name_copy(request.rename.new_name, new_name);
 	if (!error)
-		error = claims_call_home(client, request, &reply);
+		error = create_leases_call_home(client, request, &reply);
 	*renamed = reply.renamed;
 	return error;
 }
@@ -177,7 +177,7 @@ static int set_layout_while_open(struct open_inode *file, struct set_inode_reque
 
 	if (error)
 		return error;
-	error = file->has_written ? -ENOTEMPTY : reports_send_and_set(file, set, reply);
+	error = file->has_written ? -ENOTEMPTY : size_updates_send_and_set(file, set, reply);
 	pthread_mutex_unlock(&file->home_mutex);
 	return error;
 }
@@ -204,7 +204,7 @@ int names_set_open(struct open_inode *file, struct set_inode_request set, struct
 	if (!error && (set.fields & FIELD_LAYOUT))
 		error = set_layout_while_open(file, set, &reply);
 	else if (!error)
-		error = reports_send_and_set(file, set, &reply);
+		error = size_updates_send_and_set(file, set, &reply);
 	return finish_set(file->client, error, &reply, inode);
 }
 
@@ -257,7 +257,8 @@ int names_set_xattr(struct weft *client, uint64_t number, struct xattr_request x
 
 int names_sync(struct weft *client, uint64_t number)
 {
-	int error = call_home(client, (struct request){OP_REPORT, number, .report.durable = true},
+	int error = call_home(client,
+			      (struct request){OP_UPDATE_SIZE, number, .size_update.durable = true},
 			      &(union reply){0});
 
 	return error == -ESTALE ? 0 : error;

@@ -63,23 +63,23 @@ static void note_read(struct weft_file *file, struct span range)
 	ahead->data_version = version;
 }
 
-static void ask_for_more(struct weft_file *file, const struct inode *facts, struct span range)
+static void ask_for_more(struct weft_file *file, const struct inode *latest, struct span range)
 {
 	struct read_ahead *ahead = &file->read_ahead;
-	uint64_t window = MIN(2 * ahead->streak_bytes, pieces_window(facts) * PIECE_BYTES);
+	uint64_t window = MIN(2 * ahead->streak_bytes, pieces_window(latest) * PIECE_BYTES);
 	uint64_t offset = ahead->queue ? end_of(ahead->queue->prev) : range.start;
 	bool asked = false;
 
 	if (ahead->streak_bytes < STREAK_BYTES_MIN)
 		return;
-	while (offset < MIN(range.end + window, facts->size)) {
+	while (offset < MIN(range.end + window, latest->size)) {
 		struct piece *piece = piece_new(file->inode->client, false, offset);
 
 		if (!piece)
 			break;
 		piece->bytes =
-			MIN(round_down(offset, PIECE_BYTES) + PIECE_BYTES, facts->size) - offset;
-		if (piece_start(piece, file->inode, facts) != 0) {
+			MIN(round_down(offset, PIECE_BYTES) + PIECE_BYTES, latest->size) - offset;
+		if (piece_start(piece, file->inode, latest) != 0) {
 			piece_free(file->inode->client, piece);
 			break;
 		}
@@ -130,17 +130,17 @@ static int read_from_queue(struct weft_file *file, struct span range, read_recei
 		return error;
 	note_read(file, range);
 
-	struct inode facts = open_inode_facts(file->inode);
+	struct inode latest = open_inode_latest(file->inode);
 
-	range.end = MIN(range.end, facts.size);
+	range.end = MIN(range.end, latest.size);
 	if (!ahead->queue)
-		ask_for_more(file, &facts, range);
+		ask_for_more(file, &latest, range);
 
 	int count = range.start < range.end ? find_parts(file, range, parts) : 0;
 	if (count > 0) {
 		receive(context, parts, count);
 		drop_below(file, range.end - MIN(range.end, REORDER_BYTES));
-		ask_for_more(file, &facts, range);
+		ask_for_more(file, &latest, range);
 	}
 	pthread_mutex_unlock(&ahead->mutex);
 	return MIN(count, 1);

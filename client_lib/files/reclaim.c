@@ -6,13 +6,13 @@
 
 #include <stdlib.h>
 
-static int tell_home(struct open_inode *file, struct request request, uint32_t patience_ms)
+static int tell_home(struct open_inode *file, struct request request, uint32_t timeout_ms)
 {
 	struct call call;
 
 	request.inode = file->number;
 	call_init(&call, file->client, inode_home(file->number), request);
-	call.patience_ms = patience_ms;
+	call.timeout_ms = timeout_ms;
 	call.fence.file = &file->lease;
 
 	int error = calls_run(&call);
@@ -23,7 +23,7 @@ static int tell_home(struct open_inode *file, struct request request, uint32_t p
 	return refused ? -ESTALE : error;
 }
 
-static int reclaim_file(struct open_inode *file, uint32_t patience_ms)
+static int reclaim_file(struct open_inode *file, uint32_t timeout_ms)
 {
 	struct link *home = &file->client->links[inode_home(file->number)];
 	uint64_t run = link_lease(home).terms.run;
@@ -36,11 +36,11 @@ static int reclaim_file(struct open_inode *file, uint32_t patience_ms)
 	for (struct weft_file *handle = file->handles; handle && !error; handle = handle->next)
 		error = tell_home(
 			file, (struct request){OP_OPEN, .open = {handle->id, handle->access, true}},
-			patience_ms);
+			timeout_ms);
 	for (size_t i = 0; i < file->locks.count && !error; i++)
 		error = tell_home(file,
 				  (struct request){OP_LOCK, .lock = {file->locks.locks[i], true}},
-				  patience_ms);
+				  timeout_ms);
 	pthread_mutex_unlock(&file->home_mutex);
 	if (!error)
 		file->reclaimed_run = run;
@@ -55,7 +55,7 @@ static int reclaim_file(struct open_inode *file, uint32_t patience_ms)
 	return 0;
 }
 
-int reclaim_files(struct weft *client, uint32_t target, uint32_t patience_ms)
+int reclaim_files(struct weft *client, uint32_t target, uint32_t timeout_ms)
 {
 	struct open_inode **files = open_inodes_list(client);
 	int error = files ? 0 : -ENOMEM;
@@ -65,7 +65,7 @@ int reclaim_files(struct weft *client, uint32_t target, uint32_t patience_ms)
 
 		if (can_go_on && inode_home((*file)->number) == target &&
 		    open_inode_check(*file) == 0) {
-			int result = reclaim_file(*file, patience_ms);
+			int result = reclaim_file(*file, timeout_ms);
 
 			error = result ? result : error;
 		}
@@ -75,17 +75,17 @@ int reclaim_files(struct weft *client, uint32_t target, uint32_t patience_ms)
 	return error;
 }
 
-bool reclaim_drop_unwanted(struct open_inode *file, uint32_t patience_ms)
+bool reclaim_drop_unwanted(struct open_inode *file, uint32_t timeout_ms)
 {
 	if (pthread_mutex_trylock(&file->home_mutex) != 0)
 		return false;
-	while (file->unwanted.count > 0 && patience_ms) {
+	while (file->unwanted.count > 0 && timeout_ms) {
 		struct lock unlock = file->unwanted.locks[0];
 
 		unlock.mode = LOCK_MODE_NONE;
 
 		int error =
-			tell_home(file, (struct request){OP_LOCK, .lock = {unlock}}, patience_ms);
+			tell_home(file, (struct request){OP_LOCK, .lock = {unlock}}, timeout_ms);
 		if (error && error != -ESTALE)
 			break;
 		lock_set_apply(&file->unwanted, unlock);

@@ -1,4 +1,4 @@
-/* Filling in reports, and sending them one at a time. */
+/* Filling in size updates, and sending them one at a time. */
 #include "client_lib/files/size_updates.h"
 
 #include "client_lib/io/write_behind.h"
@@ -7,36 +7,36 @@
 #include "common/base/failure.h"
 
 /* Returns the count of writes that it covers. */
-static uint64_t fill_report(struct open_inode *file, struct report_request *report)
+static uint64_t fill_update(struct open_inode *file, struct size_update *update)
 {
 	pthread_mutex_lock(&file->mutex);
 
-	/* What is still buffered will need another report. */
-	uint64_t writes = file->buffered_bytes ? file->reported_writes : file->writes;
+	/* What is still buffered will need another update. */
+	uint64_t writes = file->buffered_bytes ? file->published_writes : file->writes;
 
-	report->wrote = file->writes != file->reported_writes;
-	report->epoch = file->inode.epoch;
-	report->size = file->inode.size;
-	report->modified = file->written_at;
-	report->knows_allocation = report->wrote;
+	update->wrote = file->writes != file->published_writes;
+	update->epoch = file->inode.epoch;
+	update->size = file->inode.size;
+	update->modified = file->written_at;
+	update->knows_allocation = update->wrote;
 	for (uint32_t i = 0; i < file->inode.object_bound; i++) {
-		report->knows_allocation &= file->objects[i].knows_allocation;
-		report->allocated_bytes += file->objects[i].allocated_bytes;
+		update->knows_allocation &= file->objects[i].knows_allocation;
+		update->allocated_bytes += file->objects[i].allocated_bytes;
 	}
 	pthread_mutex_unlock(&file->mutex);
 	return writes;
 }
 
-/* Fills in the report, which lies in the request, and sends that if it has anything to say. */
+/* Fills in the update, which lies in the request, and sends that if it has anything to say. */
 static int deliver_in_turn(struct open_inode *file, struct request *request,
-			   struct report_request *report, struct node_reply *node)
+			   struct size_update *update, struct node_reply *node)
 {
-	uint64_t writes = fill_report(file, report);
-	bool has_news = report->wrote || report->durable || report->append_owner;
+	uint64_t writes = fill_update(file, update);
+	bool has_news = update->wrote || update->durable || update->append_owner;
 	union reply reply;
 	int error = open_inode_check(file);
 
-	if (error || (!has_news && request->operation == OP_REPORT))
+	if (error || (!has_news && request->operation == OP_UPDATE_SIZE))
 		return error;
 	error = open_inode_call(file, *request, &reply);
 	if (error == -ESTALE && has_news)
@@ -46,53 +46,53 @@ static int deliver_in_turn(struct open_inode *file, struct request *request,
 	*node = reply.node;
 	open_inode_merge(file, &reply.node.inode);
 	pthread_mutex_lock(&file->mutex);
-	file->reported_writes = MAX(file->reported_writes, writes);
+	file->published_writes = MAX(file->published_writes, writes);
 	pthread_mutex_unlock(&file->mutex);
 	return has_news ? open_inode_check(file) : 0;
 }
 
-/* A second report of the same writes would undo a change of the file's times that rode with the
+/* A second update of the same writes would undo a change of the file's times that rode with the
  * first. So they take turns. */
-static int deliver(struct open_inode *file, struct request *request, struct report_request *report,
+static int deliver(struct open_inode *file, struct request *request, struct size_update *update,
 		   struct node_reply *node)
 {
-	int error = wait_for_mutex(file->client, &file->report_mutex);
+	int error = wait_for_mutex(file->client, &file->update_mutex);
 
 	if (error)
 		return error;
-	error = deliver_in_turn(file, request, report, node);
-	pthread_mutex_unlock(&file->report_mutex);
+	error = deliver_in_turn(file, request, update, node);
+	pthread_mutex_unlock(&file->update_mutex);
 	return error;
 }
 
-static int report(struct open_inode *file, struct report_request fields)
+static int update(struct open_inode *file, struct size_update fields)
 {
-	struct request request = {OP_REPORT, file->number, .report = fields};
+	struct request request = {OP_UPDATE_SIZE, file->number, .size_update = fields};
 
-	return deliver(file, &request, &request.report, &(struct node_reply){0});
+	return deliver(file, &request, &request.size_update, &(struct node_reply){0});
 }
 
-int reports_send_and_set(struct open_inode *file, struct set_inode_request set,
-			 struct node_reply *reply)
+int size_updates_send_and_set(struct open_inode *file, struct set_inode_request set,
+			      struct node_reply *reply)
 {
 	struct request request = {OP_SET_INODE, file->number, .set_inode = set};
 
-	return deliver(file, &request, &request.set_inode.report, reply);
+	return deliver(file, &request, &request.set_inode.size_update, reply);
 }
 
-int reports_publish(struct open_inode *file)
+int size_updates_publish(struct open_inode *file)
 {
 	int error = write_behind_drain(file);
 
-	return error ? error : report(file, (struct report_request){0});
+	return error ? error : update(file, (struct size_update){0});
 }
 
-int reports_end_append(struct open_inode *file, uint64_t owner)
+int size_updates_end_append(struct open_inode *file, uint64_t owner)
 {
-	return report(file, (struct report_request){.append_owner = owner});
+	return update(file, (struct size_update){.append_owner = owner});
 }
 
-int reports_send_durable(struct open_inode *file)
+int size_updates_send_durable(struct open_inode *file)
 {
-	return report(file, (struct report_request){.durable = true});
+	return update(file, (struct size_update){.durable = true});
 }

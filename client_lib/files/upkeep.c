@@ -36,7 +36,7 @@ void upkeep_close_now(struct weft *client, uint32_t target)
 			codec_u64(&numbers, &handles[i]);
 		call_init(&call, client, target,
 			  (struct request){OP_CLOSE, .batch = {codec_output(&numbers)}});
-		call.patience_ms = lease_patience_ms(link_lease(link));
+		call.timeout_ms = lease_timeout_ms(link_lease(link));
 		error = numbers.error ? numbers.error : calls_run(&call);
 		call_fini(&call);
 		codec_fini(&numbers);
@@ -60,7 +60,7 @@ static void reclaim_if_restarted(struct weft *client, uint32_t target)
 
 	if (lease.reclaimed_run == lease.terms.run || !lease_is_answered(lease))
 		return;
-	if (reclaim_files(client, target, lease_patience_ms(lease)) != 0) {
+	if (reclaim_files(client, target, lease_timeout_ms(lease)) != 0) {
 		background_wake(&client->upkeep_thread, BACKGROUND_RETRY_US);
 		return;
 	}
@@ -78,7 +78,7 @@ static void tend_files(struct weft *client)
 
 		done &= write_behind_tend(*file);
 		done &= reclaim_drop_unwanted(
-			*file, lease_is_answered(lease) ? lease_patience_ms(lease) : 0);
+			*file, lease_is_answered(lease) ? lease_timeout_ms(lease) : 0);
 		open_inode_put(*file);
 	}
 	free(files);

@@ -35,7 +35,7 @@ static struct open_inode *open_inode_new(struct weft *client, const struct node_
 	unsynced_recall(file);
 	pthread_mutex_init(&file->mutex, NULL);
 	pthread_mutex_init(&file->home_mutex, NULL);
-	pthread_mutex_init(&file->report_mutex, NULL);
+	pthread_mutex_init(&file->update_mutex, NULL);
 	pthread_mutex_init(&file->write_behind.mutex, NULL);
 	return file;
 }
@@ -47,7 +47,7 @@ static void open_inode_free(struct open_inode *file)
 	pthread_mutex_destroy(&file->write_behind.mutex);
 	lock_set_fini(&file->locks);
 	lock_set_fini(&file->unwanted);
-	pthread_mutex_destroy(&file->report_mutex);
+	pthread_mutex_destroy(&file->update_mutex);
 	pthread_mutex_destroy(&file->home_mutex);
 	pthread_mutex_destroy(&file->mutex);
 	free(file);
@@ -176,14 +176,14 @@ int open_inode_call(struct open_inode *file, struct request request, union reply
 	return call_home_under(file->client, &file->lease, request, reply);
 }
 
-struct inode open_inode_facts(struct open_inode *file)
+struct inode open_inode_latest(struct open_inode *file)
 {
 	pthread_mutex_lock(&file->mutex);
 
-	struct inode facts = file->inode;
+	struct inode latest = file->inode;
 
 	pthread_mutex_unlock(&file->mutex);
-	return facts;
+	return latest;
 }
 
 /* Replies may arrive in any order. Within an epoch a file only grows, and so does its bound. */
@@ -203,7 +203,7 @@ static void learn(struct open_inode *file, const struct inode *news)
 			file->objects[i].verifier = 0;
 		file->data_version++;
 	}
-	if (news->epoch > known->epoch || moment_compare(news->changed, known->changed) >= 0)
+	if (news->epoch > known->epoch || timestamp_compare(news->changed, known->changed) >= 0)
 		*known = *news;
 	known->size = size;
 	known->object_bound = bound;
@@ -224,7 +224,7 @@ struct inode open_inode_view(struct open_inode *file)
 
 	struct inode view = file->inode;
 
-	if (file->writes != file->reported_writes) {
+	if (file->writes != file->published_writes) {
 		view.size = MAX(view.size, file->buffered_end);
 		view.allocated_bytes = MAX(
 			view.allocated_bytes,

@@ -25,7 +25,7 @@ struct write_behind {
 	void (*drop_queue)(struct open_inode *file); /* set whenever the queue has a piece */
 };
 
-/* The mutexes are taken in the order write_behind.mutex, home_mutex, report_mutex, mutex. */
+/* The mutexes are taken in the order write_behind.mutex, home_mutex, update_mutex, mutex. */
 struct open_inode {
 	struct weft *client;
 	uint64_t number;
@@ -42,8 +42,8 @@ struct open_inode {
 	struct inode inode; /* the latest from its home, with the largest size known in its epoch */
 	uint64_t buffered_end; /* of what write-behind has yet to deliver */
 	uint64_t buffered_bytes;
-	struct moment written_at;
-	uint64_t writes, reported_writes;
+	struct timestamp written_at;
+	uint64_t writes, published_writes;
 	uint64_t data_version; /* changes when what was read ahead may be out of date */
 	int failure;           /* the last write that was lost after it had been accepted */
 	uint64_t failures;
@@ -55,7 +55,7 @@ struct open_inode {
 	struct lock_set unwanted; /* that the home may hold although they were not to be */
 	atomic_bool has_written;  /* the layout must stay */
 
-	pthread_mutex_t report_mutex; /* held while the home is told of writes */
+	pthread_mutex_t update_mutex; /* held while the home is told of writes */
 
 	struct write_behind write_behind;
 	struct object_state objects[]; /* under mutex */
@@ -84,9 +84,9 @@ MUST_CHECK int open_inode_check(struct open_inode *file);
 MUST_CHECK int open_inode_call(struct open_inode *file, struct request request, union reply *reply);
 
 /* The latest that is known of the inode, without what is still buffered. */
-struct inode open_inode_facts(struct open_inode *file);
+struct inode open_inode_latest(struct open_inode *file);
 
-/* The inode as users should see it, with what this client has done and not reported. */
+/* The inode as users should see it, with what this client has done and not published. */
 struct inode open_inode_view(struct open_inode *file);
 
 /* Takes in an inode from its home, and replaces it with the view. */

@@ -11,7 +11,7 @@
 
 void writes_stamp(struct open_inode *file)
 {
-	struct moment now = clock_moment();
+	struct timestamp now = clock_timestamp();
 
 	pthread_mutex_lock(&file->mutex);
 	file->written_at = now;
@@ -20,7 +20,7 @@ void writes_stamp(struct open_inode *file)
 	pthread_mutex_unlock(&file->mutex);
 }
 
-int writes_prepare(struct open_inode *file, uint64_t end, struct inode *facts)
+int writes_prepare(struct open_inode *file, uint64_t end, struct inode *latest)
 {
 	if (!file->has_written) {
 		int error = wait_for_mutex(file->client, &file->home_mutex);
@@ -30,20 +30,20 @@ int writes_prepare(struct open_inode *file, uint64_t end, struct inode *facts)
 		file->has_written = true;
 		pthread_mutex_unlock(&file->home_mutex);
 	}
-	*facts = open_inode_facts(file);
+	*latest = open_inode_latest(file);
 
-	uint32_t needed = striping_objects_below(&facts->striping, end);
-	if (needed <= facts->object_bound)
+	uint32_t needed = striping_objects_below(&latest->striping, end);
+	if (needed <= latest->object_bound)
 		return 0;
 
-	uint32_t bound = MIN(MAX(needed, WIDENING_FACTOR * facts->object_bound),
-			     facts->striping.object_count);
+	uint32_t bound = MIN(MAX(needed, WIDENING_FACTOR * latest->object_bound),
+			     latest->striping.object_count);
 	union reply reply;
 	int error = open_inode_call(file, (struct request){OP_WIDEN, .widen = {bound}}, &reply);
 
 	if (!error)
 		open_inode_merge(file, &reply.node.inode);
-	*facts = open_inode_facts(file);
+	*latest = open_inode_latest(file);
 	return error == -ESTALE ? failure(-EIO, "the file was lost in a power cut") : error;
 }
 

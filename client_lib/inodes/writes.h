@@ -1,5 +1,5 @@
 /* A client's account of its writes to a file: before they are sent, once they are acknowledged,
- * and when they are on the disks. files/reports.h tells the home of them. */
+ * and when they are on the disks. files/size_updates.h tells the home of them. */
 #pragma once
 
 #include "client_lib/inodes/open_inode.h"
@@ -9,7 +9,7 @@ void writes_stamp(struct open_inode *file);
 
 /* Before sending a write that ends at this offset: has the inode allow for its objects, and gives
  * the layout and the epoch to use. */
-MUST_CHECK int writes_prepare(struct open_inode *file, uint64_t end, struct inode *facts);
+MUST_CHECK int writes_prepare(struct open_inode *file, uint64_t end, struct inode *latest);
 
 /* Takes an object's answer to a change; NULL if none came, so that anything may have happened. */
 void writes_note_object(struct open_inode *file, uint32_t object, const struct object_reply *reply,

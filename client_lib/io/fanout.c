@@ -12,10 +12,10 @@ uint64_t weft_requests_sent(void)
 	return requests_sent;
 }
 
-int fanout_init(struct fanout *fanout, struct open_inode *file, const struct inode *facts,
+int fanout_init(struct fanout *fanout, struct open_inode *file, const struct inode *latest,
 		uint32_t capacity)
 {
-	*fanout = (struct fanout){file, facts->striping, facts->epoch,
+	*fanout = (struct fanout){file, latest->striping, latest->epoch,
 				  malloc(MAX(capacity, 1) * sizeof(*fanout->branches))};
 	return fanout->branches ? 0 : -ENOMEM;
 }

@@ -17,9 +17,9 @@ struct fanout {
 	uint32_t count;
 };
 
-/* facts give the layout and the epoch. Needs no fanout_fini() if it fails. */
+/* latest gives the layout and the epoch. Needs no fanout_fini() if it fails. */
 MUST_CHECK int fanout_init(struct fanout *fanout, struct open_inode *file,
-			   const struct inode *facts, uint32_t capacity);
+			   const struct inode *latest, uint32_t capacity);
 
 /* Notes what the calls that changed objects have answered, and gives up the unfinished ones. */
 void fanout_fini(struct fanout *fanout);

@@ -41,9 +41,9 @@ void piece_pool_fini(struct piece_pool *pool)
 	pthread_mutex_destroy(&pool->mutex);
 }
 
-unsigned pieces_window(const struct inode *facts)
+unsigned pieces_window(const struct inode *latest)
 {
-	uint64_t stripe_bytes = facts->striping.strip_bytes * facts->striping.object_count;
+	uint64_t stripe_bytes = latest->striping.strip_bytes * latest->striping.object_count;
 
 	return (unsigned)MIN(MAX(2 * stripe_bytes / PIECE_BYTES, WINDOW_PIECES_MIN),
 			     WINDOW_PIECES_MAX);
@@ -103,14 +103,14 @@ void piece_free(struct weft *client, struct piece *piece)
 		piece_destroy(piece);
 }
 
-int piece_start(struct piece *piece, struct open_inode *file, const struct inode *facts)
+int piece_start(struct piece *piece, struct open_inode *file, const struct inode *latest)
 {
 	int error = transfer_init_contiguous(&piece->transfer, file, piece->writing,
 					     piece->pages.data, piece->bytes, piece->offset);
 
 	piece->transfer.memory.pages = &piece->pages;
 	if (!error)
-		error = transfer_plan(&piece->transfer, facts, &piece->fanout);
+		error = transfer_plan(&piece->transfer, latest, &piece->fanout);
 	piece->started = !error;
 	return error;
 }

@@ -25,7 +25,8 @@ struct piece *piece_new(struct weft *client, bool writing, uint64_t offset);
 void piece_free(struct weft *client, struct piece *piece);
 
 /* Sets up the piece's calls; they go out when its queue is next nudged or waited on. */
-MUST_CHECK int piece_start(struct piece *piece, struct open_inode *file, const struct inode *facts);
+MUST_CHECK int piece_start(struct piece *piece, struct open_inode *file,
+			   const struct inode *latest);
 
 bool piece_is_done(const struct piece *piece);
 
@@ -33,7 +34,7 @@ bool piece_is_done(const struct piece *piece);
 int piece_result(const struct piece *piece);
 
 /* How many pieces one file should have under way, to keep all its targets busy. */
-unsigned pieces_window(const struct inode *facts);
+unsigned pieces_window(const struct inode *latest);
 
 /* Advances all the started pieces of a queue, without waiting. */
 void pieces_nudge(struct piece *queue);

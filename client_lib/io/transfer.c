@@ -93,15 +93,15 @@ static struct reach reach_of(const struct transfer *transfer, uint64_t size)
 
 /* description is empty for a contiguous transfer. */
 static int plan_shares(const struct transfer *transfer, struct blob description,
-		       const struct inode *facts, struct fanout *fanout)
+		       const struct inode *latest, struct fanout *fanout)
 {
-	const struct striping *striping = &facts->striping;
+	const struct striping *striping = &latest->striping;
 	struct reach reach = reach_of(transfer, 0);
 	uint64_t start = transfer->memory.stream_offset;
 	uint64_t first_strip = (uint64_t)reach.low / striping->strip_bytes;
 	uint64_t strips = (uint64_t)(reach.high - 1) / striping->strip_bytes - first_strip + 1;
 	uint32_t count = (uint32_t)MIN(strips, striping->object_count);
-	int error = fanout_init(fanout, transfer->file, facts, count);
+	int error = fanout_init(fanout, transfer->file, latest, count);
 
 	for (uint32_t i = 0; i < count && !error; i++) {
 		uint32_t object = (uint32_t)((first_strip + i) % striping->object_count);
@@ -130,16 +130,17 @@ static int plan_shares(const struct transfer *transfer, struct blob description,
 	return error;
 }
 
-int transfer_plan(const struct transfer *transfer, const struct inode *facts, struct fanout *fanout)
+int transfer_plan(const struct transfer *transfer, const struct inode *latest,
+		  struct fanout *fanout)
 {
-	return plan_shares(transfer, (struct blob){0}, facts, fanout);
+	return plan_shares(transfer, (struct blob){0}, latest, fanout);
 }
 
 static int move_shares(const struct transfer *transfer, struct blob description,
-		       const struct inode *facts)
+		       const struct inode *latest)
 {
 	struct fanout fanout;
-	int error = plan_shares(transfer, description, facts, &fanout);
+	int error = plan_shares(transfer, description, latest, &fanout);
 
 	if (error)
 		return error;
@@ -148,55 +149,55 @@ static int move_shares(const struct transfer *transfer, struct blob description,
 	return error;
 }
 
-static int move(const struct transfer *transfer, const struct inode *facts)
+static int move(const struct transfer *transfer, const struct inode *latest)
 {
 	struct codec description;
 
 	if (transfer->kind == TRANSFER_CONTIGUOUS)
-		return move_shares(transfer, (struct blob){0}, facts);
+		return move_shares(transfer, (struct blob){0}, latest);
 	if (transfer->kind == TRANSFER_LIST)
-		return lists_move(transfer, facts);
+		return lists_move(transfer, latest);
 
 	int error = transfer_describe(transfer->pattern, &description);
 
 	if (error == -EMSGSIZE)
-		error = lists_move(transfer, facts);
+		error = lists_move(transfer, latest);
 	else if (!error)
-		error = move_shares(transfer, codec_output(&description), facts);
+		error = move_shares(transfer, codec_output(&description), latest);
 	codec_fini(&description);
 	return error;
 }
 
 static int64_t try_write(const struct transfer *transfer, struct reach reach)
 {
-	struct inode facts;
-	int error = writes_prepare(transfer->file, (uint64_t)reach.high, &facts);
+	struct inode latest;
+	int error = writes_prepare(transfer->file, (uint64_t)reach.high, &latest);
 
 	if (!error)
-		error = move(transfer, &facts);
+		error = move(transfer, &latest);
 	if (error)
 		return error;
-	writes_note_end(transfer->file, facts.epoch, (uint64_t)reach.high);
+	writes_note_end(transfer->file, latest.epoch, (uint64_t)reach.high);
 	return (int64_t)transfer->bytes;
 }
 
 /* The size is settled before the data is read. The other way round, a range that was not written
  * yet could come back as zeros, and count because the file had grown meanwhile. */
-static int64_t try_read(const struct transfer *transfer, struct reach reach, struct inode facts,
+static int64_t try_read(const struct transfer *transfer, struct reach reach, struct inode latest,
 			bool size_is_fresh)
 {
 	struct transfer part = *transfer;
 
 	if (reach.met_end && !size_is_fresh) {
-		int error = writes_refresh(transfer->file, &facts);
+		int error = writes_refresh(transfer->file, &latest);
 
 		if (error)
 			return error;
-		reach = reach_of(transfer, facts.size);
+		reach = reach_of(transfer, latest.size);
 	}
 	part.bytes = reach.bytes_within;
 
-	int error = part.bytes > 0 ? move(&part, &facts) : 0;
+	int error = part.bytes > 0 ? move(&part, &latest) : 0;
 	if (!error)
 		error = open_inode_check(transfer->file);
 	return error ? error : (int64_t)part.bytes;
@@ -207,18 +208,18 @@ static int64_t try_until_current(const struct transfer *transfer)
 	int error = open_inode_check(transfer->file);
 
 	for (bool again = false; !error && transfer->bytes > 0; again = true) {
-		struct inode facts = open_inode_facts(transfer->file);
-		struct reach reach = reach_of(transfer, facts.size);
+		struct inode latest = open_inode_latest(transfer->file);
+		struct reach reach = reach_of(transfer, latest.size);
 
 		if (reach.low < 0)
 			return failure(-EINVAL, "the view reaches below file offset 0");
 
 		int64_t result = transfer->writing ? try_write(transfer, reach)
-						   : try_read(transfer, reach, facts,
+						   : try_read(transfer, reach, latest,
 							      again || transfer->trusts_size);
 		if (result != STATUS_OLD_EPOCH)
 			return result;
-		error = writes_catch_up(transfer->file, facts.epoch);
+		error = writes_catch_up(transfer->file, latest.epoch);
 	}
 	return error;
 }

@@ -26,7 +26,7 @@ void transfer_fini(struct transfer *transfer);
 MUST_CHECK int64_t transfer_run(const struct transfer *transfer);
 
 /* Sets up the calls of a contiguous transfer, for a caller who runs them later. */
-MUST_CHECK int transfer_plan(const struct transfer *transfer, const struct inode *facts,
+MUST_CHECK int transfer_plan(const struct transfer *transfer, const struct inode *latest,
 			     struct fanout *fanout);
 
 /* Encodes a pattern if it can travel as a datatype. Returns 0, -ENOMEM, or -EMSGSIZE if it cannot.

@@ -64,18 +64,18 @@ static int start_pieces(struct open_inode *file, bool all)
 
 	DL_FOREACH_SAFE(file->write_behind.queue, piece, next) {
 		uint64_t end = piece->offset + piece->bytes;
-		struct inode facts;
+		struct inode latest;
 
 		if (piece->started)
 			continue;
 
 		/* Also for one that stays, so that the upkeep thread can start it without waiting.
 		 */
-		int error = writes_prepare(file, end, &facts);
+		int error = writes_prepare(file, end, &latest);
 		if (error == -EINTR)
 			return error;
 		if (!error && (all || is_ripe(piece)))
-			error = piece_start(piece, file, &facts);
+			error = piece_start(piece, file, &latest);
 		if (error)
 			retire(file, piece, error);
 	}
@@ -144,8 +144,8 @@ static int piece_for(struct open_inode *file, struct span range, struct piece **
 	if (fits && !overlaps)
 		return 0;
 
-	struct inode facts = open_inode_facts(file);
-	int error = shrink_to(file, overlaps ? 0 : pieces_window(&facts) - 1);
+	struct inode latest = open_inode_latest(file);
+	int error = shrink_to(file, overlaps ? 0 : pieces_window(&latest) - 1);
 
 	*result = error ? NULL : piece_new(file->client, true, range.start);
 	if (*result) {
@@ -230,14 +230,14 @@ int write_behind_drain(struct open_inode *file)
 /* Whether starting the pieces needs no call to the file's home. */
 static bool can_start_at_once(struct open_inode *file)
 {
-	struct inode facts = open_inode_facts(file);
+	struct inode latest = open_inode_latest(file);
 
 	if (!file->has_written && pthread_mutex_trylock(&file->home_mutex) == 0) {
 		file->has_written = true;
 		pthread_mutex_unlock(&file->home_mutex);
 	}
 	return file->has_written &&
-	       striping_objects_below(&facts.striping, file->buffered_end) <= facts.object_bound;
+	       striping_objects_below(&latest.striping, file->buffered_end) <= latest.object_bound;
 }
 
 bool write_behind_tend(struct open_inode *file)

@@ -46,7 +46,7 @@ static void finish(struct call *call, int result)
 
 void call_init(struct call *call, struct weft *client, uint32_t target, struct request request)
 {
-	*call = (struct call){client, target, request, .culprit = target,
+	*call = (struct call){client, target, request, .blocked_on = target,
 			      .progress_us = clock_us()};
 	call->sequence = client_next_number(client);
 	codec_init_encoder(&call->body, FRAME_BODY_BYTES_MAX);
@@ -102,12 +102,12 @@ const char *call_trouble(const struct call *call)
 /* Records, and returns, the error of a call that a daemon is to blame for. */
 static int blame(const struct call *call, int error)
 {
-	struct address address = link_address(&call->client->links[call->culprit]);
+	struct address address = link_address(&call->client->links[call->blocked_on]);
 
 	if (address.port == 0)
-		return failure(error, "the daemon of target %u: %s", call->culprit,
+		return failure(error, "the daemon of target %u: %s", call->blocked_on,
 			       call_trouble(call));
-	return failure(error, "the daemon of target %u, at %s:%u: %s", call->culprit, address.ip,
+	return failure(error, "the daemon of target %u, at %s:%u: %s", call->blocked_on, address.ip,
 		       address.port, call_trouble(call));
 }
 
@@ -116,24 +116,24 @@ static void give_up(struct call *call, int cause)
 	bool refused = cause == -EACCES || cause == -EPROTONOSUPPORT;
 
 	call->cause = cause;
-	finish(call, refused || call->patience_ms ? cause : -EIO);
-	if (!call->patience_ms)
+	finish(call, refused || call->timeout_ms ? cause : -EIO);
+	if (!call->timeout_ms)
 		client_log(call->client, "%s failed: %s", operation_name(call->request.operation),
 			   failure_text(blame(call, call->result)));
 }
 
-static void wait_to_retry(struct call *call, int cause, uint32_t culprit)
+static void wait_to_retry(struct call *call, int cause, uint32_t blocked_on)
 {
 	uint64_t now_us = clock_us();
 	uint64_t delay_us = call->failures ? RETRY_DELAY_US_MIN << MIN(call->failures - 1, 16) : 0;
 
 	call->cause = cause;
-	call->culprit = culprit;
+	call->blocked_on = blocked_on;
 	call->state = CALL_WAITING;
 	call->failures++;
 	call->retry_us = now_us + MIN(delay_us, RETRY_DELAY_US_MAX);
 	if (now_us - call->progress_us > AWAY_AFTER_US && cause != STATUS_LATER &&
-	    link_note_away(&call->client->links[culprit], true))
+	    link_note_away(&call->client->links[blocked_on], true))
 		client_log(call->client, "waiting for %s", failure_text(blame(call, -EIO)));
 }
 
@@ -141,11 +141,11 @@ static void wait_to_retry(struct call *call, int cause, uint32_t culprit)
 static void connection_failed(struct call *call, int cause)
 {
 	/* A connection that lay idle may have been closed long ago: that deserves another try. */
-	bool hopeless = call->patience_ms && call->failures > 0;
+	bool hopeless = call->timeout_ms && call->failures > 0;
 
 	channel_disconnect(call->channel);
 	call->state = CALL_WAITING;
-	call->culprit = call->target;
+	call->blocked_on = call->target;
 	/* With no descriptor to be had, the next try may find another call's connection free. */
 	if ((cause == -EMFILE || cause == -ENFILE) && !call->was_sent)
 		release_channel(call);
@@ -160,12 +160,12 @@ static void connection_failed(struct call *call, int cause)
 
 static void stop_at_fence(struct call *call, int cause)
 {
-	call->culprit = inode_home(call->request.inode);
+	call->blocked_on = inode_home(call->request.inode);
 	if (cause == LEASE_LOST) {
 		give_up(call, cause);
 	} else {
 		background_wake(&call->client->lease_thread, 0);
-		wait_to_retry(call, cause, call->culprit);
+		wait_to_retry(call, cause, call->blocked_on);
 	}
 }
 
@@ -206,14 +206,14 @@ static int connect_channel(struct call *call)
 	int error = 0;
 
 	if (address.port == 0 || call->failures > 0)
-		error = greeting_locate(call->client, call->target, may_ask, &address);
+		error = handshake_locate(call->client, call->target, may_ask, &address);
 	if (!error)
 		error = channel_connect(call->channel, &address);
 	/* The next try will find descriptors. */
 	for (uint32_t i = 0; error == -EMFILE && i < call->client->credentials.target_count; i++)
 		link_close_idle(&call->client->links[i]);
 	if (!error)
-		greeting_begin(call->client, call->target, call->channel);
+		handshake_begin(call->client, call->target, call->channel);
 	return error;
 }
 
@@ -226,7 +226,7 @@ static void begin_try(struct call *call)
 
 	int error = call->channel
 			    ? 0
-			    : link_take_channel(link_of(call), call->patience_ms, &call->channel);
+			    : link_take_channel(link_of(call), call->timeout_ms, &call->channel);
 
 	if (error == -EAGAIN)
 		call->retry_us = clock_us() + RETRY_DELAY_US_MIN;
@@ -257,7 +257,7 @@ static void take_reply(struct call *call)
 		client_log(call->client, "the daemon of target %u is back", call->target);
 	if (frame->status == STATUS_LATER) {
 		wait_to_retry(call, STATUS_LATER,
-			      MIN(frame->culprit, call->client->credentials.target_count - 1));
+			      MIN(frame->blocked_on, call->client->credentials.target_count - 1));
 		return;
 	}
 	codec_init_decoder(&decoder, channel_reply_body(call->channel));
@@ -286,18 +286,18 @@ static void note_progress(struct call *call)
 static void exchange(struct call *call)
 {
 	struct channel *channel = call->channel;
-	bool greeting = channel->stage != STAGE_READY;
+	bool handshake = channel->stage != STAGE_READY;
 	uint64_t moved_bytes = call->flow ? call->flow->moved_bytes : 0;
 	int error = channel_advance(channel);
 
 	if (call->flow && call->flow->moved_bytes > moved_bytes)
 		note_progress(call);
-	if (!error && greeting)
-		error = greeting_continue(call->client, call->target, channel, call->sent_us);
-	call->ready = !error && greeting;
+	if (!error && handshake)
+		error = handshake_continue(call->client, call->target, channel, call->sent_us);
+	call->ready = !error && handshake;
 	if (call->ready && channel->stage == STAGE_READY)
 		send_request(call);
-	else if (!error && !greeting)
+	else if (!error && !handshake)
 		take_reply(call);
 	else if (error && error != -EAGAIN)
 		connection_failed(call, error);
@@ -312,10 +312,9 @@ static void advance(struct call *call)
 		exchange(call);
 }
 
-static void check_patience(struct call *call, uint64_t waiting_since_us, uint64_t now_us)
+static void check_timeout(struct call *call, uint64_t waiting_since_us, uint64_t now_us)
 {
-	uint32_t limit_ms =
-		call->patience_ms ? call->patience_ms : call->client->options.timeout_ms;
+	uint32_t limit_ms = call->timeout_ms ? call->timeout_ms : call->client->options.timeout_ms;
 	uint64_t since_us = MAX(call->progress_us, waiting_since_us);
 	bool exchanging = call->state == CALL_EXCHANGING;
 
@@ -331,7 +330,7 @@ static void check_patience(struct call *call, uint64_t waiting_since_us, uint64_
 
 	if (now_us >= since_us + limit_ms * 1000ULL)
 		give_up(call, call->cause ? call->cause : -ETIMEDOUT);
-	else if (exchanging && !call->patience_ms && call->outages != link_outages(link_of(call)))
+	else if (exchanging && !call->timeout_ms && call->outages != link_outages(link_of(call)))
 		/* TCP may take minutes to notice that the other end has gone, or is back. */
 		connection_failed(call, -ETIMEDOUT);
 }
@@ -395,7 +394,7 @@ static int drive(struct call *calls, const struct call *end, struct poll_set set
 		if (wait_is_abandoned(&wait, now_us))
 			return -EINTR;
 		for (struct call *call = calls; call; call = call->next)
-			check_patience(call, started_us, now_us);
+			check_timeout(call, started_us, now_us);
 
 		bool sleeps = !was_ready && !(may_spin && spin_again(busy_us));
 		int ready = poll_calls(calls, set, sleeps ? WAIT_CHECK_US : 0);

@@ -18,11 +18,11 @@ struct call {
 	struct request request;
 
 	/* May be set after call_init() */
-	struct call *next;    /* among those that run together */
-	struct flow *flow;    /* the data of a read or a write */
-	struct fence fence;   /* its `file`, for a change through an open file */
-	uint32_t patience_ms; /* if not 0: fail quietly after this long without the daemon */
-	bool interruptible;   /* any signal ends the wait */
+	struct call *next;   /* among those that run together */
+	struct flow *flow;   /* the data of a read or a write */
+	struct fence fence;  /* its `file`, for a change through an open file */
+	uint32_t timeout_ms; /* if not 0: fail quietly after this long without the daemon */
+	bool interruptible;  /* any signal ends the wait */
 
 	enum call_state state;
 	int result;
@@ -36,8 +36,8 @@ struct call {
 	bool was_sent;
 	bool ready; /* worth advancing without a poll */
 	unsigned failures;
-	int cause;        /* of the last failure */
-	uint32_t culprit; /* whom it waits for */
+	int cause;           /* of the last failure */
+	uint32_t blocked_on; /* whom it waits for */
 	uint64_t retry_us;
 	uint64_t progress_us;
 	uint64_t farthest_bytes;

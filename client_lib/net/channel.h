@@ -22,8 +22,8 @@ struct channel {
 	enum channel_stage stage;
 	uint64_t run; /* of the daemon, once it is ready */
 	enum send_queue queue;
-	struct codec greeting; /* the body of the HELLO or PROVE under way */
-	uint64_t abandoned_us; /* when an exchange on it was last given up, or 0 */
+	struct codec handshake; /* the body of the HELLO or PROVE under way */
+	uint64_t abandoned_us;  /* when an exchange on it was last given up, or 0 */
 	struct channel *next;
 
 	/* The exchange under way */

@@ -7,7 +7,7 @@
 #include <sodium.h>
 #include <string.h>
 
-#define LOCATE_PATIENCE_MS 1000
+#define LOCATE_TIMEOUT_MS 1000
 
 /* Asks one other daemon, a different one each time. */
 static int ask_address(struct weft *client, uint32_t target, struct address *address)
@@ -21,7 +21,7 @@ static int ask_address(struct weft *client, uint32_t target, struct address *add
 		if (other == target || link_address(&client->links[other]).port == 0)
 			continue;
 		call_init(&call, client, other, (struct request){OP_LOCATE, .locate = {target}});
-		call.patience_ms = LOCATE_PATIENCE_MS;
+		call.timeout_ms = LOCATE_TIMEOUT_MS;
 
 		int error = calls_run(&call);
 		if (!error)
@@ -32,7 +32,7 @@ static int ask_address(struct weft *client, uint32_t target, struct address *add
 	return -EHOSTUNREACH;
 }
 
-int greeting_locate(struct weft *client, uint32_t target, bool may_ask, struct address *address)
+int handshake_locate(struct weft *client, uint32_t target, bool may_ask, struct address *address)
 {
 	struct link *link = &client->links[target];
 	int error = -EHOSTUNREACH;
@@ -50,14 +50,14 @@ int greeting_locate(struct weft *client, uint32_t target, bool may_ask, struct a
 
 static void begin_step(struct channel *channel, struct request *request)
 {
-	codec_init_encoder(&channel->greeting, CODEC_INLINE_BYTES);
-	codec_request(&channel->greeting, request);
-	assert(!channel->greeting.error);
+	codec_init_encoder(&channel->handshake, CODEC_INLINE_BYTES);
+	codec_request(&channel->handshake, request);
+	assert(!channel->handshake.error);
 	channel_begin(channel, (struct frame){.operation = (uint16_t)request->operation},
-		      codec_output(&channel->greeting), NULL);
+		      codec_output(&channel->handshake), NULL);
 }
 
-void greeting_begin(struct weft *client, uint32_t target, struct channel *channel)
+void handshake_begin(struct weft *client, uint32_t target, struct channel *channel)
 {
 	struct request request = {OP_HELLO, .hello = {.version = PROTOCOL_VERSION,
 						      .target = target,
@@ -74,7 +74,7 @@ static int answer_challenge(struct weft *client, struct channel *channel,
 			    const struct challenge_reply *challenge)
 {
 	struct transcript transcript = {client->credentials.secret,
-					codec_output(&channel->greeting), challenge->nonce};
+					codec_output(&channel->handshake), challenge->nonce};
 	struct request request = {OP_PROVE};
 
 	if (challenge->version != PROTOCOL_VERSION)
@@ -92,8 +92,8 @@ static int answer_challenge(struct weft *client, struct channel *channel,
 	return 0;
 }
 
-int greeting_continue(struct weft *client, uint32_t target, struct channel *channel,
-		      uint64_t began_us)
+int handshake_continue(struct weft *client, uint32_t target, struct channel *channel,
+		       uint64_t began_us)
 {
 	union reply reply = {0};
 	struct codec decoder;

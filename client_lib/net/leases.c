@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #define RENEWALS_PER_LEASE 6
-#define PATIENCE_MS_MAX 2000
+#define TIMEOUT_MS_MAX 2000
 
 static uint64_t renewal_interval_us(struct lease lease)
 {
@@ -20,9 +20,9 @@ bool lease_is_answered(struct lease lease)
 	       clock_us() < lease.renewed_us + 2 * renewal_interval_us(lease);
 }
 
-uint32_t lease_patience_ms(struct lease lease)
+uint32_t lease_timeout_ms(struct lease lease)
 {
-	return MIN(MAX(lease.terms.lease_ms / 4, 1), PATIENCE_MS_MAX);
+	return MIN(MAX(lease.terms.lease_ms / 4, 1), TIMEOUT_MS_MAX);
 }
 
 static void renewal_init(struct call *call, struct weft *client, uint32_t target, bool goodbye)
@@ -66,7 +66,7 @@ static void renew(struct weft *client, bool (*is_chosen)(struct link *link), boo
 		if (!call)
 			continue;
 		renewal_init(call, client, i, goodbye);
-		call->patience_ms = lease_patience_ms(link_lease(&client->links[i]));
+		call->timeout_ms = lease_timeout_ms(link_lease(&client->links[i]));
 		call->next = calls;
 		calls = call;
 	}

@@ -19,4 +19,4 @@ void leases_end(struct weft *client);
 bool lease_is_answered(struct lease lease);
 
 /* For how long a background thread waits for one daemon, before it turns to the others. */
-uint32_t lease_patience_ms(struct lease lease);
+uint32_t lease_timeout_ms(struct lease lease);

@@ -31,10 +31,10 @@ static inline struct timespec clock_deadline(clockid_t clock, uint64_t delay_us)
 }
 
 /* The time of day, for inodes. */
-static inline struct moment clock_moment(void)
+static inline struct timestamp clock_timestamp(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	return (struct moment){now.tv_sec, (uint32_t)now.tv_nsec};
+	return (struct timestamp){now.tv_sec, (uint32_t)now.tv_nsec};
 }

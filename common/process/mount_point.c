@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 #define FUSE_DEVICE "/dev/fuse"
-#define PROBE_PATIENCE_MS 2000
-#define HELPER_PATIENCE_MS 10000
+#define PROBE_TIMEOUT_MS 2000
+#define HELPER_TIMEOUT_MS 10000
 
 int mount_check_allowed(void)
 {
@@ -49,7 +49,7 @@ bool mount_is_dead(const char *path)
 		      (errno == ENOTCONN || errno == ECONNABORTED));
 	if (child < 0)
 		return false;
-	if (process_wait(child, PROBE_PATIENCE_MS, &status))
+	if (process_wait(child, PROBE_TIMEOUT_MS, &status))
 		return WIFEXITED(status) && WEXITSTATUS(status) == 1;
 	kill(child, SIGKILL);
 	return false;
@@ -70,7 +70,7 @@ int mount_detach(const char *path)
 
 		if (child < 0)
 			return child;
-		process_wait(child, HELPER_PATIENCE_MS, &status);
+		process_wait(child, HELPER_TIMEOUT_MS, &status);
 	}
 	if (!mount_table_find(path, &after) || after.device != before.device)
 		return 0;

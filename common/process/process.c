@@ -78,9 +78,9 @@ pid_t process_spawn(const struct spawn *spawn)
 	return child < 0 ? path_failure("start", spawn->argv[0]) : child;
 }
 
-bool process_wait(pid_t child, uint32_t patience_ms, int *status)
+bool process_wait(pid_t child, uint32_t timeout_ms, int *status)
 {
-	uint64_t deadline_ms = clock_ms() + patience_ms;
+	uint64_t deadline_ms = clock_ms() + timeout_ms;
 
 	*status = 0;
 	while (waitpid(child, status, WNOHANG) == 0) {
@@ -101,7 +101,7 @@ const char *process_exit_text(int status, char text[EXIT_TEXT_MAX])
 	return text;
 }
 
-bool process_look_up(pid_t pid, struct process_facts *facts)
+bool process_look_up(pid_t pid, struct process_info *info)
 {
 	enum {
 		STATE = 3,
@@ -126,27 +126,27 @@ bool process_look_up(pid_t pid, struct process_facts *facts)
 		fields[i] = strsep(&cursor, " ");
 	if (!cursor)
 		return false;
-	*facts = (struct process_facts){
+	*info = (struct process_info){
 		.state = fields[STATE][0],
 		.session = (pid_t)strtol(fields[SESSION], NULL, 10),
 		.owner = owner.st_uid,
 		.start_ticks = strtoull(fields[START], NULL, 10),
 	};
 	/* A process keeps its files until its last thread has gone. */
-	return !strchr("ZX", facts->state) || strtol(fields[THREADS], NULL, 10) > 1;
+	return !strchr("ZX", info->state) || strtol(fields[THREADS], NULL, 10) > 1;
 }
 
 void process_kill_session(pid_t session)
 {
 	DIR *processes = opendir("/proc");
-	struct process_facts facts;
+	struct process_info info;
 
 	if (!processes)
 		return;
 	for (struct dirent *entry; (entry = readdir(processes));) {
 		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
 
-		if (pid > 0 && process_look_up(pid, &facts) && facts.session == session)
+		if (pid > 0 && process_look_up(pid, &info) && info.session == session)
 			kill(pid, SIGKILL);
 	}
 	closedir(processes);

@@ -23,12 +23,12 @@ struct spawn {
 MUST_CHECK pid_t process_spawn(const struct spawn *spawn);
 
 /* Reaps a child, or returns false if it is still running when the time is up. */
-bool process_wait(pid_t child, uint32_t patience_ms, int *status);
+bool process_wait(pid_t child, uint32_t timeout_ms, int *status);
 
 /* Puts a status from wait() into words, such as "was killed by signal 9 (Killed)". */
 const char *process_exit_text(int status, char text[EXIT_TEXT_MAX]);
 
-struct process_facts {
+struct process_info {
 	char state; /* as ps(1) shows it */
 	pid_t session;
 	uid_t owner;
@@ -36,7 +36,7 @@ struct process_facts {
 };
 
 /* Returns false if the process has ended. */
-bool process_look_up(pid_t pid, struct process_facts *facts);
+bool process_look_up(pid_t pid, struct process_info *info);
 
 /* Kills what is left of a session that process_spawn() began. */
 void process_kill_session(pid_t session);

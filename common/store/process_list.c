@@ -1,4 +1,4 @@
-/* The roster's files are named ROLE.PID.START.BOOT.HOST. Being empty, they fit on a full disk. */
+/* The list's files are named ROLE.PID.START.BOOT.HOST. Being empty, they fit on a full disk. */
 #include "common/store/process_list.h"
 
 #include "common/base/clock.h"
@@ -31,15 +31,15 @@ struct entry {
 static bool name_process(enum role role, pid_t pid, char name[NAME_MAX + 1], uid_t *owner)
 {
 	char boot[BOOT_ID_MAX], host[ADDRESS_HOST_MAX];
-	struct process_facts facts;
+	struct process_info info;
 
-	if (!process_look_up(pid, &facts))
+	if (!process_look_up(pid, &info))
 		return false;
 	if (file_read("/proc/sys/kernel/random/boot_id", boot, sizeof(boot)) < 0)
 		strcpy(boot, "0");
 	snprintf(name, NAME_MAX + 1, "%s.%d.%" PRIu64 ".%.8s.%s", role_names[ffs(role) - 1], pid,
-		 facts.start_ticks, boot, this_host(host));
-	*owner = facts.owner;
+		 info.start_ticks, boot, this_host(host));
+	*owner = info.owner;
 	return true;
 }
 
@@ -65,28 +65,28 @@ static bool parse_entry(const char *name, struct entry *entry)
 	return entry->role && entry->pid > 0;
 }
 
-static DIR *open_roster(const struct store *store)
+static DIR *open_process_list(const struct store *store)
 {
 	char path[PATH_MAX];
 
 	return path_format(path, "%s/run", store->path) ? NULL : opendir(path);
 }
 
-/* Closes the roster after its last entry. */
-static bool next_entry(DIR *roster, unsigned roles, struct entry *entry)
+/* Closes the list after its last entry. */
+static bool next_entry(DIR *process_list, unsigned roles, struct entry *entry)
 {
-	if (!roster)
+	if (!process_list)
 		return false;
-	for (struct dirent *file; (file = readdir(roster));) {
+	for (struct dirent *file; (file = readdir(process_list));) {
 		if (parse_entry(file->d_name, entry) && (entry->role & roles))
 			return true;
 	}
-	closedir(roster);
+	closedir(process_list);
 	return false;
 }
 
 /* An entry speaks only for a process of the user who made it. */
-static bool is_running(DIR *roster, const struct entry *entry)
+static bool is_running(DIR *process_list, const struct entry *entry)
 {
 	char name[NAME_MAX + 1];
 	struct stat file;
@@ -94,11 +94,11 @@ static bool is_running(DIR *roster, const struct entry *entry)
 
 	return name_process(entry->role, entry->pid, name, &owner) &&
 	       strcmp(name, entry->name) == 0 &&
-	       fstatat(dirfd(roster), name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       fstatat(dirfd(process_list), name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
 	       file.st_uid == owner;
 }
 
-bool roster_path(const struct store *store, enum role role, pid_t pid, char path[PATH_MAX])
+bool process_list_path(const struct store *store, enum role role, pid_t pid, char path[PATH_MAX])
 {
 	char name[NAME_MAX + 1];
 	uid_t owner;
@@ -107,32 +107,33 @@ bool roster_path(const struct store *store, enum role role, pid_t pid, char path
 	       path_format(path, "%s/run/%s", store->path, name) == 0;
 }
 
-void roster_add(const struct store *store, enum role role, pid_t pid)
+void process_list_add(const struct store *store, enum role role, pid_t pid)
 {
 	char path[PATH_MAX];
 
 	if (path_format(path, "%s/run", store->path) == 0)
 		mkdir(path, 0755);
-	if (roster_path(store, role, pid, path))
+	if (process_list_path(store, role, pid, path))
 		mknod(path, S_IFREG | 0644, 0);
 }
 
-void roster_remove(const struct store *store, pid_t pid)
+void process_list_remove(const struct store *store, pid_t pid)
 {
 	struct entry entry;
 
-	for (DIR *roster = open_roster(store); next_entry(roster, ROLE_ANY, &entry);) {
+	for (DIR *process_list = open_process_list(store);
+	     next_entry(process_list, ROLE_ANY, &entry);) {
 		if (entry.is_here && entry.pid == pid)
-			unlinkat(dirfd(roster), entry.name, 0);
+			unlinkat(dirfd(process_list), entry.name, 0);
 	}
 }
 
 /* mpirun would log a needless SIGCONT, and when it is killed it leaves its launch agents behind. */
 static void send_signal(const struct entry *entry, int signal_number)
 {
-	struct process_facts facts;
+	struct process_info info;
 
-	if (signal_number == SIGCONT && process_look_up(entry->pid, &facts) && facts.state != 'T')
+	if (signal_number == SIGCONT && process_look_up(entry->pid, &info) && info.state != 'T')
 		return;
 	if (signal_number == SIGKILL && entry->role == ROLE_MPIRUN)
 		process_kill_session(entry->pid);
@@ -140,16 +141,17 @@ static void send_signal(const struct entry *entry, int signal_number)
 		kill(entry->pid, signal_number);
 }
 
-unsigned roster_signal(const struct store *store, unsigned roles, int signal_number)
+unsigned process_list_signal(const struct store *store, unsigned roles, int signal_number)
 {
 	struct entry entry;
 	unsigned count = 0;
 
-	for (DIR *roster = open_roster(store); next_entry(roster, roles, &entry);) {
+	for (DIR *process_list = open_process_list(store);
+	     next_entry(process_list, roles, &entry);) {
 		if (!entry.is_here)
 			continue;
-		if (!is_running(roster, &entry)) {
-			unlinkat(dirfd(roster), entry.name, 0);
+		if (!is_running(process_list, &entry)) {
+			unlinkat(dirfd(process_list), entry.name, 0);
 			continue;
 		}
 		count++;
@@ -158,11 +160,11 @@ unsigned roster_signal(const struct store *store, unsigned roles, int signal_num
 	return count;
 }
 
-bool roster_wait(const struct store *store, unsigned roles, uint32_t patience_ms)
+bool process_list_wait(const struct store *store, unsigned roles, uint32_t timeout_ms)
 {
-	uint64_t deadline_ms = clock_ms() + patience_ms;
+	uint64_t deadline_ms = clock_ms() + timeout_ms;
 
-	while (roster_signal(store, roles, 0) > 0) {
+	while (process_list_signal(store, roles, 0) > 0) {
 		if (clock_ms() >= deadline_ms)
 			return false;
 		usleep(WAIT_STEP_US);
@@ -170,12 +172,14 @@ bool roster_wait(const struct store *store, unsigned roles, uint32_t patience_ms
 	return true;
 }
 
-bool roster_find_other_host(const struct store *store, unsigned roles, char host[ADDRESS_HOST_MAX])
+bool process_list_find_other_host(const struct store *store, unsigned roles,
+				  char host[ADDRESS_HOST_MAX])
 {
 	struct entry entry;
 	bool found = false;
 
-	for (DIR *roster = open_roster(store); next_entry(roster, roles, &entry);) {
+	for (DIR *process_list = open_process_list(store);
+	     next_entry(process_list, roles, &entry);) {
 		found |= !entry.is_here;
 		if (host && !entry.is_here)
 			snprintf(host, ADDRESS_HOST_MAX, "%s", entry.host);
@@ -183,14 +187,15 @@ bool roster_find_other_host(const struct store *store, unsigned roles, char host
 	return found;
 }
 
-void roster_take_notes(const struct store *store,
-		       void (*take)(const struct store *store, const char *text))
+void process_list_take_notes(const struct store *store,
+			     void (*take)(const struct store *store, const char *text))
 {
 	char path[PATH_MAX], text[PATH_MAX + 2];
 	struct entry entry;
 
-	for (DIR *roster = open_roster(store); next_entry(roster, ROLE_NOTE, &entry);) {
-		if (!entry.is_here || is_running(roster, &entry) ||
+	for (DIR *process_list = open_process_list(store);
+	     next_entry(process_list, ROLE_NOTE, &entry);) {
+		if (!entry.is_here || is_running(process_list, &entry) ||
 		    path_format(path, "%s/run/%s", store->path, entry.name) != 0)
 			continue;
 		/* A mount that has ended cleanly since the listing has removed it. */

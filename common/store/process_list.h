@@ -16,25 +16,26 @@ enum role {
 };
 
 /* Lists a process of this host, if the store can be written. It needs no removal. */
-void roster_add(const struct store *store, enum role role, pid_t pid);
+void process_list_add(const struct store *store, enum role role, pid_t pid);
 
 /* Takes a process of this host off the list. */
-void roster_remove(const struct store *store, pid_t pid);
+void process_list_remove(const struct store *store, pid_t pid);
 
 /* Sends a signal, or none if it is 0, to this host's processes in these roles, and returns how many
  * there are. Forgets those in these roles that have ended. */
-unsigned roster_signal(const struct store *store, unsigned roles, int signal_number);
+unsigned process_list_signal(const struct store *store, unsigned roles, int signal_number);
 
 /* Waits until this host has no process in these roles. Returns false if the time ran out. */
-bool roster_wait(const struct store *store, unsigned roles, uint32_t patience_ms);
+bool process_list_wait(const struct store *store, unsigned roles, uint32_t timeout_ms);
 
 /* Whether a process in these roles is listed for another host; it may have died since. Stores one
  * such host, unless host is NULL. */
-bool roster_find_other_host(const struct store *store, unsigned roles, char host[ADDRESS_HOST_MAX]);
+bool process_list_find_other_host(const struct store *store, unsigned roles,
+				  char host[ADDRESS_HOST_MAX]);
 
 /* The file that lists a process of this host. Returns false if the process has ended. */
-bool roster_path(const struct store *store, enum role role, pid_t pid, char path[PATH_MAX]);
+bool process_list_path(const struct store *store, enum role role, pid_t pid, char path[PATH_MAX]);
 
 /* Passes on the text of each note whose process on this host has ended, and removes it. */
-void roster_take_notes(const struct store *store,
-		       void (*take)(const struct store *store, const char *text));
+void process_list_take_notes(const struct store *store,
+			     void (*take)(const struct store *store, const char *text));

@@ -230,7 +230,7 @@ static int take_line(void *context, const char *section, const char *key, const 
 	return 1;
 }
 
-int settings_parse(const char *text, size_t bytes, const char *origin, struct store *store)
+int settings_parse(const char *text, size_t bytes, const char *source_name, struct store *store)
 {
 	struct parser parser = {
 		.cursor = text,
@@ -241,19 +241,20 @@ int settings_parse(const char *text, size_t bytes, const char *origin, struct st
 
 	settings_init(store);
 	if (memchr(text, '\0', bytes))
-		return failure(-EINVAL, "%s is not UTF-8 text", origin);
+		return failure(-EINVAL, "%s is not UTF-8 text", source_name);
 	int malformed_line = ini_parse_stream(next_line, &parser, take_line, &parser);
 	if (parser.error == -EPROTONOSUPPORT)
-		return failure(parser.error, "%s: %s", origin, parser.message);
+		return failure(parser.error, "%s: %s", source_name, parser.message);
 	if (malformed_line && (!parser.error || malformed_line < parser.error_line_number))
-		return failure(-EINVAL, "%s, line %d: expected 'key = value'", origin,
+		return failure(-EINVAL, "%s, line %d: expected 'key = value'", source_name,
 			       malformed_line);
 	if (parser.error)
-		return failure(parser.error, "%s, line %d: %s", origin, parser.error_line_number,
-			       parser.message);
+		return failure(parser.error, "%s, line %d: %s", source_name,
+			       parser.error_line_number, parser.message);
 	for (size_t i = 0; i < ARRAY_LENGTH(settings); i++) {
 		if (settings[i].required && !parser.seen[i])
-			return failure(-EINVAL, "%s lacks the key '%s'", origin, settings[i].key);
+			return failure(-EINVAL, "%s lacks the key '%s'", source_name,
+				       settings[i].key);
 	}
 	return 0;
 }

@@ -13,9 +13,9 @@ void settings_init(struct store *store);
 /* Sets one key, such as "stripe_size", from text that a person typed. */
 MUST_CHECK int settings_set(struct store *store, const char *key, const char *value);
 
-/* Fills in all but the store's path and key. origin names the text in messages. Fails with
+/* Fills in all but the store's path and key. source_name names the text in messages. Fails with
  * -EPROTONOSUPPORT for a later version or an unknown required feature, and else with -EINVAL. */
-MUST_CHECK int settings_parse(const char *text, size_t bytes, const char *origin,
+MUST_CHECK int settings_parse(const char *text, size_t bytes, const char *source_name,
 			      struct store *store);
 
 /* Returns text for the caller to free, or NULL if memory ran out. */

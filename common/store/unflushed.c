@@ -1,5 +1,5 @@
-/* A mount's note is one byte of state and its path. A host's report is run/unflushed.HOST. On a
- * full disk either stays empty, which still tells of the loss. */
+/* A mount's note is one byte of state and its path. A host's list of losses is run/unflushed.HOST.
+ * On a full disk either stays empty, which still tells of the loss. */
 #include "common/store/unflushed.h"
 
 #include "common/base/failure.h"
@@ -25,7 +25,7 @@ static char note_path[PATH_MAX];
 static int note = -1;
 static int writers;
 
-static void report(const struct store *store, const char *mount_path, const char *cause)
+static void record_loss(const struct store *store, const char *mount_path, const char *cause)
 {
 	char path[PATH_MAX], host[ADDRESS_HOST_MAX], escaped[PATH_MAX];
 
@@ -42,7 +42,7 @@ static void report(const struct store *store, const char *mount_path, const char
 
 void unflushed_begin(const struct store *store, const char *mount_path)
 {
-	if (roster_path(store, ROLE_NOTE, getpid(), note_path))
+	if (process_list_path(store, ROLE_NOTE, getpid(), note_path))
 		note = open(note_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 	if (note >= 0)
 		dprintf(note, IDLE "%s", mount_path);
@@ -63,13 +63,13 @@ void unflushed_count_writers(int change)
 void unflushed_end(const struct store *store, const char *mount_path, int error)
 {
 	if (error)
-		report(store, mount_path, failure_text(error));
+		record_loss(store, mount_path, failure_text(error));
 	unlink(note_path);
 }
 
 static void collect_any(const struct store *store, const char *text)
 {
-	report(store, text[0] && text[1] ? text + 1 : "a mount", "its process died");
+	record_loss(store, text[0] && text[1] ? text + 1 : "a mount", "its process died");
 }
 
 static void collect_writing(const struct store *store, const char *text)
@@ -80,7 +80,7 @@ static void collect_writing(const struct store *store, const char *text)
 
 void unflushed_collect(const struct store *store, bool all)
 {
-	roster_take_notes(store, all ? collect_any : collect_writing);
+	process_list_take_notes(store, all ? collect_any : collect_writing);
 }
 
 static void read_report(const struct store *store, int fd, const char *host, unflushed_sayer *say)

@@ -36,13 +36,15 @@ static void codec_object(struct codec *codec, struct found_object *object)
 	codec_optional_striping(codec, &object->striping);
 }
 
-static void codec_flaw(struct codec *codec, struct found_flaw *flaw)
+static void codec_bad_range(struct codec *codec, struct found_bad_range *bad_range)
 {
-	codec_u32(codec, &flaw->kind);
-	codec_u64(codec, &flaw->start);
-	codec_u64(codec, &flaw->end);
-	codec_require(codec, flaw->kind >= FLAW_LOST && flaw->kind <= FLAW_BAD &&
-				     flaw->start <= flaw->end && flaw->end <= FILE_BYTES_MAX);
+	codec_u32(codec, &bad_range->kind);
+	codec_u64(codec, &bad_range->start);
+	codec_u64(codec, &bad_range->end);
+	codec_require(codec, bad_range->kind >= BAD_RANGE_LOST &&
+				     bad_range->kind <= BAD_RANGE_BAD &&
+				     bad_range->start <= bad_range->end &&
+				     bad_range->end <= FILE_BYTES_MAX);
 }
 
 static void codec_cut(struct codec *codec, struct found_cut *cut)
@@ -71,17 +73,17 @@ void codec_finding(struct codec *codec, enum subject subject, struct finding *fi
 	case SUBJECT_ENTRIES:
 		codec_entry(codec, &finding->entry);
 		break;
-	case SUBJECT_EXTRAS:
-		codec_u32(codec, &finding->extras.xattr_count);
-		codec_u32(codec, &finding->extras.symlink_bytes);
+	case SUBJECT_INODE_VALUES:
+		codec_u32(codec, &finding->inode_values.xattr_count);
+		codec_u32(codec, &finding->inode_values.symlink_bytes);
 		break;
 	case SUBJECT_OBJECTS:
-	case SUBJECT_STRAYS:
+	case SUBJECT_UNKNOWN_FILES:
 		codec_object(codec, &finding->object);
 		break;
 	case SUBJECT_SUSPECTS:
 	case SUBJECT_BLOCKS:
-		codec_flaw(codec, &finding->flaw);
+		codec_bad_range(codec, &finding->bad_range);
 		break;
 	}
 }
@@ -100,7 +102,7 @@ void codec_repair(struct codec *codec, struct repair *repair)
 		codec_object(codec, &repair->object);
 		break;
 	case REPAIR_ACCEPT:
-		codec_flaw(codec, &repair->flaw);
+		codec_bad_range(codec, &repair->bad_range);
 		break;
 	case REPAIR_PUT_INODE:
 		codec_inode(codec, &repair->inode);

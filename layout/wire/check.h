@@ -23,12 +23,12 @@ enum subject {
 	SUBJECT_ORPHANS = 2,
 	SUBJECT_INODES = 3,
 	SUBJECT_ENTRIES = 4,
-	SUBJECT_EXTRAS = 5,
+	SUBJECT_INODE_VALUES = 5,
 	SUBJECT_OBJECTS = 6,
-	SUBJECT_STRAYS = 7,   /* object files that hold data and have no record */
-	SUBJECT_SUSPECTS = 8, /* flaws in the objects that are known to have had some */
-	SUBJECT_BLOCKS = 9,   /* flaws in any object */
-	SUBJECT_CUTS = 10,    /* the truncations among the changes that a target coordinates */
+	SUBJECT_UNKNOWN_FILES = 7, /* object files that hold data and have no record */
+	SUBJECT_SUSPECTS = 8,      /* bad ranges in the objects that are known to have had some */
+	SUBJECT_BLOCKS = 9,        /* bad ranges in any object */
+	SUBJECT_CUTS = 10,         /* the truncations among the changes that a target coordinates */
 };
 
 /* Where a scan goes on. It starts zeroed, and stays good across changes and restarts. */
@@ -52,7 +52,7 @@ struct found_entry {
 	struct referent referent;
 };
 
-struct found_extras {
+struct found_inode_values {
 	uint32_t xattr_count;
 	uint32_t symlink_bytes;
 };
@@ -61,21 +61,21 @@ struct found_object {
 	uint64_t epoch;
 	uint64_t length;
 	bool has_data;            /* its file is there, and not empty */
-	bool suspect;             /* it is known to have had flaws */
+	bool suspect;             /* it is known to have had bad ranges */
 	bool unreadable;          /* its file cannot be opened */
 	bool predates_cut;        /* a power cut may have taken a stray's record */
 	struct striping striping; /* of kind 0 if it is not known */
 };
 
-enum flaw {
-	FLAW_LOST = 1,    /* recorded as lost by an earlier repair */
-	FLAW_MISSING = 2, /* the object's file is gone */
-	FLAW_SHORT = 3,   /* or too short */
-	FLAW_BAD = 4,     /* the blocks cannot be read, or do not match their checksums */
+enum bad_range {
+	BAD_RANGE_LOST = 1,    /* recorded as lost by an earlier repair */
+	BAD_RANGE_MISSING = 2, /* the object's file is gone */
+	BAD_RANGE_SHORT = 3,   /* or too short */
+	BAD_RANGE_BAD = 4,     /* the blocks cannot be read, or do not match their checksums */
 };
 
 /* Bytes of an object that read as errors. There are none if all that has gone was zeros. */
-struct found_flaw {
+struct found_bad_range {
 	uint32_t kind;
 	uint64_t start, end;
 };
@@ -88,9 +88,9 @@ struct finding {
 		uint64_t orphan_count; /* of inode numbers */
 		struct inode inode;
 		struct found_entry entry;
-		struct found_extras extras;
+		struct found_inode_values inode_values;
 		struct found_object object; /* also for a stray */
-		struct found_flaw flaw;
+		struct found_bad_range bad_range;
 	};
 };
 
@@ -107,7 +107,7 @@ enum repair_kind {
 	REPAIR_PUT_INODE = 8,
 	REPAIR_PUT_ENTRY = 9,
 	REPAIR_DROP_ENTRY = 10,
-	REPAIR_DROP_INODE = 11,  /* with its extras */
+	REPAIR_DROP_INODE = 11,  /* with its values */
 	REPAIR_DROP_OBJECT = 12, /* its data is set aside */
 	REPAIR_REOPEN = 13,      /* ends the rebuilding */
 	REPAIR_MEND = 14, /* makes an object usable, and with an epoch cuts it to the length */
@@ -121,7 +121,7 @@ struct repair {
 			struct inspection found, counted;
 		} totals;
 		struct found_object object;
-		struct found_flaw flaw;
+		struct found_bad_range bad_range;
 		struct inode inode;
 		struct found_entry entry;
 	};

@@ -26,7 +26,7 @@ void frame_encode(const struct frame *frame, uint8_t header[FRAME_HEADER_BYTES])
 	header = put(header, frame->flags, 2);
 	header = put(header, (uint32_t)frame->status, 4);
 	header = put(header, frame->body_bytes, 4);
-	header = put(header, frame->culprit, 4);
+	header = put(header, frame->blocked_on, 4);
 	header = put(header, frame->sequence, 8);
 	put(header, frame->payload_bytes, 8);
 }
@@ -37,13 +37,13 @@ int frame_decode(const uint8_t header[FRAME_HEADER_BYTES], struct frame *frame)
 	frame->flags = (uint16_t)get(&header, 2);
 	frame->status = (int32_t)get(&header, 4);
 	frame->body_bytes = (uint32_t)get(&header, 4);
-	frame->culprit = (uint32_t)get(&header, 4);
+	frame->blocked_on = (uint32_t)get(&header, 4);
 	frame->sequence = get(&header, 8);
 	frame->payload_bytes = get(&header, 8);
 
 	bool valid = frame->status <= 0 && frame->status >= -ERRNO_MAX &&
 		     frame->body_bytes <= FRAME_BODY_BYTES_MAX &&
-		     (frame->status == 0 || frame->culprit < TARGETS_MAX) &&
+		     (frame->status == 0 || frame->blocked_on < TARGETS_MAX) &&
 		     frame->payload_bytes <= FILE_BYTES_MAX;
 	return valid ? 0 : -EBADMSG;
 }

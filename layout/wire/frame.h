@@ -14,7 +14,7 @@ enum frame_flag {
 };
 
 /* Besides errors as the caller would see them, a reply's status may be one of these. */
-#define STATUS_LATER (-EINPROGRESS)  /* waits for the target `culprit`; send it again */
+#define STATUS_LATER (-EINPROGRESS)  /* waits for the target `blocked_on`; send it again */
 #define STATUS_OLD_EPOCH (-ERESTART) /* the file was truncated; get its epoch and send it again */
 
 struct frame {
@@ -23,7 +23,7 @@ struct frame {
 	int32_t status; /* of a reply: 0, or a negative errno as Linux numbers it on x86 and Arm */
 	uint32_t body_bytes;
 	union {
-		uint32_t culprit; /* of a reply */
+		uint32_t blocked_on; /* of a reply */
 		uint32_t
 			deadline; /* of a fenced request, on the daemon's clock; 0 if it has none */
 	};

@@ -129,17 +129,17 @@ static void request_list(struct codec *codec, struct list_request *list)
 	codec_require(codec, list->cookie <= INT64_MAX && list->entries_max <= LISTING_ENTRIES_MAX);
 }
 
-static void request_report(struct codec *codec, struct report_request *report)
+static void request_size_update(struct codec *codec, struct size_update *size_update)
 {
-	codec_bool(codec, &report->wrote);
-	codec_u64(codec, &report->epoch);
-	codec_u64(codec, &report->size);
-	codec_require(codec, report->size <= FILE_BYTES_MAX);
-	codec_moment(codec, &report->modified);
-	codec_bool(codec, &report->knows_allocation);
-	codec_u64(codec, &report->allocated_bytes);
-	codec_bool(codec, &report->durable);
-	codec_u64(codec, &report->append_owner);
+	codec_bool(codec, &size_update->wrote);
+	codec_u64(codec, &size_update->epoch);
+	codec_u64(codec, &size_update->size);
+	codec_require(codec, size_update->size <= FILE_BYTES_MAX);
+	codec_timestamp(codec, &size_update->modified);
+	codec_bool(codec, &size_update->knows_allocation);
+	codec_u64(codec, &size_update->allocated_bytes);
+	codec_bool(codec, &size_update->durable);
+	codec_u64(codec, &size_update->append_owner);
 }
 
 static void request_set_inode(struct codec *codec, struct set_inode_request *set)
@@ -148,13 +148,13 @@ static void request_set_inode(struct codec *codec, struct set_inode_request *set
 	codec_u32(codec, &set->mode);
 	codec_u32(codec, &set->uid);
 	codec_u32(codec, &set->gid);
-	codec_moment(codec, &set->accessed);
-	codec_moment(codec, &set->modified);
+	codec_timestamp(codec, &set->accessed);
+	codec_timestamp(codec, &set->modified);
 	codec_u64(codec, &set->size);
 	codec_require(codec, set->size <= FILE_BYTES_MAX);
 	codec_policy(codec, &set->policy);
-	if (codec_has_tail(codec, set->report.wrote))
-		request_report(codec, &set->report);
+	if (codec_has_tail(codec, set->size_update.wrote))
+		request_size_update(codec, &set->size_update);
 }
 
 static void request_xattr(struct codec *codec, struct xattr_request *xattr)
@@ -335,10 +335,10 @@ static void reply_node(struct codec *codec, struct node_reply *node)
 	codec_optional_inode(codec, &node->has_inode, &node->inode);
 	codec_optional_inode(codec, &node->has_directory, &node->directory);
 	codec_lease(codec, &node->lease);
-	if (!codec_has_tail(codec, node->claim.promised_us > 0))
+	if (!codec_has_tail(codec, node->create_lease.promised_us > 0))
 		return;
-	codec_u32(codec, &node->claim.promised_us);
-	codec_u64(codec, &node->claim.first_sequence);
+	codec_u32(codec, &node->create_lease.promised_us);
+	codec_u64(codec, &node->create_lease.first_sequence);
 }
 
 static void reply_renamed(struct codec *codec, struct renamed_reply *renamed)
@@ -403,7 +403,7 @@ bool operation_is_fenced(uint32_t operation)
 	case OP_RENAME:
 	case OP_SET_INODE:
 	case OP_SET_XATTR:
-	case OP_REPORT:
+	case OP_UPDATE_SIZE:
 	case OP_WIDEN:
 	case OP_LOCK:
 	case OP_COUNT:

@@ -44,7 +44,7 @@
 	/* Open files, at their home */            \
 	X(OPEN, 30, open, node)                    \
 	X(CLOSE, 31, batch, nothing)               \
-	X(REPORT, 32, report, node)                \
+	X(UPDATE_SIZE, 32, size_update, node)      \
 	X(WIDEN, 33, widen, node)                  \
 	X(LOCK, 34, lock, locked)                  \
 	X(TEST_LOCK, 35, lock, locked)             \
@@ -186,7 +186,7 @@ struct renamed_reply {
 
 /* Says that all of a directory's entries were added by this client's requests, from this one on,
  * and that no other will add one for a while. */
-struct claim_reply {
+struct create_lease_reply {
 	uint32_t promised_us; /* 0 if there is no promise */
 	uint64_t first_sequence;
 };
@@ -198,8 +198,8 @@ struct node_reply {
 	struct inode inode;
 	bool has_directory; /* the directory after a change to it */
 	struct inode directory;
-	struct lease_reply lease; /* under which a handle was opened */
-	struct claim_reply claim; /* on the directory of a MAKE */
+	struct lease_reply lease;               /* under which a handle was opened */
+	struct create_lease_reply create_lease; /* on the directory of a MAKE */
 };
 
 struct list_request {
@@ -222,11 +222,11 @@ struct listing_reply {
 };
 
 /* What a client knows of a file that it writes. */
-struct report_request {
-	bool wrote; /* since its last report; if not, only the size counts */
+struct size_update {
+	bool wrote; /* since its last update; if not, only the size counts */
 	uint64_t epoch;
 	uint64_t size;
-	struct moment modified;
+	struct timestamp modified;
 	bool knows_allocation;
 	uint64_t allocated_bytes;
 	bool durable;
@@ -249,11 +249,11 @@ struct set_inode_request {
 	uint32_t mode;
 	uint32_t uid;
 	uint32_t gid;
-	struct moment accessed;
-	struct moment modified;
+	struct timestamp accessed;
+	struct timestamp modified;
 	uint64_t size;
 	struct layout_policy policy;
-	struct report_request report; /* is taken first, if it says that the client wrote */
+	struct size_update size_update; /* is taken first, if it says that the client wrote */
 };
 
 enum xattr_mode {
@@ -284,8 +284,8 @@ struct batch_request {
 	struct blob numbers;
 };
 
-/* Added to a handle in a CLOSE: it may have written more than it could report. */
-#define HANDLE_UNREPORTED ((uint64_t)1 << 63)
+/* Added to a handle in a CLOSE: it may have written more than it could publish. */
+#define HANDLE_UNPUBLISHED ((uint64_t)1 << 63)
 
 struct widen_request {
 	uint32_t object_bound;
@@ -392,7 +392,7 @@ struct request {
 		struct xattr_request xattr;
 		struct open_request open;
 		struct batch_request batch;
-		struct report_request report;
+		struct size_update size_update;
 		struct widen_request widen;
 		struct lock_request lock;
 		struct count_request count;

@@ -50,7 +50,7 @@ void codec_plan(struct codec *codec, struct plan *plan)
 {
 	codec_u64(codec, &plan->id);
 	codec_u32(codec, &plan->coordinator);
-	codec_moment(codec, &plan->time);
+	codec_timestamp(codec, &plan->time);
 	codec_u32(codec, &plan->step_count);
 	codec_require(codec, plan->step_count <= STEPS_MAX);
 	for (uint32_t i = 0; i < plan->step_count && !codec->error; i++)

@@ -55,7 +55,7 @@ struct step {
 struct plan {
 	uint64_t id; /* counts up from a random number in each run */
 	uint32_t coordinator;
-	struct moment time;
+	struct timestamp time;
 	uint32_t step_count;
 	struct step steps[STEPS_MAX];
 };

@@ -42,7 +42,7 @@ static int set_layout(struct call *call, struct inode *inode)
 }
 
 /* The objects are left alone if they are known to end below the new size. Otherwise a new epoch
- * begins, so that neither a write nor a report from before the cut can undo it. */
+ * begins, so that neither a write nor a size update from before the cut can undo it. */
 static int set_size(struct call *call, struct inode *inode, struct plan *plan)
 {
 	uint64_t size = call->request.set_inode.size;
@@ -75,10 +75,10 @@ int handle_set_inode(struct call *call)
 	if (call->session->grant.inode && (set->fields & ~(uint32_t)FIELD_SIZE))
 		return -EACCES;
 
-	int error = inode_get_unheld(call->request.inode, &inode, &call->culprit);
+	int error = inode_get_unheld(call->request.inode, &inode, &call->blocked_on);
 
-	if (!error && set->report.wrote)
-		size_take_report(&inode, &set->report);
+	if (!error && set->size_update.wrote)
+		size_take_update(&inode, &set->size_update);
 	plan_init(&plan);
 	if (!error && (set->fields & (FIELD_LAYOUT | FIELD_LOCAL)))
 		error = set_layout(call, &inode);

@@ -32,10 +32,10 @@
 
 struct change {
 	struct change_request message;
-	struct origin {
+	struct asked_by {
 		uint64_t client;
 		uint64_t sequence;
-	} origin;
+	} asked_by;
 	struct hold hold;
 	bool finished; /* step 4 is done */
 	uint32_t participant_count;
@@ -80,7 +80,7 @@ static void change_begin(struct change *change)
 		else if (!inode_is_here(step->inode))
 			enlist(change, inode_home(step->inode), true);
 	}
-	change->hold = (struct hold){plan, self.target};
+	change->hold = (struct hold){plan, this_daemon.target};
 	hold_take(&change->hold);
 	DL_APPEND(changes, change);
 	change_count++;
@@ -165,8 +165,8 @@ static void codec_decision(struct codec *codec, void *record)
 {
 	struct change *change = record;
 
-	codec_u64(codec, &change->origin.client);
-	codec_u64(codec, &change->origin.sequence);
+	codec_u64(codec, &change->asked_by.client);
+	codec_u64(codec, &change->asked_by.sequence);
 	codec_plan(codec, &change->message.plan);
 }
 
@@ -198,8 +198,8 @@ static struct change *find_unfinished(const struct call *call)
 	struct change *change;
 
 	DL_FOREACH(changes, change)
-		if (!change->finished && change->origin.client == call->session->client &&
-		    change->origin.sequence == call->frame.sequence)
+		if (!change->finished && change->asked_by.client == call->session->client &&
+		    change->asked_by.sequence == call->frame.sequence)
 			break;
 	return change;
 }
@@ -212,7 +212,7 @@ int change_check_finished(struct call *call)
 	while ((change = find_unfinished(call))) {
 		uint64_t now_us = clock_us();
 
-		call->culprit = change->hold.waits_for;
+		call->blocked_on = change->hold.waits_for;
 		if (now_us >= deadline_us)
 			return STATUS_LATER;
 		condition_wait(&hold_released, deadline_us - now_us);
@@ -234,7 +234,7 @@ static int prepare(struct call *call, struct change *change, handler *vet)
 
 	if (any_votes)
 		pause_point("change-voted");
-	call->culprit = change->hold.waits_for;
+	call->blocked_on = change->hold.waits_for;
 	if (!error && vet)
 		error = vet(call);
 	if (!error)
@@ -259,14 +259,14 @@ int change_run(struct call *call, const struct plan *plan, handler *vet)
 		return 0;
 	}
 	if (change_count >= CHANGES_MAX) {
-		call->culprit = changes->hold.waits_for;
+		call->blocked_on = changes->hold.waits_for;
 		return STATUS_LATER;
 	}
 
 	struct change *change = allocate(sizeof(*change));
 
 	change->message.plan = *plan;
-	change->origin = (struct origin){call->session->client, call->frame.sequence};
+	change->asked_by = (struct asked_by){call->session->client, call->frame.sequence};
 	change_begin(change);
 	error = prepare(call, change, vet);
 	if (error) {

@@ -14,10 +14,10 @@ int handle_link(struct call *call)
 	struct plan plan;
 	int error = inode_is_here(link->inode)
 			    ? inode_get(link->inode, &linked.node.inode)
-			    : peer_call(inode_home(link->inode), &get, &linked, &call->culprit);
+			    : peer_call(inode_home(link->inode), &get, &linked, &call->blocked_on);
 
 	if (!error)
-		error = entry_find(call->request.inode, link->name, &existing, &call->culprit);
+		error = entry_find(call->request.inode, link->name, &existing, &call->blocked_on);
 	if (error)
 		return error;
 	if (existing.inode)
@@ -35,7 +35,7 @@ int handle_remove(struct call *call)
 	const struct remove_request *remove = &call->request.remove;
 	struct referent *victim = &call->reply.node.referent;
 	struct plan plan;
-	int error = entry_find(call->request.inode, remove->name, victim, &call->culprit);
+	int error = entry_find(call->request.inode, remove->name, victim, &call->blocked_on);
 
 	if (error)
 		return error;

@@ -15,9 +15,9 @@ static uint32_t take_turn(uint32_t *turn)
 	uint32_t target;
 
 	do {
-		*turn = (*turn + 1) % self.store->target_count;
-		target = (self.target + *turn) % self.store->target_count;
-	} while (target != self.target && peer_is_away(target));
+		*turn = (*turn + 1) % this_daemon.store->target_count;
+		target = (this_daemon.target + *turn) % this_daemon.store->target_count;
+	} while (target != this_daemon.target && peer_is_away(target));
 	return target;
 }
 
@@ -25,7 +25,7 @@ static struct striping choose_striping(struct layout_policy policy, const struct
 {
 	static uint32_t turn;
 	bool near = policy.local && make->near_target > 0 &&
-		    make->near_target <= self.store->target_count;
+		    make->near_target <= this_daemon.store->target_count;
 
 	if (near)
 		policy.object_count = 1;
@@ -45,19 +45,19 @@ int handle_new_number(struct call *call)
 static int choose_number(struct call *call, uint64_t *number)
 {
 	static uint32_t turn;
-	uint32_t home = S_ISDIR(call->request.make.mode) ? take_turn(&turn) : self.target;
+	uint32_t home = S_ISDIR(call->request.make.mode) ? take_turn(&turn) : this_daemon.target;
 	union reply reply = {0};
 
-	if (home == self.target)
+	if (home == this_daemon.target)
 		return state_new_inode_number(number);
 
-	int error = peer_call(home, &(struct request){OP_NEW_NUMBER}, &reply, &call->culprit);
+	int error = peer_call(home, &(struct request){OP_NEW_NUMBER}, &reply, &call->blocked_on);
 	*number = (uint64_t)reply.number;
 	return error;
 }
 
 static struct inode new_inode(uint64_t number, const struct inode *directory,
-			      const struct make_request *make, struct moment now)
+			      const struct make_request *make, struct timestamp now)
 {
 	bool inherits_group = directory->mode & S_ISGID;
 	struct layout_policy policy = directory->policy;
@@ -114,7 +114,7 @@ int handle_make(struct call *call)
 	if (make->handle && !opens_have_room())
 		return -EMFILE;
 
-	int error = entry_find(call->request.inode, make->name, &existing, &call->culprit);
+	int error = entry_find(call->request.inode, make->name, &existing, &call->blocked_on);
 	if (!error)
 		error = existing.inode ? -EEXIST : choose_number(call, &number);
 	if (!error)
@@ -135,7 +135,7 @@ int handle_make(struct call *call)
 		inode_note_unused(number);
 	error = change_run(call, &plan, NULL);
 	if (!error)
-		claim_renew(call);
+		create_lease_renew(call);
 	if (!error && make->handle)
 		error = opens_add(call->session, make->handle, number, make->access);
 	return error;

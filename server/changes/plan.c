@@ -10,8 +10,8 @@ void plan_init(struct plan *plan)
 	static uint64_t last_id;
 
 	plan->id = last_id = last_id ? last_id + 1 : random_id();
-	plan->coordinator = self.target;
-	plan->time = clock_moment();
+	plan->coordinator = this_daemon.target;
+	plan->time = clock_timestamp();
 	plan->step_count = 0;
 }
 

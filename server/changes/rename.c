@@ -18,10 +18,10 @@ static int find_destination(struct call *call, struct referent *displaced)
 
 	if (inode_is_here(rename->new_directory))
 		return entry_find(rename->new_directory, rename->new_name, displaced,
-				  &call->culprit);
+				  &call->blocked_on);
 	memcpy(lookup.lookup.name, rename->new_name, sizeof(lookup.lookup.name));
 
-	int error = peer_call(inode_home(lookup.inode), &lookup, &reply, &call->culprit);
+	int error = peer_call(inode_home(lookup.inode), &lookup, &reply, &call->blocked_on);
 	*displaced = reply.node.referent;
 	return error == -ENOENT ? 0 : error;
 }
@@ -32,11 +32,11 @@ static int find_parent(struct call *call, uint64_t *directory)
 	int error;
 
 	if (inode_is_here(*directory))
-		error = inode_get_unheld(*directory, &reply.node.inode, &call->culprit);
+		error = inode_get_unheld(*directory, &reply.node.inode, &call->blocked_on);
 	else
 		error = peer_call(inode_home(*directory),
 				  &(struct request){OP_GET_INODE, *directory}, &reply,
-				  &call->culprit);
+				  &call->blocked_on);
 	if (!error)
 		*directory = reply.node.inode.parent;
 	return error;
@@ -103,7 +103,7 @@ int handle_rename(struct call *call)
 	int error = find_destination(call, &parties->displaced);
 
 	if (!error)
-		error = entry_find(from, rename->name, &parties->moved, &call->culprit);
+		error = entry_find(from, rename->name, &parties->moved, &call->blocked_on);
 	if (!error)
 		error = check_parties(parties, rename->mode);
 	if (error)

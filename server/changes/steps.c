@@ -17,7 +17,7 @@ static int check_entry(struct call *call, const struct step *step)
 	const struct entry_step *entry = &step->entry;
 	struct inode directory;
 	struct referent found;
-	int error = hold_check_entry(step->inode, entry->name, &call->culprit);
+	int error = hold_check_entry(step->inode, entry->name, &call->blocked_on);
 
 	if (!error)
 		error = inode_get(step->inode, &directory);
@@ -28,16 +28,16 @@ static int check_entry(struct call *call, const struct step *step)
 	if (!entry_get(step->inode, entry->name, &found))
 		return -ENOSPC;
 	if (found.inode != entry->before.inode) {
-		call->culprit = self.target;
+		call->blocked_on = this_daemon.target;
 		return STATUS_LATER;
 	}
 	if (found.inode)
 		return 0;
 	error = space_for_names();
-	return error ? error : claim_admit_entry(call, &directory);
+	return error ? error : create_lease_admit_entry(call, &directory);
 }
 
-static void apply_entry(const struct step *step, struct moment time)
+static void apply_entry(const struct step *step, struct timestamp time)
 {
 	struct referent before = step->entry.before, after = step->entry.after;
 	struct inode directory;
@@ -61,7 +61,7 @@ static void apply_put(const struct step *step)
 	/* A plan may have come over the wire, which does not say. */
 	inode.has_later_fields = exists && previous.has_later_fields;
 	if (step->put.symlink.bytes > 0)
-		extras_put_symlink(step->inode, step->put.symlink);
+		inode_values_put_symlink(step->inode, step->put.symlink);
 	inode_put(&inode);
 }
 
@@ -69,9 +69,9 @@ static int check_removal(struct call *call, const struct inode *directory)
 {
 	int error = directory->entry_count
 			    ? -ENOTEMPTY
-			    : hold_check_entry(directory->number, NULL, &call->culprit);
+			    : hold_check_entry(directory->number, NULL, &call->blocked_on);
 
-	return error ? error : claim_admit_removal(call, directory->number);
+	return error ? error : create_lease_admit_removal(call, directory->number);
 }
 
 static int check_links(struct call *call, const struct step *step)
@@ -91,14 +91,14 @@ static int check_links(struct call *call, const struct step *step)
 	return change < 0 && S_ISDIR(inode.mode) ? check_removal(call, &inode) : 0;
 }
 
-static void apply_links(const struct step *step, struct moment time)
+static void apply_links(const struct step *step, struct timestamp time)
 {
 	struct inode inode;
 
 	if (inode_get(step->inode, &inode) != 0 || inode.links == 0)
 		return;
 	if (step->links.change < 0 && S_ISDIR(inode.mode)) {
-		extras_delete(&inode);
+		inode_values_delete(&inode);
 		inode_delete(inode.number);
 		return;
 	}
@@ -120,7 +120,7 @@ int steps_check(struct call *call, const struct plan *plan)
 
 		if (!inode_is_here(step->inode))
 			continue;
-		error = hold_check_inode(step->inode, &call->culprit);
+		error = hold_check_inode(step->inode, &call->blocked_on);
 		if (!error && step->kind == STEP_ENTRY)
 			error = check_entry(call, step);
 		if (!error && step->kind == STEP_LINKS)
@@ -155,7 +155,7 @@ int steps_apply_to_objects(const struct plan *plan)
 		if (plan->steps[i].kind != STEP_TRUNCATE)
 			continue;
 
-		uint32_t object = striping_object_on(&cut->striping, self.target);
+		uint32_t object = striping_object_on(&cut->striping, this_daemon.target);
 		if (object < cut->object_bound)
 			error = object_truncate(
 				plan->steps[i].inode, cut->epoch,

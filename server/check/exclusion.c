@@ -42,8 +42,8 @@ int exclusion_admit(const struct call *call)
 
 static uint64_t edits(void)
 {
-	return db_edits(TABLE_INODES) + db_edits(TABLE_ENTRIES) + db_edits(TABLE_EXTRAS) +
-	       db_edits(TABLE_ORPHANS) + self.counters.bytes_written;
+	return db_edits(TABLE_INODES) + db_edits(TABLE_ENTRIES) + db_edits(TABLE_INODE_VALUES) +
+	       db_edits(TABLE_ORPHANS) + this_daemon.counters.bytes_written;
 }
 
 int handle_inspect(struct call *call)
@@ -54,7 +54,7 @@ int handle_inspect(struct call *call)
 		holder = call->session->client;
 	}
 	call->reply.inspection = (struct inspection){
-		.run = self.run,
+		.run = this_daemon.run,
 		.edits = edits(),
 		.rebuilding = state_is_rebuilding(),
 		.next_counter = totals.next_counter,

@@ -23,9 +23,9 @@ int mend_open(struct object *object, uint64_t *file_size)
 
 	*file_size = 0;
 	/* Opening overlooks a link to nowhere, and anything where the object has no record. */
-	if (fstatat(self.folder_fd, path.text, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+	if (fstatat(this_daemon.folder_fd, path.text, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    !S_ISREG(file.st_mode) &&
-	    (fstatat(self.folder_fd, path.text, &file, 0) != 0 || !S_ISREG(file.st_mode)))
+	    (fstatat(this_daemon.folder_fd, path.text, &file, 0) != 0 || !S_ISREG(file.st_mode)))
 		return -EMEDIUMTYPE;
 
 	int error = object_open(object);
@@ -59,10 +59,10 @@ int mend_set_aside(const char *path, uint64_t inode)
 
 	snprintf(kept, sizeof(kept), SET_ASIDE_FOLDER "/%016" PRIx64 ".%016" PRIx64, inode,
 		 random_id());
-	if ((mkdirat(self.folder_fd, SET_ASIDE_FOLDER, 0700) != 0 && errno != EEXIST) ||
-	    renameat(self.folder_fd, path, self.folder_fd, kept) != 0)
+	if ((mkdirat(this_daemon.folder_fd, SET_ASIDE_FOLDER, 0700) != 0 && errno != EEXIST) ||
+	    renameat(this_daemon.folder_fd, path, this_daemon.folder_fd, kept) != 0)
 		return -errno;
-	log_line("moved %s to %s/%s", path, self.path, kept);
+	log_line("moved %s to %s/%s", path, this_daemon.path, kept);
 	return 0;
 }
 
@@ -73,17 +73,17 @@ static void gain_access(const char *path)
 	struct stat file;
 	int flags = 0;
 
-	if (fstatat(self.folder_fd, path, &file, AT_SYMLINK_NOFOLLOW) != 0 ||
+	if (fstatat(this_daemon.folder_fd, path, &file, AT_SYMLINK_NOFOLLOW) != 0 ||
 	    !(S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)))
 		return;
 
-	int fd = openat(self.folder_fd, path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	int fd = openat(this_daemon.folder_fd, path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 
 	if (fd >= 0 && ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0 && (flags & barring))
 		(void)ioctl(fd, FS_IOC_SETFLAGS, &(int){flags & ~barring});
 	if (fd >= 0)
 		close(fd);
-	fchmodat(self.folder_fd, path,
+	fchmodat(this_daemon.folder_fd, path,
 		 (file.st_mode & ALLPERMS) | (S_ISDIR(file.st_mode) ? S_IRWXU : S_IRUSR | S_IWUSR),
 		 0);
 }
@@ -95,12 +95,12 @@ static int give_up_file(struct object *object, uint64_t length)
 	struct object_path path = object_group_path(object->inode);
 	struct stat file = {0};
 
-	if (fstatat(self.folder_fd, path.text, &file, 0) == 0 && S_ISDIR(file.st_mode))
+	if (fstatat(this_daemon.folder_fd, path.text, &file, 0) == 0 && S_ISDIR(file.st_mode))
 		path = object_file_path(object->inode);
 
-	bool is_file =
-		fstatat(self.folder_fd, object_file_path(object->inode).text, &file, 0) == 0 &&
-		S_ISREG(file.st_mode);
+	bool is_file = fstatat(this_daemon.folder_fd, object_file_path(object->inode).text, &file,
+			       0) == 0 &&
+		       S_ISREG(file.st_mode);
 	uint64_t file_size = is_file ? (uint64_t)file.st_size : 0;
 
 	if (object->exists &&

@@ -6,11 +6,11 @@
 
 #define PAGE_BYTES_MAX (31 * KIB) /* of findings, so that the reply stays within 32 KiB */
 #define FINDING_BYTES_MAX 512
-#define FLAW_BYTES_MAX 32
+#define BAD_RANGE_BYTES_MAX 32
 
 struct page {
 	enum subject subject;
-	struct cursor cursor; /* all before it has been reported */
+	struct cursor cursor; /* all before it has been listed */
 	bool complete;
 	unsigned count;
 	uint64_t passed_bytes; /* of objects that were checked block by block */

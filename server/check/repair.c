@@ -45,7 +45,7 @@ static int put_inode(const struct inode *inode)
 
 static void drop_inode(uint64_t number)
 {
-	removal_in_batches(TABLE_EXTRAS, number);
+	removal_in_batches(TABLE_INODE_VALUES, number);
 	if (inode_get(number, &(struct inode){0}) == 0)
 		inode_delete(number);
 }
@@ -91,7 +91,7 @@ static int drop_object(struct object *object)
 	struct object_path path = object_file_path(object->inode);
 	struct stat file = {0};
 
-	if (fstatat(self.folder_fd, path.text, &file, 0) != 0 && errno != ENOENT)
+	if (fstatat(this_daemon.folder_fd, path.text, &file, 0) != 0 && errno != ENOENT)
 		return -errno;
 
 	int error = file.st_size > 0 ? mend_set_aside(path.text, object->inode) : 0;
@@ -116,7 +116,8 @@ static int repair_locked(struct object *object, const struct repair *repair)
 	case REPAIR_LOSE:
 		return lose(object, &repair->object);
 	case REPAIR_ACCEPT:
-		return object->exists ? scrub_accept(object, repair->flaw.start, repair->flaw.end)
+		return object->exists ? scrub_accept(object, repair->bad_range.start,
+						     repair->bad_range.end)
 				      : 0;
 	case REPAIR_TRUST:
 		removal_in_batches(TABLE_LOSSES, object->inode);
@@ -185,7 +186,7 @@ static int serve_repairs(struct call *call)
 	int error = exclusion_is_held_by(call) ? 0 : -ENOLCK;
 
 	if (!error)
-		claims_clear();
+		create_leases_clear();
 	codec_init_decoder(&repairs, call->request.repairs);
 	for (size_t count = 0; !error && codec_has_more(&repairs); count++) {
 		struct repair repair = {0};

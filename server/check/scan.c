@@ -42,7 +42,7 @@ static void read_orphan(const struct scan *scan, struct finding *finding)
 	struct orphan orphan;
 
 	scan_decode(scan, codec_orphan_record, &orphan);
-	finding->orphan_count = orphan.doomed ? orphan.count : 1;
+	finding->orphan_count = orphan.inode_deleted ? orphan.count : 1;
 }
 
 static void read_inode(const struct scan *scan, struct finding *finding)
@@ -61,25 +61,26 @@ static void read_entry(const struct scan *scan, struct finding *finding)
 
 /* One finding for each inode, since a cursor cannot point between two attributes. Counters come
  * last, and may be any number, so the scan goes on behind them. */
-static void scan_extras(struct page *page)
+static void scan_inode_values(struct page *page)
 {
 	struct scan scan;
 	unsigned seen = 0;
 	bool more;
 
-	scan_init_table(&scan, TABLE_EXTRAS, page->cursor.number);
+	scan_init_table(&scan, TABLE_INODE_VALUES, page->cursor.number);
 	for (more = scan_next(&scan); more && !page_is_full(page) && seen < FINDINGS_MAX;) {
-		struct finding finding = {scan.numbers[0], .extras = {0}};
+		struct finding finding = {scan.numbers[0], .inode_values = {0}};
 
 		for (; more && scan.numbers[0] == finding.number; more = scan_next(&scan), seen++) {
-			finding.extras.xattr_count += scan.numbers[1] == EXTRA_XATTR;
-			if (scan.numbers[1] == EXTRA_SYMLINK)
-				finding.extras.symlink_bytes = (uint32_t)scan.value.bytes;
-			if (scan.numbers[1] >= EXTRA_COUNTER) {
+			finding.inode_values.xattr_count += scan.numbers[1] == VALUE_XATTR;
+			if (scan.numbers[1] == VALUE_SYMLINK)
+				finding.inode_values.symlink_bytes = (uint32_t)scan.value.bytes;
+			if (scan.numbers[1] >= VALUE_COUNTER) {
 				struct key end = scan.end;
 
 				scan_fini(&scan);
-				scan_init(&scan, key_after(key_of(TABLE_EXTRAS, finding.number)),
+				scan_init(&scan,
+					  key_after(key_of(TABLE_INODE_VALUES, finding.number)),
 					  end);
 			}
 		}
@@ -109,7 +110,7 @@ static void add_change(struct page *page, const struct plan *plan)
 	if (page->subject == SUBJECT_CHANGES) {
 		page_add(page, &(struct finding){
 				       plan->id,
-				       .change = {plan->coordinator == self.target,
+				       .change = {plan->coordinator == this_daemon.target,
 						  plan->step_count ? plan->steps[0].inode : 0}});
 		return;
 	}
@@ -198,13 +199,13 @@ static int fill(struct page *page)
 	case SUBJECT_ENTRIES:
 		read_table(page, TABLE_ENTRIES, read_entry);
 		return 0;
-	case SUBJECT_EXTRAS:
-		scan_extras(page);
+	case SUBJECT_INODE_VALUES:
+		scan_inode_values(page);
 		return 0;
 	case SUBJECT_OBJECTS:
 		return scan_objects(page);
-	case SUBJECT_STRAYS:
-		return strays_scan(page);
+	case SUBJECT_UNKNOWN_FILES:
+		return unknown_files_scan(page);
 	case SUBJECT_SUSPECTS:
 	case SUBJECT_BLOCKS:
 		return scrub_scan(page);

@@ -1,4 +1,4 @@
-/* Reports what a target holds, a bounded page at a time. The daemon keeps nothing between pages. */
+/* Lists what a target holds, a bounded page at a time. The daemon keeps nothing between pages. */
 #pragma once
 
 #include "server/net/call.h"

@@ -1,4 +1,4 @@
-/* Scrubbing. An object is locked for one piece at a time, so its users are not kept waiting. */
+/* Scrubbing. An object is locked for one section at a time, so its users are not kept waiting. */
 #include "server/check/scrub.h"
 
 #include "server/check/mend.h"
@@ -12,7 +12,7 @@
 
 #define PIECES_PER_PAGE 64
 
-_Static_assert(SCRATCH_BYTES >= CHUNK_BYTES, "any piece must fit");
+_Static_assert(SCRATCH_BYTES >= CHUNK_BYTES, "any section must fit");
 
 enum verdict {
 	BLOCK_SOUND,
@@ -21,44 +21,44 @@ enum verdict {
 };
 
 /* The verdicts on the blocks of bytes [start, end), which lie in one chunk of checksums. */
-struct piece {
+struct section {
 	uint64_t start, end;
 	uint8_t verdicts[CHUNK_BLOCKS];
 	struct losses losses;
 };
 
-static void judge(struct object *object, struct piece *piece)
+static void judge(struct object *object, struct section *section)
 {
-	size_t bytes = round_up(piece->end, BLOCK_BYTES) - piece->start;
+	size_t bytes = round_up(section->end, BLOCK_BYTES) - section->start;
 	uint8_t *blocks = scratch_take();
 
-	losses_get(object, piece->start / CHUNK_BYTES, &piece->losses);
+	losses_get(object, section->start / CHUNK_BYTES, &section->losses);
 	/* It is the disk that is in doubt, not the page cache. */
 	if (object->fd >= 0)
-		posix_fadvise(object->fd, (off_t)piece->start, (off_t)bytes, POSIX_FADV_DONTNEED);
+		posix_fadvise(object->fd, (off_t)section->start, (off_t)bytes, POSIX_FADV_DONTNEED);
 
-	bool all_read = blocks_load(object, blocks, piece->start, bytes) == 0;
+	bool all_read = blocks_load(object, blocks, section->start, bytes) == 0;
 
 	for (size_t at = 0; at < bytes; at += BLOCK_BYTES) {
-		uint64_t offset = piece->start + at;
+		uint64_t offset = section->start + at;
 		bool read = all_read || blocks_load(object, blocks + at, offset, BLOCK_BYTES) == 0;
 		uint32_t stored = checksum_get(object, offset / BLOCK_BYTES);
-		uint32_t accepted = piece->losses.checksums[offset / BLOCK_BYTES % CHUNK_BLOCKS];
+		uint32_t accepted = section->losses.checksums[offset / BLOCK_BYTES % CHUNK_BLOCKS];
 		enum verdict fault =
 			stored == CHECKSUM_LOST || stored == accepted ? BLOCK_LOST : BLOCK_BAD;
 
-		piece->verdicts[at / BLOCK_BYTES] =
+		section->verdicts[at / BLOCK_BYTES] =
 			read && checksum_of(blocks + at) == stored ? BLOCK_SOUND : fault;
-		if (piece->verdicts[at / BLOCK_BYTES] == BLOCK_BAD && !object->record.damaged)
+		if (section->verdicts[at / BLOCK_BYTES] == BLOCK_BAD && !object->record.damaged)
 			object->record.damaged = object->dirty = true;
 	}
 	scratch_give(blocks);
 }
 
-static void piece_init(struct piece *piece, uint64_t start, uint64_t limit)
+static void section_init(struct section *section, uint64_t start, uint64_t limit)
 {
-	piece->start = start;
-	piece->end = MIN(round_down(start, CHUNK_BYTES) + CHUNK_BYTES, limit);
+	section->start = start;
+	section->end = MIN(round_down(start, CHUNK_BYTES) + CHUNK_BYTES, limit);
 }
 
 /* The first offset from this one on that has data or stored checksums; at most the length. */
@@ -74,44 +74,45 @@ static uint64_t next_stored(struct object *object, uint64_t offset)
 	return next > offset ? checksums_next_stored(object, offset, next) : offset;
 }
 
-static void add_flaw(struct page *page, const struct object *object, struct found_flaw flaw)
+static void add_bad_range(struct page *page, const struct object *object,
+			  struct found_bad_range bad_range)
 {
-	page_add(page, &(struct finding){object->inode, .flaw = flaw});
+	page_add(page, &(struct finding){object->inode, .bad_range = bad_range});
 }
 
 /* Why bytes that end here are bad. */
-static enum flaw cause_of(const struct object *object, uint64_t file_size, uint64_t end)
+static enum bad_range cause_of(const struct object *object, uint64_t file_size, uint64_t end)
 {
 	if (end <= file_size)
-		return FLAW_BAD;
-	return object->fd < 0 ? FLAW_MISSING : FLAW_SHORT;
+		return BAD_RANGE_BAD;
+	return object->fd < 0 ? BAD_RANGE_MISSING : BAD_RANGE_SHORT;
 }
 
-static void add_verdicts(struct page *page, const struct object *object, const struct piece *piece,
-			 uint64_t file_size)
+static void add_verdicts(struct page *page, const struct object *object,
+			 const struct section *section, uint64_t file_size)
 {
-	const uint8_t *verdict = piece->verdicts;
+	const uint8_t *verdict = section->verdicts;
 
-	for (uint64_t start = piece->start, end = start; start < piece->end; start = end) {
+	for (uint64_t start = section->start, end = start; start < section->end; start = end) {
 		uint8_t run = *verdict;
 
-		for (; end < piece->end && *verdict == run; verdict++)
-			end = MIN(end + BLOCK_BYTES, piece->end);
+		for (; end < section->end && *verdict == run; verdict++)
+			end = MIN(end + BLOCK_BYTES, section->end);
 		if (run != BLOCK_SOUND)
-			add_flaw(page, object,
-				 (struct found_flaw){run == BLOCK_LOST
-							     ? FLAW_LOST
-							     : cause_of(object, file_size, end),
-						     start, end});
+			add_bad_range(page, object,
+				      (struct found_bad_range){
+					      run == BLOCK_LOST ? BAD_RANGE_LOST
+								: cause_of(object, file_size, end),
+					      start, end});
 	}
 }
 
-/* Checks one piece of a locked object, and moves the offset on: to UINT64_MAX after the last. */
+/* Checks one section of a locked object, and moves the offset on: to UINT64_MAX after the last. */
 static void scrub_piece(struct page *page, struct object *object, uint64_t *offset)
 {
 	const struct object_record *record = &object->record;
 	uint64_t file_size = 0;
-	struct piece piece;
+	struct section section;
 
 	/* The scan of objects reports one that cannot be opened. */
 	if (mend_open(object, &file_size) != 0 || *offset >= record->length) {
@@ -120,20 +121,21 @@ static void scrub_piece(struct page *page, struct object *object, uint64_t *offs
 	}
 
 	if (*offset == 0 && file_size < record->length && record->lost_length == 0)
-		add_flaw(page, object,
-			 (struct found_flaw){cause_of(object, file_size, record->length)});
-	piece_init(&piece, next_stored(object, *offset), record->length);
-	if (*offset < MIN(piece.start, record->lost_length))
-		add_flaw(page, object,
-			 (struct found_flaw){
-				 FLAW_LOST, *offset,
-				 MIN(MIN(piece.start, record->lost_length), record->length)});
-	if (piece.start < piece.end) {
-		judge(object, &piece);
-		add_verdicts(page, object, &piece, file_size);
+		add_bad_range(
+			page, object,
+			(struct found_bad_range){cause_of(object, file_size, record->length)});
+	section_init(&section, next_stored(object, *offset), record->length);
+	if (*offset < MIN(section.start, record->lost_length))
+		add_bad_range(page, object,
+			      (struct found_bad_range){BAD_RANGE_LOST, *offset,
+						       MIN(MIN(section.start, record->lost_length),
+							   record->length)});
+	if (section.start < section.end) {
+		judge(object, &section);
+		add_verdicts(page, object, &section, file_size);
 	}
-	page->passed_bytes += piece.end - MIN(piece.end, *offset);
-	*offset = piece.end < record->length ? piece.end : UINT64_MAX;
+	page->passed_bytes += section.end - MIN(section.end, *offset);
+	*offset = section.end < record->length ? section.end : UINT64_MAX;
 }
 
 static void scrub_object(struct page *page, struct cursor *place, unsigned *budget)
@@ -141,7 +143,7 @@ static void scrub_object(struct page *page, struct cursor *place, unsigned *budg
 	struct object *object = object_get(place->number);
 
 	while (place->within != UINT64_MAX && *budget > 0 &&
-	       page_has_room(page, CHUNK_BLOCKS + 2, FLAW_BYTES_MAX)) {
+	       page_has_room(page, CHUNK_BLOCKS + 2, BAD_RANGE_BYTES_MAX)) {
 		bool is_large = object->record.length > CHUNK_BYTES / PIECES_PER_PAGE;
 
 		object_lock(object);
@@ -192,20 +194,20 @@ static int restore_length(struct object *object)
 
 int scrub_accept(struct object *object, uint64_t start, uint64_t end)
 {
-	struct piece piece;
+	struct section section;
 
 	if (end > round_down(start, CHUNK_BYTES) + CHUNK_BYTES)
 		return -EINVAL;
 	object->record.damaged = true;
 	object_save(object);
-	piece_init(&piece, round_down(start, BLOCK_BYTES), MIN(end, object->record.length));
-	if (piece.start < piece.end) {
-		judge(object, &piece);
-		for (uint64_t at = piece.start; at < piece.end; at += BLOCK_BYTES)
-			if (piece.verdicts[(at - piece.start) / BLOCK_BYTES] == BLOCK_BAD)
-				piece.losses.checksums[at / BLOCK_BYTES % CHUNK_BLOCKS] =
+	section_init(&section, round_down(start, BLOCK_BYTES), MIN(end, object->record.length));
+	if (section.start < section.end) {
+		judge(object, &section);
+		for (uint64_t at = section.start; at < section.end; at += BLOCK_BYTES)
+			if (section.verdicts[(at - section.start) / BLOCK_BYTES] == BLOCK_BAD)
+				section.losses.checksums[at / BLOCK_BYTES % CHUNK_BLOCKS] =
 					checksum_get(object, at / BLOCK_BYTES);
-		losses_put(object, piece.start / CHUNK_BYTES, &piece.losses);
+		losses_put(object, section.start / CHUNK_BYTES, &section.losses);
 	}
 	return object->record.lost_length ? 0 : restore_length(object);
 }

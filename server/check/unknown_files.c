@@ -36,7 +36,7 @@ static void note_file(struct listing *listing, uint64_t inode)
 static int list_numbers(const char *path, size_t digits, struct listing *listing,
 			void (*note)(struct listing *listing, uint64_t number))
 {
-	int fd = openat(self.folder_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = openat(this_daemon.folder_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	const struct dirent *entry;
 
@@ -78,7 +78,7 @@ static void add_if_stray(struct page *page, uint64_t inode)
 	struct stat file;
 
 	if (db_get(key_of(TABLE_OBJECTS, inode), codec_object_record, &record) ||
-	    fstatat(self.folder_fd, object_file_path(inode).text, &file, 0) != 0 ||
+	    fstatat(this_daemon.folder_fd, object_file_path(inode).text, &file, 0) != 0 ||
 	    !S_ISREG(file.st_mode) || file.st_size == 0)
 		return;
 
@@ -89,7 +89,7 @@ static void add_if_stray(struct page *page, uint64_t inode)
 	page_add(page, &(struct finding){inode, .object = stray});
 }
 
-int strays_scan(struct page *page)
+int unknown_files_scan(struct page *page)
 {
 	struct listing *listing = allocate(sizeof(*listing));
 	uint64_t *inode = &page->cursor.number;

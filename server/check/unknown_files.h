@@ -3,4 +3,4 @@
 
 #include "server/check/page.h"
 
-MUST_CHECK int strays_scan(struct page *page);
+MUST_CHECK int unknown_files_scan(struct page *page);

@@ -62,20 +62,20 @@ static _Noreturn void die_of_damage(const char *how)
 {
 	char path[PATH_MAX];
 
-	if (path_format(path, "%s/" DAMAGE_FILE, self.path) != 0 ||
+	if (path_format(path, "%s/" DAMAGE_FILE, this_daemon.path) != 0 ||
 	    file_replace(path, how, 0600) != 0)
-		log_line("cannot record the damage in %s", self.path);
-	die("the database in %s/metadata is damaged: %s", self.path, how);
+		log_line("cannot record the damage in %s", this_daemon.path);
+	die("the database in %s/metadata is damaged: %s", this_daemon.path, how);
 }
 
 static int refuse_if_damaged(void)
 {
 	char path[PATH_MAX], how[KIB] = "";
-	int error = path_format(path, "%s/" DAMAGE_FILE, self.path);
+	int error = path_format(path, "%s/" DAMAGE_FILE, this_daemon.path);
 
 	if (error || file_read(path, how, sizeof(how)) == -ENOENT)
 		return error;
-	return failure(-EIO, "the database in %s/metadata is damaged: %s" REMEDY, self.path,
+	return failure(-EIO, "the database in %s/metadata is damaged: %s" REMEDY, this_daemon.path,
 		       text_trim(how));
 }
 
@@ -84,7 +84,7 @@ static void check(const char *problem)
 	if (problem && strstr(problem, "Corruption") == problem)
 		die_of_damage(problem);
 	if (problem)
-		die("the database in %s/metadata failed: %s", self.path, problem);
+		die("the database in %s/metadata failed: %s", this_daemon.path, problem);
 }
 
 static void codec_totals(struct codec *codec, void *record)
@@ -129,7 +129,7 @@ int db_open(bool create)
 	rocksdb_options_t *defaults = rocksdb_options_create(), *options = rocksdb_options_create();
 	char path[PATH_MAX + sizeof("/" METADATA_FOLDER)], *problem = NULL;
 
-	snprintf(path, sizeof(path), "%s/" METADATA_FOLDER, self.path);
+	snprintf(path, sizeof(path), "%s/" METADATA_FOLDER, this_daemon.path);
 	rocksdb_get_options_from_string(defaults, settings, options, &problem);
 	rocksdb_options_set_create_if_missing(options, create);
 	rocksdb_options_set_max_open_files(options, (int)descriptors.database);

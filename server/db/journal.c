@@ -56,7 +56,7 @@ static int replay_file(uint64_t id, void (*replay)(struct blob batch))
 {
 	uint8_t *contents = allocate(JOURNAL_BYTES);
 	ssize_t bytes = pread(fd, contents, JOURNAL_BYTES, 0);
-	int error = bytes < 0 ? path_failure("read the journal in", self.path) : 0;
+	int error = bytes < 0 ? path_failure("read the journal in", this_daemon.path) : 0;
 
 	if (!error)
 		replay_entries((struct blob){contents, (size_t)bytes}, id, replay);
@@ -81,9 +81,9 @@ static void map_file(void)
 
 int journal_open(uint64_t id, void (*replay)(struct blob batch))
 {
-	fd = openat(self.folder_fd, JOURNAL_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	fd = openat(this_daemon.folder_fd, JOURNAL_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0)
-		return path_failure("open the journal in", self.path);
+		return path_failure("open the journal in", this_daemon.path);
 
 	int error = replay_file(id, replay);
 	if (!error)

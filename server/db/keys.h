@@ -5,21 +5,21 @@
 
 /* The first byte of a key, with the rest of it. */
 enum table {
-	TABLE_STATE = 'S',     /* 0 */
-	TABLE_TOTALS = 'T',    /* 0 */
-	TABLE_JOURNAL = 'J',   /* 0 */
-	TABLE_INODES = 'I',    /* inode */
-	TABLE_ENTRIES = 'E',   /* directory, cookie */
-	TABLE_EXTRAS = 'X',    /* inode, kind, name or key */
-	TABLE_ORPHANS = 'Z',   /* inode */
-	TABLE_OBJECTS = 'O',   /* inode */
-	TABLE_CHECKSUMS = 'K', /* inode, chunk */
-	TABLE_LOSSES = 'L',    /* inode, chunk */
-	TABLE_UNSEALED = 'U',  /* inode */
-	TABLE_SESSIONS = 'C',  /* client */
-	TABLE_RESULTS = 'R',   /* client, slot */
-	TABLE_DECIDED = 'D',   /* change */
-	TABLE_PREPARED = 'P',  /* change */
+	TABLE_STATE = 'S',        /* 0 */
+	TABLE_TOTALS = 'T',       /* 0 */
+	TABLE_JOURNAL = 'J',      /* 0 */
+	TABLE_INODES = 'I',       /* inode */
+	TABLE_ENTRIES = 'E',      /* directory, cookie */
+	TABLE_INODE_VALUES = 'X', /* inode, kind, name or key */
+	TABLE_ORPHANS = 'Z',      /* inode */
+	TABLE_OBJECTS = 'O',      /* inode */
+	TABLE_CHECKSUMS = 'K',    /* inode, chunk */
+	TABLE_LOSSES = 'L',       /* inode, chunk */
+	TABLE_UNSEALED = 'U',     /* inode */
+	TABLE_SESSIONS = 'C',     /* client */
+	TABLE_RESULTS = 'R',      /* client, slot */
+	TABLE_DECIDED = 'D',      /* change */
+	TABLE_PREPARED = 'P',     /* change */
 };
 
 /* Numbers in keys are big-endian, so keys sort by them. */

@@ -39,21 +39,22 @@ static int set_aside(const char *name, uint32_t generation)
 	char kept[64];
 
 	snprintf(kept, sizeof(kept), SET_ASIDE_FOLDER "/%s.%u", name, generation);
-	if (mkdirat(self.folder_fd, SET_ASIDE_FOLDER, 0700) != 0 && errno != EEXIST)
-		return path_failure("make a folder in", self.path);
-	if (renameat(self.folder_fd, name, self.folder_fd, kept) != 0 && errno != ENOENT)
-		return path_failure("set aside the contents of", self.path);
+	if (mkdirat(this_daemon.folder_fd, SET_ASIDE_FOLDER, 0700) != 0 && errno != EEXIST)
+		return path_failure("make a folder in", this_daemon.path);
+	if (renameat(this_daemon.folder_fd, name, this_daemon.folder_fd, kept) != 0 &&
+	    errno != ENOENT)
+		return path_failure("set aside the contents of", this_daemon.path);
 	return 0;
 }
 
 int replacement_prepare(uint32_t *generation)
 {
 	static const char *const contents[] = {METADATA_FOLDER, OBJECTS_FOLDER, DAMAGE_FILE};
-	int error = generation_read(self.store, self.target, generation);
+	int error = generation_read(this_daemon.store, this_daemon.target, generation);
 
 	if (error || can_be_served())
 		return error == -ENOENT ? 0 : error;
-	error = generation_write(self.store, self.target, ++*generation);
+	error = generation_write(this_daemon.store, this_daemon.target, ++*generation);
 	for (size_t i = 0; i < ARRAY_LENGTH(contents) && !error; i++)
 		error = set_aside(contents[i], *generation - 1);
 	totals = (struct totals){0};

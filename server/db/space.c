@@ -27,8 +27,8 @@ static struct disk measure_disk(void)
 {
 	struct statvfs usage;
 
-	if (fstatvfs(self.folder_fd, &usage) != 0)
-		die("cannot measure the disk of %s: %s", self.path, strerror(errno));
+	if (fstatvfs(this_daemon.folder_fd, &usage) != 0)
+		die("cannot measure the disk of %s: %s", this_daemon.path, strerror(errno));
 
 	uint64_t bytes = (uint64_t)usage.f_blocks * usage.f_frsize;
 	return (struct disk){
@@ -60,22 +60,22 @@ void space_keep_for_database(void)
 	if (ballast_gone || measure_disk().free_bytes >= DATABASE_NEEDS_BYTES)
 		return;
 	ballast_gone = true;
-	if (unlinkat(self.folder_fd, BALLAST_FILE, 0) == 0)
+	if (unlinkat(this_daemon.folder_fd, BALLAST_FILE, 0) == 0)
 		log_line("the disk of %s is full; gave up the ballast so that files can be removed",
-			 self.path);
+			 this_daemon.path);
 }
 
 void space_restore_ballast(void)
 {
 	struct stat ballast;
 
-	if (fstatat(self.folder_fd, BALLAST_FILE, &ballast, 0) == 0 &&
+	if (fstatat(this_daemon.folder_fd, BALLAST_FILE, &ballast, 0) == 0 &&
 	    ballast.st_size == BALLAST_BYTES)
 		return;
 	if (measure_disk().free_bytes < BALLAST_BYTES + DATABASE_NEEDS_BYTES + MIB)
 		return;
 
-	int fd = openat(self.folder_fd, BALLAST_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	int fd = openat(this_daemon.folder_fd, BALLAST_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return;
 	ballast_gone = false;
@@ -88,7 +88,7 @@ void space_describe(struct target_status *status)
 	struct disk disk = measure_disk();
 	struct stat folder;
 
-	status->disk_id = fstat(self.folder_fd, &folder) == 0 ? folder.st_dev : 0;
+	status->disk_id = fstat(this_daemon.folder_fd, &folder) == 0 ? folder.st_dev : 0;
 	status->disk_bytes = disk.bytes;
 	status->disk_free_bytes = disk.free_bytes - MIN(disk.free_bytes, disk.reserve_bytes);
 }

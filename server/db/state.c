@@ -64,14 +64,14 @@ void state_format(uint32_t generation)
 {
 	state = (struct state){
 		.version = FORMAT_VERSION,
-		.target = self.target,
+		.target = this_daemon.target,
 		.stopped_cleanly = true,
 		.verifier = random_id(),
 		.reserved_counter = ((uint64_t)generation << GENERATION_SHIFT) + INODE_ROOT + 1,
 		.generation = generation,
 		.rebuilding = generation > 0,
 	};
-	memcpy(state.store_id, self.store->id, sizeof(state.store_id));
+	memcpy(state.store_id, this_daemon.store->id, sizeof(state.store_id));
 	totals.next_counter = state.reserved_counter;
 	state_stage();
 }
@@ -79,14 +79,14 @@ void state_format(uint32_t generation)
 static int check_generation(void)
 {
 	uint32_t generation;
-	int error = generation_read(self.store, self.target, &generation);
+	int error = generation_read(this_daemon.store, this_daemon.target, &generation);
 
 	if (error && error != -ENOENT)
 		return error;
 	if (state.generation < generation)
 		return failure(-ESTALE,
 			       "%s is out of date: target %" PRIu32 " has been replaced since",
-			       self.path, self.target);
+			       this_daemon.path, this_daemon.target);
 	return 0;
 }
 
@@ -118,26 +118,27 @@ int state_check_id(const struct store *store, const char *folder)
 int state_load(void)
 {
 	if (!db_get(key_of(TABLE_STATE, 0), codec_state, &state))
-		return failure(-EIO, "the database in %s/metadata is empty", self.path);
+		return failure(-EIO, "the database in %s/metadata is empty", this_daemon.path);
 	if (state.version != FORMAT_VERSION || (state.required_features & ~FEATURES_KNOWN))
 		return failure(-EPROTONOSUPPORT,
 			       "%s has format version %" PRIu32 " with features %#" PRIx64
 			       ", from a later Weft; this one reads version %d",
-			       self.path, state.version, state.required_features, FORMAT_VERSION);
+			       this_daemon.path, state.version, state.required_features,
+			       FORMAT_VERSION);
 
-	int error = check_id(self.store, self.path, &state);
+	int error = check_id(this_daemon.store, this_daemon.path, &state);
 
 	if (error)
 		return error;
-	if (state.target != self.target)
+	if (state.target != this_daemon.target)
 		return failure(-EINVAL, "%s holds target %" PRIu32 ", not target %" PRIu32,
-			       self.path, state.target, self.target);
+			       this_daemon.path, state.target, this_daemon.target);
 	return check_generation();
 }
 
 static uint64_t number_of(uint64_t counter)
 {
-	return (uint64_t)self.target << INODE_COUNTER_BITS | counter;
+	return (uint64_t)this_daemon.target << INODE_COUNTER_BITS | counter;
 }
 
 int state_start(uint64_t rank_token, struct lost_numbers *lost)
@@ -152,7 +153,7 @@ int state_start(uint64_t rank_token, struct lost_numbers *lost)
 			"the target did not stop cleanly; writes that were not synced may be lost");
 		state.verifier = random_id();
 		state.incarnation++;
-		state.cut_seconds = clock_moment().seconds;
+		state.cut_seconds = clock_timestamp().seconds;
 		lost->first = number_of(totals.next_counter);
 		lost->count = state.reserved_counter - totals.next_counter;
 	}

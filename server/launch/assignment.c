@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct seat {
+struct load {
 	int first; /* the first rank on this rank's host */
 	bool has_company;
 	uint32_t load, host_load; /* in targets; host_load is kept by the first rank */
@@ -20,45 +20,45 @@ int assignment_first_on_host(const struct view *views, int rank)
 	return first;
 }
 
-static bool is_less_loaded(const struct seat *seats, int a, int b)
+static bool is_less_loaded(const struct load *loads, int a, int b)
 {
-	if (seats[a].load != seats[b].load)
-		return seats[a].load < seats[b].load;
-	return seats[seats[a].first].host_load < seats[seats[b].first].host_load;
+	if (loads[a].load != loads[b].load)
+		return loads[a].load < loads[b].load;
+	return loads[loads[a].first].host_load < loads[loads[b].first].host_load;
 }
 
 /* Chooses among the ranks whose hosts have every sighting in needed. */
-static int choose_rank(const struct launch *launch, const struct view *views, struct seat *seats,
+static int choose_rank(const struct launch *launch, const struct view *views, struct load *loads,
 		       int rank_count, uint32_t target, unsigned needed)
 {
 	int best = NO_RANK;
 
 	for (int rank = 0; rank < rank_count; rank++) {
-		const struct seat *seat = &seats[rank];
-		bool only_mounts = launch->mount_path && seat->first == rank && seat->has_company;
+		const struct load *load = &loads[rank];
+		bool only_mounts = launch->mount_path && load->first == rank && load->has_company;
 
-		if (!only_mounts && (views[seat->first].sightings[target] & needed) == needed &&
-		    (best == NO_RANK || is_less_loaded(seats, rank, best)))
+		if (!only_mounts && (views[load->first].sightings[target] & needed) == needed &&
+		    (best == NO_RANK || is_less_loaded(loads, rank, best)))
 			best = rank;
 	}
 	assert(best != NO_RANK);
-	seats[best].load++;
-	seats[seats[best].first].host_load++;
+	loads[best].load++;
+	loads[loads[best].first].host_load++;
 	return best;
 }
 
 int assignment_make(const struct launch *launch, const struct view *views, int rank_count,
 		    struct assignment *assignment)
 {
-	struct seat *seats = calloc((size_t)rank_count, sizeof(*seats));
+	struct load *loads = calloc((size_t)rank_count, sizeof(*loads));
 
-	if (!seats)
+	if (!loads)
 		return -ENOMEM;
 	*assignment = (struct assignment){0};
 	for (int rank = 0; rank < rank_count; rank++) {
-		seats[rank].first = assignment_first_on_host(views, rank);
-		seats[seats[rank].first].has_company = seats[rank].first != rank;
-		assignment->host_count += seats[rank].first == rank;
+		loads[rank].first = assignment_first_on_host(views, rank);
+		loads[loads[rank].first].has_company = loads[rank].first != rank;
+		assignment->host_count += loads[rank].first == rank;
 	}
 	for (uint32_t target = 0; target < launch->store.target_count; target++) {
 		unsigned seen = 0;
@@ -73,11 +73,11 @@ int assignment_make(const struct launch *launch, const struct view *views, int r
 			assignment->missing_count++;
 			continue;
 		}
-		assignment->ranks[target] = choose_rank(launch, views, seats, rank_count, target,
+		assignment->ranks[target] = choose_rank(launch, views, loads, rank_count, target,
 							seen & (SEEN_FOLDER | SEEN_AT_HOME));
 		assignment->start_count++;
 	}
-	free(seats);
+	free(loads);
 	return 0;
 }
 

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A daemon stops cleanly if its rank dies, so that the next start can claim the target. mpirun
+/* A daemon stops cleanly if its rank dies, so that the next start can lock the target. mpirun
  * signals a rank's whole group, which would stop the daemon before the mounts. */
 static pid_t spawn_daemon(const struct child *child, int error_fd)
 {
@@ -27,7 +27,7 @@ static pid_t spawn_daemon(const struct child *child, int error_fd)
 	return process_spawn(&(struct spawn){
 		.argv = argv,
 		.error_fd = error_fd,
-		.passed_fds = {child->listener, child->claim},
+		.passed_fds = {child->listener, child->target_lock},
 		.own_group = true,
 		.signal_if_orphaned = SIGTERM,
 	});
@@ -69,7 +69,7 @@ int child_start(struct child *child)
 	child->errors = ends[0];
 	child->line_bytes = 0;
 	child->last_line[0] = '\0';
-	roster_add(&child->launch->store, child->role, pid);
+	process_list_add(&child->launch->store, child->role, pid);
 	return 0;
 }
 
@@ -118,7 +118,7 @@ bool child_reap(struct child *child)
 		close_errors(child);
 	/* A mount that died stays listed, so that `weft down` comes to this host and clears it. */
 	if (child->role == ROLE_DAEMON || child->status == 0)
-		roster_remove(&child->launch->store, child->pid);
+		process_list_remove(&child->launch->store, child->pid);
 	child->pid = 0;
 	return true;
 }

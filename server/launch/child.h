@@ -14,8 +14,8 @@ struct child {
 	/* A daemon's. The rank keeps the socket, so clients queue on it during a restart. */
 	uint32_t target;
 	uint64_t rank_token;
-	int listener, claim;
-	int knock; /* a call to that socket that it has yet to answer, or -1 */
+	int listener, target_lock;
+	int probe; /* a call to that socket that it has yet to answer, or -1 */
 
 	pid_t pid;  /* 0 while it is not running */
 	int errors; /* the pipe from its standard error, or -1 */

@@ -10,9 +10,9 @@ struct launch {
 	const char *interface;     /* or NULL */
 	const char *mount_path;    /* or NULL */
 	const char *mount_options; /* or NULL */
-	uint32_t patience_seconds; /* for another rank to answer while daemons recover */
+	uint32_t timeout_seconds;  /* for another rank to answer while daemons recover */
 	bool has_remote_clients;   /* even if all ranks are on one host */
-	bool reports;              /* to `weft up`, and not to a person */
+	bool tells_weft_up;        /* of the outcome, and not a person */
 };
 
 /* Runs one rank until all that it started has stopped. Returns the exit status. */

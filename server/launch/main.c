@@ -48,7 +48,7 @@ int main(int argc, char **argv)
 {
 	static struct launch launch;
 	static char mount_path[PATH_MAX];
-	const char *only = NULL, *remote = NULL, *report = NULL, *serve = NULL, *token = "";
+	const char *only = NULL, *remote = NULL, *tells_weft_up = NULL, *serve = NULL, *token = "";
 	const char *wait = "8";
 	const struct flag flags[] = {
 		{"mount", 0, "DIR", "also mount the store there, on every host",
@@ -59,7 +59,7 @@ int main(int argc, char **argv)
 		{"only", 0, "TARGETS", "start just these targets, such as 0,2", &only},
 		{"wait", 0, "SECONDS", "how long a rank may take to answer (default 8)", &wait},
 		{"remote-clients", 0, NULL, NULL, &remote},
-		{"report", 0, NULL, NULL, &report},
+		{"report", 0, NULL, NULL, &tells_weft_up},
 		{"serve", 0, "TARGET", NULL, &serve},
 		{"token", 0, "NUMBER", NULL, &token},
 		{0},
@@ -86,8 +86,8 @@ int main(int argc, char **argv)
 		launch.mount_path = mount_path;
 	}
 	choose_targets(&launch, only);
-	launch.patience_seconds = seconds_from(wait);
+	launch.timeout_seconds = seconds_from(wait);
 	launch.has_remote_clients = remote;
-	launch.reports = report;
+	launch.tells_weft_up = tells_weft_up;
 	return rank_run(&launch);
 }

@@ -13,7 +13,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define MOUNT_PATIENCE_MS 70000 /* longer than a mount waits for a daemon */
+#define MOUNT_TIMEOUT_MS 70000 /* longer than a mount waits for a daemon */
 #define LOOK_EVERY_MS 3
 
 /* Makes the folder if need be. From here on the launch names it as the kernel does. */
@@ -34,7 +34,7 @@ static int resolve_mount_point(struct launch *launch)
 
 static int start_mount(struct supervisor *supervisor, const struct launch *launch)
 {
-	uint64_t deadline_ms = clock_ms() + MOUNT_PATIENCE_MS;
+	uint64_t deadline_ms = clock_ms() + MOUNT_TIMEOUT_MS;
 	struct child *child = supervisor_add(supervisor, launch, ROLE_MOUNT);
 	struct mount_entry mount;
 
@@ -49,7 +49,7 @@ static int start_mount(struct supervisor *supervisor, const struct launch *launc
 				       child_epitaph(child));
 		if (clock_ms() > deadline_ms)
 			return failure(-ETIMEDOUT, "the mount at %s did not appear within %d s",
-				       launch->mount_path, MOUNT_PATIENCE_MS / 1000);
+				       launch->mount_path, MOUNT_TIMEOUT_MS / 1000);
 		error = supervisor_step(supervisor, -1, LOOK_EVERY_MS);
 	}
 	return error;

@@ -119,7 +119,7 @@ int network_listen(struct address *address)
 	return fd < 0 ? failure(fd, "cannot listen on %s: %s", address->ip, strerror(-fd)) : fd;
 }
 
-int network_knock(int listener)
+int network_probe(int listener)
 {
 	union endpoint endpoint = {0};
 	socklen_t bytes = sizeof(endpoint);

@@ -28,4 +28,4 @@ MUST_CHECK int network_listen(struct address *address);
 
 /* Connects to a listener of this process and says nothing. Returns a socket that becomes readable
  * once a daemon has accepted the connection. */
-MUST_CHECK int network_knock(int listener);
+MUST_CHECK int network_probe(int listener);

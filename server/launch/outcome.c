@@ -9,13 +9,13 @@
 
 #define WARNING_BYTES_MAX (2 * KIB)
 
-void report_failure(const struct launch *launch, const char *host, const char *cause)
+void outcome_print_failure(const struct launch *launch, const char *host, const char *cause)
 {
 	char escaped[4 * KIB], where[ADDRESS_HOST_MAX + 8] = "";
 
-	if (host && (launch->has_remote_clients || !launch->reports))
+	if (host && (launch->has_remote_clients || !launch->tells_weft_up))
 		snprintf(where, sizeof(where), "on %s: ", host);
-	if (launch->reports)
+	if (launch->tells_weft_up)
 		printf(LAUNCH_FAILED "%s%s\n", where, text_escape(cause, escaped, sizeof(escaped)));
 	else
 		command_say("%s%s", where, cause);
@@ -50,13 +50,13 @@ static void warn_of_unused_options(const struct launch *launch, const struct ass
 }
 
 /* For `weft up`, a warning is the rest of the line. */
-void report_success(const struct launch *launch, const struct assignment *assignment,
-		    const struct view *views, int rank_count)
+void outcome_print_success(const struct launch *launch, const struct assignment *assignment,
+			   const struct view *views, int rank_count)
 {
 	char warning[WARNING_BYTES_MAX], escaped[PATH_MAX];
 
 	warn_of_unused_options(launch, assignment, views, rank_count, warning);
-	if (launch->reports) {
+	if (launch->tells_weft_up) {
 		printf(LAUNCH_READY " %s\n", text_escape(warning, escaped, sizeof(escaped)));
 		return;
 	}

@@ -22,7 +22,7 @@
 
 struct rank {
 	struct launch *launch;
-	struct team team;
+	struct rank_group rank_group;
 	struct supervisor supervisor;
 	struct view view, *views;
 	struct assignment assignment;
@@ -36,16 +36,16 @@ static int open_store(struct rank *rank)
 
 	if (error)
 		return error;
-	rank->views = calloc((size_t)rank->team.size, sizeof(*rank->views));
+	rank->views = calloc((size_t)rank->rank_group.size, sizeof(*rank->views));
 	if (!rank->views || sodium_init() < 0)
 		return -ENOMEM;
-	roster_add(&launch->store, ROLE_RANK, getpid());
+	process_list_add(&launch->store, ROLE_RANK, getpid());
 	return 0;
 }
 
 static int share_views(struct rank *rank)
 {
-	return team_share(&rank->team, &rank->view, rank->views, sizeof(rank->view));
+	return rank_group_share(&rank->rank_group, &rank->view, rank->views, sizeof(rank->view));
 }
 
 static int look_at_host(struct rank *rank)
@@ -53,16 +53,17 @@ static int look_at_host(struct rank *rank)
 	const struct launch *launch = rank->launch;
 	int error = share_views(rank);
 
-	if (error || assignment_first_on_host(rank->views, rank->team.rank) != rank->team.rank)
+	if (error ||
+	    assignment_first_on_host(rank->views, rank->rank_group.rank) != rank->rank_group.rank)
 		return error;
 	rank->is_first_on_host = true;
 	/* A daemon or a mount that was paused need only go on. */
-	roster_signal(&launch->store, ROLE_MOUNT | ROLE_DAEMON | ROLE_RANK, SIGCONT);
+	process_list_signal(&launch->store, ROLE_MOUNT | ROLE_DAEMON | ROLE_RANK, SIGCONT);
 	mounting_log_unflushed(&launch->store);
 	error = launch->mount_path ? mount_check_allowed() : 0;
 	if (!error)
 		error = network_list(launch->interface, &rank->view.ips);
-	return error ? error : claim_look(launch, rank->team.rank == 0, &rank->view);
+	return error ? error : targets_look_for(launch, rank->rank_group.rank == 0, &rank->view);
 }
 
 static int assign_targets(struct rank *rank)
@@ -71,14 +72,15 @@ static int assign_targets(struct rank *rank)
 	int error = share_views(rank);
 
 	if (!error)
-		error = assignment_make(launch, rank->views, rank->team.size, &rank->assignment);
+		error = assignment_make(launch, rank->views, rank->rank_group.size,
+					&rank->assignment);
 	if (error)
 		return error;
 	if (rank->assignment.missing_count > 0)
-		return claim_explain_missing(&launch->store, &rank->assignment);
-	if (rank->assignment.start_count == 0 && !launch->mount_path && !launch->reports)
+		return targets_explain_missing(&launch->store, &rank->assignment);
+	if (rank->assignment.start_count == 0 && !launch->mount_path && !launch->tells_weft_up)
 		return failure(-EBUSY, "the daemons of %s are running already", launch->store.path);
-	return rank->team.rank == 0 ? target_count_declare(&launch->store) : 0;
+	return rank->rank_group.rank == 0 ? target_count_declare(&launch->store) : 0;
 }
 
 /* Whether this start joins daemons that other hosts can reach. */
@@ -100,7 +102,7 @@ static const char *choose_ip(const struct rank *rank, const char *old_ip)
 {
 	const struct launch *launch = rank->launch;
 	const struct view *host =
-		&rank->views[assignment_first_on_host(rank->views, rank->team.rank)];
+		&rank->views[assignment_first_on_host(rank->views, rank->rank_group.rank)];
 	bool joins = joins_open_store(rank);
 
 	if (!joins && !launch->interface && !launch->has_remote_clients &&
@@ -110,7 +112,7 @@ static const char *choose_ip(const struct rank *rank, const char *old_ip)
 		if (strcmp(host->ips.ips[i].text, old_ip) == 0)
 			return host->ips.ips[i].text;
 	}
-	return assignment_best_ip(rank->views, rank->team.size, rank->team.rank);
+	return assignment_best_ip(rank->views, rank->rank_group.size, rank->rank_group.rank);
 }
 
 /* Returns the socket. A damaged record of the address is as good as none. */
@@ -142,7 +144,7 @@ static int take_targets(struct rank *rank)
 	const struct store *store = &rank->launch->store;
 
 	for (uint32_t target = 0; target < store->target_count; target++) {
-		if (rank->assignment.ranks[target] != rank->team.rank)
+		if (rank->assignment.ranks[target] != rank->rank_group.rank)
 			continue;
 		struct child *child = supervisor_add(&rank->supervisor, rank->launch, ROLE_DAEMON);
 		if (!child)
@@ -150,9 +152,9 @@ static int take_targets(struct rank *rank)
 		child->target = target;
 		randombytes_buf(&child->rank_token, sizeof(child->rank_token));
 		child->rank_token |= 1;
-		child->claim = claim_take(store, target);
-		if (child->claim < 0)
-			return child->claim;
+		child->target_lock = target_lock_take(store, target);
+		if (child->target_lock < 0)
+			return child->target_lock;
 		child->listener = listen_for(rank, target);
 		if (child->listener < 0)
 			return child->listener;
@@ -181,7 +183,7 @@ static int start_mount(struct rank *rank)
  * each time, which tells one that is busy from one that is dead. */
 static const struct step {
 	int (*run)(struct rank *rank);
-	uint32_t patience_seconds; /* for the other ranks to finish it; 0 means the launch's */
+	uint32_t timeout_seconds; /* for the other ranks to finish it; 0 means the launch's */
 } steps[] = {
 	{open_store, 60},   {look_at_host, 60}, {assign_targets, 60}, {take_targets, 60},
 	{start_daemons, 0}, {await_daemons, 0}, {start_mount, 90},    {share_views, 60},
@@ -195,15 +197,15 @@ static int pause_rank(void *supervisor, int milliseconds)
 /* Returns 0 on all ranks, or on all an error with a failure(). */
 static int take_step(struct rank *rank, const struct step *step, bool *is_about_host)
 {
-	uint32_t patience_seconds =
-		step->patience_seconds ? step->patience_seconds : rank->launch->patience_seconds;
+	uint32_t timeout_seconds =
+		step->timeout_seconds ? step->timeout_seconds : rank->launch->timeout_seconds;
 	char cause[CAUSE_BYTES_MAX];
 	int own_error, error;
 
 	do {
 		own_error = step->run(rank);
 		snprintf(cause, sizeof(cause), "%s", failure_text(own_error));
-		error = team_agree(&rank->team, own_error, patience_seconds);
+		error = rank_group_agree(&rank->rank_group, own_error, timeout_seconds);
 	} while (error == -EINPROGRESS);
 
 	bool has_failed = own_error && own_error != -EINPROGRESS;
@@ -224,12 +226,13 @@ static int start(struct rank *rank)
 	/* Children stop before MPI ends, since a rank that exits with an error ends the others. */
 	if (error)
 		readiness_abandon(&rank->supervisor);
-	if (error && rank->team.speaks)
-		report_failure(rank->launch, is_about_host ? rank->view.host : NULL, cause);
+	if (error && rank->rank_group.speaks)
+		outcome_print_failure(rank->launch, is_about_host ? rank->view.host : NULL, cause);
 	fflush(stdout);
-	team_leave(&rank->team);
-	if (!error && rank->team.rank == 0)
-		report_success(rank->launch, &rank->assignment, rank->views, rank->team.size);
+	rank_group_leave(&rank->rank_group);
+	if (!error && rank->rank_group.rank == 0)
+		outcome_print_success(rank->launch, &rank->assignment, rank->views,
+				      rank->rank_group.size);
 	fflush(stdout);
 	return error;
 }
@@ -239,18 +242,18 @@ int rank_run(struct launch *launch)
 	static struct rank rank;
 
 	rank.launch = launch;
-	rank.team = (struct team){.pause = pause_rank, .context = &rank.supervisor};
+	rank.rank_group = (struct rank_group){.pause = pause_rank, .context = &rank.supervisor};
 	this_host(rank.view.host);
 	int error = supervisor_init(&rank.supervisor);
 	if (error)
 		return command_finish(error);
-	team_join(&rank.team);
+	rank_group_join(&rank.rank_group);
 	error = start(&rank);
 	free(rank.views);
 	supervisor_run(&rank.supervisor);
 	supervisor_fini(&rank.supervisor);
 	if (launch->store.path[0])
-		roster_remove(&launch->store, getpid());
+		process_list_remove(&launch->store, getpid());
 	/* With recovery on, mpirun may wait for ever for a rank that exits with an error. */
-	return error && !launch->reports ? EXIT_FAILURE : EXIT_SUCCESS;
+	return error && !launch->tells_weft_up ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -23,17 +23,17 @@ static void give_up(int signal_number)
 	_exit(EXIT_FAILURE);
 }
 
-void team_join(struct team *team)
+void rank_group_join(struct rank_group *rank_group)
 {
 	signal(SIGALRM, give_up);
 	alarm(MEETING_SECONDS);
 	MPI_Init(NULL, NULL);
 	alarm(0);
-	MPI_Comm_rank(MPI_COMM_WORLD, &team->rank);
-	MPI_Comm_size(MPI_COMM_WORLD, &team->size);
+	MPI_Comm_rank(MPI_COMM_WORLD, &rank_group->rank);
+	MPI_Comm_size(MPI_COMM_WORLD, &rank_group->size);
 }
 
-static int await(struct team *team, MPI_Request *request, uint32_t patience_seconds)
+static int await(struct rank_group *rank_group, MPI_Request *request, uint32_t timeout_seconds)
 {
 	uint64_t began_ms = clock_ms();
 	int done = 0, error = 0;
@@ -44,57 +44,58 @@ static int await(struct team *team, MPI_Request *request, uint32_t patience_seco
 		if (done)
 			return 0;
 		uint64_t waited_ms = clock_ms() - began_ms;
-		if (waited_ms > patience_seconds * 1000ULL)
+		if (waited_ms > timeout_seconds * 1000ULL)
 			error = failure(
 				-ETIMEDOUT,
 				"another rank has not answered for %u s; it has died, or MPI "
 				"cannot connect the hosts (try --interface)",
-				patience_seconds);
+				timeout_seconds);
 		else
-			error = team->pause(team->context, MIN(1 + waited_ms / 16, PAUSE_MS_MAX));
+			error = rank_group->pause(rank_group->context,
+						  MIN(1 + waited_ms / 16, PAUSE_MS_MAX));
 	}
-	team->is_broken = team->speaks = true;
+	rank_group->is_broken = rank_group->speaks = true;
 	return error;
 }
 
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Test()
-int team_share(struct team *team, const void *own, void *all, size_t item_bytes)
+int rank_group_share(struct rank_group *rank_group, const void *own, void *all, size_t item_bytes)
 {
 	MPI_Request request;
 
 	MPI_Iallgather(own, (int)item_bytes, MPI_BYTE, all, (int)item_bytes, MPI_BYTE,
 		       MPI_COMM_WORLD, &request);
-	return await(team, &request, MEETING_SECONDS);
+	return await(rank_group, &request, MEETING_SECONDS);
 }
 
-int team_agree(struct team *team, int error, uint32_t patience_seconds)
+int rank_group_agree(struct rank_group *rank_group, int error, uint32_t timeout_seconds)
 {
 	/* MPI may still hold these after a wait is given up. */
 	static int own, least;
 	/* A rank that has failed gives its number, which is less than either of these. */
-	const int busy = team->size, done = team->size + 1;
+	const int busy = rank_group->size, done = rank_group->size + 1;
 	MPI_Request request;
 
-	if (team->is_broken)
+	if (rank_group->is_broken)
 		return error;
 	if (error == -EINPROGRESS)
 		own = busy;
 	else
-		own = error ? team->rank : done;
+		own = error ? rank_group->rank : done;
 	MPI_Iallreduce(&own, &least, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD, &request);
-	int wait_error = await(team, &request, patience_seconds);
+	int wait_error = await(rank_group, &request, timeout_seconds);
 	if (wait_error || least == done)
 		return wait_error;
 	if (least == busy)
 		return -EINPROGRESS;
-	team->speaks = least == team->rank;
+	rank_group->speaks = least == rank_group->rank;
 	return own < busy ? error : -ECANCELED;
 }
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
-void team_leave(struct team *team)
+void rank_group_leave(struct rank_group *rank_group)
 {
-	if (team->is_broken)
+	if (rank_group->is_broken)
 		return;
 	alarm(MEETING_SECONDS);
 	MPI_Finalize();

@@ -4,7 +4,7 @@
 
 #include "layout/base.h"
 
-struct team {
+struct rank_group {
 	int rank, size;
 	bool is_broken; /* a wait was given up, so MPI can no longer be used */
 	bool speaks;    /* this rank is the one that tells the user of the failure */
@@ -14,13 +14,14 @@ struct team {
 };
 
 /* Sets rank and size. Exits if the other ranks do not come. */
-void team_join(struct team *team);
+void rank_group_join(struct rank_group *rank_group);
 
 /* Gives every rank the item of each. all has room for size items. */
-MUST_CHECK int team_share(struct team *team, const void *own, void *all, size_t item_bytes);
+MUST_CHECK int rank_group_share(struct rank_group *rank_group, const void *own, void *all,
+				size_t item_bytes);
 
 /* Returns an error on all ranks if any passed one, or else -EINPROGRESS on all if any passed that,
  * or else 0. */
-MUST_CHECK int team_agree(struct team *team, int error, uint32_t patience_seconds);
+MUST_CHECK int rank_group_agree(struct rank_group *rank_group, int error, uint32_t timeout_seconds);
 
-void team_leave(struct team *team);
+void rank_group_leave(struct rank_group *rank_group);

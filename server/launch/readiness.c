@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #define DEATHS_AT_START_MAX 5
-#define MOMENT_MS 100
-#define RECOVERY_PATIENCE_MS 900000
-#define STOP_PATIENCE_MS 1000
+#define TIMESTAMP_MS 100
+#define RECOVERY_TIMEOUT_MS 900000
+#define STOP_TIMEOUT_MS 1000
 
 int readiness_begin(struct supervisor *supervisor)
 {
@@ -24,8 +24,8 @@ int readiness_begin(struct supervisor *supervisor)
 
 		if (error)
 			return error;
-		child->knock = network_knock(child->listener);
-		error = child->knock < 0 ? child->knock : child_start(child);
+		child->probe = network_probe(child->listener);
+		error = child->probe < 0 ? child->probe : child_start(child);
 		if (error)
 			return error;
 	}
@@ -34,11 +34,11 @@ int readiness_begin(struct supervisor *supervisor)
 
 static bool has_answered(struct child *child)
 {
-	if (child->knock >= 0 && poll(&(struct pollfd){child->knock, POLLIN}, 1, 0) > 0) {
-		close(child->knock);
-		child->knock = -1;
+	if (child->probe >= 0 && poll(&(struct pollfd){child->probe, POLLIN}, 1, 0) > 0) {
+		close(child->probe);
+		child->probe = -1;
 	}
-	return child->knock < 0;
+	return child->probe < 0;
 }
 
 /* A daemon that is killed while it recovers gets more tries. One that refuses does not. */
@@ -48,12 +48,12 @@ static int check_alive(const struct child *child)
 	    (WIFEXITED(child->status) || child->early_deaths > DEATHS_AT_START_MAX))
 		return failure(-EIO, "the daemon of target %u %s", child->target,
 			       child_epitaph(child));
-	if (clock_ms() - child->started_ms > RECOVERY_PATIENCE_MS)
+	if (clock_ms() - child->started_ms > RECOVERY_TIMEOUT_MS)
 		return failure(-ETIMEDOUT,
 			       "the daemon of target %u is not ready after %d s; see "
 			       "%s/logs/target-%u.log",
-			       child->target, RECOVERY_PATIENCE_MS / 1000,
-			       child->launch->store.path, child->target);
+			       child->target, RECOVERY_TIMEOUT_MS / 1000, child->launch->store.path,
+			       child->target);
 	return 0;
 }
 
@@ -68,11 +68,11 @@ int readiness_check(struct supervisor *supervisor)
 		if (child->listener >= 0 && has_answered(child))
 			continue;
 		error = check_alive(child);
-		awaited = child->knock;
+		awaited = child->probe;
 	}
 	if (error || awaited < 0)
 		return error;
-	error = supervisor_step(supervisor, awaited, MOMENT_MS);
+	error = supervisor_step(supervisor, awaited, TIMESTAMP_MS);
 	return error ? error : -EINPROGRESS;
 }
 
@@ -87,13 +87,13 @@ void readiness_abandon(struct supervisor *supervisor)
 {
 	supervisor_stop(supervisor);
 
-	uint64_t deadline_ms = clock_ms() + STOP_PATIENCE_MS;
+	uint64_t deadline_ms = clock_ms() + STOP_TIMEOUT_MS;
 
 	for (size_t i = 0; i < supervisor->count; i++) {
 		struct child *child = supervisor->children[i];
 
 		while (is_recovering(child) && clock_ms() < deadline_ms)
-			supervisor_step(supervisor, child->knock, MOMENT_MS);
+			supervisor_step(supervisor, child->probe, TIMESTAMP_MS);
 		if (is_recovering(child))
 			kill(child->pid, SIGKILL);
 	}

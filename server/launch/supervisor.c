@@ -51,8 +51,8 @@ struct child *supervisor_add(struct supervisor *supervisor, const struct launch 
 	*child = (struct child){.launch = launch,
 				.role = role,
 				.listener = -1,
-				.claim = -1,
-				.knock = -1,
+				.target_lock = -1,
+				.probe = -1,
 				.errors = -1};
 	assert(supervisor->count < ARRAY_LENGTH(supervisor->children));
 	supervisor->children[supervisor->count++] = child;
@@ -63,7 +63,7 @@ struct child *supervisor_add(struct supervisor *supervisor, const struct launch 
  * delay. */
 static uint32_t schedule_restart(struct child *child)
 {
-	if (child->knock < 0 && clock_ms() - child->started_ms >= EARLY_DEATH_MS)
+	if (child->probe < 0 && clock_ms() - child->started_ms >= EARLY_DEATH_MS)
 		child->early_deaths = 0;
 	uint32_t deaths = child->early_deaths++;
 	uint32_t delay_ms = deaths ? MIN(BACK_OFF_FIRST_MS << MIN(deaths, 16), BACK_OFF_MAX_MS) : 0;
@@ -76,8 +76,8 @@ static uint32_t schedule_restart(struct child *child)
 static void release_target(struct child *child)
 {
 	close(child->listener);
-	close(child->claim);
-	child->listener = child->claim = -1;
+	close(child->target_lock);
+	child->listener = child->target_lock = -1;
 }
 
 static void handle_exit(const struct supervisor *supervisor, struct child *child)
@@ -144,7 +144,7 @@ void supervisor_stop(struct supervisor *supervisor)
 	supervisor->is_stopping = true;
 	stop_children(supervisor, ROLE_MOUNT);
 	if (launch && launch->mount_path)
-		roster_wait(&launch->store, ROLE_MOUNT, MOUNT_HEAD_START_MS);
+		process_list_wait(&launch->store, ROLE_MOUNT, MOUNT_HEAD_START_MS);
 	stop_children(supervisor, ROLE_DAEMON);
 }
 

@@ -1,4 +1,4 @@
-/* A target is claimed by locking the file N.lock beside its folder. */
+/* A target's lock is on the file N.lock beside its folder. */
 #include "server/launch/target_lock.h"
 
 #include "common/base/failure.h"
@@ -73,7 +73,7 @@ static int check_ids(const struct store *store, const struct view *view)
 	return error;
 }
 
-int claim_look(const struct launch *launch, bool reads_all_records, struct view *view)
+int targets_look_for(const struct launch *launch, bool reads_all_records, struct view *view)
 {
 	int error = 0;
 
@@ -84,7 +84,7 @@ int claim_look(const struct launch *launch, bool reads_all_records, struct view 
 	return error ? error : check_ids(&launch->store, view);
 }
 
-int claim_take(const struct store *store, uint32_t target)
+int target_lock_take(const struct store *store, uint32_t target)
 {
 	struct flock lock = {.l_type = F_WRLCK};
 	char folder[PATH_MAX], path[PATH_MAX];
@@ -127,7 +127,7 @@ static int blame_settings(const struct store *store, const struct assignment *as
 	return error ? error : target_search_explain(store, &best);
 }
 
-int claim_explain_missing(const struct store *store, const struct assignment *assignment)
+int targets_explain_missing(const struct store *store, const struct assignment *assignment)
 {
 	char names[MISSING_NAMED_MAX * (ADDRESS_HOST_MAX + 40)] = "", folder[PATH_MAX] = "";
 	char home[ADDRESS_HOST_MAX];

@@ -6,10 +6,11 @@
 
 /* Fills in the sightings of the wanted targets, and fails if they have another id than the store.
  * One rank is enough to read every record. */
-MUST_CHECK int claim_look(const struct launch *launch, bool reads_all_records, struct view *view);
+MUST_CHECK int targets_look_for(const struct launch *launch, bool reads_all_records,
+				struct view *view);
 
 /* Returns a descriptor that holds the target until all its copies are closed. */
-MUST_CHECK int claim_take(const struct store *store, uint32_t target);
+MUST_CHECK int target_lock_take(const struct store *store, uint32_t target);
 
 /* Records and returns the failure that names an assignment's missing targets. */
-int claim_explain_missing(const struct store *store, const struct assignment *assignment);
+int targets_explain_missing(const struct store *store, const struct assignment *assignment);

@@ -16,7 +16,8 @@ static struct key key_of_entry(uint64_t directory, const char *name)
 {
 	uint64_t hash;
 
-	crypto_shorthash((uint8_t *)&hash, (const uint8_t *)name, strlen(name), self.store->id);
+	crypto_shorthash((uint8_t *)&hash, (const uint8_t *)name, strlen(name),
+			 this_daemon.store->id);
 	return key_of_pair(TABLE_ENTRIES, directory, MAX(le64toh(hash) >> 1, FIRST_COOKIE));
 }
 
@@ -49,29 +50,30 @@ void entry_put(uint64_t directory, const char *name, struct referent referent)
 		db_delete(key_of_entry(directory, name));
 }
 
-static int check_directory(uint64_t number, struct inode *directory, uint32_t *culprit)
+static int check_directory(uint64_t number, struct inode *directory, uint32_t *blocked_on)
 {
-	int error = inode_get_unheld(number, directory, culprit);
+	int error = inode_get_unheld(number, directory, blocked_on);
 
 	return !error && !S_ISDIR(directory->mode) ? -ENOTDIR : error;
 }
 
-int entry_find(uint64_t directory, const char *name, struct referent *referent, uint32_t *culprit)
+int entry_find(uint64_t directory, const char *name, struct referent *referent,
+	       uint32_t *blocked_on)
 {
 	struct inode inode;
-	int error = hold_check_entry(directory, name, culprit);
+	int error = hold_check_entry(directory, name, blocked_on);
 
 	if (error)
 		return error;
 	entry_get(directory, name, referent);
-	return referent->inode ? 0 : check_directory(directory, &inode, culprit);
+	return referent->inode ? 0 : check_directory(directory, &inode, blocked_on);
 }
 
 int handle_lookup(struct call *call)
 {
 	struct node_reply *reply = &call->reply.node;
 	int error = entry_find(call->request.inode, call->request.lookup.name, &reply->referent,
-			       &call->culprit);
+			       &call->blocked_on);
 
 	if (error)
 		return error;
@@ -87,10 +89,10 @@ int handle_list(struct call *call)
 	struct listing_reply *reply = &call->reply.listing;
 	struct inode directory;
 	struct scan scan;
-	int error = check_directory(call->request.inode, &directory, &call->culprit);
+	int error = check_directory(call->request.inode, &directory, &call->blocked_on);
 
 	if (!error)
-		error = hold_check_listing(directory.number, &call->culprit);
+		error = hold_check_listing(directory.number, &call->blocked_on);
 	if (error)
 		return error;
 	scan_init(&scan, key_of_pair(TABLE_ENTRIES, directory.number, list->cookie + 1),

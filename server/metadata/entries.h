@@ -22,7 +22,7 @@ void codec_entry_record(struct codec *codec, void *record);
 /* Looks a name up in a directory of this target. Returns 0, with an inode of 0 if the name is not
  * there, or STATUS_LATER while a change holds it, or -ESTALE if the directory is gone. */
 MUST_CHECK int entry_find(uint64_t directory, const char *name, struct referent *referent,
-			  uint32_t *culprit);
+			  uint32_t *blocked_on);
 
 handler handle_lookup;
 handler handle_list;

@@ -32,7 +32,7 @@ static bool matches(const struct step *step, struct query query)
 	       (!query.name || strcmp(step->entry.name, query.name) == 0);
 }
 
-static int check(struct query query, uint32_t *culprit)
+static int check(struct query query, uint32_t *blocked_on)
 {
 	const struct hold *hold;
 
@@ -40,23 +40,23 @@ static int check(struct query query, uint32_t *culprit)
 		for (uint32_t i = 0; i < hold->plan->step_count; i++)
 			if (matches(&hold->plan->steps[i], query) &&
 			    (hold->in_doubt || !query.only_in_doubt)) {
-				*culprit = hold->waits_for;
+				*blocked_on = hold->waits_for;
 				return STATUS_LATER;
 			}
 	return 0;
 }
 
-int hold_check_inode(uint64_t inode, uint32_t *culprit)
+int hold_check_inode(uint64_t inode, uint32_t *blocked_on)
 {
-	return check((struct query){inode}, culprit);
+	return check((struct query){inode}, blocked_on);
 }
 
-int hold_check_entry(uint64_t directory, const char *name, uint32_t *culprit)
+int hold_check_entry(uint64_t directory, const char *name, uint32_t *blocked_on)
 {
-	return check((struct query){directory, true, name}, culprit);
+	return check((struct query){directory, true, name}, blocked_on);
 }
 
-int hold_check_listing(uint64_t directory, uint32_t *culprit)
+int hold_check_listing(uint64_t directory, uint32_t *blocked_on)
 {
-	return check((struct query){directory, true, .only_in_doubt = true}, culprit);
+	return check((struct query){directory, true, .only_in_doubt = true}, blocked_on);
 }

@@ -18,10 +18,10 @@ void hold_take(struct hold *hold);
 void hold_release(struct hold *hold);
 
 /* These return 0, or STATUS_LATER and whom to blame. */
-MUST_CHECK int hold_check_inode(uint64_t inode, uint32_t *culprit);
+MUST_CHECK int hold_check_inode(uint64_t inode, uint32_t *blocked_on);
 
 /* A NULL name stands for any entry of the directory. */
-MUST_CHECK int hold_check_entry(uint64_t directory, const char *name, uint32_t *culprit);
+MUST_CHECK int hold_check_entry(uint64_t directory, const char *name, uint32_t *blocked_on);
 
 /* For a listing, which passes over the changes under way, but not over those in doubt. */
-MUST_CHECK int hold_check_listing(uint64_t directory, uint32_t *culprit);
+MUST_CHECK int hold_check_listing(uint64_t directory, uint32_t *blocked_on);

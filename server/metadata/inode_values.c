@@ -1,4 +1,4 @@
-/* The records of TABLE_EXTRAS, and the requests about them. */
+/* The records of TABLE_INODE_VALUES, and the requests about them. */
 #include "server/metadata/inode_values.h"
 
 #include "common/base/clock.h"
@@ -15,9 +15,9 @@
 #define XATTRS_MAX 256     /* on one inode, so that their names fit listxattr(2)'s 64 KiB */
 #define COUNTERS_MAX 65536 /* on one file; one that is 0 does not count */
 
-static struct key key_of_extra(uint64_t inode, enum extra_kind kind, const void *name, size_t bytes)
+static struct key key_of_value(uint64_t inode, enum value_kind kind, const void *name, size_t bytes)
 {
-	struct key key = key_of_pair(TABLE_EXTRAS, inode, kind);
+	struct key key = key_of_pair(TABLE_INODE_VALUES, inode, kind);
 
 	key_append(&key, name, bytes);
 	return key;
@@ -25,18 +25,18 @@ static struct key key_of_extra(uint64_t inode, enum extra_kind kind, const void 
 
 static struct key key_of_xattr(const struct request *request)
 {
-	return key_of_extra(request->inode, EXTRA_XATTR, request->xattr.name,
+	return key_of_value(request->inode, VALUE_XATTR, request->xattr.name,
 			    strlen(request->xattr.name));
 }
 
-void extras_put_symlink(uint64_t inode, struct blob destination)
+void inode_values_put_symlink(uint64_t inode, struct blob destination)
 {
-	db_put_bytes(key_of_pair(TABLE_EXTRAS, inode, EXTRA_SYMLINK), destination);
+	db_put_bytes(key_of_pair(TABLE_INODE_VALUES, inode, VALUE_SYMLINK), destination);
 }
 
-void extras_delete(const struct inode *inode)
+void inode_values_delete(const struct inode *inode)
 {
-	struct key all = key_of(TABLE_EXTRAS, inode->number);
+	struct key all = key_of(TABLE_INODE_VALUES, inode->number);
 
 	if (S_ISLNK(inode->mode) || inode->xattr_count || (inode->flags & INODE_COUNTED))
 		db_delete_between(all, key_after(all));
@@ -47,7 +47,7 @@ static int reply_with(struct call *call, struct key key, int error_if_missing)
 	struct inode inode;
 
 	if (!db_get_bytes(key, &call->output)) {
-		int error = inode_get_unheld(call->request.inode, &inode, &call->culprit);
+		int error = inode_get_unheld(call->request.inode, &inode, &call->blocked_on);
 
 		return error ? error : error_if_missing;
 	}
@@ -57,7 +57,7 @@ static int reply_with(struct call *call, struct key key, int error_if_missing)
 
 int handle_read_symlink(struct call *call)
 {
-	return reply_with(call, key_of_pair(TABLE_EXTRAS, call->request.inode, EXTRA_SYMLINK),
+	return reply_with(call, key_of_pair(TABLE_INODE_VALUES, call->request.inode, VALUE_SYMLINK),
 			  -EINVAL);
 }
 
@@ -82,7 +82,7 @@ int handle_set_xattr(struct call *call)
 	const struct xattr_request *xattr = &call->request.xattr;
 	struct key key = key_of_xattr(&call->request);
 	struct inode inode;
-	int error = inode_get_unheld(call->request.inode, &inode, &call->culprit);
+	int error = inode_get_unheld(call->request.inode, &inode, &call->blocked_on);
 
 	if (error)
 		return error;
@@ -97,7 +97,7 @@ int handle_set_xattr(struct call *call)
 	else
 		db_delete(key);
 	inode.xattr_count += (uint32_t)stays - (uint32_t)existed;
-	inode_touch(&inode, clock_moment());
+	inode_touch(&inode, clock_timestamp());
 	inode_put(&inode);
 	size_present(&call->reply.node, &inode, call->session);
 	result_stage(call);
@@ -107,7 +107,7 @@ int handle_set_xattr(struct call *call)
 
 int handle_list_xattrs(struct call *call)
 {
-	struct key all = key_of_pair(TABLE_EXTRAS, call->request.inode, EXTRA_XATTR);
+	struct key all = key_of_pair(TABLE_INODE_VALUES, call->request.inode, VALUE_XATTR);
 	struct scan scan;
 
 	for (scan_init(&scan, all, key_after(all)); scan_next(&scan);) {
@@ -127,7 +127,7 @@ static void codec_counter(struct codec *codec, void *value)
 
 static uint32_t count_counters(const struct inode *inode)
 {
-	struct key all = key_of_pair(TABLE_EXTRAS, inode->number, EXTRA_COUNTER);
+	struct key all = key_of_pair(TABLE_INODE_VALUES, inode->number, VALUE_COUNTER);
 	uint32_t count = 0;
 	struct scan scan;
 
@@ -157,7 +157,7 @@ static int admit_counter(const struct inode *inode, int change)
 int handle_count(struct call *call)
 {
 	const struct count_request *count = &call->request.count;
-	struct key key = key_of_extra(call->request.inode, EXTRA_COUNTER,
+	struct key key = key_of_value(call->request.inode, VALUE_COUNTER,
 				      &(uint64_t){htobe64(count->key)}, sizeof(count->key));
 	int64_t previous = 0, value = count->value;
 	struct inode inode;

@@ -4,15 +4,15 @@
 
 #include "server/net/call.h"
 
-enum extra_kind {
-	EXTRA_SYMLINK = 1,
-	EXTRA_XATTR = 2,
-	EXTRA_COUNTER = 3,
+enum value_kind {
+	VALUE_SYMLINK = 1,
+	VALUE_XATTR = 2,
+	VALUE_COUNTER = 3,
 };
 
 /* These add to the batch. */
-void extras_put_symlink(uint64_t inode, struct blob destination);
-void extras_delete(const struct inode *inode);
+void inode_values_put_symlink(uint64_t inode, struct blob destination);
+void inode_values_delete(const struct inode *inode);
 
 handler handle_read_symlink;
 handler handle_get_xattr;

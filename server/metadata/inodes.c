@@ -16,7 +16,7 @@ static uint64_t recent_age[RECENT_INODES];
 
 bool inode_is_here(uint64_t number)
 {
-	return inode_home(number) == self.target;
+	return inode_home(number) == this_daemon.target;
 }
 
 /* A power cut may have taken the mark of a writer whose data reached other targets. So every file
@@ -58,9 +58,9 @@ int inode_get(uint64_t number, struct inode *inode)
 	return db_get(key_of(TABLE_INODES, number), codec_inode_record, inode) ? 0 : -ESTALE;
 }
 
-int inode_get_unheld(uint64_t number, struct inode *inode, uint32_t *culprit)
+int inode_get_unheld(uint64_t number, struct inode *inode, uint32_t *blocked_on)
 {
-	int error = hold_check_inode(number, culprit);
+	int error = hold_check_inode(number, blocked_on);
 
 	return error ? error : inode_get(number, inode);
 }

@@ -7,7 +7,7 @@
 MUST_CHECK int inode_get(uint64_t number, struct inode *inode);
 
 /* Likewise, or STATUS_LATER and whom to blame while a change holds it. */
-MUST_CHECK int inode_get_unheld(uint64_t number, struct inode *inode, uint32_t *culprit);
+MUST_CHECK int inode_get_unheld(uint64_t number, struct inode *inode, uint32_t *blocked_on);
 
 /* These add to the batch. */
 void inode_put(const struct inode *inode);

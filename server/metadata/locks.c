@@ -40,7 +40,7 @@ int handle_lock(struct call *call)
 		return -ESTALE;
 	/* What an earlier holder began, such as a truncation, must be over. */
 	if (!request->reclaim &&
-	    (hold_check_inode(file->inode, &call->culprit) != 0 || sessions_are_ending()))
+	    (hold_check_inode(file->inode, &call->blocked_on) != 0 || sessions_are_ending()))
 		return STATUS_LATER;
 	/* After a power cut too, the next daemon must grant no lock before this client is back. */
 	if (!call->session->record_synced) {

@@ -130,7 +130,7 @@ int opens_add(struct session *session, uint64_t id, uint64_t inode, uint32_t acc
 }
 
 /* Adds to the batch what the end of a handle means for its inode. */
-static void note_closing(const struct handle *handle, bool unreported)
+static void note_closing(const struct handle *handle, bool unpublished)
 {
 	const struct open_file *file = handle->file;
 	bool was_writer = handle->access & ACCESS_WRITE;
@@ -140,9 +140,9 @@ static void note_closing(const struct handle *handle, bool unreported)
 		return;
 	if (file->handles.all == 0 && inode.links == 0)
 		reaper_consider(file->inode);
-	if (was_writer && unreported) {
+	if (was_writer && unpublished) {
 		size_unsettle(&inode);
-		inode.modified = clock_moment();
+		inode.modified = clock_timestamp();
 		inode_touch(&inode, inode.modified);
 		inode_put(&inode);
 	} else if (was_writer && file->handles.writing == 0 && !sessions_in_grace()) {
@@ -151,13 +151,13 @@ static void note_closing(const struct handle *handle, bool unreported)
 	}
 }
 
-static void close_handle(struct session *session, struct handle *handle, bool unreported)
+static void close_handle(struct session *session, struct handle *handle, bool unpublished)
 {
 	struct open_file *file = handle->file;
 
 	HASH_DEL(session->handles, handle);
 	count_handle(handle, session, -1);
-	note_closing(handle, unreported);
+	note_closing(handle, unpublished);
 	db_commit();
 	if (file->handles.all == 0) {
 		HASH_DEL(open_files, file);
@@ -186,7 +186,7 @@ static int check_name(struct call *call)
 	if (call->session->grant.inode)
 		return -EACCES;
 
-	int error = hold_check_entry(open->directory, open->name, &call->culprit);
+	int error = hold_check_entry(open->directory, open->name, &call->blocked_on);
 	if (error)
 		return error;
 	entry_get(open->directory, open->name, &found);
@@ -203,7 +203,7 @@ int handle_open(struct call *call)
 	if (!error)
 		error = open->reclaim
 				? inode_get(call->request.inode, &inode)
-				: inode_get_unheld(call->request.inode, &inode, &call->culprit);
+				: inode_get_unheld(call->request.inode, &inode, &call->blocked_on);
 	if (error)
 		return error;
 	if (!S_ISREG(inode.mode))
@@ -239,9 +239,9 @@ int handle_close(struct call *call)
 
 		codec_u64(&ids, &id);
 
-		struct handle *handle = find_handle(call->session, id & ~HANDLE_UNREPORTED);
+		struct handle *handle = find_handle(call->session, id & ~HANDLE_UNPUBLISHED);
 		if (handle)
-			close_handle(call->session, handle, id & HANDLE_UNREPORTED);
+			close_handle(call->session, handle, id & HANDLE_UNPUBLISHED);
 		fiber_pace();
 	}
 	return ids.error ? -EINVAL : 0;

@@ -17,7 +17,7 @@ struct open_file {
 	struct handle_counts handles;
 	struct file_locks locks;
 	bool counters_counted;
-	uint32_t counter_count; /* kept by extras.c */
+	uint32_t counter_count; /* kept by inode_values.c */
 	UT_hash_handle hh;
 };
 

@@ -16,9 +16,9 @@ struct striping policy_striping(struct layout_policy policy, uint32_t first_targ
 {
 	return (struct striping){
 		.kind = STRIPING_ROUND_ROBIN,
-		.object_count = MIN(policy.object_count, self.store->target_count),
+		.object_count = MIN(policy.object_count, this_daemon.store->target_count),
 		.first_target = first_target,
-		.ring_size = self.store->target_count,
+		.ring_size = this_daemon.store->target_count,
 		.strip_bytes = policy.strip_bytes,
 	};
 }

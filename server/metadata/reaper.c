@@ -1,6 +1,6 @@
 /* Reaps orphans in batches. The steps, and what a crash after each leaves:
  *
- *   1. The inode goes, and the orphan is marked doomed.   The next start goes on from step 2.
+ *   1. The inode goes, and the orphan says so.            The next start goes on from step 2.
  *   2. That is synced, or a power cut could bring back a name whose data is gone.
  *   3. Each target drops its objects, durably.            They are dropped again, harmlessly.
  *   4. The orphan's record goes.
@@ -34,8 +34,8 @@ void codec_orphan_record(struct codec *codec, void *record)
 {
 	struct orphan *orphan = record;
 
-	codec_bool(codec, &orphan->doomed);
-	if (!orphan->doomed)
+	codec_bool(codec, &orphan->inode_deleted);
+	if (!orphan->inode_deleted)
 		return;
 	codec_u64(codec, &orphan->count);
 	codec_striping(codec, &orphan->striping);
@@ -66,7 +66,7 @@ void reaper_adopt_lost(uint64_t first_inode, uint64_t count)
 	struct layout_policy everywhere = {STRIP_BYTES_DEFAULT, TARGETS_MAX};
 
 	orphan_put(first_inode, (struct orphan){true, count, policy_striping(everywhere, 0),
-						self.store->target_count});
+						this_daemon.store->target_count});
 	totals.orphans++;
 }
 
@@ -76,13 +76,13 @@ void reaper_consider(uint64_t inode)
 }
 
 /* Step 1. Returns whether objects remain to be dropped. */
-static bool doom(uint64_t number, struct orphan *orphan)
+static bool delete_inode(uint64_t number, struct orphan *orphan)
 {
 	struct inode inode = {0};
 
 	if (!db_get(key_of(TABLE_ORPHANS, number), codec_orphan_record, orphan))
 		return false;
-	if (orphan->doomed)
+	if (orphan->inode_deleted)
 		return true;
 	if (open_file_find(number))
 		return false;
@@ -94,17 +94,17 @@ static bool doom(uint64_t number, struct orphan *orphan)
 		/* Only damage makes an orphan of an inode that has names. */
 		inode = (struct inode){0};
 	} else if (inode.mode) {
-		extras_delete(&inode);
+		inode_values_delete(&inode);
 		inode_delete(number);
 	}
 	*orphan = (struct orphan){inode_may_have_objects(&inode), 1, inode.striping,
 				  inode.object_bound};
-	if (orphan->doomed)
+	if (orphan->inode_deleted)
 		orphan_put(number, *orphan);
 	else
 		orphan_delete(number);
 	db_commit();
-	return orphan->doomed;
+	return orphan->inode_deleted;
 }
 
 /* For a lease, a client may still be writing to a file that it does not know is lost. */
@@ -113,12 +113,12 @@ static bool is_too_early_for(const struct orphan *orphan)
 	return orphan->count > 1 && uptime_ms() < sessions_lease_ms();
 }
 
-static void doom_all(struct batch *batch)
+static void delete_inodes(struct batch *batch)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < batch->count; i++) {
-		if (doom(batch->numbers[i], &batch->orphans[kept])) {
+		if (delete_inode(batch->numbers[i], &batch->orphans[kept])) {
 			batch->postponed[kept] = is_too_early_for(&batch->orphans[kept]);
 			batch->numbers[kept++] = batch->numbers[i];
 		}
@@ -190,12 +190,12 @@ static void reap(void *unused)
 		backlog_wait(&backlog);
 		batch.count = backlog_take(&backlog, batch.numbers, BATCH_ITEMS_MAX);
 		fiber_sleep_ms(REAP_DELAY_MS);
-		doom_all(&batch);
+		delete_inodes(&batch);
 		if (batch.count == 0)
 			continue;
-		crash_point("reap-doomed");
+		crash_point("reap-deleted");
 		db_sync();
-		peers_for_each(self.store->target_count, drop_objects_on, &batch);
+		peers_for_each(this_daemon.store->target_count, drop_objects_on, &batch);
 		crash_point("reap-dropped");
 		if (!forget_all(&batch))
 			fiber_sleep_ms(RETRY_DELAY_MS);

@@ -6,8 +6,8 @@
 #include "layout/striping.h"
 
 struct orphan {
-	bool doomed;    /* the inode is gone, and only its objects are left */
-	uint64_t count; /* of inode numbers, from the one in the key on */
+	bool inode_deleted; /* the inode is gone, and only its objects are left */
+	uint64_t count;     /* of inode numbers, from the one in the key on */
 	struct striping striping;
 	uint32_t object_bound;
 };

@@ -1,4 +1,4 @@
-/* Reads inodes with their true sizes, and takes the writers' reports. */
+/* Reads inodes with their true sizes, and takes the writers' size updates. */
 #include "server/metadata/sizes.h"
 
 #include "server/db/db.h"
@@ -67,7 +67,7 @@ struct measurement {
 	const struct inode *inode;
 	uint64_t size;
 	uint64_t allocated_bytes;
-	uint32_t *culprit;
+	uint32_t *blocked_on;
 };
 
 static int measure_object(void *context, uint32_t object)
@@ -76,7 +76,8 @@ static int measure_object(void *context, uint32_t object)
 	const struct striping *striping = &total->inode->striping;
 	struct request request = {OP_MEASURE, total->inode->number};
 	union reply reply;
-	int error = peer_call(striping_target(striping, object), &request, &reply, total->culprit);
+	int error =
+		peer_call(striping_target(striping, object), &request, &reply, total->blocked_on);
 
 	if (error)
 		return error;
@@ -87,7 +88,7 @@ static int measure_object(void *context, uint32_t object)
 
 struct measured {
 	struct inode inode;
-	uint32_t culprit;
+	uint32_t blocked_on;
 };
 
 /* Brings an inode up to date with its objects. Waits. */
@@ -95,8 +96,8 @@ static int measure(const uint64_t *number, void *answer)
 {
 	struct measured *measured = answer;
 	struct inode before, *inode = &measured->inode;
-	struct measurement total = {.inode = &before, .culprit = &measured->culprit};
-	int error = inode_get_unheld(*number, &before, total.culprit);
+	struct measurement total = {.inode = &before, .blocked_on = &measured->blocked_on};
+	int error = inode_get_unheld(*number, &before, total.blocked_on);
 
 	if (error)
 		return error;
@@ -107,7 +108,7 @@ static int measure(const uint64_t *number, void *answer)
 	error = peers_for_each(before.object_bound, measure_object, &total);
 	pause_point("size-measured");
 	if (!error)
-		error = inode_get_unheld(*number, inode, total.culprit);
+		error = inode_get_unheld(*number, inode, total.blocked_on);
 	if (error)
 		return error;
 	if (inode->epoch != before.epoch)
@@ -116,7 +117,7 @@ static int measure(const uint64_t *number, void *answer)
 	const struct inode stored = *inode;
 
 	inode->size = MAX(inode->size, total.size);
-	if (moment_compare(inode->changed, before.changed) == 0) {
+	if (timestamp_compare(inode->changed, before.changed) == 0) {
 		inode->allocated_bytes = total.allocated_bytes;
 		/* In the grace period, writers that are not known yet may still be at work. */
 		if (*unsettlings_of(inode) == unsettlings_before && !in_grace)
@@ -133,13 +134,13 @@ static int measure(const uint64_t *number, void *answer)
 
 int handle_get_inode(struct call *call)
 {
-	struct measured found = {.culprit = self.target};
-	int error = inode_get_unheld(call->request.inode, &found.inode, &found.culprit);
+	struct measured found = {.blocked_on = this_daemon.target};
+	int error = inode_get_unheld(call->request.inode, &found.inode, &found.blocked_on);
 
 	if (!error && call->session && size_is_uncertain(&found.inode, call->session))
 		error = share_answer((struct question){measure, {call->request.inode}}, &found,
 				     sizeof(found));
-	call->culprit = found.culprit;
+	call->blocked_on = found.blocked_on;
 	if (error)
 		return error;
 	size_present(&call->reply.node, &found.inode, call->session);
@@ -165,53 +166,53 @@ int handle_get_inodes(struct call *call)
 	return numbers.error ? -EINVAL : call->output.error;
 }
 
-void size_take_report(struct inode *inode, const struct report_request *report)
+void size_take_update(struct inode *inode, const struct size_update *update)
 {
 	const struct open_file *file = open_file_find(inode->number);
-	bool current = report->epoch == inode->epoch;
+	bool current = update->epoch == inode->epoch;
 	/* A truncation since those writes has cut them. */
-	bool grows = current && report->size > inode->size;
+	bool grows = current && update->size > inode->size;
 
-	if (!S_ISREG(inode->mode) || (!grows && !report->wrote))
+	if (!S_ISREG(inode->mode) || (!grows && !update->wrote))
 		return;
 	if (grows)
-		inode->size = report->size;
-	if (current && report->knows_allocation && file && !file->several_writers)
-		inode->allocated_bytes = report->allocated_bytes;
+		inode->size = update->size;
+	if (current && update->knows_allocation && file && !file->several_writers)
+		inode->allocated_bytes = update->allocated_bytes;
 	else
 		size_unsettle(inode);
-	if (report->wrote)
-		inode->modified = report->modified;
-	inode_touch(inode, report->modified);
+	if (update->wrote)
+		inode->modified = update->modified;
+	inode_touch(inode, update->modified);
 	inode_put(inode);
 	db_commit();
 }
 
-int handle_report(struct call *call)
+int handle_update_size(struct call *call)
 {
-	const struct report_request *report = &call->request.report;
+	const struct size_update *update = &call->request.size_update;
 	const struct grant *grant = &call->session->grant;
 	struct inode inode;
-	int error = inode_get_unheld(call->request.inode, &inode, &call->culprit);
+	int error = inode_get_unheld(call->request.inode, &inode, &call->blocked_on);
 
 	if (error)
 		return error;
 	if (!grant->inode || (grant->access & ACCESS_WRITE))
-		size_take_report(&inode, report);
-	if (report->append_owner)
-		locks_end_append(call, report->append_owner);
+		size_take_update(&inode, update);
+	if (update->append_owner)
+		locks_end_append(call, update->append_owner);
 	size_present(&call->reply.node, &inode, call->session);
-	if (report->durable)
+	if (update->durable)
 		db_sync();
 	return 0;
 }
 
 /* The inode is held until it is on the disk. If a writer saw a bound that a power cut then took,
  * truncation and removal would miss the objects that it made beyond the old one. */
-static void store_durably(const struct inode *inode)
+static void put_durably(const struct inode *inode)
 {
 	struct plan plan = {.step_count = 1, .steps = {{STEP_PUT, inode->number}}};
-	struct hold hold = {&plan, self.target};
+	struct hold hold = {&plan, this_daemon.target};
 
 	hold_take(&hold);
 	inode_put(inode);
@@ -226,7 +227,7 @@ int handle_widen(struct call *call)
 {
 	uint32_t bound = call->request.widen.object_bound;
 	struct inode inode;
-	int error = inode_get_unheld(call->request.inode, &inode, &call->culprit);
+	int error = inode_get_unheld(call->request.inode, &inode, &call->blocked_on);
 
 	if (error)
 		return error;
@@ -234,7 +235,7 @@ int handle_widen(struct call *call)
 		return -EINVAL;
 	if (bound > inode.object_bound) {
 		inode.object_bound = bound;
-		store_durably(&inode);
+		put_durably(&inode);
 	}
 	size_present(&call->reply.node, &inode, call->session);
 	return 0;

@@ -1,4 +1,4 @@
-/* File sizes. Writers report them to the inode when they flush. While other writers have a file
+/* File sizes. Writers send them to the inode when they flush. While other writers have a file
  * open, or after one has vanished, the inode is only a lower bound, and the objects are asked. */
 #pragma once
 
@@ -17,10 +17,10 @@ void size_present(struct node_reply *reply, const struct inode *inode,
 /* Gets an inode, marked likewise, if it is here and no change holds it. */
 bool size_peek(uint64_t number, const struct session *session, struct inode *inode);
 
-/* Updates an inode from a writer's report, and commits. A report may be taken twice. */
-void size_take_report(struct inode *inode, const struct report_request *report);
+/* Updates an inode from a writer's size update, and commits. That may be taken twice. */
+void size_take_update(struct inode *inode, const struct size_update *update);
 
 handler handle_get_inode;
 handler handle_get_inodes;
-handler handle_report;
+handler handle_update_size;
 handler handle_widen;

@@ -14,7 +14,7 @@ struct call {
 
 	union reply reply;   /* starts zeroed */
 	struct codec output; /* holds the bytes of a blob in the reply */
-	uint32_t culprit;    /* whom a STATUS_LATER waits for */
+	uint32_t blocked_on; /* whom a STATUS_LATER waits for */
 };
 
 /* Returns the reply's status, and may wait. After STATUS_LATER it is run again from the start, so

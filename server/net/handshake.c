@@ -7,32 +7,32 @@
 
 #include <sodium.h>
 
-/* All that a stranger can make the daemon hold. */
-struct greeting {
+/* All that a caller without proof can make the daemon hold. */
+struct handshake {
 	struct frame frame;
 	struct request request;
 	uint8_t body[512];
 };
 
-static int receive_greeting(struct stream *stream, enum operation expected,
-			    struct greeting *greeting)
+static int receive_handshake(struct stream *stream, enum operation expected,
+			     struct handshake *handshake)
 {
-	struct frame *frame = &greeting->frame;
+	struct frame *frame = &handshake->frame;
 	struct codec decoder;
 	int error = stream_receive_header(stream, frame);
 
 	if (error)
 		return error;
-	if (frame->operation != expected || frame->body_bytes > sizeof(greeting->body) ||
+	if (frame->operation != expected || frame->body_bytes > sizeof(handshake->body) ||
 	    frame->payload_bytes != 0)
 		return -EBADMSG;
-	error = stream_receive(stream, greeting->body, frame->body_bytes);
+	error = stream_receive(stream, handshake->body, frame->body_bytes);
 	if (error)
 		return error;
 	frame->status = 0;
-	greeting->request.operation = expected;
-	codec_init_decoder(&decoder, (struct blob){greeting->body, frame->body_bytes});
-	codec_request(&decoder, &greeting->request);
+	handshake->request.operation = expected;
+	codec_init_decoder(&decoder, (struct blob){handshake->body, frame->body_bytes});
+	codec_request(&decoder, &handshake->request);
 	return decoder.error;
 }
 
@@ -46,30 +46,30 @@ static int refuse(struct stream *stream, struct frame frame, int reason)
 
 int handshake_accept(struct stream *stream, struct hello_request *hello, struct frame *prove)
 {
-	struct greeting first, second;
+	struct handshake first, second;
 	union reply reply = {
-		.challenge = {PROTOCOL_VERSION, .target_count = self.store->target_count}};
+		.challenge = {PROTOCOL_VERSION, .target_count = this_daemon.store->target_count}};
 	uint8_t secret[SECRET_BYTES];
-	int error = receive_greeting(stream, OP_HELLO, &first);
+	int error = receive_handshake(stream, OP_HELLO, &first);
 
 	if (error)
 		return error;
 	*hello = first.request.hello;
 	if (hello->version < PROTOCOL_VERSION)
 		return refuse(stream, first.frame, -EPROTONOSUPPORT);
-	if (hello->target != self.target ||
-	    memcmp(hello->store_id, self.store->id, STORE_ID_BYTES) != 0)
+	if (hello->target != this_daemon.target ||
+	    memcmp(hello->store_id, this_daemon.store->id, STORE_ID_BYTES) != 0)
 		return refuse(stream, first.frame, -ENXIO);
 
 	struct transcript transcript = {
 		secret, {first.body, first.frame.body_bytes}, reply.challenge.nonce};
 
-	auth_secret(self.store->key, hello->grant, secret);
+	auth_secret(this_daemon.store->key, hello->grant, secret);
 	randombytes_buf(reply.challenge.nonce, NONCE_BYTES);
 	auth_prove(transcript, AUTH_DAEMON, reply.challenge.proof);
 	error = exchange_reply(stream, first.frame, &reply, (struct blob){0});
 	if (!error)
-		error = receive_greeting(stream, OP_PROVE, &second);
+		error = receive_handshake(stream, OP_PROVE, &second);
 	if (error)
 		return error;
 	if (!auth_verify(transcript, AUTH_CALLER, second.request.prove.proof))
@@ -93,7 +93,7 @@ int handshake_offer(struct stream *stream, uint32_t target)
 	union reply reply;
 	struct codec body;
 
-	memcpy(hello.hello.store_id, self.store->id, STORE_ID_BYTES);
+	memcpy(hello.hello.store_id, this_daemon.store->id, STORE_ID_BYTES);
 	randombytes_buf(hello.hello.nonce, NONCE_BYTES);
 
 	int error = ask(stream, &hello, &reply);
@@ -102,7 +102,7 @@ int handshake_offer(struct stream *stream, uint32_t target)
 	codec_init_encoder(&body, CODEC_INLINE_BYTES);
 	codec_request(&body, &hello);
 
-	struct transcript transcript = {self.store->key, codec_output(&body),
+	struct transcript transcript = {this_daemon.store->key, codec_output(&body),
 					reply.challenge.nonce};
 	bool genuine = auth_verify(transcript, AUTH_DAEMON, reply.challenge.proof);
 

@@ -1,4 +1,4 @@
-/* Piece buffers, and the flow of data through them. */
+/* Window buffers, and the flow of data through them. */
 #include "server/net/payload.h"
 
 #include "server/loop/fiber.h"
@@ -30,10 +30,10 @@ size_t payload_open(struct payload *payload)
 	if (payload->buffer)
 		return payload->capacity;
 	if (free_count == 0 && large_count < LARGE_BUFFERS_MAX) {
-		free_buffers[free_count++] = allocate_buffer(PIECE_BYTES_MAX);
+		free_buffers[free_count++] = allocate_buffer(WINDOW_BYTES_MAX);
 		large_count++;
 	}
-	payload->capacity = free_count > 0 ? PIECE_BYTES_MAX : SMALL_BUFFER_BYTES;
+	payload->capacity = free_count > 0 ? WINDOW_BYTES_MAX : SMALL_BUFFER_BYTES;
 	payload->buffer =
 		free_count > 0 ? free_buffers[--free_count] : allocate_buffer(SMALL_BUFFER_BYTES);
 	return payload->capacity;

@@ -3,8 +3,8 @@
 
 #include "server/net/stream.h"
 
-/* The client takes one piece while the next is read, and other requests wait for one at most. */
-#define PIECE_BYTES_MAX (256 * KIB)
+/* The client takes one window while the next is read, and other requests wait for one at most. */
+#define WINDOW_BYTES_MAX (256 * KIB)
 
 struct payload {
 	struct stream *stream;
@@ -18,7 +18,7 @@ struct payload {
 void payload_init(struct payload *payload, struct stream *stream, struct frame request);
 void payload_fini(struct payload *payload);
 
-/* Gets a buffer, and returns the most that one take or reserve may ask for: a piece, or less if
+/* Gets a buffer, and returns the most that one take or reserve may ask for: a window, or less if
  * many transfers are under way. Never waits, so slow clients cannot keep others from one. */
 size_t payload_open(struct payload *payload);
 

@@ -11,7 +11,7 @@
 #include "server/runtime/descriptors.h"
 #include "server/runtime/this_daemon.h"
 
-#define PEER_PATIENCE_MS 5000
+#define PEER_TIMEOUT_MS 5000
 #define AWAY_MEMORY_MS 10000
 #define STREAMS_PER_PEER 8
 #define JOBS_AT_ONCE 32 /* for one caller */
@@ -37,7 +37,7 @@ static int read_address(void *argument)
 {
 	struct location *location = argument;
 
-	return store_read_address(self.store, location->target, location->address);
+	return store_read_address(this_daemon.store, location->target, location->address);
 }
 
 /* The store may be on a network file system, which must not hold up the loop. */
@@ -48,7 +48,7 @@ static int locate(const uint64_t *target, void *address)
 
 int peer_locate(uint32_t target, struct address *address)
 {
-	if (target >= self.store->target_count)
+	if (target >= this_daemon.store->target_count)
 		return -EINVAL;
 	return share_answer((struct question){locate, {target}}, address, sizeof(*address));
 }
@@ -66,7 +66,7 @@ static void close_an_idle_stream(void)
 	static uint32_t turn;
 
 	while (peers[turn].idle_count == 0)
-		turn = (turn + 1) % self.store->target_count;
+		turn = (turn + 1) % this_daemon.store->target_count;
 	stream_free(peers[turn].idle[--peers[turn].idle_count]);
 }
 
@@ -93,7 +93,7 @@ static int peer_connect(uint32_t target, struct stream **stream)
 		return fd;
 	*stream = allocate(sizeof(**stream));
 	stream_count++;
-	stream_init(*stream, fd, PEER_PATIENCE_MS);
+	stream_init(*stream, fd, PEER_TIMEOUT_MS);
 	return handshake_offer(*stream, target);
 }
 
@@ -119,9 +119,9 @@ static int call_once(uint32_t target, struct request *request, union reply *repl
 	return error;
 }
 
-int peer_call(uint32_t target, struct request *request, union reply *reply, uint32_t *culprit)
+int peer_call(uint32_t target, struct request *request, union reply *reply, uint32_t *blocked_on)
 {
-	if (target >= self.store->target_count)
+	if (target >= this_daemon.store->target_count)
 		return -ESTALE;
 
 	struct peer *peer = &peers[target];
@@ -137,7 +137,7 @@ int peer_call(uint32_t target, struct request *request, union reply *reply, uint
 	gate_leave(&peer->gate);
 
 	if (!reached || answer.status == STATUS_LATER)
-		*culprit = reached ? answer.culprit : target;
+		*blocked_on = reached ? answer.blocked_on : target;
 	return reached ? answer.status : STATUS_LATER;
 }
 

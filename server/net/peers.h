@@ -4,9 +4,9 @@
 #include "layout/wire/messages.h"
 
 /* Sends a request once. Returns the reply's status, or STATUS_LATER if the peer is away, when the
- * request may or may not have run. With STATUS_LATER, *culprit is the target to wait for. */
+ * request may or may not have run. With STATUS_LATER, *blocked_on is the target to wait for. */
 MUST_CHECK int peer_call(uint32_t target, struct request *request, union reply *reply,
-			 uint32_t *culprit);
+			 uint32_t *blocked_on);
 
 /* Whether a call to the target has just failed. Does not wait. */
 bool peer_is_away(uint32_t target);

@@ -12,9 +12,9 @@
 
 static struct stream *streams;
 
-void stream_init(struct stream *stream, int fd, uint32_t patience_ms)
+void stream_init(struct stream *stream, int fd, uint32_t timeout_ms)
 {
-	*stream = (struct stream){.fd = fd, .patience_ms = patience_ms};
+	*stream = (struct stream){.fd = fd, .timeout_ms = timeout_ms};
 	DL_APPEND(streams, stream);
 }
 
@@ -42,7 +42,7 @@ void streams_cut_overdue(void)
 
 uint64_t stream_waited_ms(const struct stream *stream)
 {
-	return stream->deadline_ms ? clock_ms() + stream->patience_ms - stream->deadline_ms : 0;
+	return stream->deadline_ms ? clock_ms() + stream->timeout_ms - stream->deadline_ms : 0;
 }
 
 bool stream_is_open(const struct stream *stream)
@@ -59,7 +59,7 @@ static int64_t receive_some(struct stream *stream, void *data, size_t bytes, boo
 	if (stream->cut)
 		return -ETIMEDOUT;
 	if (received > 0)
-		self.counters.bytes_received += (uint64_t)received;
+		this_daemon.counters.bytes_received += (uint64_t)received;
 	return received == 0 ? -ECONNRESET : received;
 }
 
@@ -98,7 +98,7 @@ int stream_receive(struct stream *stream, void *data, size_t bytes)
 {
 	int64_t result = stream->cut ? -ETIMEDOUT : 0;
 
-	stream->deadline_ms = clock_ms() + stream->patience_ms;
+	stream->deadline_ms = clock_ms() + stream->timeout_ms;
 	for (size_t done = 0; done < bytes && result >= 0; done += (size_t)result)
 		result = receive_part(stream, (uint8_t *)data + done, bytes - done);
 	stream->deadline_ms = 0;
@@ -140,7 +140,7 @@ int stream_send(struct stream *stream, struct frame frame, struct blob body, str
 	frame.body_bytes = (uint32_t)body.bytes;
 	frame.payload_bytes = payload.bytes;
 	frame_encode(&frame, header);
-	stream->deadline_ms = clock_ms() + stream->patience_ms;
+	stream->deadline_ms = clock_ms() + stream->timeout_ms;
 	while (message.msg_iovlen > 0 && !error) {
 		ssize_t sent = sendmsg(stream->fd, &message, MSG_NOSIGNAL);
 

@@ -12,7 +12,7 @@ struct stream {
 	int fd;
 	bool cut;
 	enum send_queue queue;
-	uint32_t patience_ms; /* for each send or receive, as a whole */
+	uint32_t timeout_ms;  /* for each send or receive, as a whole */
 	uint64_t deadline_ms; /* of the one under way; 0 if none is */
 	size_t start, end;    /* of what has been received ahead */
 	uint8_t buffer[STREAM_BUFFER_BYTES];
@@ -20,7 +20,7 @@ struct stream {
 };
 
 /* The stream owns the socket. */
-void stream_init(struct stream *stream, int fd, uint32_t patience_ms);
+void stream_init(struct stream *stream, int fd, uint32_t timeout_ms);
 void stream_fini(struct stream *stream);
 
 /* Makes what the stream's fiber is waiting for fail, and all that it tries later. */

@@ -67,7 +67,7 @@ int blocks_read(struct object *object, uint8_t *blocks, uint64_t offset, size_t 
 			log_line("object %016" PRIx64 " is damaged at byte %" PRIu64
 				 "; fsck.weft --scrub names the file",
 				 object->inode, at);
-			self.counters.checksum_errors++;
+			this_daemon.counters.checksum_errors++;
 			object->dirty |= !object->record.damaged;
 			object->record.damaged = true;
 			error = -EIO;
@@ -139,7 +139,7 @@ static int write_some(int fd, const uint8_t *data, uint64_t offset, size_t bytes
 }
 
 /* On success the caller sets the checksums. On failure they are those of what was written. */
-static int store(struct object *object, const uint8_t *data, uint64_t offset, size_t bytes)
+static int write_blocks(struct object *object, const uint8_t *data, uint64_t offset, size_t bytes)
 {
 	uint8_t block[BLOCK_BYTES];
 	size_t done;
@@ -156,7 +156,7 @@ static int store(struct object *object, const uint8_t *data, uint64_t offset, si
 
 int blocks_write_back(struct object *object, const uint8_t *data, uint64_t offset, size_t bytes)
 {
-	int error = store(object, data, offset, bytes);
+	int error = write_blocks(object, data, offset, bytes);
 
 	if (!error)
 		set_checksums(object, data - offset % BLOCK_BYTES, round_down(offset, BLOCK_BYTES),
@@ -194,7 +194,7 @@ int blocks_write(struct object *object, const uint8_t *data, uint64_t offset, si
 	if (whole_end < end && !error)
 		error = checksum_after(object, whole_end, end, data + (whole_end - offset), &tail);
 	if (!error)
-		error = store(object, data, offset, bytes);
+		error = write_blocks(object, data, offset, bytes);
 	if (error)
 		return error;
 	if (offset < whole_start)

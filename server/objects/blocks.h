@@ -7,7 +7,7 @@
 
 #define SCRATCH_BYTES MIB
 
-_Static_assert(SCRATCH_BYTES >= PIECE_BYTES_MAX, "any window must fit");
+_Static_assert(SCRATCH_BYTES >= WINDOW_BYTES_MAX, "any window must fit");
 
 /* Room for whole blocks. Take it only with an object's lock, and give it back before unlocking. */
 uint8_t *scratch_take(void);

@@ -121,15 +121,15 @@ static uint64_t expected_until_us(const struct member *waiter, uint64_t now_us)
 
 static void await_company(const struct member *member, const struct window *window)
 {
-	struct patience *patience = patience_of(window->object->inode);
-	uint64_t deadline_us = clock_us() + patience_left_us(patience);
+	struct wait_budget *wait_budget = wait_budget_of(window->object->inode);
+	uint64_t deadline_us = clock_us() + wait_budget_left_us(wait_budget);
 
 	while (!window->moved && !is_filled(window)) {
 		uint64_t now_us = clock_us();
 		uint64_t until_us = MIN(expected_until_us(member, now_us), deadline_us);
 
 		if (until_us <= now_us ||
-		    !patience_wait(patience, &members_changed, until_us - now_us))
+		    !wait_budget_wait(wait_budget, &members_changed, until_us - now_us))
 			break;
 	}
 }
@@ -157,12 +157,12 @@ static int move_with_company(struct window *window)
 			member->seen_us = clock_us();
 		}
 	if (window->moved)
-		patience_earn(patience_of(window->object->inode), spared_bytes);
+		wait_budget_earn(wait_budget_of(window->object->inode), spared_bytes);
 	condition_broadcast(&members_changed);
 	return error;
 }
 
-int convoy_move(struct window *window)
+int coalescing_move(struct window *window)
 {
 	window->moved = false;
 
@@ -182,7 +182,7 @@ int convoy_move(struct window *window)
 	return error;
 }
 
-void convoy_end(const struct call *call)
+void coalescing_end(const struct call *call)
 {
 	struct member *member = find_member(call->stream);
 

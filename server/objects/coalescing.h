@@ -4,9 +4,9 @@
 
 #include "server/objects/window.h"
 
-/* For a window with gaps, which must not cross a multiple of PIECE_BYTES_MAX. Waits a moment for
+/* For a window with gaps, which must not cross a multiple of WINDOW_BYTES_MAX. Waits a moment for
  * requests that are close behind, and then moves it under the object's lock, as window_move(). */
-MUST_CHECK int convoy_move(struct window *window);
+MUST_CHECK int coalescing_move(struct window *window);
 
 /* Says that a request has no more windows. */
-void convoy_end(const struct call *call);
+void coalescing_end(const struct call *call);

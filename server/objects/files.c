@@ -34,7 +34,7 @@ struct object_path object_file_path(uint64_t inode)
 
 static int open_folder(const char *path)
 {
-	return openat(self.folder_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return openat(this_daemon.folder_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
 /* Asks ext4 to keep the groups apart from each other and from the files around the store. To make a
@@ -52,8 +52,8 @@ static void spread_groups(void)
 
 int object_files_format(void)
 {
-	if (mkdirat(self.folder_fd, OBJECTS_FOLDER, 0700) != 0 && errno != EEXIST)
-		return path_failure("make a folder in", self.path);
+	if (mkdirat(this_daemon.folder_fd, OBJECTS_FOLDER, 0700) != 0 && errno != EEXIST)
+		return path_failure("make a folder in", this_daemon.path);
 	spread_groups();
 	return 0;
 }
@@ -62,15 +62,16 @@ static int open_file(const struct object *object, bool create)
 {
 	/* Where there is no record, a file is the remains of writes that a power cut took. */
 	int flags = O_RDWR | O_CLOEXEC | (create ? O_CREAT : 0) | (object->exists ? 0 : O_TRUNC);
-	int fd = openat(self.folder_fd, object_file_path(object->inode).text, flags | O_NOATIME,
-			0600);
+	int fd = openat(this_daemon.folder_fd, object_file_path(object->inode).text,
+			flags | O_NOATIME, 0600);
 
 	if (fd >= 0 || (errno != EPERM && (errno != ENOENT || !create)))
 		return fd;
-	if (create && mkdirat(self.folder_fd, object_group_path(object->inode).text, 0700) != 0 &&
+	if (create &&
+	    mkdirat(this_daemon.folder_fd, object_group_path(object->inode).text, 0700) != 0 &&
 	    errno != EEXIST)
 		return -1;
-	return openat(self.folder_fd, object_file_path(object->inode).text, flags, 0600);
+	return openat(this_daemon.folder_fd, object_file_path(object->inode).text, flags, 0600);
 }
 
 /* Not fstat(): since Linux 6.13, asking for a file's times makes the next write store new ones. */
@@ -150,7 +151,8 @@ int object_file_sync_name(uint64_t inode)
 
 static int remove_file(uint64_t inode)
 {
-	return unlinkat(self.folder_fd, object_file_path(inode).text, 0) == 0 || errno == ENOENT
+	return unlinkat(this_daemon.folder_fd, object_file_path(inode).text, 0) == 0 ||
+			       errno == ENOENT
 		       ? 0
 		       : -errno;
 }

@@ -118,7 +118,7 @@ void object_put(struct object *object)
 
 bool object_needs_recovery(const struct object *object)
 {
-	return object->record.unsealed && object->record.run != self.run;
+	return object->record.unsealed && object->record.run != this_daemon.run;
 }
 
 void object_lock(struct object *object)

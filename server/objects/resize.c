@@ -44,7 +44,7 @@ static int punch_file(void *range)
 }
 
 /* The checksum of the block in which an object will end. A damaged block stays so. */
-static uint32_t checksum_of_stump(struct object *object, uint64_t length)
+static uint32_t checksum_of_last_block(struct object *object, uint64_t length)
 {
 	uint64_t start = round_down(length, BLOCK_BYTES);
 	uint8_t block[BLOCK_BYTES] = {0};
@@ -62,14 +62,14 @@ static uint32_t checksum_of_stump(struct object *object, uint64_t length)
 static int cut(struct object *object, uint64_t length)
 {
 	struct object_record *record = &object->record;
-	uint32_t stump = checksum_of_stump(object, length);
+	uint32_t last_checksum = checksum_of_last_block(object, length);
 	int error = object_unseal(object, 0, 0);
 
 	if (error)
 		return error;
 	if (length < record->sealed_length) {
 		record->sealed_length = length;
-		record->tail_checksum = stump;
+		record->tail_checksum = last_checksum;
 		object_save(object);
 		db_sync();
 		crash_point("truncate-unsealed");
@@ -80,7 +80,7 @@ static int cut(struct object *object, uint64_t length)
 	crash_point("truncate-cut");
 	checksums_clear(object, round_up(length, BLOCK_BYTES) / BLOCK_BYTES, ALL_BLOCKS);
 	if (length % BLOCK_BYTES)
-		checksum_set(object, length / BLOCK_BYTES, stump);
+		checksum_set(object, length / BLOCK_BYTES, last_checksum);
 	record->length = length;
 	error = object_sync_data(object);
 	if (!error)

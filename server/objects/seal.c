@@ -82,7 +82,7 @@ static int recover(struct object *object, uint64_t file_size)
 		return error;
 	recover_tail(object);
 	crash_point("recover-object");
-	record->run = self.run;
+	record->run = this_daemon.run;
 	record->changed_us = 0;
 	object_save(object);
 	return 0;
@@ -98,7 +98,7 @@ static void mark_unsealed(struct object *object)
 	record->zone_shift = ZONE_SHIFT_MIN;
 	while (length >> record->zone_shift >= ZONES)
 		record->zone_shift++;
-	record->run = self.run;
+	record->run = this_daemon.run;
 	sealer_consider(object);
 }
 

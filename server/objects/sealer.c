@@ -28,7 +28,7 @@ static bool is_idle(const struct object *object, uint64_t since_us)
 {
 	const struct object_record *record = &object->record;
 
-	return record->unsealed && record->run == self.run && record->changed_us <= since_us;
+	return record->unsealed && record->run == this_daemon.run && record->changed_us <= since_us;
 }
 
 /* Whether an object is ready to be sealed; if it will be later, it stays in the backlog. */
@@ -53,7 +53,7 @@ static bool select_object(uint64_t inode, uint64_t idle_since_us)
 static int sync_file_system(void *unused)
 {
 	(void)unused;
-	return syncfs(self.folder_fd) == 0 ? 0 : -errno;
+	return syncfs(this_daemon.folder_fd) == 0 ? 0 : -errno;
 }
 
 static int seal_object(uint64_t inode, bool synced, uint64_t idle_since_us)
@@ -85,7 +85,7 @@ static int seal_round(uint64_t idle_since_us)
 	if (count > SYNCS_PER_ROUND_MAX)
 		error = worker_run(sync_file_system, NULL);
 	if (error) {
-		log_line("cannot sync the disk of %s: %s", self.path, strerror(-error));
+		log_line("cannot sync the disk of %s: %s", this_daemon.path, strerror(-error));
 		state_change_verifier();
 		backlog_rescan(&backlog);
 		return error;

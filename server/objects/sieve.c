@@ -23,7 +23,7 @@ static int move(struct window *window)
 	bool is_long = window->high - window->low >= LONG_WINDOW_BYTES;
 
 	if (is_long && window_has_gaps(window))
-		return convoy_move(window);
+		return coalescing_move(window);
 	if (is_long)
 		fiber_give_way();
 	else
@@ -52,8 +52,8 @@ int sieve_flush(struct sieve *sieve)
 	while (error == STATUS_LATER && fencing_extend(window->call) == 0)
 		error = move(window);
 	if (!error)
-		*(window->writing ? &self.counters.bytes_written : &self.counters.bytes_read) +=
-			window->packed_bytes;
+		*(window->writing ? &this_daemon.counters.bytes_written
+				  : &this_daemon.counters.bytes_read) += window->packed_bytes;
 	window->group_count = 0;
 	return error;
 }

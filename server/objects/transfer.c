@@ -15,7 +15,7 @@ static int add_extent(struct sieve *sieve, struct extent extent)
 
 static int serve_contiguous(struct sieve *sieve, const struct transfer_request *request)
 {
-	self.counters.contiguous_requests++;
+	this_daemon.counters.contiguous_requests++;
 	if (sieve->window.writing && request->bytes != sieve->window.call->frame.payload_bytes)
 		return -EINVAL;
 	return add_extent(sieve, (struct extent){request->offset, request->bytes});
@@ -44,7 +44,7 @@ static int serve_list(struct sieve *sieve, const struct transfer_request *reques
 	uint64_t bytes;
 	int error = check_list(request->description, &bytes);
 
-	self.counters.list_requests++;
+	this_daemon.counters.list_requests++;
 	if (sieve->window.writing && bytes != sieve->window.call->frame.payload_bytes)
 		return -EINVAL;
 	for (codec_init_decoder(&list, request->description); !error && codec_has_more(&list);) {
@@ -66,7 +66,7 @@ static int add_file_runs(void *context, const struct runs *file_runs)
 	const struct strip *strip = context;
 	struct runs runs = *file_runs;
 
-	self.counters.walk_steps++;
+	this_daemon.counters.walk_steps++;
 	runs.offset -= strip->slice.shift;
 	return sieve_add(strip->sieve, runs);
 }
@@ -77,7 +77,7 @@ static int walk_share(struct sieve *sieve, struct share share)
 	int error = 0;
 
 	while (!error && share_next(&share, &strip.slice)) {
-		self.counters.walk_steps++;
+		this_daemon.counters.walk_steps++;
 		error = pattern_walk(share.pattern, strip.slice.stream_start,
 				     strip.slice.stream_end, add_file_runs, &strip);
 		/* A type may go on and on without ever touching this object. */
@@ -94,7 +94,7 @@ static int serve_datatype(struct sieve *sieve, const struct transfer_request *re
 			      .stream_offset = request->offset,
 			      .stream_end = request->offset + request->bytes};
 
-	self.counters.datatype_requests++;
+	this_daemon.counters.datatype_requests++;
 	if (request->description.bytes > DESCRIPTION_BYTES_MAX)
 		return -EINVAL;
 
@@ -122,13 +122,13 @@ int handle_transfer(struct call *call)
 	if (request->kind == TRANSFER_CONTIGUOUS) {
 		error = serve_contiguous(&sieve, request);
 	} else {
-		self.counters.description_bytes += call->frame.body_bytes;
+		this_daemon.counters.description_bytes += call->frame.body_bytes;
 		error = request->kind == TRANSFER_LIST ? serve_list(&sieve, request)
 						       : serve_datatype(&sieve, request);
 	}
 	if (!error)
 		error = sieve_flush(&sieve);
-	convoy_end(call);
+	coalescing_end(call);
 	if (!error && sieve.window.writing) {
 		error = payload_is_used_up(&call->payload) ? 0 : -EINVAL;
 		object_describe(object, &call->reply.object);

@@ -10,55 +10,56 @@
 /* Several times slower than a pass, since the daemon does other work during most waits. */
 #define SPARED_BYTES_PER_US 256
 
-struct patience {
+struct wait_budget {
 	int64_t balance_us; /* below 0 after a wait that ended late */
 	uint64_t settled_us;
 	unsigned waiter_count;
 };
 
-struct patience *patience_of(uint64_t inode)
+struct wait_budget *wait_budget_of(uint64_t inode)
 {
-	static struct patience accounts[ACCOUNTS];
+	static struct wait_budget accounts[ACCOUNTS];
 
 	return &accounts[inode % ACCOUNTS];
 }
 
-static void add(struct patience *patience, int64_t amount_us)
+static void add(struct wait_budget *wait_budget, int64_t amount_us)
 {
-	patience->balance_us =
-		MAX(MIN(patience->balance_us + amount_us, BALANCE_US_MAX), -BALANCE_US_MAX);
+	wait_budget->balance_us =
+		MAX(MIN(wait_budget->balance_us + amount_us, BALANCE_US_MAX), -BALANCE_US_MAX);
 }
 
-static void settle(struct patience *patience)
+static void settle(struct wait_budget *wait_budget)
 {
 	uint64_t now_us = clock_us();
-	int64_t elapsed_us = (int64_t)(now_us - patience->settled_us);
+	int64_t elapsed_us = (int64_t)(now_us - wait_budget->settled_us);
 
-	add(patience, patience->waiter_count > 0 ? -elapsed_us : elapsed_us / FREE_SHARE);
-	patience->settled_us = now_us;
+	add(wait_budget, wait_budget->waiter_count > 0 ? -elapsed_us : elapsed_us / FREE_SHARE);
+	wait_budget->settled_us = now_us;
 }
 
-uint64_t patience_left_us(struct patience *patience)
+uint64_t wait_budget_left_us(struct wait_budget *wait_budget)
 {
-	settle(patience);
-	return (uint64_t)MAX(patience->balance_us, 0);
+	settle(wait_budget);
+	return (uint64_t)MAX(wait_budget->balance_us, 0);
 }
 
-bool patience_wait(struct patience *patience, struct condition *condition, uint64_t timeout_us)
+bool wait_budget_wait(struct wait_budget *wait_budget, struct condition *condition,
+		      uint64_t timeout_us)
 {
-	uint64_t left_us = patience_left_us(patience);
+	uint64_t left_us = wait_budget_left_us(wait_budget);
 
 	if (left_us == 0)
 		return false;
-	patience->waiter_count++;
+	wait_budget->waiter_count++;
 	condition_wait(condition, MIN(timeout_us, left_us));
-	settle(patience);
-	patience->waiter_count--;
+	settle(wait_budget);
+	wait_budget->waiter_count--;
 	return true;
 }
 
-void patience_earn(struct patience *patience, uint64_t spared_bytes)
+void wait_budget_earn(struct wait_budget *wait_budget, uint64_t spared_bytes)
 {
-	settle(patience);
-	add(patience, (int64_t)(spared_bytes / SPARED_BYTES_PER_US));
+	settle(wait_budget);
+	add(wait_budget, (int64_t)(spared_bytes / SPARED_BYTES_PER_US));
 }

@@ -4,14 +4,15 @@
 
 #include "server/loop/fiber.h"
 
-struct patience;
+struct wait_budget;
 
-struct patience *patience_of(uint64_t inode);
+struct wait_budget *wait_budget_of(uint64_t inode);
 
-uint64_t patience_left_us(struct patience *patience);
+uint64_t wait_budget_left_us(struct wait_budget *wait_budget);
 
-/* Like condition_wait(), for as long as patience lasts. Returns false if there was none. */
-bool patience_wait(struct patience *patience, struct condition *condition, uint64_t timeout_us);
+/* Like condition_wait(), for as long as the budget lasts. Returns false if there was none. */
+bool wait_budget_wait(struct wait_budget *wait_budget, struct condition *condition,
+		      uint64_t timeout_us);
 
 /* A shared pass has spared the daemon another over this many bytes. */
-void patience_earn(struct patience *patience, uint64_t spared_bytes);
+void wait_budget_earn(struct wait_budget *wait_budget, uint64_t spared_bytes);

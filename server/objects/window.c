@@ -136,6 +136,6 @@ void windows_try_together(struct window *windows)
 	}
 	for (struct window *window = windows; window; window = window->next) {
 		window->moved = true;
-		self.counters.shared_windows++;
+		this_daemon.counters.shared_windows++;
 	}
 }

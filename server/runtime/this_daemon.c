@@ -10,11 +10,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct self self;
+struct this_daemon this_daemon;
 
 uint64_t uptime_ms(void)
 {
-	return clock_ms() - self.started_ms + 1;
+	return clock_ms() - this_daemon.started_ms + 1;
 }
 
 void die(const char *format, ...)
@@ -52,7 +52,7 @@ void crash_point(const char *name)
 #ifdef WEFT_CRASH_POINTS
 	char trigger[2 * PATH_MAX];
 
-	snprintf(trigger, sizeof(trigger), "%s/crash/%s", self.store->path, name);
+	snprintf(trigger, sizeof(trigger), "%s/crash/%s", this_daemon.store->path, name);
 	if (unlink(trigger) == 0) {
 		log_line("crashing at %s", name);
 		raise(SIGKILL);
@@ -67,7 +67,7 @@ bool pause_is_wanted(const char *name)
 #ifdef WEFT_CRASH_POINTS
 	char trigger[2 * PATH_MAX];
 
-	snprintf(trigger, sizeof(trigger), "%s/pause/%s", self.store->path, name);
+	snprintf(trigger, sizeof(trigger), "%s/pause/%s", this_daemon.store->path, name);
 	return truncate(trigger, 0) == 0; /* which tells the test that it was reached */
 #else
 	(void)name;

@@ -6,7 +6,7 @@
 #include "common/store/store.h"
 #include "layout/wire/status.h"
 
-struct self {
+struct this_daemon {
 	const struct store *store;
 	uint32_t target;
 	const char *path;
@@ -16,7 +16,7 @@ struct self {
 	struct counters counters;
 };
 
-extern struct self self;
+extern struct this_daemon this_daemon;
 
 /* Goes on while the daemon is stopped. Never 0. */
 uint64_t uptime_ms(void);

@@ -13,7 +13,7 @@ int fencing_check(struct call *call)
 
 	if (in_time && !call->session->ended)
 		return 0;
-	call->culprit = inode_home(call->request.inode) % self.store->target_count;
+	call->blocked_on = inode_home(call->request.inode) % this_daemon.store->target_count;
 	return STATUS_LATER;
 }
 
@@ -24,7 +24,7 @@ int fencing_extend(struct call *call)
 	uint64_t asked_ms = uptime_ms();
 	union reply left;
 
-	if (peer_call(inode_home(call->request.inode), &request, &left, &call->culprit) == 0)
+	if (peer_call(inode_home(call->request.inode), &request, &left, &call->blocked_on) == 0)
 		call->frame.deadline =
 			(uint32_t)((asked_ms + lease_trusted_ms((uint64_t)left.number)) /
 				   DEADLINE_UNIT_MS);

@@ -33,8 +33,8 @@ static struct key key_of_call(const struct call *call)
 
 void result_stage(struct call *call)
 {
-	struct result result = {clock_moment().seconds, call->frame.sequence, call->frame.operation,
-				call->reply};
+	struct result result = {clock_timestamp().seconds, call->frame.sequence,
+				call->frame.operation, call->reply};
 
 	db_put(key_of_call(call), codec_result, &result);
 }
@@ -80,7 +80,7 @@ static uint64_t expire_some(uint64_t first_client, int64_t horizon_seconds)
 
 void results_expire(void)
 {
-	int64_t horizon_seconds = clock_moment().seconds - RESULT_LIFE_SECONDS;
+	int64_t horizon_seconds = clock_timestamp().seconds - RESULT_LIFE_SECONDS;
 
 	for (uint64_t client = 0; (client = expire_some(client, horizon_seconds));)
 		fiber_pace();

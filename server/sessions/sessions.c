@@ -20,7 +20,7 @@ static bool ending;
 
 uint32_t sessions_lease_ms(void)
 {
-	return self.store->lease_seconds * 1000;
+	return this_daemon.store->lease_seconds * 1000;
 }
 
 uint32_t sessions_tick_ms(void)
@@ -72,7 +72,7 @@ void sessions_start(struct session_hooks given)
 	scan_fini(&scan);
 	if (awaited_count > 0)
 		log_line("new locks wait until %u earlier clients are back, or %u s have passed",
-			 awaited_count, self.store->lease_seconds);
+			 awaited_count, this_daemon.store->lease_seconds);
 }
 
 static void stop_awaiting(struct session *session)
@@ -147,11 +147,12 @@ uint64_t session_client_id(const struct hello_request *hello)
 {
 	struct grant grant = hello->grant;
 	uint64_t id,
-		origin[] = {hello->client, grant.inode, grant.issuer, grant.handle, grant.access};
+		identity[] = {hello->client, grant.inode, grant.issuer, grant.handle, grant.access};
 
 	if (grant.inode == 0)
 		return hello->client;
-	crypto_shorthash((uint8_t *)&id, (const uint8_t *)origin, sizeof(origin), self.store->key);
+	crypto_shorthash((uint8_t *)&id, (const uint8_t *)identity, sizeof(identity),
+			 this_daemon.store->key);
 	return id;
 }
 
@@ -185,7 +186,8 @@ void session_leave(struct session *session)
 
 struct lease_reply session_lease(const struct session *session)
 {
-	return (struct lease_reply){session->token, self.run, sessions_lease_ms(), uptime_ms()};
+	return (struct lease_reply){session->token, this_daemon.run, sessions_lease_ms(),
+				    uptime_ms()};
 }
 
 void session_record(struct session *session)
@@ -207,7 +209,7 @@ int handle_renew(struct call *call)
 
 	session->renewed_ms = lease_clock_ms();
 	call->reply.lease = session_lease(session);
-	if (call->request.renew.reclaimed_run == self.run)
+	if (call->request.renew.reclaimed_run == this_daemon.run)
 		stop_awaiting(session);
 	if (call->request.renew.goodbye) {
 		results_forget(session->client);

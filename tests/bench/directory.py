@@ -23,7 +23,7 @@ DAEMON_MEMORY = "daemon's peak memory, MiB"
 def seconds_for(load: str, directory: Path, files: int) -> float:
     if load != "list":
         program = compile_program("tests/bench/posix_load.c")
-        output = run_load(program, load, directory, files, patience=7200)
+        output = run_load(program, load, directory, files, timeout=7200)
         return float(json.loads(output)["seconds"])
     start = time.monotonic()
     listed = sum(1 for _ in os.scandir(directory))

@@ -11,7 +11,7 @@ from bench.systems import System
 from harness.programs import MPIRUN, compile_program, libweft_flags, run
 from harness.sandbox import Sandbox
 
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 
 
 class LoadFailed(Exception):
@@ -33,12 +33,12 @@ class Timing:
         return self.operations / self.seconds
 
 
-def run_load(*command: object, patience: float = PATIENCE_SECONDS, **options: Any) -> str:
+def run_load(*command: object, timeout: float = TIMEOUT_SECONDS, **options: Any) -> str:
     with contextlib.closing(Sandbox()) as sandbox:
         try:
-            result = sandbox.run(*command, check=False, timeout=patience, **options)
+            result = sandbox.run(*command, check=False, timeout=timeout, **options)
         except subprocess.TimeoutExpired:
-            raise LoadFailed(f"not done after {patience:.1f} s") from None
+            raise LoadFailed(f"not done after {timeout:.1f} s") from None
     if result.returncode != 0:
         raise LoadFailed((result.stderr or result.stdout).strip()[:500])
     return str(result.stdout)
@@ -99,5 +99,5 @@ class Pattern:
                 f"collective={int(method.collective)}", f"warm={self.warm_mib}"]
 
     def run(self, verb: str, path: Path, method: Method,
-            patience: float = PATIENCE_SECONDS) -> Timing:
-        return Timing(**json.loads(run_load(*self.command(verb, path, method), patience=patience)))
+            timeout: float = TIMEOUT_SECONDS) -> Timing:
+        return Timing(**json.loads(run_load(*self.command(verb, path, method), timeout=timeout)))

@@ -6,7 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from bench.loads import (LOCAL_METHOD, PATIENCE_SECONDS, STOCK_METHODS, WEFT_METHOD, LoadFailed,
+from bench.loads import (LOCAL_METHOD, TIMEOUT_SECONDS, STOCK_METHODS, WEFT_METHOD, LoadFailed,
                          Method, Pattern, library_load, posix_load, run_load, timed_command)
 from bench.machine import prepare_to_write, warm_memory
 from bench.results import Row
@@ -182,17 +182,17 @@ class MpiIo(Workload):
     def _race(self, system: System, verb: str, name: str = "") -> list[Method]:
         """Ranks the methods that work. One is stopped once it is well behind the leader."""
         seconds = {}
-        patience: float = PATIENCE_SECONDS
+        timeout: float = TIMEOUT_SECONDS
         for method in STOCK_METHODS:
             if verb == "read":
                 system.forget(name)
             path = system.reader / name if verb == "read" else system.writer / str(method)
             start = time.monotonic()
             try:
-                seconds[method] = self.pattern.run(verb, path, method, patience).seconds
+                seconds[method] = self.pattern.run(verb, path, method, timeout).seconds
             except LoadFailed:
                 continue
-            patience = min(patience, 1.25 * (time.monotonic() - start))
+            timeout = min(timeout, 1.25 * (time.monotonic() - start))
         return sorted(seconds, key=seconds.__getitem__)
 
 

@@ -19,7 +19,7 @@ def refusal(runner, *command, status=1, **options):
 
 def assert_nothing_is_left(sandbox):
     assert sandbox.mounts() == []
-    wait_until(lambda: sandbox.processes() == [], "the last processes to exit", patience=5)
+    wait_until(lambda: sandbox.processes() == [], "the last processes to exit", timeout=5)
 
 
 @contextlib.contextmanager

@@ -35,7 +35,7 @@ def filled(new_cluster, apart=False):
 
 
 def stored(cluster):
-    """What is in every file of the store and its targets, but for the logs and the roster."""
+    """What is in every file of the store and its targets, but for the logs and the process list."""
     return {name: facts[4] for name, facts in snapshot(cluster.path).items()
             if isinstance(facts[4], str) and not re.match("store/(logs|run)/", name)}
 

@@ -28,7 +28,7 @@ def homes(hosts):
 
 
 def assert_nothing_is_left(hosts):
-    wait_until(lambda: hosts.leftovers() == [], "the last processes to exit", patience=5)
+    wait_until(lambda: hosts.leftovers() == [], "the last processes to exit", timeout=5)
 
 
 def test_the_example_job_runs_in_a_schedulers_allocation(hosts):

@@ -129,7 +129,7 @@ def test_a_request_waits_for_one_that_is_close_behind(cluster, connect, path):
             assert statuses(at_once(cluster, connect, requests)) == [0, 0]
         return counts["shared_windows"] >= 12
 
-    # On a busy machine, the daemon's patience may run out.
+    # On a busy machine, the daemon's timeout may run out.
     wait_until(they_meet, "the two requests to share most of their windows")
 
 
@@ -166,7 +166,7 @@ def test_other_files_and_other_directions_keep_apart(cluster, connect, path):
     assert stored(connect, other) == overlaid(runs_of(2))
 
 
-def test_more_requests_than_a_convoy_holds_are_all_served(cluster, connect, path):
+def test_more_requests_than_can_be_coalesced_are_all_served(cluster, connect, path):
     shares = [runs_of(rank, run=10) for rank in range(50)]
 
     replies = at_once(cluster, connect, [write(path, regions) for regions in shares])

@@ -225,8 +225,8 @@ def test_punch_zeroes_just_its_range(scene, points):
         DATA[:start] + bytes(count) + DATA[start + count:])
 
 
-@pytest.mark.parametrize("points", ["reap-doomed", "reap-forgotten", "reap-dropped",
-                                    "reap-doomed+reap-dropped"])
+@pytest.mark.parametrize("points", ["reap-deleted", "reap-forgotten", "reap-dropped",
+                                    "reap-deleted+reap-dropped"])
 def test_last_unlink_removes_every_object(scene, points):
     write_synced(scene.here / "f", DATA)
     objects = scene.cluster.object_files(scene.here / "f").values()

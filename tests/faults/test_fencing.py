@@ -189,7 +189,7 @@ def requests_that_change(directory, file):
         + integers(0),
         "SET_INODE": integers(file, 1, 0o600, 0, 0, *time, *time, 0, *policy),
         "SET_XATTR": integers(file) + blob(b"user.a") + blob(b"b") + integers(0),
-        "REPORT": integers(file, 1, 0, 1000, *time, 0, 0, 0, 0),
+        "UPDATE_SIZE": integers(file, 1, 0, 1000, *time, 0, 0, 0, 0),
         "WIDEN": integers(file, 2),
         "LOCK": integers(file, 1, 1, 2, 0, 0, 1, 0, 0),
         "COUNT": integers(file, 1, 1, 2),
@@ -298,7 +298,7 @@ def test_no_increment_under_a_lock_is_lost_while_clients_and_daemons_are_stopped
 
     for _ in range(STOPS):
         goal = len(counted("text")) + 4
-        wait_until(lambda: len(counted("text")) >= goal, "the counting to go on", patience=60)
+        wait_until(lambda: len(counted("text")) >= goal, "the counting to go on", timeout=60)
         victims = chance.sample(clients, chance.randint(1, 3))
         victims += chance.sample(daemons, chance.choice([0, 0, 1, 1, 2]))
         for act, seconds in ((psutil.Process.suspend, 1.6 * LEASE_SECONDS * chance.random() ** 0.3),

@@ -44,37 +44,37 @@ def guarded_store(env):
 
 
 @pytest.fixture(scope="module")
-def site():
+def scene():
     with guarded_store({}) as made:
         yield made
         assert made.process.is_running()
 
 
 @pytest.fixture(params=[{}, EPOLL], ids=["io_uring", "epoll"])
-def own_site(request):
+def own_scene(request):
     with guarded_store(request.param) as made:
         yield made
         assert made.process.is_running()
 
 
 @pytest.fixture
-def ticket(site):
+def ticket(scene):
     """For reading "mine"."""
-    with open(site.cluster.mount / "mine", "rb") as file:
+    with open(scene.cluster.mount / "mine", "rb") as file:
         weft.ticket_from_fd(file.fileno(), made := Ticket())
         yield made
 
 
-def test_the_key_opens_a_connection_and_another_key_does_not(site):
-    assert site.connect(greet=True).call(READ, contiguous(site.mine, 0, 100))[2] == DATA[:100]
+def test_the_key_opens_a_connection_and_another_key_does_not(scene):
+    assert scene.connect(greet=True).call(READ, contiguous(scene.mine, 0, 100))[2] == DATA[:100]
 
-    stranger = site.connect()
+    stranger = scene.connect()
     assert stranger.greet(secret=os.urandom(32)) == -errno.EACCES
     stranger.wait_until_dropped()
 
 
-def test_the_library_says_so_when_its_key_is_wrong(site, sandbox):
-    copy = shutil.copytree(site.cluster.store, sandbox.path / "store",
+def test_the_library_says_so_when_its_key_is_wrong(scene, sandbox):
+    copy = shutil.copytree(scene.cluster.store, sandbox.path / "store",
                            ignore=shutil.ignore_patterns("targets", "run"))
     (copy / "key").write_text("00" * 32)
 
@@ -84,54 +84,54 @@ def test_the_library_says_so_when_its_key_is_wrong(site, sandbox):
     assert "another key" in caught.value.strerror
 
 
-def test_only_the_owner_can_read_the_key_and_the_objects(site):
-    for path in [site.cluster.store / "key",
-                 *site.cluster.object_files(site.cluster.mount / "mine").values()]:
+def test_only_the_owner_can_read_the_key_and_the_objects(scene):
+    for path in [scene.cluster.store / "key",
+                 *scene.cluster.object_files(scene.cluster.mount / "mine").values()]:
         assert path.stat().st_mode & 0o077 == 0
 
 
-def test_a_daemon_of_one_host_listens_on_loopback_only(site):
-    listening = [socket.laddr.ip for socket in site.process.connections()
+def test_a_daemon_of_one_host_listens_on_loopback_only(scene):
+    listening = [socket.laddr.ip for socket in scene.process.connections()
                  if socket.status == "LISTEN"]
 
     assert listening == ["127.0.0.1"]
 
 
 @pytest.mark.parametrize("after_hello", [False, True])
-def test_a_request_without_a_proof_gets_no_answer(site, after_hello):
-    stranger = site.connect()
+def test_a_request_without_a_proof_gets_no_answer(scene, after_hello):
+    stranger = scene.connect()
     if after_hello:
         assert stranger.call(HELLO, stranger.new_hello())[0] == 0
 
     with pytest.raises(ConnectionResetError):
-        stranger.call(READ, contiguous(site.mine, 0, 100))
+        stranger.call(READ, contiguous(scene.mine, 0, 100))
 
 
-def test_a_recorded_handshake_cannot_be_replayed(site):
-    recorded, replay = site.connect(greet=True), site.connect()
+def test_a_recorded_handshake_cannot_be_replayed(scene):
+    recorded, replay = scene.connect(greet=True), scene.connect()
 
     assert replay.call(HELLO, recorded.hello)[0] == 0
     assert replay.call(PROVE, integers(0) + recorded.proof)[0] == -errno.EACCES
 
 
-def test_a_caller_that_claims_to_be_a_daemon_needs_the_key(site):
-    assert site.connect().greet(secret=os.urandom(32), client=0) == -errno.EACCES
+def test_a_caller_that_claims_to_be_a_daemon_needs_the_key(scene):
+    assert scene.connect().greet(secret=os.urandom(32), client=0) == -errno.EACCES
 
 
-def test_an_earlier_protocol_is_refused_and_a_later_one_is_offered_this(site):
-    assert site.connect().greet(version=0) == -errno.EPROTONOSUPPORT
-    later = site.connect()
+def test_an_earlier_protocol_is_refused_and_a_later_one_is_offered_this(scene):
+    assert scene.connect().greet(version=0) == -errno.EPROTONOSUPPORT
+    later = scene.connect()
     assert later.call(HELLO, later.new_hello(version=2))[1][0] == 1
 
 
 @pytest.mark.parametrize("field", range(4), ids=["inode", "issuer", "handle", "access"])
-def test_a_ticket_with_an_altered_grant_is_refused(site, ticket, field):
+def test_a_ticket_with_an_altered_grant_is_refused(scene, ticket, field):
     secret, grant = parse_ticket(ticket)
     altered = list(grant)
-    altered[field] = [site.other, grant[1] ^ 1, grant[2] ^ 1, 3][field]
+    altered[field] = [scene.other, grant[1] ^ 1, grant[2] ^ 1, 3][field]
 
-    assert site.connect().greet(secret, grant) == 0
-    assert site.connect().greet(secret, altered) == -errno.EACCES
+    assert scene.connect().greet(secret, grant) == 0
+    assert scene.connect().greet(secret, altered) == -errno.EACCES
 
 
 def test_the_library_refuses_an_altered_ticket(ticket):
@@ -144,27 +144,27 @@ def test_the_library_refuses_an_altered_ticket(ticket):
         weft.open_ticket(ticket, None)
 
 
-def test_a_ticket_gives_its_own_rights_on_its_own_file_and_nothing_else(site, ticket):
-    holder = site.connect()
+def test_a_ticket_gives_its_own_rights_on_its_own_file_and_nothing_else(scene, ticket):
+    holder = scene.connect()
     assert holder.greet(*parse_ticket(ticket)) == 0
-    truncate = integers(site.mine, 32, *[0] * 11)
-    forbidden = [(READ, contiguous(site.other, 0, 1)), (GET_INODE, integers(site.other)),
-                 (WRITE, contiguous(site.mine, 0, 1), b"x"), (SET_INODE, truncate),
-                 (LOOKUP, integers(1) + blob(b"other")), (MEASURE, integers(site.mine)),
+    truncate = integers(scene.mine, 32, *[0] * 11)
+    forbidden = [(READ, contiguous(scene.other, 0, 1)), (GET_INODE, integers(scene.other)),
+                 (WRITE, contiguous(scene.mine, 0, 1), b"x"), (SET_INODE, truncate),
+                 (LOOKUP, integers(1) + blob(b"other")), (MEASURE, integers(scene.mine)),
                  (STOP, integers(0))]
 
     assert [holder.call(*request)[0] for request in forbidden] == [-errno.EACCES] * len(forbidden)
-    assert holder.call(READ, contiguous(site.mine, 0, len(DATA)))[2] == DATA
+    assert holder.call(READ, contiguous(scene.mine, 0, len(DATA)))[2] == DATA
 
 
-def test_a_ticket_ends_when_its_file_is_closed(site):
-    with Client(site.cluster.store) as client, client.open("/mine") as file:
+def test_a_ticket_ends_when_its_file_is_closed(scene):
+    with Client(scene.cluster.store) as client, client.open("/mine") as file:
         weft.ticket_from_file(file, made := Ticket())
-        holder = site.connect()
+        holder = scene.connect()
         assert holder.greet(*parse_ticket(made)) == 0
-        assert holder.call(READ, contiguous(site.mine, 0, 1))[0] == 0
+        assert holder.call(READ, contiguous(scene.mine, 0, 1))[0] == 0
 
-    assert holder.call(READ, contiguous(site.mine, 0, 1))[0] == -errno.EACCES
+    assert holder.call(READ, contiguous(scene.mine, 0, 1))[0] == -errno.EACCES
 
 
 @pytest.mark.parametrize("greet, start", [
@@ -172,8 +172,8 @@ def test_a_ticket_ends_when_its_file_is_closed(site):
     (False, b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"),
     (True, header(READ, 2 * MIB + 1)), (True, header(WRITE, 10, 1 << 63))],
     ids=["long-hello", "hello-with-payload", "http", "long-body", "long-payload"])
-def test_an_oversized_or_foreign_frame_ends_the_connection_unanswered(site, greet, start):
-    sender = site.connect(greet)
+def test_an_oversized_or_foreign_frame_ends_the_connection_unanswered(scene, greet, start):
+    sender = scene.connect(greet)
 
     sender.socket.sendall(start)
 
@@ -181,14 +181,14 @@ def test_an_oversized_or_foreign_frame_ends_the_connection_unanswered(site, gree
         sender.reply()
 
 
-def test_a_malformed_or_unknown_request_gets_an_error(site):
-    caller = site.connect(greet=True)
+def test_a_malformed_or_unknown_request_gets_an_error(scene):
+    caller = scene.connect(greet=True)
 
     assert caller.call(999, b"")[0] == -errno.ENOSYS
     assert caller.call(READ, b"\xff" * 20)[0] == -errno.EINVAL
-    assert caller.call(READ, contiguous(site.mine, 1 << 62, 1 << 62))[0] == -errno.EINVAL
-    assert caller.call(WRITE, contiguous(site.mine, 0, 5), b"abc")[0] == -errno.EINVAL
-    assert caller.call(READ, contiguous(site.mine, 0, 5))[2] == DATA[:5]
+    assert caller.call(READ, contiguous(scene.mine, 1 << 62, 1 << 62))[0] == -errno.EINVAL
+    assert caller.call(WRITE, contiguous(scene.mine, 0, 5), b"abc")[0] == -errno.EINVAL
+    assert caller.call(READ, contiguous(scene.mine, 0, 5))[2] == DATA[:5]
 
 
 def large_list(inode):
@@ -197,20 +197,20 @@ def large_list(inode):
     return integers(inode, 0, 1, 0, 0) + blob(regions) + integers(0)
 
 
-def assert_others_are_served(site):
-    """They give up long before the daemon's patience with a proven caller ends."""
-    with Client(site.cluster.store, timeout_ms=15000) as client, client.open("/other") as file:
+def assert_others_are_served(scene):
+    """They give up long before the daemon's timeout with a proven caller ends."""
+    with Client(scene.cluster.store, timeout_ms=15000) as client, client.open("/other") as file:
         assert file.write(DATA) == len(DATA) and file.read(len(DATA)) == DATA
-    caller = site.connect(greet=True)
+    caller = scene.connect(greet=True)
     caller.socket.settimeout(15)
-    assert caller.call(READ, large_list(site.other))[2] == DATA[:120000:4]
+    assert caller.call(READ, large_list(scene.other))[2] == DATA[:120000:4]
 
 
-def test_silent_and_slow_strangers_are_dropped_while_others_are_served(site):
-    silent = [site.connect() for _ in range(1500)]
-    slow = site.connect()
+def test_silent_and_slow_strangers_are_dropped_while_others_are_served(scene):
+    silent = [scene.connect() for _ in range(1500)]
+    slow = scene.connect()
 
-    assert_others_are_served(site)
+    assert_others_are_served(scene)
 
     greeting = header(HELLO, 500) + bytes(500)
     with pytest.raises(ConnectionError):
@@ -221,31 +221,31 @@ def test_silent_and_slow_strangers_are_dropped_while_others_are_served(site):
         stranger.wait_until_dropped()
 
 
-def test_callers_that_stall_within_a_request_are_dropped_while_others_are_served(site):
-    write, body = contiguous(site.mine, 0, MIB), large_list(site.mine)
+def test_callers_that_stall_within_a_request_are_dropped_while_others_are_served(scene):
+    write, body = contiguous(scene.mine, 0, MIB), large_list(scene.mine)
     stalls = [header(WRITE, len(write), MIB) + write + DATA[:KIB],
               header(READ, len(body)) + body[:KIB],
               header(READ, 2 * MIB)[:10]]
-    stalled = [site.connect(greet=True) for _ in range(60 * len(stalls))]
+    stalled = [scene.connect(greet=True) for _ in range(60 * len(stalls))]
     for caller, stall in zip(stalled, 60 * stalls):
         caller.socket.sendall(stall)
     for _ in range(20):
-        site.connect(greet=True).send(READ, contiguous(site.mine, 0, 1 << 40))
+        scene.connect(greet=True).send(READ, contiguous(scene.mine, 0, 1 << 40))
 
-    assert_others_are_served(site)
+    assert_others_are_served(scene)
 
     for caller in stalled[:len(stalls)]:
         caller.wait_until_dropped()
-    assert (site.cluster.mount / "mine").read_bytes() == DATA
+    assert (scene.cluster.mount / "mine").read_bytes() == DATA
 
 
-def test_a_thousand_clients_are_served_at_once_within_the_memory_bound(own_site):
+def test_a_thousand_clients_are_served_at_once_within_the_memory_bound(own_scene):
     share = 128 * KIB
-    path = own_site.cluster.mount / "shared"
+    path = own_scene.cluster.mount / "shared"
     path.touch()
     inode = path.stat().st_ino
-    clients = [own_site.connect(greet=True) for _ in range(CLIENTS)]
-    assert own_site.cluster.status()[0]["clients"] >= CLIENTS
+    clients = [own_scene.connect(greet=True) for _ in range(CLIENTS)]
+    assert own_scene.cluster.status()[0]["clients"] >= CLIENTS
 
     # Every write is under way before the first one ends.
     for number, client in enumerate(clients):
@@ -260,6 +260,6 @@ def test_a_thousand_clients_are_served_at_once_within_the_memory_bound(own_site)
     for number, client in enumerate(clients):
         assert client.reply()[2] == DATA[number:number + share]
 
-    peak = peak_resident_bytes(own_site.process)
+    peak = peak_resident_bytes(own_scene.process)
     print(f"\n{CLIENTS} clients: the daemon's peak was {peak // MIB} MiB")
     assert peak < MEMORY_BOUND

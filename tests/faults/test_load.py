@@ -10,7 +10,7 @@ import threading
 
 import pytest
 from aftermath import KIB, MIB, assert_needs_no_repair, directory_on, write_synced
-from crew import Crew
+from workers import Workers
 from raw_client import GET_INODE, OPERATIONS, READ, Connection, Daemon, blob, integers
 
 from harness.cluster import peak_resident_bytes
@@ -83,7 +83,7 @@ def test_2000_clients_stat_open_and_lock_one_busy_file_on_32_targets(stack, wide
                 weft.lock(file, weft.UNLOCK, 0, 0, 8)
                 return turn, sizes | {file.stat().size}
 
-    with Crew({"write": lambda _: busy.write(bytes(size - STRIP), STRIP)}, 1, sharing=["write"]):
+    with Workers({"write": lambda _: busy.write(bytes(size - STRIP), STRIP)}, 1, sharing=["write"]):
         with concurrent.futures.ThreadPoolExecutor(count) as threads:
             results = list(threads.map(take_part, range(count)))
 

@@ -18,7 +18,7 @@ import psutil
 import pytest
 from aftermath import (EPOLL, KIB, MIB, assert_needs_no_repair, directory_on, narrow_file_on,
                        setting, wait_until_daemons_are_quiet, write_synced)
-from crew import Crew
+from workers import Workers
 from disks import add_disk, cut_power, target_folder
 
 from harness.cluster import names_in
@@ -37,7 +37,7 @@ DATA = noise(10 * STRIP + 100)
 
 
 @pytest.fixture
-def site(request, new_cluster):
+def scene(request, new_cluster):
     """`mount` caches nothing and belongs to no rank, so it outlives the cuts."""
     cluster = new_cluster(targets=len(TARGETS), options=["--stripe-size", STRIP],
                           env=getattr(request, "param", {})).make(lease_seconds=10)
@@ -63,27 +63,27 @@ def sync_path(path):
 
 
 @pytest.mark.parametrize("targets", [[1], TARGETS], ids=["one", "all"])
-def test_what_was_synced_survives_a_cut(site, targets):
-    write_synced(site.homes[1] / "synced", DATA)
-    (site.homes[1] / "unsynced").write_bytes(DATA[:100])
+def test_what_was_synced_survives_a_cut(scene, targets):
+    write_synced(scene.homes[1] / "synced", DATA)
+    (scene.homes[1] / "unsynced").write_bytes(DATA[:100])
 
-    site.cut(targets)
+    scene.cut(targets)
 
-    assert (site.homes[1] / "synced").read_bytes() == DATA
+    assert (scene.homes[1] / "synced").read_bytes() == DATA
     # A background sync, as after a mkdir, may have saved the other name too.
-    assert names_in(site.homes[1]) in (["synced"], ["synced", "unsynced"])
-    assert_needs_no_repair(site.cluster, "--scrub")
+    assert names_in(scene.homes[1]) in (["synced"], ["synced", "unsynced"])
+    assert_needs_no_repair(scene.cluster, "--scrub")
 
 
 @pytest.mark.parametrize("lost", [0, 1], ids=["of-the-home", "of-the-data"])
-def test_fsync_of_writes_that_a_cut_took_fails(site, lost):
-    path = narrow_file_on(site.homes[0], 1, "f") if lost else site.homes[0] / "f"
+def test_fsync_of_writes_that_a_cut_took_fails(scene, lost):
+    path = narrow_file_on(scene.homes[0], 1, "f") if lost else scene.homes[0] / "f"
     write_synced(path, DATA)
 
     with open(path, "r+b", buffering=0) as file:
         file.write(DATA[::-1])
         os.close(os.dup(file.fileno()))
-        site.cut([lost])
+        scene.cut([lost])
 
         with fails_with(errno.EIO):
             os.fsync(file.fileno())
@@ -93,97 +93,97 @@ def test_fsync_of_writes_that_a_cut_took_fails(site, lost):
     assert path.read_bytes() == DATA
 
 
-def test_fsync_fails_also_if_the_file_was_closed_and_opened_again(site):
-    path = narrow_file_on(site.homes[0], 1, "f")
+def test_fsync_fails_also_if_the_file_was_closed_and_opened_again(scene):
+    path = narrow_file_on(scene.homes[0], 1, "f")
     path.write_bytes(DATA)
 
-    site.cut([1])
+    scene.cut([1])
 
     with fails_with(errno.EIO):
         sync_path(path)
 
 
-def test_a_lock_survives_a_cut_of_its_home(site):
-    other = site.cluster.add_mount()
-    write_synced(site.mount / "f", DATA)
-    holder = site.cluster.start("flock", site.mount / "f", "sh", "-c", "echo held; cat",
+def test_a_lock_survives_a_cut_of_its_home(scene):
+    other = scene.cluster.add_mount()
+    write_synced(scene.mount / "f", DATA)
+    holder = scene.cluster.start("flock", scene.mount / "f", "sh", "-c", "echo held; cat",
                                 stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert holder.stdout.readline() == "held\n"
 
-    site.cut([0])
+    scene.cut([0])
 
-    assert site.cluster.run("flock", "-n", other / "f", "true", check=False).returncode == 1
+    assert scene.cluster.run("flock", "-n", other / "f", "true", check=False).returncode == 1
     holder.communicate()
-    site.cluster.run("flock", "-w", 30, other / "f", "true")
+    scene.cluster.run("flock", "-w", 30, other / "f", "true")
 
 
-def test_no_writer_relies_on_a_bound_that_a_cut_can_take(site):
-    with Client(site.cluster.store) as client, concurrent.futures.ThreadPoolExecutor() as threads:
+def test_no_writer_relies_on_a_bound_that_a_cut_can_take(scene):
+    with Client(scene.cluster.store) as client, concurrent.futures.ThreadPoolExecutor() as threads:
         follower = client.open("/f")
         weft.fsync(follower)
-        with site.cluster.pausing_at("widen-recorded") as reached:
-            process = site.cluster.start("dd", "if=/dev/zero", f"of={site.mount}/f", "conv=notrunc",
+        with scene.cluster.pausing_at("widen-recorded") as reached:
+            process = scene.cluster.start("dd", "if=/dev/zero", f"of={scene.mount}/f", "conv=notrunc",
                                          "bs=1", f"seek={STRIP}", "count=1")
             reached()
             learnt = threads.submit(follower.stat)
             concurrent.futures.wait([learnt], 0.5)
-            cut_power(site.cluster, [0], site.cluster.mount_process(site.mount).kill)
+            cut_power(scene.cluster, [0], scene.cluster.mount_process(scene.mount).kill)
         process.wait()
-        site.cluster.run("weft", "up", site.cluster.store)
+        scene.cluster.run("weft", "up", scene.cluster.store)
         learnt.result()
 
         follower.write(DATA[:3 * STRIP])
         weft.fsync(follower)
         weft.close(follower)
 
-    assert_needs_no_repair(site.cluster)
+    assert_needs_no_repair(scene.cluster)
 
 
-def test_the_librarys_fsync_of_a_file_that_a_cut_took_fails(site):
-    with Client(site.cluster.store) as client:
-        write_synced(site.mount / "earlier", DATA)
+def test_the_librarys_fsync_of_a_file_that_a_cut_took_fails(scene):
+    with Client(scene.cluster.store) as client:
+        write_synced(scene.mount / "earlier", DATA)
         file = client.open("/f")
         file.write(DATA[:100])
-        site.cut([0])
+        scene.cut([0])
 
         with fails_with(errno.EIO):
             weft.fsync(file)
         with contextlib.suppress(OSError):
             weft.close(file)
 
-    assert "f" not in names_in(site.mount)
-    wait_until(lambda: sum(row["bytes_used"] for row in site.cluster.status()) == len(DATA),
+    assert "f" not in names_in(scene.mount)
+    wait_until(lambda: sum(row["bytes_used"] for row in scene.cluster.status()) == len(DATA),
                "the lost file's object to go")
 
 
-def test_data_whose_size_a_cut_took_does_not_come_back_in_a_hole(site):
-    path = narrow_file_on(site.homes[0], 1, "f")
+def test_data_whose_size_a_cut_took_does_not_come_back_in_a_hole(scene):
+    path = narrow_file_on(scene.homes[0], 1, "f")
     write_synced(path, DATA)
     sync_path(path)
     with open(path, "ab") as file:
         file.write(b"unsynced")
 
-    site.cut([0])
+    scene.cut([0])
 
     survived = path.read_bytes()
     assert survived in (DATA, DATA + b"unsynced")
-    assert_needs_no_repair(site.cluster)
+    assert_needs_no_repair(scene.cluster)
     os.truncate(path, 2 * len(DATA))
     assert path.read_bytes() == survived.ljust(2 * len(DATA), b"\0")
 
 
 @pytest.mark.parametrize("offset", [100, 50], ids=["append", "overwrite"])
-def test_data_that_reached_the_disk_before_its_record_is_not_taken_for_damage(site, offset):
-    path = narrow_file_on(site.homes[0], 1, "f")
+def test_data_that_reached_the_disk_before_its_record_is_not_taken_for_damage(scene, offset):
+    path = narrow_file_on(scene.homes[0], 1, "f")
     write_synced(path, DATA[:100])
     with open(path, "r+b") as file:
         os.pwrite(file.fileno(), b"x" * 100, offset)
     # As the kernel's writeback may: the page, but not the journal with the file's new size.
-    with open(site.cluster.object_files(path)[1], "rb") as file:
+    with open(scene.cluster.object_files(path)[1], "rb") as file:
         assert ctypes.CDLL(None).sync_file_range(
             file.fileno(), ctypes.c_int64(0), ctypes.c_int64(0), WRITE_AND_WAIT) == 0
 
-    site.cut([1])
+    scene.cut([1])
 
     survived = path.read_bytes()
     assert survived.startswith(DATA[:offset])
@@ -194,48 +194,48 @@ def test_data_that_reached_the_disk_before_its_record_is_not_taken_for_damage(si
     assert path.read_bytes() == survived.ljust(STRIP, b"\0") + b"later"
 
 
-def file_whose_record_a_cut_took(site):
+def file_whose_record_a_cut_took(scene):
     """Returns its path, and the object's file that outlived the cut."""
-    path = narrow_file_on(site.homes[0], 1, "f")
+    path = narrow_file_on(scene.homes[0], 1, "f")
     sync_path(path)
-    logs = {log: log.stat().st_size for log in site.cluster.store.glob("targets/*/metadata/*.log")}
+    logs = {log: log.stat().st_size for log in scene.cluster.store.glob("targets/*/metadata/*.log")}
     path.write_bytes(DATA)
-    remains = site.cluster.object_files(path)[1]
+    remains = scene.cluster.object_files(path)[1]
     sync_path(remains)
 
-    cut_power(site.cluster, TARGETS, lambda: None)
+    cut_power(scene.cluster, TARGETS, lambda: None)
     for log, size in logs.items():  # ext4 may have written their ends along with the object
         os.truncate(log, min(size, log.stat().st_size))
         log.with_name("journal").unlink(missing_ok=True)
-    site.cluster.run("weft", "up", site.cluster.store)
+    scene.cluster.run("weft", "up", scene.cluster.store)
     return path, remains
 
 
-def test_a_truncation_does_not_bring_back_data_whose_record_a_cut_took(site):
-    path, _ = file_whose_record_a_cut_took(site)
+def test_a_truncation_does_not_bring_back_data_whose_record_a_cut_took(scene):
+    path, _ = file_whose_record_a_cut_took(scene)
 
     os.truncate(path, 100)
     os.truncate(path, 10)
 
     assert path.read_bytes() == bytes(10)
-    assert_needs_no_repair(site.cluster)
+    assert_needs_no_repair(scene.cluster)
 
 
-def test_removing_a_file_also_removes_data_whose_record_a_cut_took(site):
-    path, remains = file_whose_record_a_cut_took(site)
+def test_removing_a_file_also_removes_data_whose_record_a_cut_took(scene):
+    path, remains = file_whose_record_a_cut_took(scene)
 
-    site.cluster.run("flock", path, "true")  # waits out the grace period, in which no size settles
+    scene.cluster.run("flock", path, "true")  # waits out the grace period, in which no size settles
     assert path.read_bytes() == b""
-    assert_needs_no_repair(site.cluster)
+    assert_needs_no_repair(scene.cluster)
     path.unlink()
     wait_until(lambda: not remains.exists(), "the object's file to go")
 
 
-def test_a_listing_never_lacks_a_moved_name_that_a_cut_has_set_back(site):
+def test_a_listing_never_lacks_a_moved_name_that_a_cut_has_set_back(scene):
     """The destination's part of a rename is synced a moment later, and redone if it is lost."""
-    cluster, coordinator = site.cluster, site.cluster.daemon(2)
+    cluster, coordinator = scene.cluster, scene.cluster.daemon(2)
     rank = coordinator.parent()
-    source, dest = site.homes[2], site.homes[1]
+    source, dest = scene.homes[2], scene.homes[1]
     hasty = cluster.add_mount("cache=0,timeout=1") / dest.name
     write_synced(source / "f", DATA)
     wait_until_daemons_are_quiet(cluster)
@@ -256,9 +256,9 @@ def test_a_listing_never_lacks_a_moved_name_that_a_cut_has_set_back(site):
     assert (names_in(source), names_in(dest)) == ([], ["f"])
 
 
-def test_a_change_holds_up_a_listing_only_once_it_is_in_doubt(site):
-    cluster, rank = site.cluster, site.cluster.daemon(2).parent()
-    source, dest = site.homes[2], site.homes[1]
+def test_a_change_holds_up_a_listing_only_once_it_is_in_doubt(scene):
+    cluster, rank = scene.cluster, scene.cluster.daemon(2).parent()
+    source, dest = scene.homes[2], scene.homes[1]
     hasty = cluster.add_mount("cache=0,timeout=1") / dest.name
     write_synced(source / "f", DATA)
     wait_until_daemons_are_quiet(cluster)
@@ -282,8 +282,8 @@ def test_a_change_holds_up_a_listing_only_once_it_is_in_doubt(site):
     assert (names_in(source), names_in(dest)) == ([], ["f"])
 
 
-def test_ext4_is_asked_to_spread_the_groups_of_objects(site):
-    listing = site.cluster.run("lsattr", "-d", target_folder(site.cluster, 0) / "objects")
+def test_ext4_is_asked_to_spread_the_groups_of_objects(scene):
+    listing = scene.cluster.run("lsattr", "-d", target_folder(scene.cluster, 0) / "objects")
 
     assert "T" in listing.stdout.split()[0]
 
@@ -393,23 +393,23 @@ class Publisher(Job):
 
 
 @pytest.mark.timeout(200 + 30 * CUTS)
-@pytest.mark.parametrize("site", [{}, EPOLL], ids=["io_uring", "epoll"], indirect=True)
-def test_cuts_under_load_lose_nothing_synced_and_leave_nothing_to_repair(site):
-    jobs = {f"writer {target}": Writer(site.homes[target] / "f") for target in TARGETS}
-    jobs["publisher"] = Publisher([directory_on(site.cluster, target, site.mount)
+@pytest.mark.parametrize("scene", [{}, EPOLL], ids=["io_uring", "epoll"], indirect=True)
+def test_cuts_under_load_lose_nothing_synced_and_leave_nothing_to_repair(scene):
+    jobs = {f"writer {target}": Writer(scene.homes[target] / "f") for target in TARGETS}
+    jobs["publisher"] = Publisher([directory_on(scene.cluster, target, scene.mount)
                                    for target in [0, 0, 1, 2]])
     chance = random.Random(SEED)
 
     for number in range(CUTS):
-        with Crew(jobs, f"{SEED} {number}") as crew:
-            crew.wait_for_progress()
+        with Workers(jobs, f"{SEED} {number}") as workers:
+            workers.wait_for_progress()
             time.sleep(chance.uniform(0, 0.5))
-            site.cut(TARGETS if number % 2 else [chance.choice(TARGETS)],
+            scene.cut(TARGETS if number % 2 else [chance.choice(TARGETS)],
                      lambda: [job.power_gone.set() for job in jobs.values()])
         for job in jobs.values():
             job.check()
             job.power_gone.clear()
-        assert_needs_no_repair(site.cluster, "--scrub")
+        assert_needs_no_repair(scene.cluster, "--scrub")
 
     print(f"\nseed {SEED}: {CUTS} cuts; {sum(job.failures for job in jobs.values())} calls failed")
-    assert "is damaged" not in site.cluster.logs() and "too short" not in site.cluster.logs()
+    assert "is damaged" not in scene.cluster.logs() and "too short" not in scene.cluster.logs()

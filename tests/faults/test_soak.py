@@ -12,7 +12,7 @@ import time
 import psutil
 import pytest
 from aftermath import EPOLL, KIB, assert_needs_no_repair, setting
-from crew import Crew
+from workers import Workers
 
 from harness.cluster import names_in
 from harness.library import Client, weft
@@ -167,21 +167,21 @@ def test_clients_see_no_error_and_lose_nothing_while_daemons_are_killed(new_clus
 
     with Client(cluster.store) as client, client.open(cluster.inside(homes[0] / "count")) as file:
         jobs["counter"] = count_through_the_library(file)
-        with Crew(jobs, SEED, sharing=["counter"]) as crew:
+        with Workers(jobs, SEED, sharing=["counter"]) as workers:
             while kills < KILLS:
                 goal = min(kills + KILLS_BETWEEN_CHECKS, KILLS)
                 while kills < goal:
                     time.sleep(chance.uniform(0, 0.6))
                     kills += kill_some(cluster, chance)
-                crew.wait_for_progress()
+                workers.wait_for_progress()
 
-    print(f"\nseed {SEED}: {kills} kills; rounds {crew.rounds}")
+    print(f"\nseed {SEED}: {kills} kills; rounds {workers.rounds}")
     cluster.wait_until_up()
     for job in checked.values():
         job.check()
     assert int((cluster.mount / "number").read_bytes()) == (
-        crew.rounds["locker 0"] + crew.rounds["locker 1"])
+        workers.rounds["locker 0"] + workers.rounds["locker 1"])
     assert sorted((homes[3] / "log").read_bytes().splitlines(keepends=True)) == (
-        [lines[0]] * crew.rounds["appender 0"] + [lines[1]] * crew.rounds["appender 1"])
+        [lines[0]] * workers.rounds["appender 0"] + [lines[1]] * workers.rounds["appender 1"])
     assert cluster.logs().count(" serving ") <= 4 + kills, "a daemon died of itself"
     assert_needs_no_repair(cluster, "--scrub")

@@ -88,7 +88,7 @@ def test_a_busy_store_is_said_to_have_changed_and_only_real_damage_is_reported(s
         for thread in threads:
             thread.start()
         try:
-            wait_until(saw_change, "five checks during which the store changed", patience=90)
+            wait_until(saw_change, "five checks during which the store changed", timeout=90)
         finally:
             stop.set()
             for thread in threads:

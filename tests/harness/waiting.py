@@ -2,12 +2,12 @@
 import time
 
 
-def wait_until(condition, what, patience=30):
+def wait_until(condition, what, timeout=30):
     """Returns the first true value of condition(). `what` ends the words "waiting for"."""
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     pause = 0.005
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up after {patience} s of waiting for {what}"
+        assert time.monotonic() < deadline, f"gave up after {timeout} s of waiting for {what}"
         time.sleep(pause)
         pause = min(pause * 2, 0.2)
     return value

@@ -130,7 +130,7 @@ int main(int argc, char **argv)
 	if (weft_connect(argv[1], NULL, &client) ||
 	    weft_open(client, argv[2], O_RDWR, 0, NULL, &file))
 		errx(1, "cannot open %s", argv[2]);
-	inode = open_inode_facts(file->inode);
+	inode = open_inode_latest(file->inode);
 
 	try_bad_datatypes();
 	try_bad_lists();

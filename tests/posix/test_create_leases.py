@@ -1,6 +1,6 @@
 """A mount that fills a new directory stops asking whether names exist. It must still see them all.
 
-A claim's promise lasts 5 ms, so each case runs often enough for many rounds to fall within it.
+A create lease lasts 5 ms, so each case runs often enough for many rounds to fall within it.
 """
 import os
 
@@ -11,7 +11,7 @@ from calls import EXCHANGE, rename2
 ROUNDS = 40
 
 
-def claimed(directory):
+def leased(directory):
     directory.mkdir()
     for name in "abc":
         os.mknod(directory / name)
@@ -50,7 +50,7 @@ WAYS = [create, make_a_directory, link, rename_from_afar, rename_within, exchang
 def test_a_name_that_another_mount_adds_is_found_at_once(directory, elsewhere, add):
     for number in range(ROUNDS):
         os.mknod(elsewhere / f"spare-{number}")
-        ours = claimed(directory / str(number))
+        ours = leased(directory / str(number))
 
         add(elsewhere / str(number) / "new", elsewhere / f"spare-{number}")
 
@@ -58,10 +58,10 @@ def test_a_name_that_another_mount_adds_is_found_at_once(directory, elsewhere, a
 
 
 @pytest.mark.parametrize("add", WAYS)
-def test_a_name_that_the_claimant_adds_is_found(uncached, add):
+def test_a_name_that_the_holder_adds_is_found(uncached, add):
     for number in range(ROUNDS):
         os.mknod(uncached / f"spare-{number}")
-        ours = claimed(uncached / str(number))
+        ours = leased(uncached / str(number))
 
         add(ours / "new", uncached / f"spare-{number}")
         os.mknod(ours / "d")
@@ -71,7 +71,7 @@ def test_a_name_that_the_claimant_adds_is_found(uncached, add):
 
 def test_a_file_in_a_directory_that_was_made_again_opens_at_once(directory, elsewhere):
     for number in range(ROUNDS):
-        ours, theirs = claimed(directory / str(number)), elsewhere / str(number)
+        ours, theirs = leased(directory / str(number)), elsewhere / str(number)
         for name in "abc":
             (ours / name).unlink()
 

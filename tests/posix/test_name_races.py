@@ -39,18 +39,18 @@ def create(path, _):
     os.close(os.open(path, os.O_CREAT | os.O_EXCL))
 
 
-@pytest.mark.parametrize("claim", [
+@pytest.mark.parametrize("make", [
     create,
     lambda path, _: os.mkdir(path),
     lambda path, own: os.symlink(own, path),
     lambda path, own: os.link(own, path),
     lambda path, own: rename2(own, path, NOREPLACE),
 ], ids=["create", "mkdir", "symlink", "link", "rename"])
-def test_exactly_one_mount_wins_a_new_name(views, folders, uncached, claim):
+def test_exactly_one_mount_wins_a_new_name(views, folders, uncached, make):
     def runner(view, folder):
         for number in range(ROUNDS):
             (view / folder / str(number)).touch()
-        return lambda number: claim(view / str(number), view / folder / str(number))
+        return lambda number: make(view / str(number), view / folder / str(number))
 
     for outcomes in race(*map(runner, views, folders)):
         assert collections.Counter(outcomes) == {None: 1, "EEXIST": 2}

@@ -73,11 +73,11 @@ def test_quick_creates_in_a_directory_of_ones_own_need_no_lookups(cluster):
             make_files(directory, 0, close)
         return counts.requests / FILES < 1.5
 
-    # A claim lapses in a pause, so a busy machine may need several tries.
+    # A create lease lapses in a pause, so a busy machine may need several tries.
     wait_until(a_burst_saves_them, "a burst of creates to take one request each")
 
 
-def test_a_report_rides_on_a_change_of_attributes(cluster, elsewhere):
+def test_a_size_update_rides_on_a_change_of_attributes(cluster, elsewhere):
     with closing_later() as close, cluster.counting() as counts:
         def set_times_and_close(descriptor):
             os.utime(descriptor, (1, 2))
@@ -90,7 +90,7 @@ def test_a_report_rides_on_a_change_of_attributes(cluster, elsewhere):
     assert (status.st_size, status.st_mtime) == (3901, 2)
 
 
-def test_a_small_file_adds_one_write_and_one_report(cluster, elsewhere):
+def test_a_small_file_adds_one_write_and_one_size_update(cluster, elsewhere):
     with closing_later() as close, cluster.counting() as counts:
         make_files(elsewhere, 3901, close)
 

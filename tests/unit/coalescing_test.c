@@ -42,7 +42,7 @@ void fiber_give_way(void)
 
 	latecomer = NULL;
 	if (window)
-		assert_int_equal(convoy_move(window), 0);
+		assert_int_equal(coalescing_move(window), 0);
 }
 
 void object_lock(struct object *object)
@@ -83,7 +83,7 @@ static struct window *window_of(struct reader *reader, struct object *file, uint
 
 static void read_alone(struct reader *reader, struct object *file, uint64_t index)
 {
-	assert_int_equal(convoy_move(window_of(reader, file, index)), 0);
+	assert_int_equal(coalescing_move(window_of(reader, file, index)), 0);
 }
 
 /* The first wants the whole window, so that it does not wait for the second. */
@@ -91,7 +91,7 @@ static void read_together(struct reader pair[2], struct object *file, uint64_t i
 {
 	window_of(&pair[0], file, index)->packed_bytes = WINDOW_BYTES;
 	latecomer = window_of(&pair[1], file, index);
-	assert_int_equal(convoy_move(&pair[0].window), 0);
+	assert_int_equal(coalescing_move(&pair[0].window), 0);
 	assert_true(pair[0].window.moved && pair[1].window.moved);
 }
 
@@ -123,11 +123,11 @@ static void only_a_new_request_waits_for_company_that_has_finished(void **unused
 
 	(void)unused;
 	read_together(pair, &file, 0);
-	convoy_end(&pair[1].call);
+	coalescing_end(&pair[1].call);
 	read_alone(&pair[0], &file, 1);
 	assert_int_equal(waited_us, 0);
 
-	convoy_end(&pair[0].call);
+	coalescing_end(&pair[0].call);
 	read_alone(&pair[0], &file, 2);
 	assert_int_equal(waited_us, 10 * MS);
 }

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define KEY key_of(TABLE_EXTRAS, 1)
+#define KEY key_of(TABLE_INODE_VALUES, 1)
 #define MISSING 0
 
 static char folder[PATH_MAX];
@@ -37,7 +37,7 @@ static void store(uint64_t number)
 	else
 		db_put(KEY, codec_number, &number);
 	db_commit();
-	scan_init_table(&scan, TABLE_EXTRAS, 0);
+	scan_init_table(&scan, TABLE_INODE_VALUES, 0);
 	scan_fini(&scan);
 }
 
@@ -45,9 +45,9 @@ static int open_new_database(void **unused)
 {
 	(void)unused;
 	snprintf(folder, sizeof(folder), "%s/weft-db-XXXXXX", P_tmpdir);
-	self.path = mkdtemp(folder);
-	self.folder_fd = open(folder, O_RDONLY | O_DIRECTORY);
-	return self.folder_fd < 0 ? -1 : db_open(true);
+	this_daemon.path = mkdtemp(folder);
+	this_daemon.folder_fd = open(folder, O_RDONLY | O_DIRECTORY);
+	return this_daemon.folder_fd < 0 ? -1 : db_open(true);
 }
 
 static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -60,7 +60,7 @@ static int remove_database(void **unused)
 {
 	(void)unused;
 	db_close();
-	close(self.folder_fd);
+	close(this_daemon.folder_fd);
 	return nftw(folder, remove_one, 4, FTW_DEPTH | FTW_PHYS);
 }
 

@@ -113,7 +113,7 @@ static void frames_with_a_field_out_of_range_are_refused(void **state)
 		{.status = 1},
 		{.status = -4096},
 		{.body_bytes = FRAME_BODY_BYTES_MAX + 1},
-		{.status = STATUS_LATER, .culprit = TARGETS_MAX},
+		{.status = STATUS_LATER, .blocked_on = TARGETS_MAX},
 		{.payload_bytes = FILE_BYTES_MAX + 1},
 	};
 

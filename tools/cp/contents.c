@@ -87,11 +87,11 @@ int contents_compare(const struct item *item, const char *path, char *buffer)
 {
 	const struct route *route = item->route;
 	struct reader original, copied;
-	int result = reader_open(&original, route->from, item->source, &item->facts.stat);
+	int result = reader_open(&original, route->from, item->source, &item->file_info.stat);
 
 	if (result)
 		return result;
-	result = reader_open(&copied, route->to, path, &item->facts.stat);
+	result = reader_open(&copied, route->to, path, &item->file_info.stat);
 	if (result == 0) {
 		result = compare_open(route->copy, &original, &copied, buffer);
 		route->to->calls->close(copied.handle);
@@ -108,8 +108,8 @@ struct transfer {
 	char temporary[PATH_MAX];
 
 	pthread_mutex_t mutex;
-	uint64_t offset;    /* of the next piece */
-	uint64_t taken_end; /* of the last piece */
+	uint64_t offset;    /* of the next part */
+	uint64_t taken_end; /* of the last part */
 	unsigned threads;
 	bool has_failed;
 
@@ -119,7 +119,7 @@ struct transfer {
 	} helpers[];
 };
 
-/* Reports a file's first failure. Returns whether there was an error. */
+/* Says a file's first failure. Returns whether there was an error. */
 static bool failed(struct transfer *transfer, int error, bool is_source, const char *action)
 {
 	if (!error)
@@ -134,7 +134,7 @@ static bool failed(struct transfer *transfer, int error, bool is_source, const c
 }
 
 /* Pieces end on multiples of the buffer's size, and so on strips. None is left when bytes is 0. */
-static int take_piece(struct transfer *transfer, struct weft_region *piece)
+static int take_next_part(struct transfer *transfer, struct weft_region *part)
 {
 	struct copy *copy = transfer->item->route->copy;
 	struct reader *reader = &transfer->reader;
@@ -143,12 +143,12 @@ static int take_piece(struct transfer *transfer, struct weft_region *piece)
 	uint64_t before = transfer->offset;
 	int error = copy->must_stop || transfer->has_failed ? -ECANCELED
 							    : skip_hole(reader, &transfer->offset);
-	*piece = (struct weft_region){.offset = transfer->offset};
-	if (!error && piece->offset < reader->size) {
+	*part = (struct weft_region){.offset = transfer->offset};
+	if (!error && part->offset < reader->size) {
 		transfer->offset =
-			MIN(round_up(piece->offset + 1, POOL_BUFFER_BYTES), reader->data_end);
+			MIN(round_up(part->offset + 1, POOL_BUFFER_BYTES), reader->data_end);
 		transfer->taken_end = transfer->offset;
-		piece->bytes = transfer->offset - piece->offset;
+		part->bytes = transfer->offset - part->offset;
 	}
 	copy->progress.bytes_passed += transfer->offset - before;
 	pthread_mutex_unlock(&transfer->mutex);
@@ -158,19 +158,19 @@ static int take_piece(struct transfer *transfer, struct weft_region *piece)
 static void move_pieces(struct transfer *transfer, char *buffer)
 {
 	const struct route *route = transfer->item->route;
-	struct weft_region piece;
+	struct weft_region part;
 
-	while (!failed(transfer, take_piece(transfer, &piece), true, "read") && piece.bytes > 0) {
+	while (!failed(transfer, take_next_part(transfer, &part), true, "read") && part.bytes > 0) {
 		if (failed(transfer,
-			   read_exactly(&transfer->reader, buffer, piece.bytes, piece.offset), true,
+			   read_exactly(&transfer->reader, buffer, part.bytes, part.offset), true,
 			   "read"))
 			return;
-		int64_t put = route->to->calls->write(transfer->written, buffer, piece.bytes,
-						      piece.offset);
-		if (put != (int64_t)piece.bytes &&
+		int64_t put =
+			route->to->calls->write(transfer->written, buffer, part.bytes, part.offset);
+		if (put != (int64_t)part.bytes &&
 		    failed(transfer, put < 0 ? (int)put : -ENOSPC, false, "write"))
 			return;
-		route->copy->progress.bytes_copied += piece.bytes;
+		route->copy->progress.bytes_copied += part.bytes;
 	}
 }
 
@@ -186,8 +186,8 @@ static void verify(struct transfer *transfer, char *buffer)
 static int check_unchanged(const struct item *item)
 {
 	const struct volume *from = item->route->from;
-	const struct weft_stat *then = &item->facts.stat;
-	struct facts now;
+	const struct weft_stat *then = &item->file_info.stat;
+	struct file_info now;
 	int error = from->calls->stat(from->client, item->source, WEFT_NOFOLLOW, &now);
 
 	if (!error &&
@@ -243,8 +243,9 @@ static bool open_both(struct transfer *transfer)
 	const struct item *item = transfer->item;
 	const struct volume *from = item->route->from, *to = item->route->to;
 
-	if (failed(transfer, reader_open(&transfer->reader, from, item->source, &item->facts.stat),
-		   true, "open"))
+	if (failed(transfer,
+		   reader_open(&transfer->reader, from, item->source, &item->file_info.stat), true,
+		   "open"))
 		return false;
 	int error = item_temporary_path(item, transfer->temporary);
 	if (!error)
@@ -257,8 +258,9 @@ static bool open_both(struct transfer *transfer)
 void contents_copy(struct item *item, char *buffer)
 {
 	struct pool *pool = &item->route->copy->pool;
-	unsigned helpers = MIN(item->facts.stat.size / (PIECES_FOR_A_HELPER * POOL_BUFFER_BYTES),
-			       pool->thread_count - 1);
+	unsigned helpers =
+		MIN(item->file_info.stat.size / (PIECES_FOR_A_HELPER * POOL_BUFFER_BYTES),
+		    pool->thread_count - 1);
 	struct transfer *transfer = malloc(sizeof(*transfer) + helpers * sizeof(struct helper));
 
 	if (transfer)

@@ -3,7 +3,7 @@
 
 #include "tools/cp/copy.h"
 
-/* Copies a file and publishes it, or reports why not. Other threads help with a large one, and may
+/* Copies a file and publishes it, or says why not. Other threads help with a large one, and may
  * finish after the call. Takes the item over. */
 void contents_copy(struct item *item, char *buffer);
 

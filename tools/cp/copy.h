@@ -26,14 +26,14 @@ struct copy {
 struct route {
 	struct copy *copy;
 	const struct volume *from, *to;
-	struct facts top; /* the destination directory, so that the walk never enters it */
+	struct file_info top; /* the destination directory, so that the walk never enters it */
 };
 
 struct item {
 	struct task task;
 	struct route *route;
-	struct facts facts;
-	bool has_facts;
+	struct file_info file_info;
+	bool has_file_info;
 	bool may_exist; /* false in a directory that this run made */
 	bool is_operand;
 	struct item *next; /* in one of the copy's lists */
@@ -41,7 +41,7 @@ struct item {
 	char paths[];
 };
 
-/* name, unless NULL, is added to both paths. Reports a failure, and then returns NULL. Free the
+/* name, unless NULL, is added to both paths. Says a failure, and then returns NULL. Free the
  * item with free(). */
 struct item *item_new(struct route *route, const char *source, const char *destination,
 		      const char *name);
@@ -54,7 +54,7 @@ void item_fail_destination(const struct item *item, const char *action, int erro
 void temporary_stem(const char *path, char stem[TEMPORARY_STEM_BYTES]);
 
 /* Whether the run that made a temporary of this name and age may still be going. */
-bool temporary_may_be_in_use(const char *name, const struct facts *facts);
+bool temporary_may_be_in_use(const char *name, const struct file_info *file_info);
 
 /* The functions below return 0 or a negative errno, and leave reporting it to the caller. */
 MUST_CHECK int item_temporary_path(const struct item *item, char path[PATH_MAX]);
@@ -66,8 +66,8 @@ MUST_CHECK int item_set_attributes(const struct item *item, const char *path);
 MUST_CHECK int item_publish(const struct item *item, const char *temporary);
 
 /* Whether the destination has the source's kind, size and time. */
-bool item_matches(const struct item *item, const struct facts *existing);
+bool item_matches(const struct item *item, const struct file_info *existing);
 
-/* Whether facts from the route's two volumes are of one file. */
-bool route_is_same_file(const struct route *route, const struct facts *source,
-			const struct facts *destination);
+/* Whether what the route's two volumes say is of one file. */
+bool route_is_same_file(const struct route *route, const struct file_info *source,
+			const struct file_info *destination);

@@ -88,7 +88,7 @@ static int take_name(const char *name, const struct operand *source)
 		free(own);
 	if (!known)
 		return -ENOMEM;
-	if (!is_new && !S_ISDIR(source->facts.stat.mode))
+	if (!is_new && !S_ISDIR(source->file_info.stat.mode))
 		return failure(-EEXIST, "an earlier source has the same name");
 	if (!is_new || strcmp(name, ".") == 0 ||
 	    tfind(".", &request.names, (comparison_fn_t)strcmp))
@@ -116,7 +116,7 @@ static int aim_at_destination(const struct operand *source, struct route *route,
 			      char path[PATH_MAX])
 {
 	static struct operand destination;
-	uint32_t mode = source->facts.stat.mode;
+	uint32_t mode = source->file_info.stat.mode;
 	bool wants_folder = ends_with_slash(request.destination);
 	char folder[PATH_MAX];
 	struct leftovers leftovers;
@@ -149,19 +149,19 @@ static int start_source(const char *typed, struct route *route)
 		error = operand_find(typed, wants_folder, false, &source);
 	if (error || source.absence)
 		return error ? error : source.absence;
-	if (wants_folder && !S_ISDIR(source.facts.stat.mode))
+	if (wants_folder && !S_ISDIR(source.file_info.stat.mode))
 		return -ENOTDIR;
 	*route = (struct route){.copy = &request.copy, .from = source.volume};
 	error = request.goes_into ? aim_into_folder(name, &source, route, path)
 				  : aim_at_destination(&source, route, path);
 	if (error)
 		return error;
-	if (S_ISDIR(source.facts.stat.mode) && operand_contains(&source, route->to, path))
+	if (S_ISDIR(source.file_info.stat.mode) && operand_contains(&source, route->to, path))
 		return failure(-EINVAL, "it would be a copy of a directory into itself");
 	struct item *item = item_new(route, source.path, path, NULL);
 	if (item) {
-		item->facts = source.facts;
-		item->has_facts = item->may_exist = item->is_operand = true;
+		item->file_info = source.file_info;
+		item->has_file_info = item->may_exist = item->is_operand = true;
 		tree_add(item);
 	}
 	return 0;
@@ -178,7 +178,8 @@ static int choose_destination(bool must_go_into, bool must_replace)
 	if (folder->absence && folder->absence != -ENOENT)
 		return failure(folder->absence, "cannot reach %s: %s", request.destination,
 			       failure_text(folder->absence));
-	request.goes_into = !must_replace && !folder->absence && S_ISDIR(folder->facts.stat.mode);
+	request.goes_into =
+		!must_replace && !folder->absence && S_ISDIR(folder->file_info.stat.mode);
 	if (must_go_into && !request.goes_into)
 		return failure(-ENOTDIR, "the destination %s is not a directory",
 			       request.destination);

@@ -17,8 +17,8 @@
 
 #define TEMPORARY_IDLE_SECONDS 600 /* after which another host's is taken to be abandoned */
 
-static void report(struct copy *copy, const struct volume *volume, const char *action,
-		   const char *path, int error)
+static void say_failure(struct copy *copy, const struct volume *volume, const char *action,
+			const char *path, int error)
 {
 	copy->progress.failures++;
 	if (error == -ECANCELED)
@@ -33,12 +33,12 @@ static void report(struct copy *copy, const struct volume *volume, const char *a
 
 void item_fail_source(const struct item *item, const char *action, int error)
 {
-	report(item->route->copy, item->route->from, action, item->source, error);
+	say_failure(item->route->copy, item->route->from, action, item->source, error);
 }
 
 void item_fail_destination(const struct item *item, const char *action, int error)
 {
-	report(item->route->copy, item->route->to, action, item->destination, error);
+	say_failure(item->route->copy, item->route->to, action, item->destination, error);
 }
 
 static char *put_path(char *end, const char *folder, const char *name)
@@ -57,7 +57,7 @@ struct item *item_new(struct route *route, const char *source, const char *desti
 		malloc(sizeof(*item) + strlen(source) + strlen(destination) + 2 * (name_bytes + 2));
 
 	if (!item) {
-		report(route->copy, route->from, "copy", source, -ENOMEM);
+		say_failure(route->copy, route->from, "copy", source, -ENOMEM);
 		return NULL;
 	}
 	*item = (struct item){.route = route, .source = item->paths};
@@ -95,16 +95,16 @@ int item_temporary_path(const struct item *item, char path[PATH_MAX])
 			   hash_of(this_host(host)), (unsigned)getpid(), serial++);
 }
 
-bool temporary_may_be_in_use(const char *name, const struct facts *facts)
+bool temporary_may_be_in_use(const char *name, const struct file_info *file_info)
 {
 	char host[ADDRESS_HOST_MAX], *rest;
-	struct process_facts process;
+	struct process_info process;
 
 	if (strlen(name) < TEMPORARY_STEM_BYTES)
 		return false;
 	if (strtoul(name + TEMPORARY_STEM_BYTES, &rest, 16) != hash_of(this_host(host)) ||
 	    *rest != '-')
-		return time(NULL) - facts->stat.changed.seconds < TEMPORARY_IDLE_SECONDS;
+		return time(NULL) - file_info->stat.changed.seconds < TEMPORARY_IDLE_SECONDS;
 	pid_t pid = (pid_t)strtol(rest + 1, NULL, 16);
 	return pid != getpid() && process_look_up(pid, &process);
 }
@@ -113,7 +113,7 @@ bool temporary_may_be_in_use(const char *name, const struct facts *facts)
 int item_set_attributes(const struct item *item, const char *path)
 {
 	const struct volume *to = item->route->to;
-	struct weft_stat values = item->facts.stat;
+	struct weft_stat values = item->file_info.stat;
 	unsigned fields = WEFT_SET_ACCESSED | WEFT_SET_MODIFIED;
 	uid_t self = geteuid();
 
@@ -143,9 +143,9 @@ int item_publish(const struct item *item, const char *temporary)
 }
 
 /* Some file systems keep only whole seconds. */
-bool item_matches(const struct item *item, const struct facts *existing)
+bool item_matches(const struct item *item, const struct file_info *existing)
 {
-	const struct weft_stat *wanted = &item->facts.stat, *found = &existing->stat;
+	const struct weft_stat *wanted = &item->file_info.stat, *found = &existing->stat;
 	bool may_be_coarse = !item->route->to->client && found->modified.nanoseconds == 0;
 
 	return (wanted->mode & S_IFMT) == (found->mode & S_IFMT) && wanted->size == found->size &&
@@ -154,8 +154,8 @@ bool item_matches(const struct item *item, const struct facts *existing)
 	       (wanted->modified.nanoseconds == found->modified.nanoseconds || may_be_coarse);
 }
 
-bool route_is_same_file(const struct route *route, const struct facts *source,
-			const struct facts *destination)
+bool route_is_same_file(const struct route *route, const struct file_info *source,
+			const struct file_info *destination)
 {
 	return route->from->client == route->to->client && source->disk == destination->disk &&
 	       source->stat.inode == destination->stat.inode;

@@ -12,11 +12,11 @@ struct leftover {
 	char name[];
 };
 
-static int note_leftover(void *context, const char *name, const struct facts *facts)
+static int note_leftover(void *context, const char *name, const struct file_info *file_info)
 {
 	struct leftovers *leftovers = context;
 
-	(void)facts;
+	(void)file_info;
 	if (strncmp(name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) != 0)
 		return 0;
 	struct leftover *leftover = malloc(sizeof(*leftover) + strlen(name) + 1);
@@ -47,7 +47,7 @@ void leftovers_remove(struct leftovers *leftovers, const char *destination)
 	const struct volume *volume = leftovers->volume;
 	char stem[TEMPORARY_STEM_BYTES], path[PATH_MAX];
 	const struct leftover *leftover;
-	struct facts facts;
+	struct file_info file_info;
 
 	if (!leftovers->list)
 		return;
@@ -55,8 +55,8 @@ void leftovers_remove(struct leftovers *leftovers, const char *destination)
 	LL_FOREACH(leftovers->list, leftover) {
 		if (strncmp(leftover->name, stem, strlen(stem)) == 0 &&
 		    path_format(path, "%s/%s", leftovers->directory, leftover->name) == 0 &&
-		    volume->calls->stat(volume->client, path, WEFT_NOFOLLOW, &facts) == 0 &&
-		    !temporary_may_be_in_use(leftover->name, &facts))
+		    volume->calls->stat(volume->client, path, WEFT_NOFOLLOW, &file_info) == 0 &&
+		    !temporary_may_be_in_use(leftover->name, &file_info))
 			volume->calls->unlink(volume->client, path);
 	}
 }

@@ -12,10 +12,10 @@
 static int compare_files(const void *left, const void *right)
 {
 	const struct item *a = left, *b = right;
-	const uint64_t first[] = {(uintptr_t)a->route->from->client, a->facts.disk,
-				  a->facts.stat.inode};
-	const uint64_t second[] = {(uintptr_t)b->route->from->client, b->facts.disk,
-				   b->facts.stat.inode};
+	const uint64_t first[] = {(uintptr_t)a->route->from->client, a->file_info.disk,
+				  a->file_info.stat.inode};
+	const uint64_t second[] = {(uintptr_t)b->route->from->client, b->file_info.disk,
+				   b->file_info.stat.inode};
 
 	return memcmp(first, second, sizeof(first));
 }
@@ -23,13 +23,13 @@ static int compare_files(const void *left, const void *right)
 bool links_take_over(struct item *item)
 {
 	struct copy *copy = item->route->copy;
-	struct item *first = item->facts.stat.links > 1
+	struct item *first = item->file_info.stat.links > 1
 				     ? item_new(item->route, item->source, item->destination, NULL)
 				     : NULL;
 
 	if (!first)
 		return false;
-	first->facts = item->facts;
+	first->file_info = item->file_info;
 	pthread_mutex_lock(&copy->mutex);
 	struct item **known = tsearch(first, &copy->first_names, compare_files);
 	bool is_new = known && *known == first, is_further = known && !is_new;
@@ -45,7 +45,7 @@ bool links_take_over(struct item *item)
 static int make_link(const struct item *item, const struct item *first)
 {
 	const struct volume *to = item->route->to;
-	struct facts copied, existing;
+	struct file_info copied, existing;
 	char temporary[PATH_MAX];
 
 	if (to->calls->stat(to->client, first->destination, WEFT_NOFOLLOW, &copied) != 0 ||

@@ -14,15 +14,16 @@ static int64_t result_of(int64_t result)
 	return result < 0 ? -errno : result;
 }
 
-static int local_stat(struct weft *client, const char *path, unsigned flags, struct facts *facts)
+static int local_stat(struct weft *client, const char *path, unsigned flags,
+		      struct file_info *file_info)
 {
 	struct stat stat;
 
 	(void)client;
 	if (fstatat(AT_FDCWD, path, &stat, flags & WEFT_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0) != 0)
 		return -errno;
-	facts->disk = stat.st_dev;
-	facts->stat = (struct weft_stat){
+	file_info->disk = stat.st_dev;
+	file_info->stat = (struct weft_stat){
 		.inode = stat.st_ino,
 		.size = stat.st_size,
 		.allocated_bytes = stat.st_blocks * STAT_BLOCK_BYTES,

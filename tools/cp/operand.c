@@ -84,7 +84,7 @@ int operand_find(const char *typed, bool follows, bool writes, struct operand *o
 	failure_clear();
 	operand->absence =
 		operand->volume->calls->stat(operand->volume->client, operand->path,
-					     follows ? 0 : WEFT_NOFOLLOW, &operand->facts);
+					     follows ? 0 : WEFT_NOFOLLOW, &operand->file_info);
 	return 0;
 }
 

@@ -10,7 +10,7 @@ struct operand {
 	const struct volume *volume; /* lasts until operands_disconnect() */
 	const char *path;            /* on that volume; points into location */
 	int absence;                 /* 0 if it exists, or why it does not */
-	struct facts facts;
+	struct file_info file_info;
 };
 
 /* A path on a mount is served by the library if the store's key can be read, or else by the

@@ -88,9 +88,9 @@ bool pool_is_crowded(struct pool *pool)
 	return is_crowded;
 }
 
-bool pool_wait(struct pool *pool, uint32_t patience_ms)
+bool pool_wait(struct pool *pool, uint32_t timeout_ms)
 {
-	struct timespec deadline = clock_deadline(CLOCK_REALTIME, patience_ms * 1000ULL);
+	struct timespec deadline = clock_deadline(CLOCK_REALTIME, timeout_ms * 1000ULL);
 
 	pthread_mutex_lock(&pool->mutex);
 	if (pool->tasks || pool->running)

@@ -38,4 +38,4 @@ void pool_add(struct pool *pool, struct task *task);
 bool pool_is_crowded(struct pool *pool);
 
 /* Returns true once no task is left, or false when the time is up. */
-bool pool_wait(struct pool *pool, uint32_t patience_ms);
+bool pool_wait(struct pool *pool, uint32_t timeout_ms);

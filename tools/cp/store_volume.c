@@ -56,19 +56,20 @@ static int find_directory_of(struct weft *client, const char *path, uint64_t *di
 	return error;
 }
 
-static int store_stat(struct weft *client, const char *path, unsigned flags, struct facts *facts)
+static int store_stat(struct weft *client, const char *path, unsigned flags,
+		      struct file_info *file_info)
 {
 	struct inode inode;
 	uint64_t directory;
 
-	facts->disk = 0;
+	file_info->disk = 0;
 	if (!(flags & WEFT_NOFOLLOW) || !name_valid(basename(path)))
-		return weft_stat(client, path, flags, &facts->stat);
+		return weft_stat(client, path, flags, &file_info->stat);
 	int error = find_directory_of(client, path, &directory);
 	if (!error)
 		error = names_lookup(client, directory, basename(path), &inode);
 	if (!error)
-		stat_of_inode(client, &inode, &facts->stat);
+		stat_of_inode(client, &inode, &file_info->stat);
 	return path_error(error);
 }
 
@@ -146,7 +147,7 @@ static int store_list(struct weft *client, const char *path, visit_entry *visit,
 	if (result)
 		return result;
 	while (result == 0 && (result = weft_readdir(dir, &entry)) > 0)
-		result = visit(context, entry.name, &(struct facts){.stat = entry.stat});
+		result = visit(context, entry.name, &(struct file_info){.stat = entry.stat});
 	weft_closedir(dir);
 	return result;
 }

@@ -21,18 +21,18 @@ struct listing {
 
 static void copy_item(struct task *task, char *buffer);
 
-static int learn_facts(struct item *item)
+static int learn_info(struct item *item)
 {
 	const struct volume *from = item->route->from;
 	struct progress *progress = &item->route->copy->progress;
-	int error = item->has_facts ? 0
-				    : from->calls->stat(from->client, item->source, WEFT_NOFOLLOW,
-							&item->facts);
+	int error = item->has_file_info ? 0
+					: from->calls->stat(from->client, item->source,
+							    WEFT_NOFOLLOW, &item->file_info);
 
-	if (error || S_ISDIR(item->facts.stat.mode))
+	if (error || S_ISDIR(item->file_info.stat.mode))
 		return error;
 	progress->files_found++;
-	progress->bytes_found += S_ISREG(item->facts.stat.mode) ? item->facts.stat.size : 0;
+	progress->bytes_found += S_ISREG(item->file_info.stat.mode) ? item->file_info.stat.size : 0;
 	return 0;
 }
 
@@ -40,13 +40,13 @@ static int learn_facts(struct item *item)
 static void offer(struct item *item, char *buffer)
 {
 	struct pool *pool = &item->route->copy->pool;
-	int error = learn_facts(item);
+	int error = learn_info(item);
 
 	item->task.run = copy_item;
 	if (error) {
 		item_fail_source(item, "find", error);
 		free(item);
-	} else if (buffer && !S_ISDIR(item->facts.stat.mode) && pool_is_crowded(pool)) {
+	} else if (buffer && !S_ISDIR(item->file_info.stat.mode) && pool_is_crowded(pool)) {
 		copy_item(&item->task, buffer);
 	} else {
 		pool_add(pool, &item->task);
@@ -58,7 +58,7 @@ void tree_add(struct item *item)
 	offer(item, NULL);
 }
 
-static int offer_entry(void *context, const char *name, const struct facts *facts)
+static int offer_entry(void *context, const char *name, const struct file_info *file_info)
 {
 	struct listing *listing = context;
 	const struct item *directory = listing->directory;
@@ -70,16 +70,16 @@ static int offer_entry(void *context, const char *name, const struct facts *fact
 	if (!item)
 		return -ECANCELED;
 	item->may_exist = listing->existed;
-	item->has_facts = facts;
-	if (facts)
-		item->facts = *facts;
+	item->has_file_info = file_info;
+	if (file_info)
+		item->file_info = *file_info;
 	leftovers_remove(&listing->leftovers, item->destination);
 	offer(item, listing->buffer);
 	return 0;
 }
 
 /* Until the end a directory is open to its owner, whatever mode it is to have. */
-static int make_directory(const struct item *item, const struct facts *existing)
+static int make_directory(const struct item *item, const struct file_info *existing)
 {
 	struct route *route = item->route;
 	const struct volume *to = route->to;
@@ -98,13 +98,13 @@ static int make_directory(const struct item *item, const struct facts *existing)
 	return error;
 }
 
-static void copy_directory(struct item *item, const struct facts *existing, char *buffer)
+static void copy_directory(struct item *item, const struct file_info *existing, char *buffer)
 {
 	struct copy *copy = item->route->copy;
 	const struct volume *from = item->route->from;
 	struct listing listing = {.directory = item, .existed = existing, .buffer = buffer};
-	int error = !item->is_operand &&
-				    route_is_same_file(item->route, &item->facts, &item->route->top)
+	int error = !item->is_operand && route_is_same_file(item->route, &item->file_info,
+							    &item->route->top)
 			    ? failure(-EINVAL, "it would be a copy of a directory into itself")
 			    : make_directory(item, existing);
 
@@ -127,7 +127,7 @@ static void copy_directory(struct item *item, const struct facts *existing, char
 static int make_special(const struct item *item, const char *temporary)
 {
 	const struct volume *from = item->route->from, *to = item->route->to;
-	const struct weft_stat *stat = &item->facts.stat;
+	const struct weft_stat *stat = &item->file_info.stat;
 	char destination[PATH_MAX];
 
 	if (!S_ISLNK(stat->mode))
@@ -165,10 +165,11 @@ static bool links_agree(const struct item *item)
 }
 
 /* Passes over what an earlier run finished, after bringing its owner and mode up to date. */
-static bool skip_if_finished(const struct item *item, const struct facts *existing, char *buffer)
+static bool skip_if_finished(const struct item *item, const struct file_info *existing,
+			     char *buffer)
 {
 	struct copy *copy = item->route->copy;
-	const struct weft_stat *wanted = &item->facts.stat, *found = &existing->stat;
+	const struct weft_stat *wanted = &item->file_info.stat, *found = &existing->stat;
 
 	if (!item_matches(item, existing) || (S_ISLNK(wanted->mode) && !links_agree(item)))
 		return false;
@@ -193,11 +194,11 @@ static bool same_on_this_host(const char *a, const char *b)
 }
 
 /* The link may lead from one volume into the other, which only the kernel can follow. */
-static bool link_leads_to(const struct item *item, const struct facts *existing)
+static bool link_leads_to(const struct item *item, const struct file_info *existing)
 {
 	const struct volume *from = item->route->from, *to = item->route->to;
 	char source[PATH_MAX], destination[PATH_MAX];
-	struct facts followed;
+	struct file_info followed;
 
 	if (from->calls->stat(from->client, item->source, 0, &followed) == 0 &&
 	    route_is_same_file(item->route, &followed, existing))
@@ -210,11 +211,11 @@ static bool link_leads_to(const struct item *item, const struct facts *existing)
 }
 
 /* cp would write a file into a device or a pipe; a rename would destroy that instead. */
-static int check_replaceable(const struct item *item, const struct facts *existing)
+static int check_replaceable(const struct item *item, const struct file_info *existing)
 {
-	uint32_t wanted = item->facts.stat.mode, found = existing->stat.mode;
+	uint32_t wanted = item->file_info.stat.mode, found = existing->stat.mode;
 
-	if (route_is_same_file(item->route, &item->facts, existing))
+	if (route_is_same_file(item->route, &item->file_info, existing))
 		return failure(-EEXIST, "it is the same file as its source");
 	if (S_ISLNK(wanted) && !S_ISLNK(found) && link_leads_to(item, existing))
 		return failure(-EEXIST, "its source is a symbolic link to it");
@@ -231,8 +232,8 @@ static void copy_item(struct task *task, char *buffer)
 {
 	struct item *item = (struct item *)task;
 	const struct volume *to = item->route->to;
-	uint32_t mode = item->facts.stat.mode;
-	struct facts existing;
+	uint32_t mode = item->file_info.stat.mode;
+	struct file_info existing;
 	int error = -ENOENT;
 
 	if (item->route->copy->must_stop)

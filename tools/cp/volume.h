@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <weft.h>
 
-struct facts {
+struct file_info {
 	struct weft_stat stat;
 	uint64_t disk; /* with the inode number, tells one file of a volume from another */
 };
@@ -17,12 +17,13 @@ union handle {
 	struct weft_file *file;
 };
 
-/* facts is NULL if the listing did not bring them. */
-typedef int visit_entry(void *context, const char *name, const struct facts *facts);
+/* file_info is NULL if the listing did not bring it. */
+typedef int visit_entry(void *context, const char *name, const struct file_info *file_info);
 
 /* client is NULL for the local volume. */
 struct volume_calls {
-	int (*stat)(struct weft *client, const char *path, unsigned flags, struct facts *facts);
+	int (*stat)(struct weft *client, const char *path, unsigned flags,
+		    struct file_info *file_info);
 	int (*list)(struct weft *client, const char *path, visit_entry *visit, void *context);
 	int (*readlink)(struct weft *client, const char *path, char *buffer, size_t capacity);
 	int (*set_stat)(struct weft *client, const char *path, unsigned flags, unsigned fields,

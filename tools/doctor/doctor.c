@@ -22,7 +22,7 @@
 #include <unistd.h>
 
 #define FINDING_MAX 512
-#define PROGRAM_PATIENCE_MS 20000
+#define PROGRAM_TIMEOUT_MS 20000
 #define OPEN_FILES_WANTED 4096
 #define PROCESSES_WANTED 512
 
@@ -35,7 +35,7 @@ static const char *output_of(const char *const *argv)
 			   : process_spawn(&(struct spawn){
 				     .argv = argv, .output_fd = fd, .own_session = true});
 
-	if (pid > 0 && !process_wait(pid, PROGRAM_PATIENCE_MS, &status))
+	if (pid > 0 && !process_wait(pid, PROGRAM_TIMEOUT_MS, &status))
 		process_kill_session(pid);
 	ssize_t bytes = pread(fd, text, sizeof(text) - 1, 0);
 	text[MAX(bytes, 0)] = '\0';
@@ -45,13 +45,13 @@ static const char *output_of(const char *const *argv)
 
 static int check_mpi(char finding[FINDING_MAX])
 {
-	static struct site site;
+	static struct store_hosts store_hosts;
 	struct mpirun mpirun;
 	char weftd[PATH_MAX];
 	int error = mpirun_init(&mpirun, NULL);
 
 	if (!error)
-		error = site_find_weftd(weftd);
+		error = store_hosts_find_weftd(weftd);
 	if (error)
 		return error;
 	if (!strstr(output_of((const char *const[]){weftd, "--version", NULL}), WEFT_VERSION))
@@ -63,10 +63,11 @@ static int check_mpi(char finding[FINDING_MAX])
 	if (!strstr(version, "Open MPI") && !strstr(version, "OpenRTE"))
 		return failure(-ENOEXEC, "%s is not Open MPI's; put Open MPI first in PATH",
 			       mpirun.program);
-	site.patience_ms = PROGRAM_PATIENCE_MS;
-	error = site_choose(&site, NULL);
+	store_hosts.timeout_ms = PROGRAM_TIMEOUT_MS;
+	error = store_hosts_choose(&store_hosts, NULL);
 	snprintf(finding, FINDING_MAX, "%.*s starts programs on %u host%s",
-		 (int)strcspn(version, "\n"), version, site.hosts.count, plural(site.hosts.count));
+		 (int)strcspn(version, "\n"), version, store_hosts.hosts.count,
+		 plural(store_hosts.hosts.count));
 	return error;
 }
 

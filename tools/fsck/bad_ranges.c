@@ -1,16 +1,16 @@
-/* Turns the flaws of objects into ranges of files. */
+/* Turns the bad ranges of objects into ranges of files. */
 #include "tools/fsck/bad_ranges.h"
 
 #include "tools/fsck/problems.h"
 #include "tools/fsck/progress.h"
 
 static const enum problem_kind problem_of[] = {
-	[FLAW_MISSING] = PROBLEM_MISSING_OBJECT,
-	[FLAW_SHORT] = PROBLEM_SHORT_OBJECT,
-	[FLAW_BAD] = PROBLEM_BAD_BLOCKS,
+	[BAD_RANGE_MISSING] = PROBLEM_MISSING_OBJECT,
+	[BAD_RANGE_SHORT] = PROBLEM_SHORT_OBJECT,
+	[BAD_RANGE_BAD] = PROBLEM_BAD_BLOCKS,
 };
 
-static void take_flaw(void *context, uint32_t target, const struct finding *finding)
+static void take_bad_range(void *context, uint32_t target, const struct finding *finding)
 {
 	struct model *model = context;
 	struct node *node = model_find(model, finding->number);
@@ -23,38 +23,40 @@ static void take_flaw(void *context, uint32_t target, const struct finding *find
 	LL_SEARCH_SCALAR(node->objects, object, target, target);
 	if (!object)
 		return;
-	if (!object->flaws)
-		object->flaws = array_new(sizeof(finding->flaw));
+	if (!object->bad_ranges)
+		object->bad_ranges = array_new(sizeof(finding->bad_range));
 
-	struct found_flaw *last = utarray_back(object->flaws);
+	struct found_bad_range *last = utarray_back(object->bad_ranges);
 
-	if (last && last->kind == finding->flaw.kind && last->end == finding->flaw.start)
-		last->end = finding->flaw.end;
+	if (last && last->kind == finding->bad_range.kind && last->end == finding->bad_range.start)
+		last->end = finding->bad_range.end;
 	else
-		array_add(object->flaws, &finding->flaw);
-	if (finding->flaw.kind != FLAW_LOST)
+		array_add(object->bad_ranges, &finding->bad_range);
+	if (finding->bad_range.kind != BAD_RANGE_LOST)
 		model_order(model, target,
-			    (struct repair){REPAIR_ACCEPT, finding->number, .flaw = finding->flaw});
+			    (struct repair){REPAIR_ACCEPT, finding->number,
+					    .bad_range = finding->bad_range});
 }
 
-/* Adds an object's flaws of one kind, a strip at a time. Returns whether it has any. */
-static bool add_ranges(struct problem *problem, const struct object *object, enum flaw kind)
+/* Adds an object's bad ranges of one kind, a strip at a time. Returns whether it has any. */
+static bool add_ranges(struct problem *problem, const struct object *object, enum bad_range kind)
 {
 	const struct striping *striping = &problem->node->inode.striping;
 	uint32_t index = striping_object_on(striping, object->target);
-	const struct found_flaw *flaw;
+	const struct found_bad_range *bad_range;
 	size_t listed = 0;
 	bool any = false;
 
-	ARRAY_FOREACH(object->flaws, flaw) {
-		if (flaw->kind != kind)
+	ARRAY_FOREACH(object->bad_ranges, bad_range) {
+		if (bad_range->kind != kind)
 			continue;
 		any = true;
-		problem->bytes += flaw->end - flaw->start;
-		for (uint64_t at = flaw->start; at < flaw->end && listed < RANGES_MAX; listed++) {
+		problem->bytes += bad_range->end - bad_range->start;
+		for (uint64_t at = bad_range->start; at < bad_range->end && listed < RANGES_MAX;
+		     listed++) {
 			uint64_t start = striping_file_offset(striping, index, at);
-			uint64_t bytes =
-				MIN(striping_locate(striping, start).run_bytes, flaw->end - at);
+			uint64_t bytes = MIN(striping_locate(striping, start).run_bytes,
+					     bad_range->end - at);
 
 			array_add(problem->ranges, &(struct range){start, start + bytes});
 			at += bytes;
@@ -92,7 +94,7 @@ static void tidy_ranges(struct problem *problem)
 
 /* For one object, or for all of a file's if `only` is NULL. */
 static void add_problem(struct model *model, const struct node *node, const struct object *only,
-			enum flaw kind)
+			enum bad_range kind)
 {
 	struct problem problem = {only ? problem_of[kind] : PROBLEM_LOST_DATA,
 				  only ? only->target : NO_TARGET, node->inode.number,
@@ -101,7 +103,7 @@ static void add_problem(struct model *model, const struct node *node, const stru
 	bool any = false;
 
 	LL_FOREACH(node->objects, object)
-		if (object->flaws && (!only || object == only))
+		if (object->bad_ranges && (!only || object == only))
 			any |= add_ranges(&problem, object, kind);
 	tidy_ranges(&problem);
 	if (any)
@@ -113,21 +115,22 @@ static void add_problem(struct model *model, const struct node *node, const stru
 static void check_node(struct model *model, const struct node *node)
 {
 	struct object *object;
-	bool flawed = false;
+	bool has_bad_range = false;
 
 	LL_FOREACH(node->objects, object) {
-		for (enum flaw kind = FLAW_MISSING; object->flaws && kind <= FLAW_BAD; kind++)
+		for (enum bad_range kind = BAD_RANGE_MISSING;
+		     object->bad_ranges && kind <= BAD_RANGE_BAD; kind++)
 			add_problem(model, node, object, kind);
-		if (object->found.suspect && !object->flaws)
+		if (object->found.suspect && !object->bad_ranges)
 			model_order(model, object->target,
 				    (struct repair){REPAIR_TRUST, node->inode.number});
-		flawed |= object->flaws != NULL;
+		has_bad_range |= object->bad_ranges != NULL;
 	}
-	if (flawed)
-		add_problem(model, node, NULL, FLAW_LOST);
+	if (has_bad_range)
+		add_problem(model, node, NULL, BAD_RANGE_LOST);
 }
 
-/* Drops the flaws of an earlier scan, and returns how many bytes this one has before it. */
+/* Drops the bad ranges of an earlier scan, and returns how many bytes this one has before it. */
 static uint64_t prepare(struct model *model, bool scrub)
 {
 	struct object *object;
@@ -137,19 +140,20 @@ static uint64_t prepare(struct model *model, bool scrub)
 	NODES_FOREACH(model, node)
 		LL_FOREACH(node->objects, object) {
 			bytes += scrub || object->found.suspect ? object->found.length : 0;
-			array_free(object->flaws);
-			object->flaws = NULL;
+			array_free(object->bad_ranges);
+			object->bad_ranges = NULL;
 		}
 	return bytes;
 }
 
-int flaws_check(struct model *model, struct weft *client, bool scrub)
+int bad_ranges_check(struct model *model, struct weft *client, bool scrub)
 {
 	const struct node *node;
 
 	progress_begin("Scrubbing", prepare(model, scrub));
 
-	int error = scan_all(client, scrub ? SUBJECT_BLOCKS : SUBJECT_SUSPECTS, take_flaw, model);
+	int error =
+		scan_all(client, scrub ? SUBJECT_BLOCKS : SUBJECT_SUSPECTS, take_bad_range, model);
 
 	progress_end();
 	if (error)

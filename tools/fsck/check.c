@@ -52,7 +52,7 @@ static void take_change(void *context, uint32_t target, const struct finding *fi
 /* The daemons finish changes by themselves. Gives those that were under way and did not end. */
 static int await_changes(const struct check *check, UT_array **stuck)
 {
-	uint64_t deadline_ms = clock_ms() + check->options->patience_ms;
+	uint64_t deadline_ms = clock_ms() + check->options->timeout_ms;
 
 	for (*stuck = NULL;; usleep(PAUSE_US)) {
 		struct change_lists lists = {*stuck, array_new(sizeof(struct change))};
@@ -336,7 +336,8 @@ static void hand_over(struct check *check, bool repaired)
 static int look_at_data(struct check *check, bool is_first_look)
 {
 	/* What a scrub finds becomes a suspect. */
-	return flaws_check(&check->model, check->client, check->options->scrub && is_first_look);
+	return bad_ranges_check(&check->model, check->client,
+				check->options->scrub && is_first_look);
 }
 
 static int look_at_names(struct check *check, bool is_first_look)

@@ -12,7 +12,7 @@ enum check_mode {
 struct check_options {
 	enum check_mode mode;
 	bool scrub;
-	uint32_t patience_ms; /* for a change to finish */
+	uint32_t timeout_ms; /* for a change to finish */
 };
 
 /* Adds to the report. Returns 0, or a negative errno with a failure(). */

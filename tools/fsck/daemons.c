@@ -30,18 +30,18 @@ static int look(const struct store *store, struct presence *presence)
 
 	if (error)
 		return error;
-	error = survey_take(&survey, SURVEY_PATIENCE_MS);
+	error = survey_take(&survey, SURVEY_TIMEOUT_MS);
 	*presence = (struct presence){survey.up_count};
 	for (uint32_t target = 0; target < store->target_count; target++)
-		if (!survey.reports[target].error)
-			presence->clients += survey.reports[target].status.clients;
+		if (!survey.answers[target].error)
+			presence->clients += survey.answers[target].status.clients;
 	survey_fini(&survey);
 	return error;
 }
 
 static int start(struct daemons *daemons)
 {
-	int error = site_choose(&daemons->start.site, &daemons->store);
+	int error = store_hosts_choose(&daemons->start.store_hosts, &daemons->store);
 
 	return error ? error : start_store(daemons->store.path, &daemons->start);
 }
@@ -158,19 +158,19 @@ int daemons_start(struct daemons *daemons)
 	if (error)
 		return error;
 	/* A mount may be connected only to daemons that are down. */
-	if (daemons->repairs && !roster_wait(store, ROLE_MOUNT, UNMOUNTING_MS))
+	if (daemons->repairs && !process_list_wait(store, ROLE_MOUNT, UNMOUNTING_MS))
 		return failure(-EBUSY, "%s is mounted; to repair it, run 'weft down' first",
 			       store->path);
 	if (replaces_any(daemons) && presence.clients > 0)
 		return failure(-EBUSY, "a client is connected; to repair %s, run 'weft down' first",
 			       store->path);
 	daemons->are_ours = presence.up_count == 0 &&
-			    !roster_signal(store, ROLE_MOUNT | ROLE_RANK | ROLE_DAEMON, 0) &&
-			    !roster_find_other_host(store, ROLE_MOUNT, NULL);
+			    !process_list_signal(store, ROLE_MOUNT | ROLE_RANK | ROLE_DAEMON, 0) &&
+			    !process_list_find_other_host(store, ROLE_MOUNT, NULL);
 	if (replaces_any(daemons)) {
 		/* The rank of a damaged target keeps it, and keeps trying. */
 		if (!daemons->are_ours)
-			error = stop_store(store->path, daemons->start.site.patience_ms);
+			error = stop_store(store->path, daemons->start.store_hosts.timeout_ms);
 		return error ? error : start_replacing(daemons);
 	}
 	if (presence.up_count < store->target_count)
@@ -185,7 +185,7 @@ int daemons_start(struct daemons *daemons)
 int daemons_release(struct daemons *daemons)
 {
 	int error = daemons->are_ours
-			    ? stop_store(daemons->store.path, daemons->start.site.patience_ms)
+			    ? stop_store(daemons->store.path, daemons->start.store_hosts.timeout_ms)
 			    : 0;
 
 	end_turn(daemons);

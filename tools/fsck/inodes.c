@@ -1,5 +1,5 @@
-/* Inodes, extras and objects. An inode's size may be above its objects', where it ends in a hole,
- * and below them while it is marked as written or unsettled. */
+/* Inodes, their values and objects. An inode's size may be above its objects', where it ends in a
+ * hole, and below them while it is marked as written or unsettled. */
 #include "tools/fsck/inodes.h"
 
 #include "common/base/clock.h"
@@ -34,7 +34,7 @@ static bool recall_striping(const struct store *store, const struct node *node,
 
 void inode_rebuild(struct model *model, struct node *node, uint32_t type)
 {
-	struct moment now = clock_moment();
+	struct timestamp now = clock_timestamp();
 	uint32_t rights = S_ISLNK(type) ? ACCESSPERMS : S_IRUSR | S_IWUSR;
 
 	node->inode = (struct inode){
@@ -42,8 +42,8 @@ void inode_rebuild(struct model *model, struct node *node, uint32_t type)
 		.mode = type | rights | (S_ISDIR(type) ? S_IXUSR : 0),
 		.uid = getuid(),
 		.gid = getgid(),
-		/* Shared counters may be among the extras, and a file's allocation is not known. */
-		.flags = (node->has_extras ? INODE_COUNTED : 0) |
+		/* Shared counters may be among the values, and a file's allocation is not known. */
+		.flags = (node->has_inode_values ? INODE_COUNTED : 0) |
 			 (S_ISREG(type) ? INODE_UNSETTLED : 0),
 		.accessed = now,
 		.modified = now,
@@ -75,9 +75,9 @@ static uint32_t type_of_remains(const struct model *model, const struct node *no
 		return S_IFDIR;
 	if (has_data(node))
 		return S_IFREG;
-	if (node->extras.symlink_bytes)
+	if (node->inode_values.symlink_bytes)
 		return S_IFLNK;
-	if (node->extras.xattr_count)
+	if (node->inode_values.xattr_count)
 		return node->name && S_ISDIR(node->name->type) ? S_IFDIR : S_IFREG;
 	return 0;
 }
@@ -106,7 +106,7 @@ static void salvage(struct model *model, struct node *node)
 		problem_add(model, PROBLEM_MISSING_INODE, node);
 	else if (!node->name && node->objects)
 		problem_add(model, PROBLEM_ORPHANED_OBJECT, node);
-	else if (!node->name && node->has_extras)
+	else if (!node->name && node->has_inode_values)
 		problem_add(model, PROBLEM_ORPHANED_XATTRS, node);
 	if (type) {
 		inode_rebuild(model, node, type);
@@ -114,7 +114,7 @@ static void salvage(struct model *model, struct node *node)
 	}
 	LL_FOREACH(node->objects, object)
 		drop_object(model, node, object);
-	if (node->has_extras)
+	if (node->has_inode_values)
 		drop_inode(model, node);
 }
 
@@ -208,18 +208,19 @@ static void check_objects(struct model *model, struct node *node)
 	mark_losses(model, inode, reach.size);
 }
 
-static void check_extras(struct model *model, struct node *node)
+static void check_inode_values(struct model *model, struct node *node)
 {
-	if (S_ISLNK(node->inode.mode) && node->extras.symlink_bytes == 0) {
+	if (S_ISLNK(node->inode.mode) && node->inode_values.symlink_bytes == 0) {
 		problem_add(model, PROBLEM_EMPTY_SYMLINK, node);
 		drop_inode(model, node);
 		node->condemned = true;
 		return;
 	}
 	if (S_ISLNK(node->inode.mode))
-		PROBLEM_CORRECT(model, PROBLEM_WRONG_SIZE, node, size, node->extras.symlink_bytes);
+		PROBLEM_CORRECT(model, PROBLEM_WRONG_SIZE, node, size,
+				node->inode_values.symlink_bytes);
 	PROBLEM_CORRECT(model, PROBLEM_WRONG_XATTR_COUNT, node, xattr_count,
-			node->extras.xattr_count);
+			node->inode_values.xattr_count);
 }
 
 void inodes_check(struct model *model)
@@ -237,7 +238,7 @@ void inodes_check(struct model *model)
 			salvage(model, node);
 		if (node->inode.mode) {
 			check_objects(model, node);
-			check_extras(model, node);
+			check_inode_values(model, node);
 		}
 	}
 }

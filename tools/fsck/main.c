@@ -28,7 +28,7 @@ static const struct flag flags[] = {
 	{"hosts", 0, "LIST", "start the daemons on these hosts", &given.hosts},
 	{"hostfile", 0, "FILE", "start the daemons on the hosts in this file", &given.hostfile},
 	{"interface", 0, "NAME", "have them use this network interface",
-	 &daemons.start.site.interface},
+	 &daemons.start.store_hosts.interface},
 	{"wait", 0, "SECONDS", "how long a host or a change may take (default 8)", &given.wait},
 	/* What fsck(8) and boot scripts pass to any checker. */
 	{"automatic", 'a', NULL, NULL, &given.preen},
@@ -106,8 +106,8 @@ static int run(const struct check_options *options, struct report *report, bool 
 	if (given.replace)
 		choose_replacements();
 	daemons.repairs = options->mode != CHECK_ONLY;
-	daemons.start.site.patience_ms = options->patience_ms;
-	error = hosts_from_flags(&daemons.start.site.hosts, given.hosts, given.hostfile);
+	daemons.start.store_hosts.timeout_ms = options->timeout_ms;
+	error = hosts_from_flags(&daemons.start.store_hosts.hosts, given.hosts, given.hostfile);
 	if (!error)
 		error = daemons_start(&daemons);
 	if (!error)
@@ -127,7 +127,7 @@ int main(int argc, char **argv)
 	struct report report = {command_line_parse(&line, argc, argv)[0],
 				array_new(sizeof(struct problem))};
 	const struct check_options options = {choose_mode(), given.scrub != NULL,
-					      site_patience_ms(given.wait)};
+					      store_hosts_timeout_ms(given.wait)};
 	bool printed = false;
 
 	setlocale(LC_CTYPE, "");

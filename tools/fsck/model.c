@@ -36,7 +36,7 @@ static void node_free(struct node *node)
 	LL_FOREACH_SAFE(node->entries, entry, next_entry)
 		free(entry);
 	LL_FOREACH_SAFE(node->objects, object, next_object) {
-		array_free(object->flaws);
+		array_free(object->bad_ranges);
 		free(object);
 	}
 	free(node);
@@ -134,13 +134,13 @@ static void take_entry(void *model, uint32_t target, const struct finding *findi
 	progress_add(1);
 }
 
-static void take_extras(void *model, uint32_t target, const struct finding *finding)
+static void take_inode_values(void *model, uint32_t target, const struct finding *finding)
 {
 	struct node *node = model_node(model, finding->number);
 
 	(void)target;
-	node->extras = finding->extras;
-	node->has_extras = true;
+	node->inode_values = finding->inode_values;
+	node->has_inode_values = true;
 }
 
 static struct object *add_object(struct model *model, uint32_t target,
@@ -174,8 +174,8 @@ static const struct {
 	finding_taker *take;
 } scans[] = {
 	{SUBJECT_ORPHANS, take_orphan}, {SUBJECT_INODES, take_inode},
-	{SUBJECT_ENTRIES, take_entry},  {SUBJECT_EXTRAS, take_extras},
-	{SUBJECT_OBJECTS, take_object}, {SUBJECT_STRAYS, take_stray},
+	{SUBJECT_ENTRIES, take_entry},  {SUBJECT_INODE_VALUES, take_inode_values},
+	{SUBJECT_OBJECTS, take_object}, {SUBJECT_UNKNOWN_FILES, take_stray},
 };
 
 /* All that leads to a target which the settings leave out would look like damage. */

@@ -17,15 +17,15 @@ struct object {
 	uint32_t target;
 	bool is_stray;
 	struct found_object found;
-	UT_array *flaws; /* of struct found_flaw, ascending; or NULL */
+	UT_array *bad_ranges; /* of struct found_bad_range, ascending; or NULL */
 	struct object *next;
 };
 
 /* Whatever is known of one inode number. */
 struct node {
 	struct inode inode; /* its mode is 0 if there is none */
-	struct found_extras extras;
-	bool has_extras;
+	struct found_inode_values inode_values;
+	bool has_inode_values;
 	bool is_orphan;     /* the reaper will see to it */
 	bool dirty;         /* the inode is to be stored */
 	bool recounted;     /* a repair changes its counts, so they are no problem of their own */

@@ -107,13 +107,14 @@ uint64_t problem_fingerprint(const struct problem *problem)
 {
 	static const uint8_t key[crypto_shorthash_KEYBYTES];
 	const struct node *node = problem->node;
-	struct moment changed = node && !node->rebuilt ? node->inode.changed : (struct moment){0};
+	struct timestamp changed =
+		node && !node->rebuilt ? node->inode.changed : (struct timestamp){0};
 	uint64_t fingerprint,
-		facts[] = {problem->kind,      problem->target,   problem->inode,
-			   problem->found,     problem->expected, (uint64_t)changed.seconds,
-			   changed.nanoseconds};
+		fields[] = {problem->kind,      problem->target,   problem->inode,
+			    problem->found,     problem->expected, (uint64_t)changed.seconds,
+			    changed.nanoseconds};
 
-	crypto_shorthash((uint8_t *)&fingerprint, (const uint8_t *)facts, sizeof(facts), key);
+	crypto_shorthash((uint8_t *)&fingerprint, (const uint8_t *)fields, sizeof(fields), key);
 	return fingerprint;
 }
 

@@ -191,8 +191,9 @@ static int drain(struct round *round, struct queue *queues, uint32_t count)
 	}
 }
 
-/* A target that lost its fence may have let a client change any other, unseen by the scans. */
-static int check_fences(struct round *round, uint32_t count)
+/* A target that stopped keeping others away may have let a client change any other, unseen by the
+ * scans. */
+static int check_exclusion(struct round *round, uint32_t count)
 {
 	for (uint32_t target = 0; target < count; target++)
 		round_add(round, target, (struct request){OP_REPAIR, .repairs = {"", 0}});
@@ -209,7 +210,7 @@ int repair_all(struct weft *client, UT_array *orders)
 	struct queue *queues = allocate(count * sizeof(*queues));
 	struct round round = round_new(client);
 	struct order *order;
-	int error = utarray_len(orders) > 0 ? check_fences(&round, count) : 0;
+	int error = utarray_len(orders) > 0 ? check_exclusion(&round, count) : 0;
 
 	array_sort(orders, by_kind_and_target);
 	progress_begin("Repairing", utarray_len(orders));

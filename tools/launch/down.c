@@ -6,13 +6,13 @@
 
 int command_down(int argc, char **argv)
 {
-	const char *this_host = NULL, *mounts_only = NULL, *keeps_report = NULL, *wait = NULL;
+	const char *this_host = NULL, *mounts_only = NULL, *keeps_losses = NULL, *wait = NULL;
 	const struct flag flags[] = {
 		{"this-host", 0, NULL, "stop only what runs on this host", &this_host},
 		{"mounts-only", 0, NULL, "with --this-host: leave the daemons running",
 		 &mounts_only},
-		{"keep-report", 0, NULL, NULL, &keeps_report},
-		SITE_WAIT_FLAG(wait),
+		{"keep-report", 0, NULL, NULL, &keeps_losses},
+		STORE_HOSTS_WAIT_FLAG(wait),
 		{0},
 	};
 	const struct command_line line = {
@@ -28,6 +28,6 @@ int command_down(int argc, char **argv)
 
 	if (mounts_only && !this_host)
 		command_misused("--mounts-only needs --this-host");
-	return command_finish(this_host ? stop_this_host(store, mounts_only, keeps_report)
-					: stop_store(store, site_patience_ms(wait)));
+	return command_finish(this_host ? stop_this_host(store, mounts_only, keeps_losses)
+					: stop_store(store, store_hosts_timeout_ms(wait)));
 }

@@ -108,7 +108,7 @@ static int parse_line(struct hosts *hosts, char *line)
 	return error;
 }
 
-int hosts_parse(struct hosts *hosts, char *text, const char *origin)
+int hosts_parse(struct hosts *hosts, char *text, const char *source_name)
 {
 	const char *line_ends = strchr(text, '\n') ? "\n" : "\r";
 	bool has_lines = strpbrk(text, line_ends);
@@ -117,12 +117,12 @@ int hosts_parse(struct hosts *hosts, char *text, const char *origin)
 		int error = parse_line(hosts, strsep(&text, line_ends));
 
 		if (error && has_lines)
-			return failure(error, "%s, line %u: %s", origin, number,
+			return failure(error, "%s, line %u: %s", source_name, number,
 				       failure_text(error));
 		if (error)
-			return failure(error, "%s: %s", origin, failure_text(error));
+			return failure(error, "%s: %s", source_name, failure_text(error));
 	}
-	return hosts->count ? 0 : failure(-EINVAL, "%s names no host", origin);
+	return hosts->count ? 0 : failure(-EINVAL, "%s names no host", source_name);
 }
 
 int hosts_read(struct hosts *hosts, const char *path)

@@ -13,9 +13,9 @@ struct hosts {
 	char names[HOSTS_MAX][HOST_NAME_BYTES_MAX];
 };
 
-/* Adds the hosts in text, which it changes. Counts of slots are read and ignored. origin names the
- * text in messages. */
-MUST_CHECK int hosts_parse(struct hosts *hosts, char *text, const char *origin);
+/* Adds the hosts in text, which it changes. Counts of slots are read and ignored. source_name names
+ * the text in messages. */
+MUST_CHECK int hosts_parse(struct hosts *hosts, char *text, const char *source_name);
 
 /* Adds the hosts in a file. */
 MUST_CHECK int hosts_read(struct hosts *hosts, const char *path);

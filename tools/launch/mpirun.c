@@ -91,12 +91,12 @@ pid_t mpirun_start(const struct mpirun *mpirun, int output_fd, int error_fd)
 	});
 }
 
-void mpirun_end(pid_t pid, uint32_t patience_ms)
+void mpirun_end(pid_t pid, uint32_t timeout_ms)
 {
 	int status;
 
 	kill(pid, SIGTERM);
-	if (!process_wait(pid, patience_ms, &status)) {
+	if (!process_wait(pid, timeout_ms, &status)) {
 		kill(pid, SIGKILL);
 		waitpid(pid, &status, 0);
 	}

@@ -25,7 +25,7 @@ __attribute__((sentinel)) void mpirun_add(struct mpirun *mpirun, ...);
 MUST_CHECK pid_t mpirun_start(const struct mpirun *mpirun, int output_fd, int error_fd);
 
 /* Ends an mpirun that has not been reaped, with all that it started. */
-void mpirun_end(pid_t pid, uint32_t patience_ms);
+void mpirun_end(pid_t pid, uint32_t timeout_ms);
 
 /* Sums up, in one line, what mpirun wrote to a file from offset on. Returns complaint. */
 const char *mpirun_complaint(int fd, off_t offset, char complaint[MPIRUN_COMPLAINT_MAX]);

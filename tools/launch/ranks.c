@@ -1,4 +1,4 @@
-/* One launch of weftd's ranks. Their report comes through mpirun's standard output; mpirun's own
+/* One launch of weftd's ranks. Their outcome comes through mpirun's standard output; mpirun's own
  * messages go to the store's log of that name, for as long as it runs. */
 #include "tools/launch/ranks.h"
 
@@ -18,7 +18,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define END_PATIENCE_MS 5000
+#define END_TIMEOUT_MS 5000
 
 /* The command line, with the words that are made for it. */
 struct command {
@@ -49,7 +49,7 @@ static void handle_interrupts(void (*handler)(int))
 static void size_launch(struct command *command, const struct survey *survey,
 			const struct start *start)
 {
-	uint32_t count = survey->store->target_count, host_count = start->site.hosts.count;
+	uint32_t count = survey->store->target_count, host_count = start->store_hosts.hosts.count;
 	uint32_t ranks = MIN(count - survey->up_count, (count + host_count - 1) / host_count);
 	char *end = command->targets;
 
@@ -57,18 +57,19 @@ static void size_launch(struct command *command, const struct survey *survey,
 		 MAX(ranks + (start->mount_path != NULL), 1));
 	strcpy(command->targets, "none");
 	for (uint32_t target = 0; target < count; target++) {
-		if (survey->reports[target].error)
+		if (survey->answers[target].error)
 			end += sprintf(end, "%s%u", end == command->targets ? "" : ",", target);
 	}
 }
 
-static void add_mpirun_words(struct command *command, const struct site *site, bool is_local)
+static void add_mpirun_words(struct command *command, const struct store_hosts *store_hosts,
+			     bool is_local)
 {
 	struct mpirun *mpirun = &command->mpirun;
 
 	/* Without recovery, one rank's death would end all the others. */
 	mpirun_add(mpirun, "--enable-recovery", "--map-by", command->mapping, NULL);
-	if (!site->is_allocation)
+	if (!store_hosts->is_allocation)
 		mpirun_add(mpirun, "--host", command->hosts, NULL);
 	/* The ranks exchange a few kilobytes, and fast fabrics are slow to set up. */
 	mpirun_add(mpirun, "--mca", "pml", "ob1", "--mca", "btl",
@@ -79,28 +80,28 @@ static void add_mpirun_words(struct command *command, const struct site *site, b
 
 static int compose(struct command *command, const struct survey *survey, const struct start *start)
 {
-	const struct site *site = &start->site;
+	const struct store_hosts *store_hosts = &start->store_hosts;
 	struct mpirun *mpirun = &command->mpirun;
-	bool is_local = hosts_are_local(&site->hosts);
-	int error = mpirun_init(mpirun, is_local ? "lo" : site->interface);
+	bool is_local = hosts_are_local(&store_hosts->hosts);
+	int error = mpirun_init(mpirun, is_local ? "lo" : store_hosts->interface);
 
 	if (!error)
-		error = site_find_weftd(command->weftd);
+		error = store_hosts_find_weftd(command->weftd);
 	if (error)
 		return error;
-	command->hosts = hosts_join(&site->hosts, 0, site->hosts.count, ',');
+	command->hosts = hosts_join(&store_hosts->hosts, 0, store_hosts->hosts.count, ',');
 	if (!command->hosts)
 		return -ENOMEM;
 	size_launch(command, survey, start);
-	add_mpirun_words(command, site, is_local);
+	add_mpirun_words(command, store_hosts, is_local);
 	mpirun_add(mpirun, command->weftd, survey->store->path, "--report", "--only",
 		   command->targets, NULL);
-	snprintf(command->wait, sizeof(command->wait), "%u", site->patience_ms / 1000);
+	snprintf(command->wait, sizeof(command->wait), "%u", store_hosts->timeout_ms / 1000);
 	mpirun_add(mpirun, "--wait", command->wait, NULL);
 	if (!is_local)
 		mpirun_add(mpirun, "--remote-clients", NULL);
-	if (site->interface)
-		mpirun_add(mpirun, "--interface", site->interface, NULL);
+	if (store_hosts->interface)
+		mpirun_add(mpirun, "--interface", store_hosts->interface, NULL);
 	if (start->mount_path)
 		mpirun_add(mpirun, "--mount", start->mount_path, NULL);
 	if (start->mount_options)
@@ -120,8 +121,8 @@ static int open_mpirun_log(const struct store *store, const struct command *comm
 	return MAX(fd, 0);
 }
 
-/* Returns -ENOMSG if the output ends with no report. */
-static int read_report(FILE *output, char warning[RANKS_WARNING_MAX])
+/* Returns -ENOMSG if the output ends with no outcome. */
+static int read_outcome(FILE *output, char warning[RANKS_WARNING_MAX])
 {
 	char line[8 * KIB];
 
@@ -141,8 +142,8 @@ static int read_report(FILE *output, char warning[RANKS_WARNING_MAX])
 
 void ranks_end(const struct store *store, pid_t mpirun)
 {
-	roster_remove(store, mpirun);
-	mpirun_end(mpirun, END_PATIENCE_MS);
+	process_list_remove(store, mpirun);
+	mpirun_end(mpirun, END_TIMEOUT_MS);
 }
 
 static pid_t run(const struct store *store, const struct command *command, int log,
@@ -156,11 +157,11 @@ static pid_t run(const struct store *store, const struct command *command, int l
 	pid_t pid = output ? mpirun_start(&command->mpirun, ends[1], log) : -ENOMEM;
 	close(ends[1]);
 	if (pid > 0) {
-		roster_add(store, ROLE_MPIRUN, pid);
-		int error = read_report(output, warning);
+		process_list_add(store, ROLE_MPIRUN, pid);
+		int error = read_outcome(output, warning);
 		/* Ranks that failed together are already leaving. */
-		if (error == -EIO && process_wait(pid, END_PATIENCE_MS, &status)) {
-			roster_remove(store, pid);
+		if (error == -EIO && process_wait(pid, END_TIMEOUT_MS, &status)) {
+			process_list_remove(store, pid);
 			process_kill_session(pid); /* the daemon of a rank that died */
 		} else if (error) {
 			ranks_end(store, pid);

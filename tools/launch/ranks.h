@@ -9,9 +9,9 @@
 #define RANKS_WARNING_MAX (2 * KIB)
 
 struct start {
-	struct site site;          /* from site_choose() */
-	const char *mount_path;    /* absolute; or NULL for no mounts */
-	const char *mount_options; /* or NULL */
+	struct store_hosts store_hosts; /* from store_hosts_choose() */
+	const char *mount_path;         /* absolute; or NULL for no mounts */
+	const char *mount_options;      /* or NULL */
 };
 
 /* Launches ranks for the targets that did not answer the survey, and for the mounts. Returns the

@@ -30,21 +30,21 @@ static bool needs_ranks(const struct survey *survey, const struct start *start)
 {
 	if (survey->up_count < survey->store->target_count || start->mount_options)
 		return true;
-	return start->mount_path && (!hosts_are_local(&start->site.hosts) ||
+	return start->mount_path && (!hosts_are_local(&start->store_hosts.hosts) ||
 				     !is_mounted_here(survey->store, start->mount_path));
 }
 
-static int prepare_hosts(const struct survey *survey, struct site *site)
+static int prepare_hosts(const struct survey *survey, struct store_hosts *store_hosts)
 {
 	for (uint32_t target = 0; target < survey->store->target_count; target++) {
-		const struct target_report *report = &survey->reports[target];
+		const struct target_answer *answer = &survey->answers[target];
 
-		if (!report->error && strcmp(report->address.ip, "127.0.0.1") == 0)
+		if (!answer->error && strcmp(answer->address.ip, "127.0.0.1") == 0)
 			return failure(-EBUSY,
 				       "the store is running for this host alone; take it down "
 				       "before you start it on others");
 	}
-	int absent = site->is_allocation ? 0 : site_call_roll(site);
+	int absent = store_hosts->is_allocation ? 0 : store_hosts_probe(store_hosts);
 	if (absent > 0)
 		return failure(-EHOSTUNREACH, "nothing was started, since %d host%s cannot be used",
 			       absent, plural(absent));
@@ -53,17 +53,17 @@ static int prepare_hosts(const struct survey *survey, struct site *site)
 
 static int explain_silence(const struct survey *survey)
 {
-	const struct target_report *report = survey->reports;
+	const struct target_answer *answer = survey->answers;
 	char address[ADDRESS_TEXT_MAX];
 	uint32_t target = 0;
 
-	while (report[target].error == 0)
+	while (answer[target].error == 0)
 		target++;
 	return failure(-ETIMEDOUT,
 		       "target %u has a rank on %s, but does not answer at %s (%s); see "
 		       "%s/logs/target-%u.log",
-		       target, report[target].address.host,
-		       address_format(&report[target].address, address), report[target].reason,
+		       target, answer[target].address.host,
+		       address_format(&answer[target].address, address), answer[target].reason,
 		       survey->store->path, target);
 }
 
@@ -85,10 +85,10 @@ static int launch_until_up(struct survey *survey, const struct start *start)
 		if (count == 0 && warning[0])
 			command_say("%s", warning);
 		if (count == 0)
-			deadline_ms = clock_ms() + start->site.patience_ms;
+			deadline_ms = clock_ms() + start->store_hosts.timeout_ms;
 		if (mpirun > 0)
 			mpiruns[count++] = mpirun;
-		error = mpirun < 0 ? mpirun : survey_take(survey, SURVEY_PATIENCE_MS);
+		error = mpirun < 0 ? mpirun : survey_take(survey, SURVEY_TIMEOUT_MS);
 		if (!error && survey->up_count == store->target_count)
 			return 0;
 	} while (!error && count < LAUNCHES_MAX && clock_ms() < deadline_ms);
@@ -102,20 +102,20 @@ static int start_surveyed(struct survey *survey, struct start *start)
 {
 	const struct store *store = survey->store;
 
-	roster_signal(store, ROLE_ANY, SIGCONT);
+	process_list_signal(store, ROLE_ANY, SIGCONT);
 	int error = survey_take(survey, FIRST_LOOK_MS);
 	if (error || !needs_ranks(survey, start))
 		return error;
 	bool was_running = survey->up_count > 0;
-	if (!hosts_are_local(&start->site.hosts))
-		error = prepare_hosts(survey, &start->site);
+	if (!hosts_are_local(&start->store_hosts.hosts))
+		error = prepare_hosts(survey, &start->store_hosts);
 	/* The old hosts are forgotten only once the new ones have proved to hold every target. */
 	if (!error && was_running)
-		error = site_remember(&start->site, store, true);
+		error = store_hosts_remember(&start->store_hosts, store, true);
 	if (!error)
 		error = launch_until_up(survey, start);
 	if (!error && !was_running)
-		error = site_remember(&start->site, store, false);
+		error = store_hosts_remember(&start->store_hosts, store, false);
 	return error;
 }
 

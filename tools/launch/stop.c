@@ -18,28 +18,28 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FLUSH_PATIENCE_MS 120000 /* for work that is known to be going on */
-#define SHORT_PATIENCE_MS 1500   /* for work that may be waiting on the dead */
-#define STALL_PATIENCE_MS 6000   /* longer than a mount tries to take leave of a dead daemon */
-#define KILL_PATIENCE_MS 5000
-#define MPIRUN_PATIENCE_MS 700
+#define FLUSH_TIMEOUT_MS 120000 /* for work that is known to be going on */
+#define SHORT_TIMEOUT_MS 1500   /* for work that may be waiting on the dead */
+#define STALL_TIMEOUT_MS 6000   /* longer than a mount tries to take leave of a dead daemon */
+#define KILL_TIMEOUT_MS 5000
+#define MPIRUN_TIMEOUT_MS 700
 #define LOOK_MS 1000
 #define MAY_BE_LOST "writes to files that were still open may be lost"
 
-static uint32_t patience_for(const struct survey *survey)
+static uint32_t timeout_for(const struct survey *survey)
 {
-	return survey->up_count == survey->store->target_count ? FLUSH_PATIENCE_MS
-							       : SHORT_PATIENCE_MS;
+	return survey->up_count == survey->store->target_count ? FLUSH_TIMEOUT_MS
+							       : SHORT_TIMEOUT_MS;
 }
 
 /* Returns how many had to be killed. */
-static unsigned end_processes(const struct store *store, unsigned roles, uint32_t patience_ms)
+static unsigned end_processes(const struct store *store, unsigned roles, uint32_t timeout_ms)
 {
-	roster_signal(store, roles, SIGTERM);
-	if (roster_wait(store, roles, patience_ms))
+	process_list_signal(store, roles, SIGTERM);
+	if (process_list_wait(store, roles, timeout_ms))
 		return 0;
-	unsigned killed = roster_signal(store, roles, SIGKILL);
-	roster_wait(store, roles, KILL_PATIENCE_MS);
+	unsigned killed = process_list_signal(store, roles, SIGKILL);
+	process_list_wait(store, roles, KILL_TIMEOUT_MS);
 	return killed;
 }
 
@@ -62,8 +62,8 @@ static uint64_t bytes_written(const struct survey *survey)
 	uint64_t bytes = 0;
 
 	for (uint32_t target = 0; target < survey->store->target_count; target++) {
-		if (!survey->reports[target].error)
-			bytes += survey->reports[target].status.counters.bytes_written;
+		if (!survey->answers[target].error)
+			bytes += survey->answers[target].status.counters.bytes_written;
 	}
 	return bytes;
 }
@@ -73,11 +73,11 @@ static bool await_flush(struct survey *survey)
 {
 	uint64_t began_ms = clock_ms(), progress_ms = began_ms;
 
-	while (!roster_wait(survey->store, ROLE_MOUNT, LOOK_MS)) {
+	while (!process_list_wait(survey->store, ROLE_MOUNT, LOOK_MS)) {
 		uint64_t before = bytes_written(survey);
 
-		if (clock_ms() - began_ms > FLUSH_PATIENCE_MS ||
-		    clock_ms() - progress_ms > STALL_PATIENCE_MS)
+		if (clock_ms() - began_ms > FLUSH_TIMEOUT_MS ||
+		    clock_ms() - progress_ms > STALL_TIMEOUT_MS)
 			return false;
 		if (survey_take(survey, LOOK_MS) == 0 &&
 		    (survey->up_count == survey->store->target_count ||
@@ -110,7 +110,7 @@ static int end_mounts(struct survey *survey)
 	const struct store *store = survey->store;
 
 	unflushed_collect(store, false);
-	roster_signal(store, ROLE_MOUNT, SIGTERM);
+	process_list_signal(store, ROLE_MOUNT, SIGTERM);
 	bool have_ended = await_flush(survey);
 	end_processes(store, ROLE_MOUNT, 0);
 	unflushed_collect(store, true);
@@ -147,16 +147,16 @@ static bool unmount_here(struct survey *survey)
 static void end_daemons_here(const struct survey *survey)
 {
 	char host[ADDRESS_HOST_MAX];
-	uint32_t patience_ms = SHORT_PATIENCE_MS;
+	uint32_t timeout_ms = SHORT_TIMEOUT_MS;
 
 	this_host(host);
 	for (uint32_t target = 0; target < survey->store->target_count; target++) {
-		const struct target_report *report = &survey->reports[target];
+		const struct target_answer *answer = &survey->answers[target];
 
-		if (!report->error && strcmp(report->address.host, host) == 0)
-			patience_ms = FLUSH_PATIENCE_MS;
+		if (!answer->error && strcmp(answer->address.host, host) == 0)
+			timeout_ms = FLUSH_TIMEOUT_MS;
 	}
-	if (end_processes(survey->store, ROLE_RANK | ROLE_DAEMON, patience_ms) > 0)
+	if (end_processes(survey->store, ROLE_RANK | ROLE_DAEMON, timeout_ms) > 0)
 		command_say("a daemon did not stop, and was killed; it recovers at the next start");
 }
 
@@ -167,14 +167,14 @@ static int open_store(struct survey *survey, const char *store_path)
 	if (error)
 		return error;
 	/* What was paused can still stop cleanly. */
-	roster_signal(survey->store, ROLE_ANY, SIGCONT);
+	process_list_signal(survey->store, ROLE_ANY, SIGCONT);
 	error = survey_take(survey, LOOK_MS);
 	if (error)
 		survey_fini(survey);
 	return error;
 }
 
-int stop_this_host(const char *store_path, bool mounts_only, bool keeps_report)
+int stop_this_host(const char *store_path, bool mounts_only, bool keeps_answer)
 {
 	struct survey survey;
 	int error = open_store(&survey, store_path);
@@ -182,7 +182,7 @@ int stop_this_host(const char *store_path, bool mounts_only, bool keeps_report)
 	if (error)
 		return error;
 	bool is_unclean = unmount_here(&survey);
-	if (!keeps_report)
+	if (!keeps_answer)
 		is_unclean |= went_wrong(take_unflushed(survey.store, false));
 	if (!mounts_only)
 		end_daemons_here(&survey);
@@ -191,38 +191,41 @@ int stop_this_host(const char *store_path, bool mounts_only, bool keeps_report)
 }
 
 /* Returns whether it went wrong on any host, which has then been named. A command that fails there
- * is run again, and would then succeed, so the reports of unflushed mounts are left for this one.
+ * is run again, and would then succeed, so the losses of unflushed mounts are left for this one.
  */
-static bool stop_elsewhere(const struct store *store, const struct site *site, const char *flag)
+static bool stop_elsewhere(const struct store *store, const struct store_hosts *store_hosts,
+			   const char *flag)
 {
-	static struct site remaining;
+	static struct store_hosts remaining;
 	char weft[PATH_MAX];
 	const char *const command[] = {weft,        "down", "--this-host", "--keep-report",
 				       store->path, flag,   NULL};
 
-	if (site->hosts.count == 0 || !roster_find_other_host(store, ROLE_ANY | ROLE_NOTE, NULL))
+	if (store_hosts->hosts.count == 0 ||
+	    !process_list_find_other_host(store, ROLE_ANY | ROLE_NOTE, NULL))
 		return false;
-	remaining = *site;
+	remaining = *store_hosts;
 	int result = program_find_own("weft", "weft", weft);
 	if (result == 0)
-		result = site_run(&remaining, command, site->patience_ms + 2 * FLUSH_PATIENCE_MS);
+		result = store_hosts_run(&remaining, command,
+					 store_hosts->timeout_ms + 2 * FLUSH_TIMEOUT_MS);
 	return went_wrong(MIN(result, 0)) || result > 0;
 }
 
 /* A store with no list of hosts ran on one, which need not be this one. */
-static void find_other_hosts(const struct store *store, struct site *site)
+static void find_other_hosts(const struct store *store, struct store_hosts *store_hosts)
 {
 	char other[ADDRESS_HOST_MAX];
 
-	if (!roster_find_other_host(store, ROLE_ANY | ROLE_NOTE, other))
+	if (!process_list_find_other_host(store, ROLE_ANY | ROLE_NOTE, other))
 		return;
-	int result = site_recall(site, store);
-	if (result == 0 && site->hosts.count == 0)
-		result = hosts_parse(&site->hosts, other, "the store's list of processes");
+	int result = store_hosts_recall(store_hosts, store);
+	if (result == 0 && store_hosts->hosts.count == 0)
+		result = hosts_parse(&store_hosts->hosts, other, "the store's list of processes");
 	if (result == 0)
-		result = site_call_roll(site);
+		result = store_hosts_probe(store_hosts);
 	if (went_wrong(MIN(result, 0)))
-		site->hosts.count = 0;
+		store_hosts->hosts.count = 0;
 }
 
 static int check_stopped(struct survey *survey)
@@ -230,29 +233,29 @@ static int check_stopped(struct survey *survey)
 	int error = survey_take(survey, LOOK_MS);
 
 	for (uint32_t target = 0; !error && target < survey->store->target_count; target++) {
-		if (survey->reports[target].error == 0)
+		if (survey->answers[target].error == 0)
 			error = failure(-EBUSY, "target %u is still running on %s", target,
-					survey->reports[target].address.host);
+					survey->answers[target].address.host);
 	}
 	return error;
 }
 
-static int stop_surveyed(struct survey *survey, struct site *site)
+static int stop_surveyed(struct survey *survey, struct store_hosts *store_hosts)
 {
 	const struct store *store = survey->store;
 	char other[ADDRESS_HOST_MAX];
 
-	find_other_hosts(store, site);
-	bool is_unclean = stop_elsewhere(store, site, "--mounts-only");
+	find_other_hosts(store, store_hosts);
+	bool is_unclean = stop_elsewhere(store, store_hosts, "--mounts-only");
 	is_unclean |= unmount_here(survey);
-	is_unclean |= went_wrong(survey_dismiss(survey, patience_for(survey)));
+	is_unclean |= went_wrong(survey_stop_daemons(survey, timeout_for(survey)));
 	end_daemons_here(survey);
 	/* mpirun leaves when all its ranks have, unless it has lost one. */
-	roster_wait(store, ROLE_MPIRUN, MPIRUN_PATIENCE_MS);
-	is_unclean |= stop_elsewhere(store, site, NULL);
-	end_processes(store, ROLE_MPIRUN, MPIRUN_PATIENCE_MS);
+	process_list_wait(store, ROLE_MPIRUN, MPIRUN_TIMEOUT_MS);
+	is_unclean |= stop_elsewhere(store, store_hosts, NULL);
+	end_processes(store, ROLE_MPIRUN, MPIRUN_TIMEOUT_MS);
 	is_unclean |= went_wrong(take_unflushed(store, true));
-	if (roster_find_other_host(store, ROLE_ANY, other))
+	if (process_list_find_other_host(store, ROLE_ANY, other))
 		command_say(
 			"%s was passed over; if it still runs, 'weft down --this-host' clears it",
 			other);
@@ -260,16 +263,16 @@ static int stop_surveyed(struct survey *survey, struct site *site)
 	return error || !is_unclean ? error : failure(-EIO, "the store is down, but not cleanly");
 }
 
-int stop_store(const char *store_path, uint32_t patience_ms)
+int stop_store(const char *store_path, uint32_t timeout_ms)
 {
-	static struct site site;
+	static struct store_hosts store_hosts;
 	struct survey survey;
 	int error = open_store(&survey, store_path);
 
 	if (error)
 		return error;
-	site = (struct site){.patience_ms = patience_ms};
-	error = stop_surveyed(&survey, &site);
+	store_hosts = (struct store_hosts){.timeout_ms = timeout_ms};
+	error = stop_surveyed(&survey, &store_hosts);
 	survey_fini(&survey);
 	return error;
 }

@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 #define GROUPS_MAX 16
-#define END_PATIENCE_MS 200
+#define END_TIMEOUT_MS 200
 
 /* One mpirun. With no hosts, it runs on those that it finds for itself. */
 struct group {
@@ -29,7 +29,7 @@ struct group {
 	char complaint[MPIRUN_COMPLAINT_MAX];
 };
 
-uint32_t site_patience_ms(const char *value)
+uint32_t store_hosts_timeout_ms(const char *value)
 {
 	uint32_t seconds;
 	int error = count_parse(value ? value : "8", 1, 3600, &seconds);
@@ -39,11 +39,12 @@ uint32_t site_patience_ms(const char *value)
 	return seconds * 1000;
 }
 
-static int group_start(struct group *group, const struct site *site, const char *const *command)
+static int group_start(struct group *group, const struct store_hosts *store_hosts,
+		       const char *const *command)
 {
 	struct mpirun mpirun;
-	char *names = hosts_join(&site->hosts, group->first, group->count, ',');
-	int error = names ? mpirun_init(&mpirun, site->interface) : -ENOMEM;
+	char *names = hosts_join(&store_hosts->hosts, group->first, group->count, ',');
+	int error = names ? mpirun_init(&mpirun, store_hosts->interface) : -ENOMEM;
 
 	group->pid = 0;
 	group->output = memfd_create("output", MFD_CLOEXEC);
@@ -74,7 +75,7 @@ static bool group_wait(struct group *group, uint64_t deadline_ms)
 		return false;
 	bool timed_out = !process_wait(group->pid, MAX(deadline_ms, now_ms) - now_ms, &status);
 	if (timed_out)
-		mpirun_end(group->pid, END_PATIENCE_MS);
+		mpirun_end(group->pid, END_TIMEOUT_MS);
 	else if (status == 0)
 		return true;
 	if (timed_out)
@@ -92,27 +93,27 @@ static void group_fini(struct group *group)
 	close(group->errors);
 }
 
-static bool group_finish(struct group *group, const struct site *site, const char *const *command,
-			 uint64_t deadline_ms)
+static bool group_finish(struct group *group, const struct store_hosts *store_hosts,
+			 const char *const *command, uint64_t deadline_ms)
 {
 	for (int failures = 1; !group_wait(group, deadline_ms); failures++) {
 		if (group->pid <= 0 || !mpirun_deserves_try(failures, group->complaint))
 			return false;
 		group_fini(group);
-		if (group_start(group, site, command) != 0)
+		if (group_start(group, store_hosts, command) != 0)
 			return false;
-		deadline_ms = MAX(deadline_ms, clock_ms() + site->patience_ms);
+		deadline_ms = MAX(deadline_ms, clock_ms() + store_hosts->timeout_ms);
 	}
 	return true;
 }
 
-static int run_on_range(struct site *site, const char *const *command, uint32_t patience_ms,
-			uint32_t first, uint32_t count)
+static int run_on_range(struct store_hosts *store_hosts, const char *const *command,
+			uint32_t timeout_ms, uint32_t first, uint32_t count)
 {
 	struct group groups[GROUPS_MAX];
 	bool succeeded[GROUPS_MAX];
 	uint32_t group_count = MIN(count, GROUPS_MAX), started = 0;
-	uint64_t deadline_ms = clock_ms() + patience_ms;
+	uint64_t deadline_ms = clock_ms() + timeout_ms;
 	int error = 0;
 
 	for (; !error && started < group_count; started++) {
@@ -120,17 +121,17 @@ static int run_on_range(struct site *site, const char *const *command, uint32_t 
 
 		group->first = first + started * count / group_count;
 		group->count = first + (started + 1) * count / group_count - group->first;
-		error = group_start(group, site, command);
+		error = group_start(group, store_hosts, command);
 	}
 	for (uint32_t i = 0; i < started; i++) {
-		succeeded[i] = group_finish(&groups[i], site, command, deadline_ms);
+		succeeded[i] = group_finish(&groups[i], store_hosts, command, deadline_ms);
 		group_fini(&groups[i]);
 	}
 	for (uint32_t i = 0; !error && i < started; i++) {
-		char *name = site->hosts.names[groups[i].first];
+		char *name = store_hosts->hosts.names[groups[i].first];
 
 		if (!succeeded[i] && groups[i].count > 1) {
-			error = run_on_range(site, command, patience_ms, groups[i].first,
+			error = run_on_range(store_hosts, command, timeout_ms, groups[i].first,
 					     groups[i].count);
 		} else if (!succeeded[i]) {
 			command_say("host %s: %s", name, groups[i].complaint);
@@ -140,11 +141,12 @@ static int run_on_range(struct site *site, const char *const *command, uint32_t 
 	return error;
 }
 
-int site_run(struct site *site, const char *const *command, uint32_t patience_ms)
+int store_hosts_run(struct store_hosts *store_hosts, const char *const *command,
+		    uint32_t timeout_ms)
 {
-	struct hosts *hosts = &site->hosts;
+	struct hosts *hosts = &store_hosts->hosts;
 	uint32_t count = hosts->count;
-	int error = run_on_range(site, command, patience_ms, 0, count);
+	int error = run_on_range(store_hosts, command, timeout_ms, 0, count);
 
 	hosts->count = 0;
 	for (uint32_t i = 0; i < count; i++) {
@@ -154,54 +156,54 @@ int site_run(struct site *site, const char *const *command, uint32_t patience_ms
 	return error ? error : (int)(count - hosts->count);
 }
 
-int site_find_weftd(char path[PATH_MAX])
+int store_hosts_find_weftd(char path[PATH_MAX])
 {
 	return program_find_own("weftd", "../server/launch/weftd", path);
 }
 
-int site_call_roll(struct site *site)
+int store_hosts_probe(struct store_hosts *store_hosts)
 {
 	char weftd[PATH_MAX];
 	const char *const command[] = {weftd, "--version", NULL};
-	int error = site_find_weftd(weftd);
+	int error = store_hosts_find_weftd(weftd);
 
-	return error ? error : site_run(site, command, site->patience_ms);
+	return error ? error : store_hosts_run(store_hosts, command, store_hosts->timeout_ms);
 }
 
-static int find_allocation(struct site *site)
+static int find_allocation(struct store_hosts *store_hosts)
 {
 	static const char *const command[] = {"/bin/uname", "-n", NULL};
-	uint64_t deadline_ms = clock_ms() + site->patience_ms;
+	uint64_t deadline_ms = clock_ms() + store_hosts->timeout_ms;
 	struct group group = {0};
 	char path[32];
-	int error = group_start(&group, site, command);
+	int error = group_start(&group, store_hosts, command);
 
-	if (!error && !group_finish(&group, site, command, deadline_ms))
+	if (!error && !group_finish(&group, store_hosts, command, deadline_ms))
 		error = failure(-EHOSTUNREACH,
 				"mpirun cannot start a program on the hosts that it knows: %s",
 				group.complaint);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", group.output);
 	if (!error)
-		error = hosts_read(&site->hosts, path);
+		error = hosts_read(&store_hosts->hosts, path);
 	group_fini(&group);
 	/* They answer in any order, and new targets follow this one. */
-	qsort(site->hosts.names, site->hosts.count, HOST_NAME_BYTES_MAX,
+	qsort(store_hosts->hosts.names, store_hosts->hosts.count, HOST_NAME_BYTES_MAX,
 	      (int (*)(const void *, const void *))strverscmp);
 	return error;
 }
 
-int site_choose(struct site *site, const struct store *store)
+int store_hosts_choose(struct store_hosts *store_hosts, const struct store *store)
 {
-	struct hosts *hosts = &site->hosts;
+	struct hosts *hosts = &store_hosts->hosts;
 
 	if (hosts->count > 0)
 		return 0;
-	int error = find_allocation(site);
-	site->is_allocation = !hosts_are_local(hosts);
-	if (error || site->is_allocation || !store)
+	int error = find_allocation(store_hosts);
+	store_hosts->is_allocation = !hosts_are_local(hosts);
+	if (error || store_hosts->is_allocation || !store)
 		return error;
 	hosts->count = 0;
-	error = site_recall(site, store);
+	error = store_hosts_recall(store_hosts, store);
 	hosts->count = MAX(hosts->count, 1); /* this host's name is still first */
 	return error;
 }
@@ -216,15 +218,15 @@ static int recall(struct hosts *hosts, const struct store *store)
 	return error == -ENOENT ? 0 : error;
 }
 
-int site_recall(struct site *site, const struct store *store)
+int store_hosts_recall(struct store_hosts *store_hosts, const struct store *store)
 {
 	static char interface[IF_NAMESIZE + 2];
 	char path[PATH_MAX];
 
-	if (!site->interface && path_format(path, "%s/interface", store->path) == 0 &&
+	if (!store_hosts->interface && path_format(path, "%s/interface", store->path) == 0 &&
 	    file_read(path, interface, sizeof(interface)) > 0)
-		site->interface = text_trim(interface);
-	return recall(&site->hosts, store);
+		store_hosts->interface = text_trim(interface);
+	return recall(&store_hosts->hosts, store);
 }
 
 /* Writes a line to a file of the store, or removes the file if line is NULL. */
@@ -244,11 +246,12 @@ static int note(const struct store *store, const char *name, const char *line)
 	return error;
 }
 
-int site_remember(const struct site *site, const struct store *store, bool adds)
+int store_hosts_remember(const struct store_hosts *store_hosts, const struct store *store,
+			 bool adds)
 {
 	static struct hosts all;
 
-	all = site->hosts;
+	all = store_hosts->hosts;
 	int error = adds ? recall(&all, store) : 0;
 	if (error)
 		return error;
@@ -256,7 +259,7 @@ int site_remember(const struct site *site, const struct store *store, bool adds)
 	char *names = hosts_join(&all, 0, all.count, '\n');
 	error = names ? note(store, "hosts", is_local ? NULL : names) : -ENOMEM;
 	free(names);
-	if (!error && (!adds || site->interface))
-		error = note(store, "interface", is_local ? NULL : site->interface);
+	if (!error && (!adds || store_hosts->interface))
+		error = note(store, "interface", is_local ? NULL : store_hosts->interface);
 	return error;
 }

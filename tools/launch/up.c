@@ -60,7 +60,7 @@ static bool would_be_hidden(const char *path, const char *mount_path)
 static int check_mount_point(const struct up *up, const char *store_path)
 {
 	const char *mount_path = up->mount_path;
-	struct statx facts;
+	struct statx status;
 
 	if (would_be_hidden(store_path, mount_path) ||
 	    would_be_hidden(up->store.data_path, mount_path))
@@ -68,10 +68,10 @@ static int check_mount_point(const struct up *up, const char *store_path)
 			       "a mount at %s would hide the store's own files; choose "
 			       "another folder",
 			       mount_path);
-	if (!hosts_are_local(&up->start.site.hosts))
+	if (!hosts_are_local(&up->start.store_hosts.hosts))
 		return 0;
-	if (statx(AT_FDCWD, mount_path, AT_STATX_DONT_SYNC, STATX_TYPE, &facts) == 0 &&
-	    !S_ISDIR(facts.stx_mode))
+	if (statx(AT_FDCWD, mount_path, AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0 &&
+	    !S_ISDIR(status.stx_mode))
 		return failure(-ENOTDIR, "the mount point %s is not a folder", mount_path);
 	int error = mount_check_allowed();
 	if (error)
@@ -101,7 +101,7 @@ static int choose_mount_point(struct up *up, const char *operand)
 static int check(struct up *up, const char *mount_operand)
 {
 	bool exists = store_exists(up->store_path);
-	int error = hosts_from_flags(&up->start.site.hosts, up->hosts, up->hostfile);
+	int error = hosts_from_flags(&up->start.store_hosts.hosts, up->hosts, up->hostfile);
 
 	settings_init(&up->store);
 	store_flags_apply(&up->given, &up->store);
@@ -110,7 +110,7 @@ static int check(struct up *up, const char *mount_operand)
 	if (!error)
 		error = choose_mount_point(up, mount_operand);
 	if (!error)
-		error = site_choose(&up->start.site, exists ? &up->store : NULL);
+		error = store_hosts_choose(&up->start.store_hosts, exists ? &up->store : NULL);
 	if (!error && up->start.mount_path)
 		error = check_mount_point(up, exists ? up->store.path : up->store_path);
 	return error;
@@ -124,7 +124,8 @@ static int open_or_create(struct up *up)
 		return error ? error : check_unchanged(up);
 	}
 	if (!up->given.targets)
-		up->store.target_count = MAX(up->store.target_count, up->start.site.hosts.count);
+		up->store.target_count =
+			MAX(up->store.target_count, up->start.store_hosts.hosts.count);
 	return store_create(up->store_path, &up->store);
 }
 
@@ -149,7 +150,7 @@ static int bring_up(struct up *up)
 
 static void announce(const struct up *up)
 {
-	uint32_t targets = up->store.target_count, hosts = up->start.site.hosts.count;
+	uint32_t targets = up->store.target_count, hosts = up->start.store_hosts.hosts.count;
 	char where[32] = "";
 
 	if (hosts > 1)
@@ -166,10 +167,11 @@ int command_up(int argc, char **argv)
 		STORE_FLAGS(up.given),
 		{"hosts", 0, "LIST", "run on these hosts, such as node1,node2", &up.hosts},
 		{"hostfile", 0, "FILE", "run on the hosts in this file", &up.hostfile},
-		{"interface", 0, "NAME", "use this network interface", &up.start.site.interface},
+		{"interface", 0, "NAME", "use this network interface",
+		 &up.start.store_hosts.interface},
 		{"options", 'o', "LIST", "options for the mounts, such as ro,cache=0",
 		 &up.start.mount_options, .joins = true},
-		SITE_WAIT_FLAG(wait),
+		STORE_HOSTS_WAIT_FLAG(wait),
 		{0},
 	};
 	const struct command_line line = {
@@ -187,7 +189,7 @@ int command_up(int argc, char **argv)
 	if (up.hosts && up.hostfile)
 		command_misused("give --hosts or --hostfile, not both");
 	up.store_path = operands[0];
-	up.start.site.patience_ms = site_patience_ms(wait);
+	up.start.store_hosts.timeout_ms = store_hosts_timeout_ms(wait);
 	int error = check(&up, operands[1]);
 	if (!error)
 		error = bring_up(&up);

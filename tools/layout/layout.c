@@ -13,16 +13,16 @@
 
 #define STRIPS_DRAWN_MAX 48
 
-static void print_json(const struct layout_facts *facts)
+static void print_json(const struct layout_info *info)
 {
 	json_t *targets = json_array();
 
-	for (uint32_t i = 0; !facts->is_directory && i < facts->layout.stripe_count; i++)
-		json_array_append_new(targets, json_integer(facts->targets[i]));
+	for (uint32_t i = 0; !info->is_directory && i < info->layout.stripe_count; i++)
+		json_array_append_new(targets, json_integer(info->targets[i]));
 	json_print_and_free(json_pack("{sIsIsosb}", "stripe_size",
-				      (json_int_t)facts->layout.stripe_size, "stripe_count",
-				      (json_int_t)facts->layout.stripe_count, "targets", targets,
-				      "local", facts->layout.flags & WEFT_LAYOUT_LOCAL));
+				      (json_int_t)info->layout.stripe_size, "stripe_count",
+				      (json_int_t)info->layout.stripe_count, "targets", targets,
+				      "local", info->layout.flags & WEFT_LAYOUT_LOCAL));
 }
 
 static void print_directory(const char *path, const struct weft_layout *layout)
@@ -38,7 +38,7 @@ static void print_directory(const char *path, const struct weft_layout *layout)
 }
 
 /* A row for each target, and a column for each of the file's first strips. */
-static void print_map(const struct location *location, const struct layout_facts *facts,
+static void print_map(const struct location *location, const struct layout_info *info,
 		      const struct striping *striping, uint64_t strips)
 {
 	static const char *const headings[] = {">TARGET", "HOST", ">BYTES", "STRIPS", NULL};
@@ -58,34 +58,34 @@ static void print_map(const struct location *location, const struct layout_facts
 			end = stpcpy(end, is_here ? glyph_full() : glyph_empty());
 		}
 		bool has_host = knows_hosts &&
-				store_read_address(&store, facts->targets[object], &address) == 0;
-		table_cell(table, "%u", facts->targets[object]);
+				store_read_address(&store, info->targets[object], &address) == 0;
+		table_cell(table, "%u", info->targets[object]);
 		table_cell(table, "%s", has_host ? address.host : "-");
-		table_size_cell(table, striping_bytes_below(striping, object, facts->size));
+		table_size_cell(table, striping_bytes_below(striping, object, info->size));
 		table_cell(table, "%s", row);
 	}
 	table_print_and_free(table);
 }
 
 static int print_file(const char *path, const struct location *location,
-		      const struct layout_facts *facts)
+		      const struct layout_info *info)
 {
 	const struct striping striping = {
 		.kind = STRIPING_ROUND_ROBIN,
-		.object_count = facts->layout.stripe_count,
-		.ring_size = facts->layout.stripe_count,
-		.strip_bytes = facts->layout.stripe_size,
+		.object_count = info->layout.stripe_count,
+		.ring_size = info->layout.stripe_count,
+		.strip_bytes = info->layout.stripe_size,
 	};
 	char size[SIZE_TEXT_MAX], strip_size[SIZE_TEXT_MAX];
 
 	if (striping_check(&striping))
 		return failure(-EPROTO, "%s has a layout that this Weft does not know", path);
-	uint64_t strips = (facts->size + striping.strip_bytes - 1) / striping.strip_bytes;
-	print_line("%s: %s in strips of %s over %u target%s", path, size_format(facts->size, size),
+	uint64_t strips = (info->size + striping.strip_bytes - 1) / striping.strip_bytes;
+	print_line("%s: %s in strips of %s over %u target%s", path, size_format(info->size, size),
 		   size_format(striping.strip_bytes, strip_size), striping.object_count,
 		   plural(striping.object_count));
 	putchar('\n');
-	print_map(location, facts, &striping, strips);
+	print_map(location, info, &striping, strips);
 	if (strips > STRIPS_DRAWN_MAX)
 		printf("\nThe map shows the first %d of %" PRIu64 " strips.\n", STRIPS_DRAWN_MAX,
 		       strips);
@@ -94,21 +94,21 @@ static int print_file(const char *path, const struct location *location,
 
 static int run(const char *path, const struct layout_change *change, bool as_json)
 {
-	static struct layout_facts facts;
+	static struct layout_info info;
 	struct location location;
 	int error = location_find(path, true, &location);
 
 	if (error)
 		return error;
-	error = layout_access(&location, change, &facts);
+	error = layout_access(&location, change, &info);
 	if (error)
 		return failure(error, "%s: %s", path, failure_text(error));
 	if (as_json)
-		print_json(&facts);
-	else if (facts.is_directory)
-		print_directory(path, &facts.layout);
+		print_json(&info);
+	else if (info.is_directory)
+		print_directory(path, &info.layout);
 	else
-		error = print_file(path, &location, &facts);
+		error = print_file(path, &location, &info);
 	return error;
 }
 

@@ -67,7 +67,7 @@ static int change_on_mount(const char *path, const struct layout_change *change)
 }
 
 static int access_on_mount(const char *path, const struct layout_change *change,
-			   struct layout_facts *facts)
+			   struct layout_info *info)
 {
 	uint32_t stripe_size = 0, local = 0;
 	struct stat status;
@@ -83,15 +83,15 @@ static int access_on_mount(const char *path, const struct layout_change *change,
 	if (!error)
 		error = get_numbers(path, ATTRIBUTE "stripe_size", &stripe_size, 1);
 	if (!error)
-		error = get_numbers(path, ATTRIBUTE "stripe_count", &facts->layout.stripe_count, 1);
-	facts->is_directory = S_ISDIR(status.st_mode);
-	if (!error && facts->is_directory)
+		error = get_numbers(path, ATTRIBUTE "stripe_count", &info->layout.stripe_count, 1);
+	info->is_directory = S_ISDIR(status.st_mode);
+	if (!error && info->is_directory)
 		error = get_numbers(path, ATTRIBUTE "local", &local, 1);
 	else if (!error)
-		error = get_numbers(path, ATTRIBUTE "targets", facts->targets, TARGETS_MAX);
-	facts->size = (uint64_t)status.st_size;
-	facts->layout.stripe_size = stripe_size;
-	facts->layout.flags = local ? WEFT_LAYOUT_LOCAL : 0;
+		error = get_numbers(path, ATTRIBUTE "targets", info->targets, TARGETS_MAX);
+	info->size = (uint64_t)status.st_size;
+	info->layout.stripe_size = stripe_size;
+	info->layout.flags = local ? WEFT_LAYOUT_LOCAL : 0;
 	return error;
 }
 
@@ -109,7 +109,7 @@ static int change_by_library(struct weft *client, const char *path, struct weft_
 }
 
 static int access_by_library(struct weft *client, const char *path,
-			     const struct layout_change *change, struct layout_facts *facts)
+			     const struct layout_change *change, struct layout_info *info)
 {
 	struct weft_stat stat;
 	struct weft_file *file;
@@ -126,34 +126,34 @@ static int access_by_library(struct weft *client, const char *path,
 		error = change_by_library(client, path, &stat, change);
 	if (error)
 		return error;
-	facts->is_directory = S_ISDIR(stat.mode);
-	facts->size = stat.size;
-	facts->layout = stat.layout;
-	if (facts->is_directory)
+	info->is_directory = S_ISDIR(stat.mode);
+	info->size = stat.size;
+	info->layout = stat.layout;
+	if (info->is_directory)
 		return 0;
 	error = weft_open(client, path, O_RDONLY, 0, NULL, &file);
 	if (error)
 		return error;
-	weft_file_targets(file, facts->targets, TARGETS_MAX);
+	weft_file_targets(file, info->targets, TARGETS_MAX);
 	return weft_close(file);
 }
 
 int layout_access(const struct location *location, const struct layout_change *change,
-		  struct layout_facts *facts)
+		  struct layout_info *info)
 {
 	struct weft *client;
 
-	*facts = (struct layout_facts){0};
+	*info = (struct layout_info){0};
 	if (location->store[0] == '\0')
 		return access(location->resolved, F_OK) != 0 && !change
 			       ? -errno
 			       : failure(-ENOTTY, "it is not on a Weft mount");
 	if (location->resolved[0] != '\0')
-		return access_on_mount(location->resolved, change, facts);
+		return access_on_mount(location->resolved, change, info);
 	int error = weft_connect(location->store, NULL, &client);
 	if (error)
 		return error;
-	error = access_by_library(client, location->inner, change, facts);
+	error = access_by_library(client, location->inner, change, info);
 	weft_disconnect(client);
 	return error;
 }

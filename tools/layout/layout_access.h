@@ -6,7 +6,7 @@
 
 #include <weft.h>
 
-struct layout_facts {
+struct layout_info {
 	bool is_directory;
 	uint64_t size;
 	struct weft_layout layout;
@@ -22,4 +22,4 @@ struct layout_change {
 /* Makes a change unless it is NULL, creating a missing file for it, and then reads the layout.
  * Returns 0 or a negative errno with a failure(). */
 MUST_CHECK int layout_access(const struct location *location, const struct layout_change *change,
-			     struct layout_facts *facts);
+			     struct layout_info *info);

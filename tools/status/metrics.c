@@ -59,12 +59,12 @@ static json_t *text_or_null(const char *text)
 }
 
 /* A daemon that is down will count from zero when it returns. */
-static json_t *counters_json(const struct target_report *report)
+static json_t *counters_json(const struct target_answer *answer)
 {
 	json_t *object = json_object();
 
 	for (size_t i = 0; i < ARRAY_LENGTH(counters); i++) {
-		uint64_t value = report->error ? 0 : value_of(&counters[i], &report->status);
+		uint64_t value = answer->error ? 0 : value_of(&counters[i], &answer->status);
 
 		json_object_set_new(object, counters[i].key, number_if(true, value));
 	}
@@ -73,21 +73,21 @@ static json_t *counters_json(const struct target_report *report)
 
 static json_t *server_json(const struct survey *survey, uint32_t target)
 {
-	const struct target_report *report = &survey->reports[target];
-	const struct target_status *status = &report->status;
+	const struct target_answer *answer = &survey->answers[target];
+	const struct target_status *status = &answer->status;
 	char address[ADDRESS_TEXT_MAX], path[PATH_MAX];
-	bool up = report->error == 0;
+	bool up = answer->error == 0;
 	json_t *server = json_object();
 
 	if (store_target_path(survey->store, target, path) != 0)
 		path[0] = '\0';
 	json_object_set_new(server, "target", json_integer(target));
 	json_object_set_new(server, "state", json_string(up ? "up" : "down"));
-	json_object_set_new(server, "reason", up ? json_null() : json_text(report->reason));
-	json_object_set_new(server, "host", text_or_null(report->address.host));
+	json_object_set_new(server, "reason", up ? json_null() : json_text(answer->reason));
+	json_object_set_new(server, "host", text_or_null(answer->address.host));
 	json_object_set_new(server, "pid", number_if(up, status->pid));
 	json_object_set_new(server, "address",
-			    text_or_null(address_format(&report->address, address)));
+			    text_or_null(address_format(&answer->address, address)));
 	json_object_set_new(server, "path", text_or_null(up ? status->path : path));
 	json_object_set_new(server, "uptime_seconds", number_if(up, status->uptime_ms / 1000));
 	json_object_set_new(server, "clients", number_if(up, status->clients));
@@ -96,7 +96,7 @@ static json_t *server_json(const struct survey *survey, uint32_t target)
 	for (size_t i = 0; i < ARRAY_LENGTH(gauges); i++)
 		json_object_set_new(server, gauges[i].key,
 				    number_if(up, value_of(&gauges[i], status)));
-	json_object_set_new(server, "counters", counters_json(report));
+	json_object_set_new(server, "counters", counters_json(answer));
 	return server;
 }
 
@@ -131,7 +131,7 @@ static void print_sample(const struct survey *survey, uint32_t target, const cha
 	printf("weft_%s{", metric);
 	print_label("store", survey->store->path);
 	printf(",target=\"%u\",", target);
-	print_label("host", survey->reports[target].address.host);
+	print_label("host", survey->answers[target].address.host);
 	if (bound)
 		printf(",le=\"%s\"", bound);
 	printf("} %" PRIu64 "\n", value);
@@ -146,18 +146,18 @@ static void print_figure(const struct survey *survey, const struct figure *figur
 {
 	print_heading(figure->metric, type, figure->help);
 	for (uint32_t target = 0; target < survey->store->target_count; target++) {
-		const struct target_report *report = &survey->reports[target];
+		const struct target_answer *answer = &survey->answers[target];
 
-		if (!report->error)
+		if (!answer->error)
 			print_sample(survey, target, figure->metric, NULL,
-				     value_of(figure, &report->status));
+				     value_of(figure, &answer->status));
 	}
 }
 
 /* The daemon's last bucket has no upper bound. */
 static void print_latencies(const struct survey *survey, uint32_t target)
 {
-	const uint64_t *buckets = survey->reports[target].status.counters.latency;
+	const uint64_t *buckets = survey->answers[target].status.counters.latency;
 	uint64_t count = 0;
 	char bound[32];
 
@@ -176,14 +176,14 @@ void metrics_print_prometheus(const struct survey *survey)
 
 	print_heading("up", "gauge", "Whether the target's daemon answered.");
 	for (uint32_t target = 0; target < count; target++)
-		print_sample(survey, target, "up", NULL, !survey->reports[target].error);
+		print_sample(survey, target, "up", NULL, !survey->answers[target].error);
 	for (size_t i = 0; i < ARRAY_LENGTH(gauges); i++)
 		print_figure(survey, &gauges[i], "gauge");
 	for (size_t i = 0; i < ARRAY_LENGTH(counters); i++)
 		print_figure(survey, &counters[i], "counter");
 	print_heading("request_duration_seconds", "histogram", "Time that clients' requests took.");
 	for (uint32_t target = 0; target < count; target++) {
-		if (!survey->reports[target].error)
+		if (!survey->answers[target].error)
 			print_latencies(survey, target);
 	}
 }

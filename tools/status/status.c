@@ -26,18 +26,18 @@ static void add_uptime(struct libscols_table *table, uint64_t milliseconds)
 }
 
 static void add_row(struct libscols_table *table, uint32_t target,
-		    const struct target_report *report)
+		    const struct target_answer *answer)
 {
-	const struct target_status *status = &report->status;
+	const struct target_status *status = &answer->status;
 	char address[ADDRESS_TEXT_MAX];
 
 	table_cell(table, "%u", target);
-	table_cell(table, report->error ? "down" : "up");
-	if (report->address.port != 0) {
-		table_cell(table, "%s", report->address.host);
-		table_cell(table, "%s", address_format(&report->address, address));
+	table_cell(table, answer->error ? "down" : "up");
+	if (answer->address.port != 0) {
+		table_cell(table, "%s", answer->address.host);
+		table_cell(table, "%s", address_format(&answer->address, address));
 	}
-	if (!report->error) {
+	if (!answer->error) {
 		add_uptime(table, status->uptime_ms);
 		table_cell(table, "%" PRIu64, status->inodes);
 		table_size_cell(table, status->bytes_used);
@@ -46,12 +46,12 @@ static void add_row(struct libscols_table *table, uint32_t target,
 	table_end_row(table, "-");
 }
 
-static bool shares_earlier_disk(const struct target_report *reports, uint32_t target)
+static bool shares_earlier_disk(const struct target_answer *answers, uint32_t target)
 {
 	for (uint32_t other = 0; other < target; other++) {
-		if (!reports[other].error &&
-		    reports[other].status.disk_id == reports[target].status.disk_id &&
-		    strcmp(reports[other].address.host, reports[target].address.host) == 0)
+		if (!answers[other].error &&
+		    answers[other].status.disk_id == answers[target].status.disk_id &&
+		    strcmp(answers[other].address.host, answers[target].address.host) == 0)
 			return true;
 	}
 	return false;
@@ -64,12 +64,12 @@ static void print_summary(const struct survey *survey)
 	char used_text[SIZE_TEXT_MAX], free_text[SIZE_TEXT_MAX];
 
 	for (uint32_t target = 0; target < survey->store->target_count; target++) {
-		const struct target_status *status = &survey->reports[target].status;
+		const struct target_status *status = &survey->answers[target].status;
 
-		if (survey->reports[target].error)
+		if (survey->answers[target].error)
 			continue;
 		used += status->bytes_used;
-		free += shares_earlier_disk(survey->reports, target) ? 0 : status->disk_free_bytes;
+		free += shares_earlier_disk(survey->answers, target) ? 0 : status->disk_free_bytes;
 		inodes += status->inodes;
 		checksum_errors += status->counters.checksum_errors;
 		without_io_uring += !status->uses_io_uring;
@@ -92,14 +92,14 @@ static void print_table(const struct survey *survey)
 	uint32_t count = survey->store->target_count, shown = 0;
 
 	for (uint32_t target = 0; target < count; target++)
-		add_row(table, target, &survey->reports[target]);
+		add_row(table, target, &survey->answers[target]);
 	table_print_and_free(table);
 	if (survey->up_count == 0)
 		return;
 	print_summary(survey);
 	for (uint32_t target = 0; target < count; target++) {
-		if (survey->reports[target].error && shown++ < REASONS_SHOWN_MAX)
-			print_line("Target %u: %s", target, survey->reports[target].reason);
+		if (survey->answers[target].error && shown++ < REASONS_SHOWN_MAX)
+			print_line("Target %u: %s", target, survey->answers[target].reason);
 	}
 }
 
@@ -139,7 +139,7 @@ int command_status(int argc, char **argv)
 	int error = survey_init(&survey, path);
 	if (error)
 		return command_finish(error);
-	error = survey_take(&survey, SURVEY_PATIENCE_MS);
+	error = survey_take(&survey, SURVEY_TIMEOUT_MS);
 	if (!error) {
 		(json         ? metrics_print_json
 		 : prometheus ? metrics_print_prometheus

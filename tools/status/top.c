@@ -14,7 +14,7 @@
 #define BAR_WIDTH 8
 #define LINES_AROUND_ROWS 5
 #define FIRST_INTERVAL_MS 250U
-#define PATIENCE_MS 1000
+#define TIMEOUT_MS 1000
 
 /* What a target, or all together, did in one interval. */
 struct activity {
@@ -27,7 +27,7 @@ struct top {
 	struct survey survey;
 	struct screen screen;
 	double seconds; /* since the survey before */
-	struct target_report earlier[TARGETS_MAX];
+	struct target_answer earlier[TARGETS_MAX];
 	struct activity rows[TARGETS_MAX], total;
 };
 
@@ -37,8 +37,8 @@ static uint64_t data_requests(const struct counters *counters)
 	       counters->datatype_requests;
 }
 
-static void add_activity(struct activity *activity, const struct target_report *earlier,
-			 const struct target_report *later)
+static void add_activity(struct activity *activity, const struct target_answer *earlier,
+			 const struct target_answer *later)
 {
 	static const struct counters zero;
 	const struct counters *now = &later->status.counters, *then = &earlier->status.counters;
@@ -96,13 +96,13 @@ static void add_figures(struct libscols_table *table, const struct activity *act
 static void add_row(struct libscols_table *table, const struct top *top, const struct activity *row,
 		    uint64_t most_bytes)
 {
-	const struct target_report *report = &top->survey.reports[row->target];
+	const struct target_answer *answer = &top->survey.answers[row->target];
 	char bar[4 * BAR_WIDTH + 1];
 
 	table_cell(table, "%u", row->target);
-	table_cell(table, "%.*s", (int)MIN(strcspn(report->address.host, "."), 12),
-		   report->address.host);
-	if (report->error) {
+	table_cell(table, "%.*s", (int)MIN(strcspn(answer->address.host, "."), 12),
+		   answer->address.host);
+	if (answer->error) {
 		table_cell(table, "down");
 		table_end_row(table, "");
 		return;
@@ -115,11 +115,11 @@ static void add_row(struct libscols_table *table, const struct top *top, const s
 /* Targets that are down come first, and then the busiest. */
 static int compare_interest(const void *left, const void *right, void *context)
 {
-	const struct target_report *reports = context;
+	const struct target_answer *answers = context;
 	const struct activity *a = left, *b = right;
 
-	if (!reports[a->target].error != !reports[b->target].error)
-		return reports[a->target].error ? -1 : 1;
+	if (!answers[a->target].error != !answers[b->target].error)
+		return answers[a->target].error ? -1 : 1;
 	if (bytes_moved(a) != bytes_moved(b))
 		return bytes_moved(a) > bytes_moved(b) ? -1 : 1;
 	return a->target < b->target ? -1 : 1;
@@ -132,11 +132,11 @@ static uint64_t measure(struct top *top)
 
 	top->total = (struct activity){0};
 	for (uint32_t target = 0; target < top->survey.store->target_count; target++) {
-		const struct target_report *report = &top->survey.reports[target];
+		const struct target_answer *answer = &top->survey.answers[target];
 
 		top->rows[target] = (struct activity){.target = target};
-		add_activity(&top->rows[target], &top->earlier[target], report);
-		add_activity(&top->total, &top->earlier[target], report);
+		add_activity(&top->rows[target], &top->earlier[target], answer);
+		add_activity(&top->total, &top->earlier[target], answer);
 		most_bytes = MAX(most_bytes, bytes_moved(&top->rows[target]));
 	}
 	return most_bytes;
@@ -154,7 +154,7 @@ static void draw(struct top *top)
 	uint64_t most_bytes = measure(top);
 
 	if (count > room)
-		qsort_r(top->rows, count, sizeof(top->rows[0]), compare_interest, survey->reports);
+		qsort_r(top->rows, count, sizeof(top->rows[0]), compare_interest, survey->answers);
 	for (uint32_t i = 0; i < MIN(count, room); i++)
 		add_row(table, top, &top->rows[i], most_bytes);
 	table_cell(table, "all");
@@ -178,7 +178,7 @@ static int watch(struct top *top, uint32_t interval_ms, uint32_t frames)
 {
 	struct survey *survey = &top->survey;
 	uint64_t earlier_us = clock_us();
-	int error = survey_take(survey, PATIENCE_MS);
+	int error = survey_take(survey, TIMEOUT_MS);
 
 	for (uint32_t frame = 0; !error && !ferror(stdout) && (frames == 0 || frame < frames);
 	     frame++) {
@@ -187,12 +187,12 @@ static int watch(struct top *top, uint32_t interval_ms, uint32_t frames)
 		if (!screen_wait(&top->screen,
 				 hurries ? MIN(interval_ms, FIRST_INTERVAL_MS) : interval_ms))
 			break;
-		memcpy(top->earlier, survey->reports,
+		memcpy(top->earlier, survey->answers,
 		       survey->store->target_count * sizeof(top->earlier[0]));
 		uint64_t now_us = clock_us();
 		top->seconds = (double)(now_us - earlier_us) / 1e6;
 		earlier_us = now_us;
-		error = survey_take(survey, PATIENCE_MS);
+		error = survey_take(survey, TIMEOUT_MS);
 		if (!error)
 			draw(top);
 	}

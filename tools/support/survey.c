@@ -13,8 +13,8 @@ int survey_init(struct survey *survey, const char *path)
 	*survey = (struct survey){.store = malloc(sizeof(*survey->store))};
 	int error = survey->store ? store_open(path, survey->store) : -ENOMEM;
 	if (!error) {
-		survey->reports = calloc(survey->store->target_count, sizeof(*survey->reports));
-		error = survey->reports ? 0 : -ENOMEM;
+		survey->answers = calloc(survey->store->target_count, sizeof(*survey->answers));
+		error = survey->answers ? 0 : -ENOMEM;
 	}
 	if (error)
 		survey_fini(survey);
@@ -23,13 +23,13 @@ int survey_init(struct survey *survey, const char *path)
 
 void survey_fini(struct survey *survey)
 {
-	free(survey->reports);
+	free(survey->answers);
 	free(survey->store);
 }
 
 /* A new client reads the addresses afresh, and a start may have changed them. */
-static int ask(const struct store *store, typeof(admin_survey) *question, uint32_t patience_ms,
-	       struct target_report *reports)
+static int ask(const struct store *store, typeof(admin_survey) *question, uint32_t timeout_ms,
+	       struct target_answer *answers)
 {
 	struct weft *client;
 	int error = weft_connect(store->path, NULL, &client);
@@ -37,55 +37,55 @@ static int ask(const struct store *store, typeof(admin_survey) *question, uint32
 	if (error)
 		return error;
 	if (admin_store(client)->target_count == store->target_count)
-		question(client, patience_ms, reports);
+		question(client, timeout_ms, answers);
 	else
 		error = failure(-ESTALE, "%s has become another store", store->path);
 	weft_disconnect(client);
 	return error;
 }
 
-int survey_dismiss(const struct survey *survey, uint32_t patience_ms)
+int survey_stop_daemons(const struct survey *survey, uint32_t timeout_ms)
 {
-	struct target_report *farewells = calloc(survey->store->target_count, sizeof(*farewells));
-	int error = farewells ? ask(survey->store, admin_stop, patience_ms, farewells) : -ENOMEM;
+	struct target_answer *answers = calloc(survey->store->target_count, sizeof(*answers));
+	int error = answers ? ask(survey->store, admin_stop, timeout_ms, answers) : -ENOMEM;
 
 	for (uint32_t target = 0; !error && target < survey->store->target_count; target++) {
 		bool all_were_up = survey->up_count == survey->store->target_count;
 
-		/* With less patience, a daemon that is silent may only be busy. */
-		if (farewells[target].error && !survey->reports[target].error &&
-		    (all_were_up || farewells[target].error != -ETIMEDOUT))
+		/* With a shorter time-out, a daemon that is silent may only be busy. */
+		if (answers[target].error && !survey->answers[target].error &&
+		    (all_were_up || answers[target].error != -ETIMEDOUT))
 			error = failure(-EIO,
 					"target %u did not confirm that its data is on the disk "
 					"(%s); see %s/logs/target-%u.log",
-					target, farewells[target].reason, survey->store->path,
+					target, answers[target].reason, survey->store->path,
 					target);
 	}
-	free(farewells);
+	free(answers);
 	return error;
 }
 
-int survey_take(struct survey *survey, uint32_t patience_ms)
+int survey_take(struct survey *survey, uint32_t timeout_ms)
 {
 	const struct store *store = survey->store;
 	uint32_t refusing = TARGETS_MAX;
-	int error = ask(store, admin_survey, patience_ms, survey->reports);
+	int error = ask(store, admin_survey, timeout_ms, survey->answers);
 
 	if (error)
 		return error;
 	survey->up_count = 0;
 	for (uint32_t target = 0; target < store->target_count; target++) {
-		if (survey->reports[target].error == -ECHRNG)
+		if (survey->answers[target].error == -ECHRNG)
 			return failure(-ECHRNG, "target %u of %s: %s", target, store->path,
-				       survey->reports[target].reason);
-		survey->up_count += survey->reports[target].error == 0;
-		if (survey->reports[target].error == -EACCES)
+				       survey->answers[target].reason);
+		survey->up_count += survey->answers[target].error == 0;
+		if (survey->answers[target].error == -EACCES)
 			refusing = MIN(refusing, target);
 	}
 	/* While this store is down, another's daemon may have taken one of its ports. */
 	if (refusing == TARGETS_MAX || survey->up_count > 0 ||
-	    (!roster_signal(store, ROLE_DAEMON, 0) &&
-	     !roster_find_other_host(store, ROLE_DAEMON, NULL)))
+	    (!process_list_signal(store, ROLE_DAEMON, 0) &&
+	     !process_list_find_other_host(store, ROLE_DAEMON, NULL)))
 		return 0;
 	return failure(-EACCES,
 		       "target %u refuses the key in %s/key; put back the key that its daemon was "

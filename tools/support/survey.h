@@ -4,12 +4,12 @@
 
 #include "client_lib/api/admin.h"
 
-#define SURVEY_PATIENCE_MS 2000
+#define SURVEY_TIMEOUT_MS 2000
 #define ADDRESS_TEXT_MAX (ADDRESS_IP_MAX + 16)
 
 struct survey {
 	struct store *store;
-	struct target_report *reports; /* one a target */
+	struct target_answer *answers; /* one a target */
 	uint32_t up_count;
 };
 
@@ -18,11 +18,11 @@ MUST_CHECK int survey_init(struct survey *survey, const char *path);
 void survey_fini(struct survey *survey);
 
 /* Asks every daemon. Fails only if the store's daemons refuse its key. */
-MUST_CHECK int survey_take(struct survey *survey, uint32_t patience_ms);
+MUST_CHECK int survey_take(struct survey *survey, uint32_t timeout_ms);
 
 /* Tells every daemon to seal its data and exit, and waits for their answers. If all were up at the
  * last survey, all must confirm. */
-MUST_CHECK int survey_dismiss(const struct survey *survey, uint32_t patience_ms);
+MUST_CHECK int survey_stop_daemons(const struct survey *survey, uint32_t timeout_ms);
 
 /* "IP:PORT", or "" for a target that was never started. Returns text. */
 const char *address_format(const struct address *address, char text[ADDRESS_TEXT_MAX]);

@@ -112,7 +112,7 @@ static int join_others(struct file *file, const struct access *access, bool may_
 static int take_ordered_place(struct transfer *transfer, int error)
 {
 	struct span *span = &transfer->span;
-	struct error_report own;
+	struct saved_error own;
 
 	error_save(error, &own);
 	error = pointer_take_ordered(transfer->file, span->bytes, &span->stream_offset);

@@ -21,11 +21,13 @@ enum field {
 
 static int share_error(struct file *file, int error, int failed_rank)
 {
-	struct error_report report = {0};
+	struct saved_error saved_error = {0};
 
-	error_save(error, &report);
-	PMPI_Bcast(&report, sizeof(report), MPI_BYTE, failed_rank, file->comm);
-	return error ? error : error_set(report.error, "on rank %d: %s", failed_rank, report.text);
+	error_save(error, &saved_error);
+	PMPI_Bcast(&saved_error, sizeof(saved_error), MPI_BYTE, failed_rank, file->comm);
+	return error ? error
+		     : error_set(saved_error.error, "on rank %d: %s", failed_rank,
+				 saved_error.text);
 }
 
 /* MPI spins while it waits. A rank that waits long is waiting for the others' transfers, and the

@@ -25,7 +25,7 @@ static int resize(struct file *file, enum step step, MPI_Offset size)
 			error = error_from_weft(weft_ftruncate(file->handle, size));
 		else if (size > 0)
 			error = error_from_weft(weft_allocate(file->handle, 0, 0, size));
-		origin_refresh(&file->origin);
+		first_open_refresh(&file->first_open);
 	}
 	return agree(file, step, error, 0);
 }

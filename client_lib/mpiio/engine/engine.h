@@ -17,13 +17,13 @@ void engine_stop(void);
 /* ---- Opening and closing (open.c) ---- */
 
 /* Collective, with the same answer on every rank: whether any of them sees its name on Weft. */
-bool engine_claims_file(MPI_Comm comm, const char *name);
+bool engine_serves_file(MPI_Comm comm, const char *name);
 int engine_open(MPI_Comm comm, const char *name, int amode, MPI_Info info, struct file **file);
 
 /* Frees the file whatever happens. Inside MPI_Finalize it does not communicate. */
 int engine_close(struct file *file);
 
-bool engine_claims_deletion(const char *name);
+bool engine_serves_deletion(const char *name);
 int engine_delete(const char *name);
 
 /* ---- The file as a whole (control.c) ---- */

@@ -73,16 +73,17 @@ const char *error_text(void)
 	return cause;
 }
 
-void error_save(int error, struct error_report *report)
+void error_save(int error, struct saved_error *saved_error)
 {
-	report->error = error;
+	saved_error->error = error;
 	if (error)
-		memcpy(report->text, cause, sizeof(cause));
+		memcpy(saved_error->text, cause, sizeof(cause));
 }
 
-int error_restore(const struct error_report *report)
+int error_restore(const struct saved_error *saved_error)
 {
-	return report->error ? error_set(report->error, "%s", report->text) : MPI_SUCCESS;
+	return saved_error->error ? error_set(saved_error->error, "%s", saved_error->text)
+				  : MPI_SUCCESS;
 }
 
 int error_code(int error)

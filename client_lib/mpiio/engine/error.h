@@ -4,7 +4,7 @@
 #include "engine/base.h"
 
 /* An error on its way to another thread or rank. */
-struct error_report {
+struct saved_error {
 	int error;
 	char text[MPI_MAX_ERROR_STRING];
 };
@@ -20,8 +20,8 @@ int error_from_errno(void);
 int error_from_weft(int64_t result);
 
 const char *error_text(void);
-void error_save(int error, struct error_report *report);
-int error_restore(const struct error_report *report);
+void error_save(int error, struct saved_error *saved_error);
+int error_restore(const struct saved_error *saved_error);
 
 /* The code to give a program: the class itself, except that MPI_ERR_IO, which says nothing, becomes
  * a code of that class whose string is the cause. Only for threads that may call MPI. */

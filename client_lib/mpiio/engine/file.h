@@ -28,7 +28,7 @@ struct file {
 	bool readable; /* by its ticket, whatever amode says */
 	char *name;
 	char *absolute_name;
-	struct origin origin;
+	struct first_open first_open;
 	struct weft_file *handle;
 
 	/* Guards this group. Never held while waiting for a daemon or a rank. */
@@ -49,7 +49,7 @@ struct file {
 
 	/* background.c's */
 	size_t job_count;
-	struct error_report unheard;
+	struct saved_error unheard;
 };
 
 /* What the access mode forbids. */

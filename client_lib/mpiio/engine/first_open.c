@@ -34,14 +34,14 @@ static int open_with_layout(const char *name, int flags, const struct weft_layou
 	return fd;
 }
 
-static int open_on_mount(struct origin *origin, const char *name, int flags,
+static int open_on_mount(struct first_open *first_open, const char *name, int flags,
 			 const struct weft_layout *layout, struct weft_ticket *ticket)
 {
-	origin->fd = open_with_layout(name, flags | O_CLOEXEC, layout);
-	if (origin->fd < 0)
+	first_open->fd = open_with_layout(name, flags | O_CLOEXEC, layout);
+	if (first_open->fd < 0)
 		return error_from_errno();
 
-	int result = weft_ticket_from_fd(origin->fd, ticket);
+	int result = weft_ticket_from_fd(first_open->fd, ticket);
 	if (result == -ENOTTY)
 		return error_set(MPI_ERR_BAD_FILE, "not a regular file on a Weft mount");
 	return error_from_weft(result);
@@ -73,54 +73,54 @@ static int connect_to_store(struct weft **client)
 	return error_from_weft(result) == MPI_ERR_ACCESS ? MPI_ERR_ACCESS : MPI_ERR_IO;
 }
 
-static int open_in_store(struct origin *origin, const char *path, int flags,
+static int open_in_store(struct first_open *first_open, const char *path, int flags,
 			 const struct weft_layout *layout, struct weft_ticket *ticket)
 {
 	struct weft_file *file;
-	int error = connect_to_store(&origin->client);
+	int error = connect_to_store(&first_open->client);
 
 	if (!error)
-		error = error_from_weft(weft_open(origin->client, path, flags,
+		error = error_from_weft(weft_open(first_open->client, path, flags,
 						  NEW_FILE_MODE & ~read_umask(), layout, &file));
 	if (error)
 		return error;
-	origin->file = file;
+	first_open->file = file;
 	return error_from_weft(weft_ticket_from_file(file, ticket));
 }
 
-int origin_open(struct origin *origin, const char *name, int flags,
-		const struct weft_layout *layout, struct weft_ticket *ticket)
+int first_open_open(struct first_open *first_open, const char *name, int flags,
+		    const struct weft_layout *layout, struct weft_ticket *ticket)
 {
 	const char *path = name_inside(name);
 
-	*origin = ORIGIN_NONE;
-	return path ? open_in_store(origin, path, flags, layout, ticket)
-		    : open_on_mount(origin, name, flags, layout, ticket);
+	*first_open = FIRST_OPEN_NONE;
+	return path ? open_in_store(first_open, path, flags, layout, ticket)
+		    : open_on_mount(first_open, name, flags, layout, ticket);
 }
 
-void origin_refresh(const struct origin *origin)
+void first_open_refresh(const struct first_open *first_open)
 {
 	struct statx status;
 
-	if (origin->fd >= 0)
-		statx(origin->fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &status);
+	if (first_open->fd >= 0)
+		statx(first_open->fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &status);
 }
 
-int origin_close(struct origin *origin)
+int first_open_close(struct first_open *first_open)
 {
 	int error = MPI_SUCCESS;
 
-	if (origin->fd >= 0 && close(origin->fd) != 0)
+	if (first_open->fd >= 0 && close(first_open->fd) != 0)
 		error = error_from_errno();
-	if (origin->file)
-		error = error_from_weft(weft_close(origin->file));
-	if (origin->client)
-		weft_disconnect(origin->client);
-	*origin = ORIGIN_NONE;
+	if (first_open->file)
+		error = error_from_weft(weft_close(first_open->file));
+	if (first_open->client)
+		weft_disconnect(first_open->client);
+	*first_open = FIRST_OPEN_NONE;
 	return error;
 }
 
-int origin_delete(const char *name)
+int first_open_delete(const char *name)
 {
 	const char *path = name_inside(name);
 	struct weft *client;

@@ -1,4 +1,4 @@
-/* Reads and reports hints, under the names and in the precedence of ROMIO's PVFS2 driver. */
+/* Reads and shows hints, under the names and in the precedence of ROMIO's PVFS2 driver. */
 #include "engine/hints.h"
 
 #include <ctype.h>
@@ -124,7 +124,7 @@ const char *hints_key(enum hint hint)
 	return table[hint].key;
 }
 
-/* A path's hint that was left automatic is reported as what that came to. */
+/* A path's hint that was left automatic is shown as what that came to. */
 static enum setting setting_in_force(const struct hints *hints, enum hint hint)
 {
 	if (hints->values[hint] != AUTOMATIC || hint >= HINT_SIEVE)

@@ -20,7 +20,7 @@ enum hint {
 
 struct hints {
 	uint64_t values[HINT_COUNT];
-	bool layout_fixed; /* the file is open, so the striping hints only report */
+	bool layout_fixed; /* the file is open, so the striping hints only inform */
 };
 
 enum path {

@@ -27,7 +27,7 @@ struct invitation {
 
 /* The other ranks look only if rank 0's file is elsewhere, since their lookups would all go to one
  * daemon. If theirs is on Weft, the open then fails on all. */
-bool engine_claims_file(MPI_Comm comm, const char *name)
+bool engine_serves_file(MPI_Comm comm, const char *name)
 {
 	int rank;
 
@@ -60,7 +60,7 @@ static int check_amode(int amode)
 
 static void file_init(struct file *file, MPI_Comm comm, int amode)
 {
-	*file = (struct file){.comm = comm, .amode = amode, .origin = ORIGIN_NONE};
+	*file = (struct file){.comm = comm, .amode = amode, .first_open = FIRST_OPEN_NONE};
 	PMPI_Comm_rank(comm, &file->rank);
 	PMPI_Comm_size(comm, &file->ranks);
 	pthread_mutex_init(&file->mutex, NULL);
@@ -99,7 +99,7 @@ static int prepare(struct file *file, const char *name, MPI_Info info)
 	return view_init_default(&file->view);
 }
 
-static int open_origin(struct file *file, struct invitation *invitation)
+static int open_first_open(struct file *file, struct invitation *invitation)
 {
 	struct weft_layout layout = hints_layout(&file->hints);
 	int flags = 0;
@@ -110,16 +110,16 @@ static int open_origin(struct file *file, struct invitation *invitation)
 		flags = O_CREAT | (file->amode & MPI_MODE_EXCL ? O_EXCL : 0);
 
 	/* Sieving reads in order to write, so a writer asks for both if it may. */
-	int error = origin_open(&file->origin, file->name,
-				flags | (file->amode & MPI_MODE_RDONLY ? O_RDONLY : O_RDWR),
-				&layout, &invitation->ticket);
+	int error = first_open_open(&file->first_open, file->name,
+				    flags | (file->amode & MPI_MODE_RDONLY ? O_RDONLY : O_RDWR),
+				    &layout, &invitation->ticket);
 
 	invitation->readable = !error;
 	if (error != MPI_ERR_ACCESS || !(file->amode & MPI_MODE_WRONLY))
 		return error;
-	origin_close(&file->origin);
-	return origin_open(&file->origin, file->name, flags | O_WRONLY, &layout,
-			   &invitation->ticket);
+	first_open_close(&file->first_open);
+	return first_open_open(&file->first_open, file->name, flags | O_WRONLY, &layout,
+			       &invitation->ticket);
 }
 
 static int use_ticket(struct file *file, const struct weft_ticket *ticket)
@@ -134,7 +134,7 @@ static int use_ticket(struct file *file, const struct weft_ticket *ticket)
 
 static int invite(struct file *file, struct invitation *invitation)
 {
-	int error = open_origin(file, invitation);
+	int error = open_first_open(file, invitation);
 
 	if (!error)
 		error = use_ticket(file, &invitation->ticket);
@@ -219,7 +219,7 @@ int engine_open(MPI_Comm comm, const char *name, int amode, MPI_Info info, struc
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct file *opening = malloc(sizeof(*opening));
-	struct error_report report;
+	struct saved_error saved_error;
 	MPI_Comm own_comm;
 
 	if (!opening)
@@ -240,54 +240,54 @@ int engine_open(MPI_Comm comm, const char *name, int amode, MPI_Info info, struc
 		*file = opening;
 		return MPI_SUCCESS;
 	}
-	error_save(error, &report);
+	error_save(error, &saved_error);
 	if (opening->handle)
 		weft_close(opening->handle);
-	origin_close(&opening->origin);
+	first_open_close(&opening->first_open);
 	file_fini(opening);
 	free(opening);
-	return error_restore(&report);
+	return error_restore(&saved_error);
 }
 
-static void keep_first(struct error_report *report, int error)
+static void keep_first(struct saved_error *saved_error, int error)
 {
-	if (!report->error)
-		error_save(error, report);
+	if (!saved_error->error)
+		error_save(error, saved_error);
 }
 
-static void close_origin(struct file *file, struct error_report *report)
+static void close_first_open(struct file *file, struct saved_error *saved_error)
 {
 	if (file->amode & MPI_MODE_DELETE_ON_CLOSE)
-		keep_first(report, origin_delete(file->absolute_name));
+		keep_first(saved_error, first_open_delete(file->absolute_name));
 	else if (!(file->amode & MPI_MODE_RDONLY))
-		origin_refresh(&file->origin);
-	keep_first(report, origin_close(&file->origin));
+		first_open_refresh(&file->first_open);
+	keep_first(saved_error, first_open_close(&file->first_open));
 }
 
 int engine_close(struct file *file)
 {
-	struct error_report report = {0};
+	struct saved_error saved_error = {0};
 	int finalized;
 
 	PMPI_Finalized(&finalized);
 	background_drain(file);
 	if (file->split)
-		keep_first(&report, background_await(file->split, &(uint64_t){0}));
+		keep_first(&saved_error, background_await(file->split, &(uint64_t){0}));
 	background_free(file->split);
-	keep_first(&report, background_take_unheard(file));
+	keep_first(&saved_error, background_take_unheard(file));
 
 	/* Rank 0 goes last, since it holds up the ticket and frees the shared pointer. */
 	if (file->rank != 0)
-		keep_first(&report, error_from_weft(weft_close(file->handle)));
+		keep_first(&saved_error, error_from_weft(weft_close(file->handle)));
 	if (!finalized)
 		agree(file, STEP_CLOSE, MPI_SUCCESS, 0);
 	if (file->rank == 0) {
 		pointer_reset_shared(file);
-		keep_first(&report, error_from_weft(weft_close(file->handle)));
-		close_origin(file, &report);
+		keep_first(&saved_error, error_from_weft(weft_close(file->handle)));
+		close_first_open(file, &saved_error);
 	}
 
-	int error = error_restore(&report);
+	int error = error_restore(&saved_error);
 	if (!finalized)
 		error = agree(file, STEP_CLOSE, error, 0);
 	file_fini(file);
@@ -295,12 +295,12 @@ int engine_close(struct file *file)
 	return error;
 }
 
-bool engine_claims_deletion(const char *name)
+bool engine_serves_deletion(const char *name)
 {
 	return name_is_on_weft(name);
 }
 
 int engine_delete(const char *name)
 {
-	return origin_delete(name);
+	return first_open_delete(name);
 }

@@ -1,4 +1,4 @@
-/* Moves, seeks and reports the file pointers. */
+/* Moves, seeks and gives the file pointers. */
 #include "engine/pointer.h"
 
 #include "engine/agree.h"
@@ -60,7 +60,7 @@ int pointer_set_shared(struct file *file, uint64_t stream_offset)
 int pointer_take_ordered(struct file *file, uint64_t bytes, uint64_t *start)
 {
 	struct {
-		struct error_report report;
+		struct saved_error saved_error;
 		uint64_t start;
 	} taken = {0};
 	int last = file->ranks - 1;
@@ -70,10 +70,11 @@ int pointer_take_ordered(struct file *file, uint64_t bytes, uint64_t *start)
 	if (file->rank == 0)
 		before = 0;
 	if (file->rank == last)
-		error_save(pointer_take_shared(file, before + bytes, &taken.start), &taken.report);
+		error_save(pointer_take_shared(file, before + bytes, &taken.start),
+			   &taken.saved_error);
 	PMPI_Bcast(&taken, sizeof(taken), MPI_BYTE, last, file->comm);
 	*start = taken.start + before;
-	return error_restore(&taken.report);
+	return error_restore(&taken.saved_error);
 }
 
 /* All ranks turn to a fresh counter, so none need wait for the old one to be cleared. If clearing

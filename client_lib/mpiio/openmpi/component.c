@@ -43,7 +43,7 @@ static const mca_io_base_module_2_0_0_t *query_file(ompi_file_t *handle,
 {
 	*data = NULL;
 	*priority = PRIORITY;
-	return engine_claims_file(handle->f_comm, handle->f_filename) ? &front_module : NULL;
+	return engine_serves_file(handle->f_comm, handle->f_filename) ? &front_module : NULL;
 }
 
 static int unquery_file(ompi_file_t *handle, struct mca_io_base_file_t *data)
@@ -57,7 +57,7 @@ static int query_deletion(const char *name, opal_info_t *info, struct mca_io_bas
 {
 	(void)info;
 	*data = NULL;
-	*usable = engine_claims_deletion(name);
+	*usable = engine_serves_deletion(name);
 	*priority = PRIORITY;
 	return OMPI_SUCCESS;
 }

@@ -15,7 +15,7 @@ struct job {
 	void *context;
 	bool over;
 	bool disowned;
-	struct error_report report;
+	struct saved_error saved_error;
 	struct job *prev, *next;
 };
 
@@ -51,12 +51,12 @@ static struct job *take_job(void)
 static void pass_error_to_file(const struct job *job)
 {
 	if (job->over && job->disowned && !job->transfer.file->unheard.error)
-		job->transfer.file->unheard = job->report;
+		job->transfer.file->unheard = job->saved_error;
 }
 
 static void run_job(struct job *job)
 {
-	error_save(transfer_run(&job->transfer), &job->report);
+	error_save(transfer_run(&job->transfer), &job->saved_error);
 	transfer_fini(&job->transfer);
 
 	pthread_mutex_lock(&pool.mutex);
@@ -132,7 +132,7 @@ int background_await(struct job *job, uint64_t *bytes)
 	pthread_mutex_unlock(&pool.mutex);
 
 	*bytes = job->transfer.memory_bytes;
-	return error_restore(&job->report);
+	return error_restore(&job->saved_error);
 }
 
 void background_free(struct job *job)

@@ -10,10 +10,10 @@
 struct conversion {
 	struct transfer *transfer;
 	int error;
-	char *piece; /* holds the view's stream from transfer->file_bytes on */
+	char *buffer; /* holds the view's stream from transfer->file_bytes on */
 	uint64_t capacity;
-	uint64_t used;      /* of the piece: encoded so far, or decoded so far */
-	uint64_t available; /* of the piece: room to encode into, or bytes that were read */
+	uint64_t used;      /* of the buffer: encoded so far, or decoded so far */
+	uint64_t available; /* of the buffer: room to encode into, or bytes that were read */
 	uint64_t memory_offset;
 	char packed[PACKED_BYTES_MAX];
 };
@@ -22,7 +22,7 @@ static int move_piece(struct conversion *conversion, uint64_t bytes, uint64_t *m
 {
 	struct transfer *transfer = conversion->transfer;
 	struct span span = {
-		.buffer = conversion->piece,
+		.buffer = conversion->buffer,
 		.stream_offset = transfer->span.stream_offset + transfer->file_bytes,
 		.bytes = bytes,
 	};
@@ -30,7 +30,7 @@ static int move_piece(struct conversion *conversion, uint64_t bytes, uint64_t *m
 	return bytes ? paths_move(transfer, &span, moved) : MPI_SUCCESS;
 }
 
-/* Writes out or discards the used part of the piece, and makes the next one ready. */
+/* Writes out or discards the used part of the buffer, and makes the next one ready. */
 static int turn_piece(struct conversion *conversion)
 {
 	struct transfer *transfer = conversion->transfer;
@@ -60,7 +60,7 @@ static int convert_numbers(struct conversion *conversion, const struct number *n
 	const struct weft_type *type = span->memory_type;
 	uint64_t offset = conversion->memory_offset, bytes = count * number->native_bytes;
 	char *native = type ? conversion->packed : span->buffer + offset;
-	char *external = conversion->piece + conversion->used;
+	char *external = conversion->buffer + conversion->used;
 	int result = 0;
 
 	if (conversion->transfer->direction == READ) {
@@ -105,11 +105,11 @@ int external32_move(struct transfer *transfer)
 		.capacity = MIN(transfer->span.bytes, PIECE_BYTES_MAX),
 	};
 
-	conversion.piece = malloc(conversion.capacity);
-	if (!conversion.piece)
+	conversion.buffer = malloc(conversion.capacity);
+	if (!conversion.buffer)
 		return error_no_memory();
 	if (signature_walk(&transfer->signature, visit_run, &conversion))
 		conversion.error = turn_piece(&conversion);
-	free(conversion.piece);
+	free(conversion.buffer);
 	return conversion.error;
 }

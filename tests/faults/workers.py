@@ -8,8 +8,8 @@ from harness.waiting import wait_until
 CLONE_FILES = 0x400
 
 
-class Crew:
-    """For a `with` block. A job is called with a seeded generator; its exception ends the crew.
+class Workers:
+    """For a `with` block. A job is called with a seeded generator; its exception ends them all.
 
     A thread has descriptors of its own, unless its job is named in `sharing`. Or a program that the
     test starts would close its copies of them, and so wait for the daemon that it is to bring back.
@@ -52,5 +52,5 @@ class Crew:
         """Until every job has finished another round."""
         before = dict(self.rounds)
         wait_until(lambda: self._errors or all(self.rounds[name] > before[name] for name in before),
-                   f"every job to get past its round in {before}", patience=100)
+                   f"every job to get past its round in {before}", timeout=100)
         self.check()
