@@ -107,7 +107,7 @@ def test_a_lock_survives_a_cut_of_its_home(scene):
     other = scene.cluster.add_mount()
     write_synced(scene.mount / "f", DATA)
     holder = scene.cluster.start("flock", scene.mount / "f", "sh", "-c", "echo held; cat",
-                                stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+                                 stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert holder.stdout.readline() == "held\n"
 
     scene.cut([0])
@@ -122,8 +122,8 @@ def test_no_writer_relies_on_a_bound_that_a_cut_can_take(scene):
         follower = client.open("/f")
         weft.fsync(follower)
         with scene.cluster.pausing_at("widen-recorded") as reached:
-            process = scene.cluster.start("dd", "if=/dev/zero", f"of={scene.mount}/f", "conv=notrunc",
-                                         "bs=1", f"seek={STRIP}", "count=1")
+            process = scene.cluster.start("dd", "if=/dev/zero", f"of={scene.mount}/f",
+                                          "conv=notrunc", "bs=1", f"seek={STRIP}", "count=1")
             reached()
             learnt = threads.submit(follower.stat)
             concurrent.futures.wait([learnt], 0.5)
@@ -405,7 +405,7 @@ def test_cuts_under_load_lose_nothing_synced_and_leave_nothing_to_repair(scene):
             workers.wait_for_progress()
             time.sleep(chance.uniform(0, 0.5))
             scene.cut(TARGETS if number % 2 else [chance.choice(TARGETS)],
-                     lambda: [job.power_gone.set() for job in jobs.values()])
+                      lambda: [job.power_gone.set() for job in jobs.values()])
         for job in jobs.values():
             job.check()
             job.power_gone.clear()

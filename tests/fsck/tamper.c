@@ -158,7 +158,7 @@ static void keep_others_out(void)
 {
 	for (uint32_t target = 0; target < client->store->target_count; target++)
 		exclude_others(target);
-	puts("excluding");
+	puts("alone");
 	fflush(stdout);
 	while (getchar() != EOF)
 		continue;
