@@ -44,6 +44,8 @@ static struct connection *connections; /* the longest without a request first */
 static struct connection *by_slot;
 static unsigned unproved_count, connection_count;
 static struct condition connection_ended;
+static unsigned busy_count; /* of clients' connections */
+static bool crowded;        /* callers are waiting to be accepted */
 static bool closing;
 
 static int decode_request(struct call *call, struct blob body)
@@ -77,7 +79,8 @@ static int answer(struct call *call, struct blob body)
 
 static int serve_request(struct connection *connection, struct frame frame)
 {
-	struct call call = {&connection->stream, connection->session, connection->slot, frame};
+	struct call call = {&connection->stream, connection->session, connection->slot, frame,
+			    crowded || busy_count > descriptors.connections / 2};
 	uint8_t small_body[SMALL_BODY_BYTES];
 	struct quota_use quota;
 
@@ -146,6 +149,24 @@ static int admit(struct connection *connection)
 	return error ? error : prove.status;
 }
 
+/* Clients' requests may wait for other daemons, for each other or for a lock's holder. So they
+ * never take every place, and the requests that let others go on are always served. One that is
+ * turned away is sent again. */
+static int serve_client(struct connection *connection, struct frame frame)
+{
+	bool is_urgent = frame.operation < OP_LOOKUP || frame.operation == OP_LOCK ||
+			 frame.operation == OP_CLOSE;
+
+	if (busy_count >= descriptors.connections / 4 * 3 && !is_urgent)
+		return -EBUSY;
+	busy_count++;
+
+	int error = serve_request(connection, frame);
+
+	busy_count--;
+	return error || !crowded ? error : -EBUSY;
+}
+
 static uint64_t bytes_moved(void)
 {
 	return this_daemon.counters.bytes_read + this_daemon.counters.bytes_written;
@@ -170,7 +191,8 @@ static int serve_next(struct connection *connection)
 	if (!error)
 		error = stream_receive_header(&connection->stream, &frame);
 	if (!error)
-		error = serve_request(connection, frame);
+		error = connection->session ? serve_client(connection, frame)
+					    : serve_request(connection, frame);
 	if (is_close && bytes_moved() - bytes_before <= SPIN_PAYLOAD_BYTES_MAX)
 		loop_expect_work();
 	return error;
@@ -220,6 +242,7 @@ static void make_room(void)
 	uint64_t now_ms = clock_ms();
 	struct connection *connection;
 
+	crowded = connection_count >= descriptors.connections;
 	DL_FOREACH(connections, connection)
 		if ((connection->is_unproved ||
 		     (connection->is_idle && unproved_count < UNPROVED_MAX)) &&
@@ -238,6 +261,7 @@ static void accept_connections(void *argument)
 		int fd = has_room() ? accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)
 				    : -1;
 
+		crowded &= fd >= 0 || !has_room();
 		if (fd >= 0)
 			start_connection(fd);
 		else if ((has_room() && errno != EAGAIN) || io_poll(listener, POLLIN) != 0)

@@ -6,10 +6,9 @@
 #include "client_lib/io/write_behind.h"
 #include "common/base/failure.h"
 
-static int allocate_objects(struct open_inode *file, const struct inode *latest, unsigned flags,
+static int allocate_objects(struct open_inode *file, const struct inode *latest, bool punch,
 			    struct span range)
 {
-	uint64_t size = flags == 0 ? MAX(latest->size, range.end) : latest->size;
 	struct fanout fanout;
 	int error = fanout_init(&fanout, file, latest, latest->object_bound);
 
@@ -21,8 +20,8 @@ static int allocate_objects(struct open_inode *file, const struct inode *latest,
 		struct allocate_request request = {
 			latest->epoch,
 			{start, end - start},
-			flags & WEFT_ALLOCATE_PUNCH,
-			striping_bytes_below(&latest->striping, i, size)};
+			punch,
+			striping_bytes_below(&latest->striping, i, latest->size)};
 
 		if (start < end)
 			fanout_add(&fanout, i, (struct request){OP_ALLOCATE, .allocate = request});
@@ -41,7 +40,7 @@ static int allocate(struct open_inode *file, unsigned flags, struct span range)
 	while (!error) {
 		error = writes_prepare(file, punch ? 0 : range.end, &latest);
 		if (!error)
-			error = allocate_objects(file, &latest, flags, range);
+			error = allocate_objects(file, &latest, punch, range);
 		if (error != STATUS_OLD_EPOCH)
 			break;
 		error = writes_catch_up(file, latest.epoch);

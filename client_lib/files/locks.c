@@ -5,6 +5,10 @@
 #include "client_lib/inodes/writes.h"
 #include "client_lib/net/call.h"
 #include "client_lib/net/waiting.h"
+#include "common/base/clock.h"
+
+#include <poll.h>
+#include <sodium.h>
 
 #define WAIT_AT_DAEMON_MS 500
 
@@ -56,6 +60,7 @@ static int change_locked(struct open_inode *file, struct lock lock, bool *in_thi
 		*in_this_client = reply.locked.ours;
 		return -EAGAIN;
 	}
+	link_note_locked(&file->client->links[inode_home(file->number)], file->lease.session);
 	lock_set_apply(&file->locks, lock);
 	lock_set_apply(&file->unwanted, with_mode(lock, LOCK_MODE_NONE));
 	return 0;
@@ -98,6 +103,7 @@ int locks_try(struct weft_file *file, struct lock lock, bool *in_this_client)
 static int ask(struct open_inode *file, struct lock_request request, bool interruptible,
 	       struct locked_reply *answer)
 {
+	uint64_t asked_ms = clock_ms();
 	struct call call;
 
 	call_init(&call, file->client, inode_home(file->number),
@@ -105,9 +111,15 @@ static int ask(struct open_inode *file, struct lock_request request, bool interr
 	call.interruptible = interruptible;
 
 	int error = calls_run(&call);
+	bool is_taken = error ? error == -EBUSY : call.reply.locked.conflict;
 
 	*answer = call.reply.locked;
 	call_fini(&call);
+	/* A daemon that is short of connections does not wait. Waiters should not return together.
+	 */
+	if (is_taken && clock_ms() - asked_ms < request.wait_ms / 2 &&
+	    poll(NULL, 0, (int)randombytes_uniform(request.wait_ms)) < 0 && interruptible)
+		return -EINTR;
 	return error;
 }
 

@@ -16,6 +16,7 @@
 #define RETRY_DELAY_US_MAX 200000
 #define AWAY_AFTER_US 1000000
 #define FRUITLESS_TRIES_MAX 3
+#define TRIES_BEFORE_CLOSING_OTHERS 10
 #define POLLED_ON_STACK 64
 
 static struct link *link_of(const struct call *call)
@@ -199,6 +200,14 @@ static void send_request(struct call *call)
 	call->fruitless_tries++;
 }
 
+static bool close_an_idle_connection(struct weft *client)
+{
+	for (uint32_t i = 0; i < client->credentials.target_count; i++)
+		if (link_close_an_idle_one(&client->links[i]))
+			return true;
+	return false;
+}
+
 static int connect_channel(struct call *call)
 {
 	struct address address = link_address(link_of(call));
@@ -209,9 +218,10 @@ static int connect_channel(struct call *call)
 		error = handshake_locate(call->client, call->target, may_ask, &address);
 	if (!error)
 		error = channel_connect(call->channel, &address);
-	/* The next try will find descriptors. */
-	for (uint32_t i = 0; error == -EMFILE && i < call->client->credentials.target_count; i++)
-		link_close_idle(&call->client->links[i]);
+	/* No connection to this target has come free, so another target gives up one. */
+	if (error == -EMFILE && call->failures >= TRIES_BEFORE_CLOSING_OTHERS &&
+	    close_an_idle_connection(call->client))
+		error = channel_connect(call->channel, &address);
 	if (!error)
 		handshake_begin(call->client, call->target, call->channel);
 	return error;

@@ -9,8 +9,9 @@ static bool has_ended(const struct fence *fence, struct lease_reply terms)
 {
 	if (fence->file)
 		return fence->file->lost || terms.session != fence->file->session;
-	/* A restarted daemon does not remember a client that had nothing open. */
-	return terms.run == fence->first.run && terms.session != fence->first.session;
+	/* A restarted daemon is only sure to remember the clients that it has granted a lock. */
+	return terms.session != fence->first.session &&
+	       (fence->has_locked || terms.run == fence->first.run);
 }
 
 bool fence_is_lost(const struct fence *fence)
@@ -49,6 +50,7 @@ int fence_deadline(struct fence *fence, struct link *link, const struct channel 
 		(int64_t)there.terms.clock_ms + (end_ms - (int64_t)(there.received_us / 1000));
 
 	fence->first = home.terms;
+	fence->has_locked = home.locking_session == home.terms.session;
 	/* A daemon that does not show its clock takes no deadlines. */
 	*deadline = there.terms.clock_ms ? (uint32_t)MAX(end_there_ms / DEADLINE_UNIT_MS, 1) : 0;
 	return 0;

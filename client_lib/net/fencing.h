@@ -21,6 +21,7 @@ struct fence {
 	struct link *home; /* of the request's inode */
 	const struct file_lease *file;
 	struct lease_reply first;
+	bool has_locked; /* under that first lease */
 };
 
 bool fence_is_lost(const struct fence *fence);

@@ -90,14 +90,17 @@ void link_give_channel(struct link *link, struct channel *channel)
 	pthread_mutex_unlock(&link->mutex);
 }
 
-void link_close_idle(struct link *link)
+bool link_close_an_idle_one(struct link *link)
 {
 	struct channel *channel;
 
 	pthread_mutex_lock(&link->mutex);
-	LL_FOREACH(link->idle, channel)
+	for (channel = link->idle; channel && channel->fd < 0;)
+		channel = channel->next;
+	if (channel)
 		channel_disconnect(channel);
 	pthread_mutex_unlock(&link->mutex);
+	return channel != NULL;
 }
 
 struct lease link_lease(struct link *link)
@@ -132,6 +135,13 @@ bool link_note_lease(struct link *link, struct lease_reply terms, uint64_t sent_
 	}
 	pthread_mutex_unlock(&link->mutex);
 	return news;
+}
+
+void link_note_locked(struct link *link, uint64_t session)
+{
+	pthread_mutex_lock(&link->mutex);
+	link->lease.locking_session = session;
+	pthread_mutex_unlock(&link->mutex);
 }
 
 void link_note_reclaimed(struct link *link, uint64_t run)

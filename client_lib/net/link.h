@@ -11,6 +11,7 @@ struct lease {
 	uint64_t renewed_us;      /* when the last renewal that got through was sent */
 	uint64_t received_us;     /* when its answer was */
 	uint64_t reclaimed_run;   /* the daemon's run that knows what this client holds */
+	uint64_t locking_session; /* the last in which a lock was granted */
 	uint64_t run_first_seen_us;
 	uint64_t earlier_run_seen_us; /* the last renewal before that */
 };
@@ -43,14 +44,15 @@ void link_set_address(struct link *link, const struct address *address);
 MUST_CHECK int link_take_channel(struct link *link, bool urgent, struct channel **channel);
 void link_give_channel(struct link *link, struct channel *channel);
 
-/* Disconnects the channels that are not lent. */
-void link_close_idle(struct link *link);
+/* Disconnects one channel that is not lent. Returns whether there was one. */
+bool link_close_an_idle_one(struct link *link);
 
 struct lease link_lease(struct link *link);
 
 /* Returns whether the daemon is another than before. */
 bool link_note_lease(struct link *link, struct lease_reply terms, uint64_t sent_us,
 		     uint64_t received_us);
+void link_note_locked(struct link *link, uint64_t session);
 void link_note_reclaimed(struct link *link, uint64_t run);
 
 uint64_t link_outages(struct link *link);

@@ -54,8 +54,8 @@ int handle_lock(struct call *call)
 int handle_test_lock(struct call *call)
 {
 	struct lock_request *request = &call->request.lock;
-	uint64_t deadline_us =
-		clock_us() + (uint64_t)MIN(request->wait_ms, LOCK_WAIT_MS_MAX) * 1000;
+	uint64_t wait_ms = MIN(request->wait_ms, call->is_crowded ? 0 : LOCK_WAIT_MS_MAX);
+	uint64_t deadline_us = clock_us() + wait_ms * 1000;
 
 	request->lock.client = call->session->client;
 	for (;;) {

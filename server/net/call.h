@@ -9,6 +9,7 @@ struct call {
 	struct session *session; /* NULL if another daemon asks */
 	uint32_t slot;
 	struct frame frame;
+	bool is_crowded; /* connections are scarce, so it should not wait if it need not */
 	struct request request;
 	struct payload payload;
 

@@ -103,6 +103,7 @@ static int call_once(uint32_t target, struct request *request, union reply *repl
 	struct peer *peer = &peers[target];
 	struct stream *stream;
 	int error = peer_connect(target, &stream);
+	bool was_connected = !error;
 
 	if (!error)
 		error = exchange_call(stream, request, reply, answer);
@@ -111,6 +112,9 @@ static int call_once(uint32_t target, struct request *request, union reply *repl
 	else if (stream)
 		stream_free(stream);
 
+	/* It may only have closed an idle connection to make room. If not, the next call tells. */
+	if (was_connected && (error == -ECONNRESET || error == -EPIPE))
+		return error;
 	if (error && !peer->failed_ms)
 		log_line("target %u is away: %s", target, strerror(-error));
 	if (!error && peer->failed_ms)

@@ -88,6 +88,32 @@ static int cut(struct object *object, uint64_t length)
 	return error;
 }
 
+/* ext4 punches and cuts nothing past a file's end, so space that was set aside there would stay. */
+static int lengthen(struct object *object, uint64_t length)
+{
+	if (length <= object->record.length || object_file_allocated_bytes(object) == 0)
+		return 0;
+
+	int error = object_unseal(object, 0, 0);
+
+	if (!error)
+		error = worker_run(set_file_length, &(struct file_range){object->fd, length});
+	if (!error)
+		object->record.length = length;
+	/* Nothing can have been set aside that far out. */
+	return error == -EFBIG ? 0 : error;
+}
+
+/* Frees what was set aside past the new end of an object that holds nothing there. */
+static int trim(struct object *object, uint64_t length)
+{
+	int error = lengthen(object, length);
+
+	if (error || object->fd < 0 || object->record.length != length || object->record.damaged)
+		return error;
+	return worker_run(set_file_length, &(struct file_range){object->fd, length});
+}
+
 static int truncate_locked(struct object *object, uint64_t epoch, uint64_t length)
 {
 	struct object_record *record = &object->record;
@@ -104,6 +130,8 @@ static int truncate_locked(struct object *object, uint64_t epoch, uint64_t lengt
 		error = object_files_remove(&(struct inode_range){object->inode, 1}, 1);
 	if (!error && (shrinks || (length == 0 && object->fd >= 0)))
 		error = cut(object, length);
+	else if (!error)
+		error = trim(object, length);
 	if (error)
 		return error;
 	record->epoch = epoch;
@@ -168,34 +196,17 @@ static int preallocate(struct object *object, uint64_t start, uint64_t end)
 	return error ? error : worker_run(fill_file, &(struct file_range){object->fd, start, end});
 }
 
-/* ext4 punches and cuts nothing past a file's end, so space that was set aside there would stay. */
-static int lengthen(struct object *object, uint64_t length)
-{
-	if (length <= object->record.length || object_file_allocated_bytes(object) == 0)
-		return 0;
-
-	int error = object_unseal(object, 0, 0);
-
-	if (!error)
-		error = worker_run(set_file_length, &(struct file_range){object->fd, length});
-	if (!error)
-		object->record.length = length;
-	/* Nothing can have been set aside that far out. */
-	return error == -EFBIG ? 0 : error;
-}
-
 static int allocate_locked(struct call *call, struct object *object)
 {
 	const struct allocate_request *request = &call->request.allocate;
 	uint64_t start = request->extent.object_offset, end = start + request->extent.bytes;
 	int error = object_check_writer(call, object, request->epoch);
 
-	if (!error && start < end && !request->punch)
-		error = preallocate(object, start, end);
-	if (!error)
+	if (!error && request->punch)
 		error = lengthen(object, MIN(request->length, end));
-	if (!error && start < end && request->punch)
-		error = punch(object, start, end);
+	if (!error && start < end)
+		error = request->punch ? punch(object, start, end)
+				       : preallocate(object, start, end);
 	object_describe(object, &call->reply.object);
 	return error;
 }

@@ -7,9 +7,10 @@
 int fencing_check(struct call *call)
 {
 	uint64_t deadline_ms = (uint64_t)call->frame.deadline * DEADLINE_UNIT_MS;
-	/* Without one, a change at the home needs only its session. A write must ask the home. */
-	bool in_time =
-		deadline_ms ? uptime_ms() < deadline_ms : call->request.operation != OP_WRITE;
+	uint32_t operation = call->request.operation;
+	/* Without one, a change at the home needs only its session. Others must ask the home. */
+	bool in_time = deadline_ms ? uptime_ms() < deadline_ms
+				   : operation != OP_WRITE && operation != OP_ALLOCATE;
 
 	if (in_time && !call->session->ended)
 		return 0;
@@ -19,8 +20,8 @@ int fencing_check(struct call *call)
 
 int fencing_extend(struct call *call)
 {
-	struct request request = {OP_CHECK_LEASE, .check_lease = {call->session->client,
-								  call->request.transfer.session}};
+	uint64_t session = call->request.operation == OP_WRITE ? call->request.transfer.session : 0;
+	struct request request = {OP_CHECK_LEASE, .check_lease = {call->session->client, session}};
 	uint64_t asked_ms = uptime_ms();
 	union reply left;
 

@@ -1,6 +1,7 @@
 """What the fault tests share: files on chosen targets, and checks of what a fault has left."""
 import os
 import time
+from pathlib import Path
 
 from harness.cluster import home_target, targets_of
 from harness.waiting import wait_until
@@ -56,6 +57,13 @@ def wait_until_daemons_are_quiet(cluster):
         return peer_requests() == before
 
     wait_until(quiet, "the daemons to stop calling each other")
+
+
+def unread_bytes(daemon):
+    """What waits in a daemon's sockets."""
+    ports = {f"{connection.laddr.port:04X}" for connection in daemon.connections()}
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    return sum(int(row[4][9:], 16) for row in rows if row[1][9:] in ports)
 
 
 def assert_needs_no_repair(cluster, *options):

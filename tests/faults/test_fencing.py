@@ -17,9 +17,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 from aftermath import (KIB, MIB, assert_needs_no_repair, directory_on, narrow_file_on, setting,
-                       write_synced)
-from raw_client import (FAR_OFF, LATER, LONG_PAST, OPERATIONS, RENEW, WRITE, Connection, Daemon,
-                        blob, contiguous, header, integers)
+                       unread_bytes, write_synced)
+from raw_client import (FAR_OFF, LATER, LONG_PAST, NO_DEADLINE, OPERATIONS, RENEW, WRITE,
+                        Connection, Daemon, blob, contiguous, header, integers)
 
 from harness.cluster import names_in
 from harness.data import noise
@@ -59,13 +59,6 @@ def stop(process):
 
 def lock(file):
     weft.lock(file, weft.LOCK_EXCLUSIVE, weft.LOCK_WAIT | weft.LOCK_FLOCK, 0, 0)
-
-
-def unread_bytes(daemon):
-    """What waits in a daemon's sockets."""
-    ports = {f"{connection.laddr.port:04X}" for connection in daemon.connections()}
-    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
-    return sum(int(row[4][9:], 16) for row in rows if row[1][9:] in ports)
 
 
 def state_of(path):
@@ -177,6 +170,25 @@ def test_a_rename_whose_lease_ends_while_it_is_being_prepared_does_not_happen(sc
     assert names_in(far) == [] and names_in(scene.path.parent) == ["f"]
 
 
+def test_a_rename_that_a_crash_interrupted_is_not_sent_again_under_a_new_lease(scene):
+    name = scene.cluster.seen_from(scene.point, scene.path.with_name("g"))
+    name.write_bytes(b"old")
+    far = directory_on(scene.cluster, OTHER)
+    with scene.cluster.pausing_at("change-voted") as reached:
+        renamed = scene.start(os.rename, name, scene.cluster.seen_from(scene.point, far / "h"))
+        reached()
+        stop(scene.holder)
+        scene.home.kill()
+    with Client(scene.cluster.store) as client, client.open(
+            scene.cluster.inside(scene.path)) as file:
+        lock(file)
+    scene.holder.resume()
+
+    with fails_with(errno.EIO):
+        renamed.result()
+    assert names_in(far) == []
+
+
 def requests_that_change(directory, file):
     """Each would change something. The file is open under the handle 1."""
     policy, time = (0, 0, 0), (2, 0)
@@ -234,6 +246,27 @@ def test_every_request_that_changes_something_is_refused_after_its_deadline(new_
         assert {name: send(name, FAR_OFF) for name in requests} == dict.fromkeys(requests, 0)
 
 
+def test_data_without_a_deadline_changes_only_while_the_home_knows_its_client(scene):
+    os.pwrite(scene.stale, b"data", 0)
+    os.fsync(scene.stale)
+    inode = scene.path.stat().st_ino
+    with contextlib.ExitStack() as stack:
+        home, other = (
+            stack.enter_context(contextlib.closing(Connection(Daemon(scene.cluster, target))))
+            for target in (HOME, OTHER))
+
+        def change():
+            return [other.call(WRITE, contiguous(inode, 0, 1), b"D", NO_DEADLINE)[0],
+                    other.call(OPERATIONS["ALLOCATE"], integers(inode, 0, 1, 1, 1), b"",
+                               NO_DEADLINE)[0]]
+
+        assert other.greet(client=7) == 0
+        assert change() == [LATER, LATER] and scene.path.read_bytes() == b"data"
+        assert home.greet(client=7) == 0
+        assert change() == [0, 0]
+    assert scene.cluster.object_files(scene.path)[OTHER].read_bytes() == b"D\0ta"
+
+
 def test_a_long_write_goes_on_for_just_as_long_as_its_lease_at_the_home(scene):
     part, inode = 256 * KIB, scene.path.stat().st_ino
     data = noise(4 * part)
@@ -245,8 +278,8 @@ def test_a_long_write_goes_on_for_just_as_long_as_its_lease_at_the_home(scene):
                 for slot, connection in enumerate((home, renewing, writing))] == [0, 0, 0]
 
         def renew_for_longer_than_a_lease(*connections):
-            for _ in range(6):
-                time.sleep(LEASE_SECONDS / 5)
+            for _ in range(25):
+                time.sleep(LEASE_SECONDS / 20)
                 assert all(each.call(RENEW, integers(0, 0, 0))[0] == 0 for each in connections)
 
         body = contiguous(inode, 0, len(data))

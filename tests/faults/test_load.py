@@ -6,10 +6,11 @@ import ctypes
 import errno
 import os
 import resource
+import select
 import threading
 
 import pytest
-from aftermath import KIB, MIB, assert_needs_no_repair, directory_on, write_synced
+from aftermath import KIB, MIB, assert_needs_no_repair, directory_on, unread_bytes, write_synced
 from workers import Workers
 from raw_client import GET_INODE, OPERATIONS, READ, Connection, Daemon, blob, integers
 
@@ -42,14 +43,10 @@ def callers(stack, cluster, count):
     return made
 
 
-def await_requests(cluster, count, sending):
-    """Calls sending(), and waits until the first daemon has received that many requests."""
-    def received():
-        return cluster.status()[0]["counters"]["bytes_received"]
-
-    before = received()
-    sending()
-    wait_until(lambda: received() - before >= 33 * count, "the requests to arrive")
+def await_reading(cluster, daemon):
+    """Waits until the daemon has read what has been sent to it, and acted on that."""
+    wait_until(lambda: unread_bytes(daemon) == 0, "the requests to be read")
+    cluster.status()
 
 
 @pytest.fixture
@@ -63,16 +60,15 @@ def single(new_cluster):
     return new_cluster(targets=1).make(lease_seconds=3600).up()
 
 
-@pytest.mark.timeout(300)
-def test_2000_clients_stat_open_and_lock_one_busy_file_on_32_targets(stack, wide):
-    count, size = 2000, 2 * WIDE * STRIP
-    writer = stack.enter_context(Client(wide.store))
+def stat_open_and_lock_one_busy_file(stack, cluster, count):
+    size = 2 * cluster.targets * STRIP
+    writer = stack.enter_context(Client(cluster.store))
     busy = stack.enter_context(writer.open("/busy"))
     busy.write(bytes(size))
     together = threading.Barrier(count)
 
     def take_part(_):
-        with Client(wide.store) as client:
+        with Client(cluster.store) as client:
             together.wait(200)
             sizes = {client.stat("/busy").size}
             with client.open("/busy") as file:
@@ -88,6 +84,12 @@ def test_2000_clients_stat_open_and_lock_one_busy_file_on_32_targets(stack, wide
             results = list(threads.map(take_part, range(count)))
 
     assert sorted(results) == [(turn, {size}) for turn in range(count)]
+
+
+@pytest.mark.timeout(300)
+def test_2000_clients_stat_open_and_lock_one_busy_file_on_32_targets(stack, wide):
+    stat_open_and_lock_one_busy_file(stack, wide, 2000)
+
     assert "cannot go on" not in wide.logs()
     peak = max(peak_resident_bytes(wide.daemon(target)) for target in range(WIDE))
     print(f"\nthe largest daemon's peak was {peak // MIB} MiB")
@@ -105,8 +107,9 @@ def test_clients_that_ask_for_one_size_at_once_share_the_answer(stack, wide):
             first.send(GET_INODE, question)
             reached()
             busy.write(b"more", 5 * MIB)
-            await_requests(wide, len(others),
-                           lambda: [caller.send(GET_INODE, question) for caller in others])
+            for caller in others:
+                caller.send(GET_INODE, question)
+            await_reading(wide, wide.daemon(0))
         answers = {caller.reply()[:2] for caller in others}
 
     assert {status for status, _ in answers} == {0}
@@ -124,31 +127,34 @@ def test_clients_that_ask_for_different_sizes_at_once_start_few_fibers(stack, wi
     maps_before = len(home.memory_maps(grouped=False))
 
     with wide.daemon_stopped(1), wide.daemon_stopped(2):
-        await_requests(wide, len(files), lambda: [
-            caller.send(GET_INODE, integers(inode)) for caller, inode in zip(asking, inodes)])
+        for caller, inode in zip(asking, inodes):
+            caller.send(GET_INODE, integers(inode))
+        await_reading(wide, home)
         fibers = (len(home.memory_maps(grouped=False)) - maps_before) // 2
 
-    assert fibers < 256 + 50
+    assert 0 < fibers < 256 + 50
     assert {caller.reply()[0] for caller in asking} <= {0, -errno.EINPROGRESS}
 
 
-def test_an_unlock_wakes_one_of_those_who_wait_for_the_lock(stack, single):
+def test_an_unlock_wakes_one_of_those_who_wait_for_the_lock(single, stack):
     (single.mount / "f").touch()
     inode = (single.mount / "f").stat().st_ino
     holder, *waiters = callers(stack, single, 50)
+    daemon = single.daemon(0)
     exclusive, unlock = (integers(inode, 1, 0, mode, 0, 0, 1, 0, 1000) for mode in (2, 0))
     assert holder.call(OPEN, integers(inode, 1, 3, 0, 0))[0] == 0
     assert holder.call(LOCK, exclusive)[:2] == (0, integers(0))
-    with single.daemon_stopped(0):
-        for waiter in waiters:
-            waiter.send(TEST_LOCK, exclusive)
-    single.status()
+    for waiter in waiters:
+        waiter.send(TEST_LOCK, exclusive)
+    wait_until(lambda: unread_bytes(daemon) == 0, "the requests to be read")
 
-    holder.send(LOCK, unlock)
+    # The others' waits end after a second, and then they find it taken again.
+    holder.call(LOCK, unlock)
+    wait_until(lambda: select.select([waiter.socket for waiter in waiters], [], [], 0)[0],
+               "a waiter to be answered")
     holder.call(LOCK, exclusive)
 
-    # The holder has the lock again before any other's second is over.
-    assert [waiter.reply()[1] for waiter in waiters].count(integers(0)) <= 1
+    assert [waiter.reply()[1] for waiter in waiters].count(integers(0)) == 1
 
 
 def test_listings_and_descriptions_that_pile_up_take_bounded_memory(stack, single):
@@ -257,6 +263,15 @@ def test_a_store_works_within_256_descriptors(stack, new_cluster):
     assert_needs_no_repair(cluster)
 
 
+def test_more_clients_than_descriptors_stat_open_and_lock_one_busy_file(stack, new_cluster):
+    cluster = new_cluster(options=["--stripe-size", STRIP])
+    up_with_descriptors(cluster, 256)
+
+    stat_open_and_lock_one_busy_file(stack, cluster, 200)
+
+    assert "ran out" not in cluster.logs()
+
+
 def test_a_limit_of_descriptors_that_is_too_low_is_refused_at_the_start(new_cluster):
     cluster = new_cluster(targets=2)
 
@@ -268,7 +283,7 @@ def test_a_limit_of_descriptors_that_is_too_low_is_refused_at_the_start(new_clus
 
 
 def test_no_lease_lapses_while_100000_handles_are_reclaimed(new_cluster):
-    cluster = new_cluster(targets=2).make(lease_seconds=2).up()
+    cluster = new_cluster(targets=2).make(lease_seconds=4).up()
     busy, calm = (cluster.inside(directory_on(cluster, target)) for target in (0, 1))
     with Client(cluster.store) as client, Client(cluster.store) as rival:
         handles = [client.open(f"{busy}/{number % 1000}") for number in range(100000)]

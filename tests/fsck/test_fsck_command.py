@@ -112,8 +112,9 @@ def test_repair_is_refused_while_the_store_is_mounted_or_a_client_is_connected(s
 
 
 def test_clients_wait_while_a_repair_lasts_and_not_after_it_is_killed(shop):
-    holder = shop.start(TAMPER, shop.store, "exclude", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    assert holder.stdout.readline() == "excluding\n"
+    holder = shop.start(TAMPER, shop.store, "exclude", stdin=subprocess.PIPE,
+                        stdout=subprocess.PIPE)
+    assert holder.stdout.readline() == "alone\n"
 
     with Client(shop.store, timeout_ms=300) as client, fails_with(errno.EIO):
         client.stat("/")
