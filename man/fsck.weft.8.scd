@@ -94,9 +94,9 @@ One object, with these keys:
 *lost*
 	The files with recorded losses. Each has *path*, *inode*, *bytes* and *ranges*.
 
-A range has *start* and *end*, the first byte after it. Ranges cover the first
-1000 strips that are hit; *bytes* counts all. A path that does not lead from the
-root starts with *#* and an inode number.
+A range has *start* and *end*, the first byte after it. Ranges cover only the
+first strips if many are hit; *bytes* counts all. A path that does not lead from
+the root starts with *#* and an inode number.
 
 # ENVIRONMENT
 
@@ -106,4 +106,4 @@ root starts with *#* and an inode number.
 # SEE ALSO
 
 *weft*(1), *weft-up*(1), *fsck*(8), and _docs/repair.md_ in Weft's source for the
-kinds of problem.
+kinds of problem and the limits.

@@ -45,7 +45,7 @@ changed. MPI-IO's shared file pointers are such counters.
 *weft_counter_add*() adds _amount_, and stores the value from before in
 _previous_ unless that is NULL. *weft_counter_set*() sets a counter; setting it
 to 0 frees it. Each call takes effect exactly once, even if a daemon restarts.
-Up to 65,536 of a file's counters can be other than 0; the next gives *ENOSPC*.
+If too many of a file's counters are other than 0, the next gives *ENOSPC*.
 
 # RETURN VALUE
 
@@ -65,11 +65,12 @@ Besides those of *libweft*(3):
 	The mode or a flag is not valid.
 
 *ENOLCK*
-	The file has 65,536 locked ranges already, or its daemon 1,048,576.
+	The file, or its daemon, has too many locked ranges.
 
 *EOVERFLOW*
 	The range ends past 2^63 - 1.
 
 # SEE ALSO
 
-*libweft*(3), *weft_open*(3)
+*libweft*(3), *weft_open*(3), and _docs/limits.md_ in Weft's source for the
+limits.

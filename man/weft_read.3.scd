@@ -86,7 +86,7 @@ struct weft_region {
 
 Both lists must hold the same number of bytes. Regions may be empty and in any
 order. Where a write's regions overlap, the later one wins. Each target is sent
-only its own regions, up to 65,536 in one request.
+only its own regions, as many in one request as fit.
 
 ## Datatype I/O
 
@@ -97,7 +97,7 @@ describes types and views.
 
 The view's type itself is sent, and each daemon works out its own share. So a
 call is one short request on each target that it touches, however many regions
-it has. A view that overlaps, descends or takes more than 1 MiB to describe goes
+it has. A view that overlaps, descends or has too long a description goes
 as list I/O instead, with the same result.
 
 ## Nonblocking forms
@@ -131,7 +131,7 @@ any part of its data.
 Besides those of *libweft*(3):
 
 *EAGAIN*
-	The client has 65,536 nonblocking transfers under way already.
+	The client has too many nonblocking transfers under way.
 
 *EBADF*
 	The file's access mode does not allow the call.
@@ -149,4 +149,5 @@ Besides those of *libweft*(3):
 
 # SEE ALSO
 
-*libweft*(3), *weft_open*(3), *weft_type_bytes*(3)
+*libweft*(3), *weft_open*(3), *weft_type_bytes*(3), and _docs/limits.md_ in
+Weft's source for the limits.

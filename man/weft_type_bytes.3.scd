@@ -139,7 +139,7 @@ falls back to list I/O.
 # ERRORS
 
 *E2BIG*
-	The type nests more than 64 levels deep.
+	The type nests too deeply.
 
 *EINVAL*
 	A subarray does not lie within its array, or a view's type is empty or
@@ -150,4 +150,5 @@ falls back to list I/O.
 
 # SEE ALSO
 
-*libweft*(3), *weft_read*(3)
+*libweft*(3), *weft_read*(3), and _docs/limits.md_ in Weft's source for the
+limits.
