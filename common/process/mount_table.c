@@ -86,3 +86,17 @@ bool mount_table_find(const char *path, struct mount_entry *entry)
 {
 	return mount_table_find_around(path, entry) && strcmp(entry->path, path) == 0;
 }
+
+bool mount_table_find_store(const char *store, struct mount_entry *entry)
+{
+	FILE *table = mount_table_open();
+	struct mount_entry top;
+	bool found = false;
+
+	while (table && !found && mount_table_next(table, entry))
+		found = strcmp(entry->store, store) == 0 && mount_table_find(entry->path, &top) &&
+			top.device == entry->device;
+	if (table)
+		fclose(table);
+	return found;
+}

@@ -25,3 +25,6 @@ bool mount_table_find(const char *path, struct mount_entry *entry);
 
 /* Finds the innermost Weft mount at or above a path from path_resolve(). */
 bool mount_table_find_around(const char *path, struct mount_entry *entry);
+
+/* Finds a mount of the store at this path that no other Weft mount covers. */
+bool mount_table_find_store(const char *store, struct mount_entry *entry);

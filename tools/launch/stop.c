@@ -43,20 +43,6 @@ static unsigned end_processes(const struct store *store, unsigned roles, uint32_
 	return killed;
 }
 
-static bool find_mount(const struct store *store, struct mount_entry *mount)
-{
-	FILE *table = mount_table_open();
-	struct mount_entry top;
-	bool found = false;
-
-	while (table && !found && mount_table_next(table, mount))
-		found = strcmp(mount->store, store->path) == 0 &&
-			mount_table_find(mount->path, &top) && top.device == mount->device;
-	if (table)
-		fclose(table);
-	return found;
-}
-
 static uint64_t bytes_written(const struct survey *survey)
 {
 	uint64_t bytes = 0;
@@ -122,7 +108,7 @@ static int detach_mounts(const struct store *store)
 	struct mount_entry mount;
 	int error = 0;
 
-	while (!error && find_mount(store, &mount))
+	while (!error && mount_table_find_store(store->path, &mount))
 		error = mount_detach(mount.path);
 	return error;
 }
