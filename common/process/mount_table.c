@@ -1,102 +1,69 @@
-/* Reads /proc/self/mountinfo, which proc(5) describes. */
+/* Uses only libmount's parser: its searches may resolve a path, and so touch a mount. */
 #include "common/process/mount_table.h"
 
 #include "common/base/files.h"
 
-#include <stdlib.h>
+#include <libmount.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 
-#define WEFT_TYPE_FIELD " - fuse.weft "
-
-FILE *mount_table_open(void)
-{
-	return fopen("/proc/self/mountinfo", "re");
-}
-
-/* Copies a field, in which the kernel wrote blanks and backslashes in octal. */
-static void copy_field(const char *field, char path[PATH_MAX])
-{
-	size_t used = 0;
-
-	while (*field && *field != ' ' && used < PATH_MAX - 1) {
-		if (field[0] == '\\' && strspn(field + 1, "01234567") >= 3) {
-			path[used++] = (char)((field[1] - '0') << 6 | (field[2] - '0') << 3 |
-					      (field[3] - '0'));
-			field += 4;
-		} else {
-			path[used++] = *field++;
-		}
-	}
-	path[used] = '\0';
-}
+typedef bool mount_test(const struct mount_entry *mount, const char *path);
 
 /* Only mounts of a file system's root count: a bind mount of a subfolder has other paths. */
-static bool parse_line(char *line, struct mount_entry *entry)
+static bool read_entry(struct libmnt_fs *mount, struct mount_entry *entry)
 {
-	const char *type = strstr(line, WEFT_TYPE_FIELD);
-	char *fields[5], *minor;
+	const char *store = mnt_fs_get_source(mount);
 
-	if (!type)
-		return false;
-	for (size_t i = 0; i < ARRAY_LENGTH(fields); i++)
-		fields[i] = strsep(&line, " ");
-	if (!line || strcmp(fields[3], "/") != 0)
-		return false;
-	unsigned long major = strtoul(fields[2], &minor, 10);
-	entry->device = makedev(major, strtoul(minor + 1, NULL, 10));
-	copy_field(fields[4], entry->path);
-	copy_field(type + strlen(WEFT_TYPE_FIELD), entry->store);
-	return true;
+	entry->device = mnt_fs_get_devno(mount);
+	return mnt_fs_match_fstype(mount, "fuse.weft") &&
+	       strcmp(mnt_fs_get_root(mount), "/") == 0 && store &&
+	       path_format(entry->store, "%s", store) == 0 &&
+	       path_format(entry->path, "%s", mnt_fs_get_target(mount)) == 0;
 }
 
-bool mount_table_next(FILE *table, struct mount_entry *entry)
+/* Of the mounts that pass the test, finds the one with the longest path, and of those the last. */
+static bool find(mount_test *passes, const char *path, struct mount_entry *entry)
 {
-	char *line = NULL;
-	size_t capacity = 0;
-	bool found = false;
+	struct libmnt_table *table = mnt_new_table_from_file("/proc/self/mountinfo");
+	struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);
+	struct mount_entry candidate;
+	size_t longest = 0;
 
-	while (!found && getline(&line, &capacity, table) > 0)
-		found = parse_line(line, entry);
-	free(line);
-	return found;
+	for (struct libmnt_fs *mount; mnt_table_next_fs(table, iterator, &mount) == 0;) {
+		if (read_entry(mount, &candidate) && strlen(candidate.path) >= longest &&
+		    passes(&candidate, path)) {
+			*entry = candidate;
+			longest = strlen(candidate.path);
+		}
+	}
+	mnt_free_iter(iterator);
+	mnt_unref_table(table);
+	return longest > 0;
+}
+
+static bool is_around(const struct mount_entry *mount, const char *path)
+{
+	return path_is_within(path, mount->path);
 }
 
 bool mount_table_find_around(const char *path, struct mount_entry *entry)
 {
-	FILE *table = mount_table_open();
-	struct mount_entry candidate;
-	size_t longest = 0;
-
-	if (!table)
-		return false;
-	while (mount_table_next(table, &candidate)) {
-		size_t bytes = strlen(candidate.path);
-
-		if (bytes >= longest && path_is_within(path, candidate.path)) {
-			*entry = candidate;
-			longest = bytes;
-		}
-	}
-	fclose(table);
-	return longest > 0;
+	return find(is_around, path, entry);
 }
 
 bool mount_table_find(const char *path, struct mount_entry *entry)
 {
-	return mount_table_find_around(path, entry) && strcmp(entry->path, path) == 0;
+	return find(is_around, path, entry) && strcmp(entry->path, path) == 0;
+}
+
+static bool shows_store(const struct mount_entry *mount, const char *store)
+{
+	struct mount_entry top;
+
+	return strcmp(mount->store, store) == 0 && mount_table_find(mount->path, &top) &&
+	       top.device == mount->device;
 }
 
 bool mount_table_find_store(const char *store, struct mount_entry *entry)
 {
-	FILE *table = mount_table_open();
-	struct mount_entry top;
-	bool found = false;
-
-	while (table && !found && mount_table_next(table, entry))
-		found = strcmp(entry->store, store) == 0 && mount_table_find(entry->path, &top) &&
-			top.device == entry->device;
-	if (table)
-		fclose(table);
-	return found;
+	return find(shows_store, store, entry);
 }

@@ -5,7 +5,6 @@
 #include "layout/base.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <sys/types.h>
 
 struct mount_entry {
@@ -13,12 +12,6 @@ struct mount_entry {
 	char path[PATH_MAX];
 	dev_t device;
 };
-
-/* Returns NULL with errno set, or a table to fclose(). It polls POLLPRI when any mount changes. */
-FILE *mount_table_open(void);
-
-/* Returns false after the last Weft mount. */
-bool mount_table_next(FILE *table, struct mount_entry *entry);
 
 /* Finds the topmost Weft mount at a path from path_resolve(). */
 bool mount_table_find(const char *path, struct mount_entry *entry);
