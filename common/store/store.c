@@ -12,6 +12,7 @@
 
 #include <dirent.h>
 #include <sodium.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -68,7 +69,7 @@ static int read_key(struct store *store)
 int store_open(const char *path, struct store *store)
 {
 	struct mount_entry mount;
-	char folder[PATH_MAX];
+	char folder[PATH_MAX], set[16], found[16];
 	int error = path_resolve(path, folder);
 
 	if (error)
@@ -80,8 +81,14 @@ int store_open(const char *path, struct store *store)
 	if (error)
 		return error;
 	memcpy(store->path, folder, sizeof(folder));
-	error = target_count_check(store);
-	return error ? error : read_key(store);
+
+	uint32_t recorded = target_count_recorded(store);
+
+	if (recorded == store->target_count)
+		return read_key(store);
+	snprintf(set, sizeof(set), "%u", store->target_count);
+	snprintf(found, sizeof(found), "%u", recorded);
+	return store_contradicted(store, "targets", set, found);
 }
 
 int store_contradicted(const struct store *store, const char *key, const char *set,

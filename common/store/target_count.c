@@ -4,7 +4,6 @@
 #include "common/base/files.h"
 
 #include <dirent.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -37,21 +36,16 @@ static uint32_t count_made(const struct store *store)
 	return MAX(formatted, replaced);
 }
 
-int target_count_check(const struct store *store)
+uint32_t target_count_recorded(const struct store *store)
 {
 	uint32_t made = count_made(store);
-	char set[16], found[16];
 
 	if (made == 0 || made == store->target_count)
-		return 0;
+		return store->target_count;
 
-	uint32_t declared = count_by(store, "addresses"), count = MAX(made, declared);
+	uint32_t declared = count_by(store, "addresses");
 
-	if (count == store->target_count)
-		return 0;
-	snprintf(set, sizeof(set), "%u", store->target_count);
-	snprintf(found, sizeof(found), "%u", count);
-	return store_contradicted(store, "targets", set, found);
+	return MAX(made, declared);
 }
 
 int target_count_declare(const struct store *store)
@@ -62,7 +56,7 @@ int target_count_declare(const struct store *store)
 		return 0;
 	/* A start that failed before it made a target may have been for more. */
 	for (uint32_t count = count_by(store, "addresses"); count > store->target_count; count--)
-		if (store_record_path(store, "addresses", count - 1, path) == 0)
+		if (path_format(path, "%s/addresses/%u", store->path, count - 1) == 0)
 			unlink(path);
 
 	int error = path_format(path, "%s/addresses", store->path);
@@ -70,7 +64,7 @@ int target_count_declare(const struct store *store)
 	if (!error)
 		error = folder_make(path, 0755);
 	if (!error)
-		error = store_record_path(store, "addresses", store->target_count - 1, path);
+		error = path_format(path, "%s/addresses/%u", store->path, store->target_count - 1);
 	/* Another start may be writing the address itself. */
 	if (!error && mknod(path, S_IFREG | 0644, 0) != 0 && errno != EEXIST)
 		error = path_failure("create", path);
