@@ -132,6 +132,25 @@ int folder_make(const char *path, mode_t mode)
 	return error ? error : make_one_folder(partial, mode);
 }
 
+DIR *folder_open(const char *parent, const char *name)
+{
+	char path[PATH_MAX];
+
+	return path_format(path, "%s/%s", parent, name) ? NULL : opendir(path);
+}
+
+const char *folder_next(DIR *folder, const char *prefix)
+{
+	if (!folder)
+		return NULL;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
+			return entry->d_name;
+	}
+	closedir(folder);
+	return NULL;
+}
+
 ssize_t file_read(const char *path, char *text, size_t capacity)
 {
 	FILE *file = fopen(path, "re");

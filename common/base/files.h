@@ -3,6 +3,7 @@
 
 #include "layout/base.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <sys/types.h>
 
@@ -26,6 +27,13 @@ bool path_is_within(const char *path, const char *folder);
 
 /* Like mkdir -p, and durable. Only the last folder gets mode. */
 MUST_CHECK int folder_make(const char *path, mode_t mode);
+
+/* Returns NULL if the folder cannot be listed. */
+DIR *folder_open(const char *parent, const char *name);
+
+/* Returns the next name that starts with prefix. After the last it closes the folder, and returns
+ * NULL. A folder that is NULL has no names. */
+const char *folder_next(DIR *folder, const char *prefix);
 
 /* Stores a whole file and a terminator, and returns the file's length; -EFBIG if it is too long. */
 MUST_CHECK ssize_t file_read(const char *path, char *text, size_t capacity);

@@ -5,7 +5,6 @@
 #include "common/base/failure.h"
 #include "common/base/files.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <signal.h>
@@ -141,15 +140,12 @@ void process_kill_session(pid_t session)
 	DIR *processes = opendir("/proc");
 	struct process_info info;
 
-	if (!processes)
-		return;
-	for (struct dirent *entry; (entry = readdir(processes));) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+	for (const char *name; (name = folder_next(processes, ""));) {
+		pid_t pid = (pid_t)strtol(name, NULL, 10);
 
 		if (pid > 0 && process_look_up(pid, &info) && info.session == session)
 			kill(pid, SIGKILL);
 	}
-	closedir(processes);
 }
 
 bool program_find(const char *name, char path[PATH_MAX])

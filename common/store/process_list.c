@@ -5,12 +5,10 @@
 #include "common/base/files.h"
 #include "common/process/process.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,7 +18,9 @@
 
 static const char *const role_names[] = {"mount", "daemon", "rank", "mpirun", "note"};
 
+/* A place in the list, and what is listed there. Start with a zeroed one. */
 struct entry {
+	DIR *list;
 	const char *name, *host;
 	enum role role;
 	pid_t pid;
@@ -43,50 +43,38 @@ static bool name_process(enum role role, pid_t pid, char name[NAME_MAX + 1], uid
 	return true;
 }
 
-static bool parse_entry(const char *name, struct entry *entry)
+static bool parse_name(struct entry *entry)
 {
-	char copy[NAME_MAX + 1], host[ADDRESS_HOST_MAX], *cursor = copy, *fields[4];
+	char role[16], host[ADDRESS_HOST_MAX];
+	int host_offset = 0;
 
-	snprintf(copy, sizeof(copy), "%s", name);
-	for (size_t i = 0; i < ARRAY_LENGTH(fields); i++)
-		fields[i] = strsep(&cursor, ".");
-	if (!cursor)
+	if (sscanf(entry->name, "%15[^.].%9d.%*[^.].%*[^.].%n", role, &entry->pid, &host_offset) !=
+	    2)
 		return false;
-	*entry = (struct entry){
-		.name = name,
-		.host = name + (cursor - copy),
-		.pid = (pid_t)strtol(fields[1], NULL, 10),
-		.is_here = strcmp(cursor, this_host(host)) == 0,
-	};
+	entry->host = entry->name + host_offset;
+	entry->is_here = strcmp(entry->host, this_host(host)) == 0;
+	entry->role = 0;
 	for (size_t i = 0; i < ARRAY_LENGTH(role_names); i++) {
-		if (strcmp(fields[0], role_names[i]) == 0)
+		if (strcmp(role, role_names[i]) == 0)
 			entry->role = 1U << i;
 	}
-	return entry->role && entry->pid > 0;
+	return host_offset > 0 && entry->pid > 0;
 }
 
-static DIR *open_process_list(const struct store *store)
+/* Must be called until it returns false. */
+static bool next_entry(const struct store *store, unsigned roles, struct entry *entry)
 {
-	char path[PATH_MAX];
-
-	return path_format(path, "%s/run", store->path) ? NULL : opendir(path);
-}
-
-/* Closes the list after its last entry. */
-static bool next_entry(DIR *process_list, unsigned roles, struct entry *entry)
-{
-	if (!process_list)
-		return false;
-	for (struct dirent *file; (file = readdir(process_list));) {
-		if (parse_entry(file->d_name, entry) && (entry->role & roles))
+	if (!entry->list)
+		entry->list = folder_open(store->path, "run");
+	while ((entry->name = folder_next(entry->list, ""))) {
+		if (parse_name(entry) && (entry->role & roles))
 			return true;
 	}
-	closedir(process_list);
 	return false;
 }
 
 /* An entry speaks only for a process of the user who made it. */
-static bool is_running(DIR *process_list, const struct entry *entry)
+static bool is_running(const struct entry *entry)
 {
 	char name[NAME_MAX + 1];
 	struct stat file;
@@ -94,7 +82,7 @@ static bool is_running(DIR *process_list, const struct entry *entry)
 
 	return name_process(entry->role, entry->pid, name, &owner) &&
 	       strcmp(name, entry->name) == 0 &&
-	       fstatat(dirfd(process_list), name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       fstatat(dirfd(entry->list), name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
 	       file.st_uid == owner;
 }
 
@@ -119,12 +107,9 @@ void process_list_add(const struct store *store, enum role role, pid_t pid)
 
 void process_list_remove(const struct store *store, pid_t pid)
 {
-	struct entry entry;
-
-	for (DIR *process_list = open_process_list(store);
-	     next_entry(process_list, ROLE_ANY, &entry);) {
+	for (struct entry entry = {0}; next_entry(store, ROLE_ANY, &entry);) {
 		if (entry.is_here && entry.pid == pid)
-			unlinkat(dirfd(process_list), entry.name, 0);
+			unlinkat(dirfd(entry.list), entry.name, 0);
 	}
 }
 
@@ -143,15 +128,13 @@ static void send_signal(const struct entry *entry, int signal_number)
 
 unsigned process_list_signal(const struct store *store, unsigned roles, int signal_number)
 {
-	struct entry entry;
 	unsigned count = 0;
 
-	for (DIR *process_list = open_process_list(store);
-	     next_entry(process_list, roles, &entry);) {
+	for (struct entry entry = {0}; next_entry(store, roles, &entry);) {
 		if (!entry.is_here)
 			continue;
-		if (!is_running(process_list, &entry)) {
-			unlinkat(dirfd(process_list), entry.name, 0);
+		if (!is_running(&entry)) {
+			unlinkat(dirfd(entry.list), entry.name, 0);
 			continue;
 		}
 		count++;
@@ -175,11 +158,9 @@ bool process_list_wait(const struct store *store, unsigned roles, uint32_t timeo
 bool process_list_find_other_host(const struct store *store, unsigned roles,
 				  char host[ADDRESS_HOST_MAX])
 {
-	struct entry entry;
 	bool found = false;
 
-	for (DIR *process_list = open_process_list(store);
-	     next_entry(process_list, roles, &entry);) {
+	for (struct entry entry = {0}; next_entry(store, roles, &entry);) {
 		found |= !entry.is_here;
 		if (host && !entry.is_here)
 			snprintf(host, ADDRESS_HOST_MAX, "%s", entry.host);
@@ -191,11 +172,9 @@ void process_list_take_notes(const struct store *store,
 			     void (*take)(const struct store *store, const char *text))
 {
 	char path[PATH_MAX], text[PATH_MAX + 2];
-	struct entry entry;
 
-	for (DIR *process_list = open_process_list(store);
-	     next_entry(process_list, ROLE_NOTE, &entry);) {
-		if (!entry.is_here || is_running(process_list, &entry) ||
+	for (struct entry entry = {0}; next_entry(store, ROLE_NOTE, &entry);) {
+		if (!entry.is_here || is_running(&entry) ||
 		    path_format(path, "%s/run/%s", store->path, entry.name) != 0)
 			continue;
 		/* A mount that has ended cleanly since the listing has removed it. */

@@ -10,7 +10,6 @@
 #include "common/store/settings.h"
 #include "common/store/target_count.h"
 
-#include <dirent.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -119,17 +118,14 @@ static int check_empty(const char *path)
 
 	if (!folder)
 		return path_failure("list", path);
-	for (struct dirent *entry; !error && (entry = readdir(folder));) {
-		const char *name = entry->d_name;
-
-		if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
+	for (const char *name; (name = folder_next(folder, ""));) {
+		if (!error && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
 		    strcmp(name, "lost+found") != 0)
 			error = failure(-ENOTEMPTY,
 					"%s is not a Weft store and is not empty (it holds '%s'); "
 					"name a new or empty folder",
 					path, name);
 	}
-	closedir(folder);
 	return error;
 }
 

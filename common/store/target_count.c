@@ -3,7 +3,6 @@
 
 #include "common/base/files.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,20 +10,16 @@
 /* One more than the last target that has a record of this kind. */
 static uint32_t count_by(const struct store *store, const char *kind)
 {
-	char path[PATH_MAX];
-	DIR *folder = path_format(path, "%s/%s", store->path, kind) ? NULL : opendir(path);
+	DIR *folder = folder_open(store->path, kind);
 	uint32_t count = 0;
 
-	if (!folder)
-		return 0;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
+	for (const char *name; (name = folder_next(folder, ""));) {
 		char *end;
-		unsigned long target = strtoul(entry->d_name, &end, 10);
+		unsigned long target = strtoul(name, &end, 10);
 
 		if (*end == '\0' && target < TARGETS_MAX)
 			count = MAX(count, (uint32_t)target + 1);
 	}
-	closedir(folder);
 	return count;
 }
 

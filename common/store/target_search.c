@@ -4,7 +4,6 @@
 #include "common/base/failure.h"
 #include "common/base/files.h"
 
-#include <dirent.h>
 #include <libgen.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -19,13 +18,10 @@ static bool find_in_data(const struct store *store, uint32_t target, char folder
 	DIR *data = opendir(store->data_path);
 	bool found = false;
 
-	if (!data)
-		return false;
-	for (const struct dirent *entry; !found && (entry = readdir(data));)
-		found = strncmp(entry->d_name, ID_PREFIX, strlen(ID_PREFIX)) == 0 &&
-			!path_format(folder, "%s/%s/%u", store->data_path, entry->d_name, target) &&
-			store_folder_is_target(store, target, folder);
-	closedir(data);
+	for (const char *name; (name = folder_next(data, ID_PREFIX));)
+		found = found ||
+			(!path_format(folder, "%s/%s/%u", store->data_path, name, target) &&
+			 store_folder_is_target(store, target, folder));
 	return found;
 }
 

@@ -8,7 +8,6 @@
 #include "common/process/process.h"
 #include "common/store/process_list.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -103,27 +102,19 @@ static void read_report(const struct store *store, int fd, const char *host, unf
 
 bool unflushed_take(const struct store *store, bool all_hosts, unflushed_sayer *say)
 {
-	char path[PATH_MAX], here[ADDRESS_HOST_MAX];
-	DIR *run = path_format(path, "%s/run", store->path) ? NULL : opendir(path);
+	DIR *run = folder_open(store->path, "run");
+	char here[ADDRESS_HOST_MAX];
 	bool any = false;
 
-	if (!run)
-		return false;
-	this_host(here);
-	for (const struct dirent *entry; (entry = readdir(run));) {
-		if (strncmp(entry->d_name, REPORT_PREFIX, strlen(REPORT_PREFIX)) != 0)
-			continue;
+	for (const char *name; (name = folder_next(run, REPORT_PREFIX));) {
+		const char *host = name + strlen(REPORT_PREFIX);
 
-		const char *host = entry->d_name + strlen(REPORT_PREFIX);
-
-		if (!all_hosts && strcmp(host, here) != 0)
+		if (!all_hosts && strcmp(host, this_host(here)) != 0)
 			continue;
-		read_report(store,
-			    openat(dirfd(run), entry->d_name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC),
+		read_report(store, openat(dirfd(run), name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC),
 			    host, say);
-		unlinkat(dirfd(run), entry->d_name, 0);
+		unlinkat(dirfd(run), name, 0);
 		any = true;
 	}
-	closedir(run);
 	return any;
 }
