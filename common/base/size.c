@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -22,14 +23,11 @@ static const char *skip_blanks(const char *text)
 /* Returns what follows the digits, or NULL if there are none or they overflow. */
 static const char *read_digits(const char *text, uint64_t *value)
 {
-	const char *cursor = text;
+	char *end;
 
-	for (*value = 0; *cursor >= '0' && *cursor <= '9'; cursor++) {
-		if (__builtin_mul_overflow(*value, 10, value) ||
-		    __builtin_add_overflow(*value, *cursor - '0', value))
-			return NULL;
-	}
-	return cursor == text ? NULL : cursor;
+	errno = 0;
+	*value = strtoull(text, &end, 10);
+	return *text >= '0' && *text <= '9' && errno == 0 ? end : NULL;
 }
 
 /* Returns the bytes in the unit that is all of text, or 0. K, KB and KiB all mean 1024. */

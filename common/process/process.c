@@ -6,6 +6,7 @@
 #include "common/base/files.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,22 +14,11 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define EXIT_CANNOT_RUN 127
 #define WAIT_STEP_US 2000
-
-static void close_from(int first)
-{
-#ifdef SYS_close_range
-	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
-		return;
-#endif
-	for (long fd = first, end = sysconf(_SC_OPEN_MAX); fd < end; fd++)
-		close((int)fd);
-}
 
 static void arrange_descriptors(const struct spawn *spawn)
 {
@@ -42,7 +32,7 @@ static void arrange_descriptors(const struct spawn *spawn)
 		sources[i] = fcntl(sources[i] ? sources[i] : null, F_DUPFD, count);
 	for (int i = 0; i < count; i++)
 		dup2(sources[i], i);
-	close_from(count);
+	closefrom(count);
 }
 
 /* The parent may have threads, so this keeps to system calls. */
@@ -102,37 +92,26 @@ const char *process_exit_text(int status, char text[EXIT_TEXT_MAX])
 
 bool process_look_up(pid_t pid, struct process_info *info)
 {
-	enum {
-		STATE = 3,
-		SESSION = 6,
-		THREADS = 20,
-		START = 22
-	}; /* as proc(5) numbers them */
-	char path[32], text[2048], *fields[START + 1];
+	char path[32], text[2048] = "";
 	struct stat owner;
+	int threads;
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return false;
-	ssize_t bytes = read(fd, text, sizeof(text) - 1);
+	const char *fields = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
 	close(fd);
-	text[MAX(bytes, 0)] = '\0';
-	char *cursor = strrchr(text, ')');
-	if (!cursor || stat(dirname(path), &owner) != 0)
+	/* Fields 3, 6, 20 and 22, as proc(5) numbers them. */
+	if (!fields || stat(dirname(path), &owner) != 0 ||
+	    sscanf(fields,
+		   ") %c %*s %*s %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %d %*s "
+		   "%" SCNu64,
+		   &info->state, &info->session, &threads, &info->start_ticks) != 4)
 		return false;
-	for (int i = STATE - 1; i <= START; i++)
-		fields[i] = strsep(&cursor, " ");
-	if (!cursor)
-		return false;
-	*info = (struct process_info){
-		.state = fields[STATE][0],
-		.session = (pid_t)strtol(fields[SESSION], NULL, 10),
-		.owner = owner.st_uid,
-		.start_ticks = strtoull(fields[START], NULL, 10),
-	};
+	info->owner = owner.st_uid;
 	/* A process keeps its files until its last thread has gone. */
-	return !strchr("ZX", info->state) || strtol(fields[THREADS], NULL, 10) > 1;
+	return !strchr("ZX", info->state) || threads > 1;
 }
 
 void process_kill_session(pid_t session)
