@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -22,41 +23,36 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static int log_fd = -1;
 static char log_path[PATH_MAX];
 static char log_who[128];
-static bool also_to_stderr;
+static atomic_bool also_to_stderr;
 
-static int open_file(const char *path)
+/* Keeps the old file if it fails. */
+static int use_file(const char *path)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 
-	return fd < 0 ? -errno : fd;
-}
-
-static void use_file(int fd)
-{
+	if (fd < 0)
+		return -errno;
 	if (log_fd >= 0)
 		close(log_fd);
 	log_fd = fd;
+	return 0;
 }
 
 int log_open(const char *path, const char *who)
 {
-	int fd = path ? open_file(path) : -1;
-
-	if (path && fd < 0)
-		return failure(fd, "cannot open the log %s: %s", path, strerror(-fd));
 	pthread_mutex_lock(&mutex);
-	use_file(fd);
-	snprintf(log_path, sizeof(log_path), "%s", path ? path : "");
-	text_escape(who, log_who, sizeof(log_who));
+	int error = use_file(path);
+	if (!error) {
+		snprintf(log_path, sizeof(log_path), "%s", path);
+		text_escape(who, log_who, sizeof(log_who));
+	}
 	pthread_mutex_unlock(&mutex);
-	return 0;
+	return error ? failure(error, "cannot open the log %s: %s", path, strerror(-error)) : 0;
 }
 
 void log_also_to_stderr(void)
 {
-	pthread_mutex_lock(&mutex);
 	also_to_stderr = true;
-	pthread_mutex_unlock(&mutex);
 }
 
 /* Returns false if the file is full and cannot be replaced. */
@@ -73,10 +69,7 @@ static bool make_room(void)
 	if (stat(log_path, &named) == 0 && (uint64_t)named.st_size >= LOG_BYTES_MAX &&
 	    rename(log_path, older) != 0)
 		return false;
-	int fd = open_file(log_path);
-	if (fd >= 0)
-		use_file(fd);
-	return fd >= 0;
+	return use_file(log_path) == 0;
 }
 
 static void write_line(int fd, const char *message)

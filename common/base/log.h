@@ -3,8 +3,8 @@
 
 #include "layout/base.h"
 
-/* Sends later lines, each marked with who, to a file of bounded size; NULL means standard error,
- * which is also where they go before this call. Returns 0 or a negative errno. */
+/* Sends later lines, each marked with who, to a file of bounded size. Until then they go to
+ * standard error. Returns 0 or a negative errno. */
 int log_open(const char *path, const char *who);
 
 /* Writes one line with the time. Control characters in it are escaped. */

@@ -40,13 +40,6 @@ static int set_required_features(struct store *store, const char *value)
 		       value);
 }
 
-static int set_optional_features(struct store *store, const char *value)
-{
-	(void)store;
-	(void)value;
-	return 0;
-}
-
 static int set_id(struct store *store, const char *value)
 {
 	size_t bytes;
@@ -99,12 +92,12 @@ static int set_lease_seconds(struct store *store, const char *value)
 
 static const struct setting {
 	const char *key;
-	int (*set)(struct store *store, const char *value);
+	int (*set)(struct store *store, const char *value); /* NULL if the value is ignored */
 	bool required;
 } settings[] = {
 	{"version", set_version, true},
 	{"required_features", set_required_features, false},
-	{"optional_features", set_optional_features, false},
+	{"optional_features", NULL, false},
 	{"id", set_id, true},
 	{"targets", set_targets, true},
 	{"data", set_data, false},
@@ -139,7 +132,9 @@ int settings_set(struct store *store, const char *key, const char *value)
 {
 	int index = find_setting(key);
 
-	return index < 0 ? index : settings[index].set(store, value);
+	if (index < 0)
+		return index;
+	return settings[index].set ? settings[index].set(store, value) : 0;
 }
 
 struct parser {
@@ -215,7 +210,7 @@ static int apply_line(struct parser *parser, const char *section, const char *ke
 		return index;
 	bool repeated = parser->seen[index];
 	parser->seen[index] = true;
-	int error = settings[index].set(parser->store, value_in(parser->line));
+	int error = settings_set(parser->store, key, value_in(parser->line));
 	if (error == -EINVAL)
 		return failure(error, "%s: %s", key, failure_text(error));
 	return !error && repeated ? failure(-EINVAL, "'%s' is set twice", key) : error;

@@ -253,66 +253,55 @@ int store_read_formatted(const struct store *store, uint32_t target, char host[A
 	return error;
 }
 
-/* Makes the file first if asked to. The text is empty if there is none. */
-static int read_instance(const char *folder, bool creates, char text[RECORD_BYTES_MAX])
+/* Returns the mark, which is in text. It is empty if there is none. */
+static const char *read_mark(const char *folder, char text[RECORD_BYTES_MAX])
 {
 	char path[PATH_MAX];
-	int error = path_format(path, "%s/instance", folder);
 
-	if (!error && file_read(path, text, RECORD_BYTES_MAX) > 0)
-		return 0;
-	text[0] = '\0';
-	if (error || !creates)
-		return error;
-	snprintf(text, RECORD_BYTES_MAX, "%08x%08x\n", randombytes_random(), randombytes_random());
-	return file_replace(path, text, 0600);
+	if (path_format(path, "%s/instance", folder) || file_read(path, text, RECORD_BYTES_MAX) < 0)
+		return "";
+	return text_trim(text);
 }
 
 int store_mark_folder(const char *folder)
 {
-	char instance[RECORD_BYTES_MAX];
+	char path[PATH_MAX], text[RECORD_BYTES_MAX];
+	int error = path_format(path, "%s/instance", folder);
 
-	return read_instance(folder, true, instance);
+	if (error || read_mark(folder, text)[0] != '\0')
+		return error;
+	snprintf(text, sizeof(text), "%08x%08x\n", randombytes_random(), randombytes_random());
+	return file_replace(path, text, 0600);
 }
 
-/* Returns false unless both the record and the folder have a mark. */
-static bool compare_marks(const struct store *store, uint32_t target, const char *folder,
-			  bool *are_equal)
+/* False unless both the record and the folder have a mark. */
+static bool marks_are(const struct store *store, uint32_t target, const char *folder, bool equal)
 {
-	char record[RECORD_BYTES_MAX], instance[RECORD_BYTES_MAX], recorded[32];
+	char record[RECORD_BYTES_MAX], text[RECORD_BYTES_MAX], recorded[32];
+	const char *mark = read_mark(folder, text);
 
-	if (read_record(store, "formatted", target, record) != 0 ||
-	    sscanf(record, "%*s %31s", recorded) != 1 ||
-	    read_instance(folder, false, instance) != 0 || instance[0] == '\0')
-		return false;
-	*are_equal = strcmp(text_trim(instance), recorded) == 0;
-	return true;
+	return mark[0] != '\0' && read_record(store, "formatted", target, record) == 0 &&
+	       sscanf(record, "%*s %31s", recorded) == 1 && (strcmp(mark, recorded) == 0) == equal;
 }
 
 bool store_folder_is_target(const struct store *store, uint32_t target, const char *folder)
 {
-	bool are_equal;
-
-	return compare_marks(store, target, folder, &are_equal) && are_equal;
+	return marks_are(store, target, folder, true);
 }
 
 bool store_folder_is_stray(const struct store *store, uint32_t target, const char *folder)
 {
-	bool are_equal;
-
-	return compare_marks(store, target, folder, &are_equal) && !are_equal;
+	return marks_are(store, target, folder, false);
 }
 
 int store_write_formatted(const struct store *store, uint32_t target, const char *host)
 {
-	char folder[PATH_MAX], text[RECORD_BYTES_MAX], instance[RECORD_BYTES_MAX];
+	char folder[PATH_MAX], text[RECORD_BYTES_MAX], mark[RECORD_BYTES_MAX];
 	int error = store_target_path(store, target, folder);
 
-	if (!error)
-		error = read_instance(folder, false, instance);
 	if (error)
 		return error;
-	snprintf(text, sizeof(text), "%s %.31s\n", host, text_trim(instance));
+	snprintf(text, sizeof(text), "%s %.31s\n", host, read_mark(folder, mark));
 	return store_write_record(store, "formatted", target, text);
 }
 

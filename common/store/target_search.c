@@ -31,11 +31,8 @@ static bool find_in_log(const struct store *store, uint32_t target, const char *
 	char path[PATH_MAX], *line = NULL;
 	size_t capacity = 0;
 	bool found = false;
-
-	if (path_format(path, "%s/logs/target-%u.log%s", store->path, target, suffix))
-		return false;
-
-	FILE *log = fopen(path, "re");
+	int error = path_format(path, "%s/logs/target-%u.log%s", store->path, target, suffix);
+	FILE *log = error ? NULL : fopen(path, "re");
 
 	if (!log)
 		return false;
@@ -65,26 +62,19 @@ static const char *take_apart(char *folder)
 
 bool target_search(const struct store *store, uint32_t target, struct found_target *found)
 {
-	char expected[PATH_MAX], in_store[PATH_MAX], *folder = found->folder;
+	char expected[PATH_MAX], copy[PATH_MAX], *folder = found->folder;
+	bool is_in_data = find_in_data(store, target, folder);
 
-	if (store_target_path(store, target, expected) ||
-	    path_format(in_store, "%s/targets/%u", store->path, target))
+	if (!is_in_data &&
+	    (find_in_log(store, target, "", folder) || find_in_log(store, target, ".1", folder)))
+		is_in_data = take_apart(memcpy(copy, folder, PATH_MAX));
+	/* The log's path is no help for a target in the store, which may have been moved since. */
+	if (!is_in_data && (path_format(folder, "%s/targets/%u", store->path, target) ||
+			    !store_folder_is_target(store, target, folder)))
 		return false;
-	if (!find_in_data(store, target, folder)) {
-		bool is_logged = find_in_log(store, target, "", folder) ||
-				 find_in_log(store, target, ".1", folder);
-		char copy[PATH_MAX];
-
-		/* The store itself may have been moved since. */
-		if (!is_logged || !take_apart(memcpy(copy, folder, PATH_MAX))) {
-			memcpy(folder, in_store, PATH_MAX);
-			if (!store_folder_is_target(store, target, folder))
-				return false;
-		}
-	}
 	found->target = target;
 	found->is_here = store_folder_is_target(store, target, folder);
-	return strcmp(folder, expected) != 0;
+	return store_target_path(store, target, expected) == 0 && strcmp(folder, expected) != 0;
 }
 
 int target_search_explain(const struct store *store, const struct found_target *found)
