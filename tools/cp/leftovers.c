@@ -3,14 +3,9 @@
 
 #include "common/base/files.h"
 
+#include <argz.h>
 #include <stdlib.h>
 #include <string.h>
-#include <utlist.h>
-
-struct leftover {
-	struct leftover *next;
-	char name[];
-};
 
 static int note_leftover(void *context, const char *name, const struct file_info *file_info)
 {
@@ -19,12 +14,7 @@ static int note_leftover(void *context, const char *name, const struct file_info
 	(void)file_info;
 	if (strncmp(name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) != 0)
 		return 0;
-	struct leftover *leftover = malloc(sizeof(*leftover) + strlen(name) + 1);
-	if (!leftover)
-		return -ENOMEM;
-	memcpy(leftover->name, name, strlen(name) + 1);
-	LL_PREPEND(leftovers->list, leftover);
-	return 0;
+	return -argz_add(&leftovers->names, &leftovers->names_bytes, name);
 }
 
 void leftovers_init(struct leftovers *leftovers, const struct volume *volume, const char *directory)
@@ -35,28 +25,24 @@ void leftovers_init(struct leftovers *leftovers, const struct volume *volume, co
 
 void leftovers_fini(struct leftovers *leftovers)
 {
-	struct leftover *leftover, *next;
-
-	LL_FOREACH_SAFE(leftovers->list, leftover, next)
-		free(leftover);
-	leftovers->list = NULL;
+	free(leftovers->names);
 }
 
 void leftovers_remove(struct leftovers *leftovers, const char *destination)
 {
 	const struct volume *volume = leftovers->volume;
 	char stem[TEMPORARY_STEM_BYTES], path[PATH_MAX];
-	const struct leftover *leftover;
 	struct file_info file_info;
 
-	if (!leftovers->list)
+	if (!leftovers->names)
 		return;
 	temporary_stem(destination, stem);
-	LL_FOREACH(leftovers->list, leftover) {
-		if (strncmp(leftover->name, stem, strlen(stem)) == 0 &&
-		    path_format(path, "%s/%s", leftovers->directory, leftover->name) == 0 &&
+	for (char *name = NULL;
+	     (name = argz_next(leftovers->names, leftovers->names_bytes, name));) {
+		if (strncmp(name, stem, strlen(stem)) == 0 &&
+		    path_format(path, "%s/%s", leftovers->directory, name) == 0 &&
 		    volume->calls->stat(volume->client, path, WEFT_NOFOLLOW, &file_info) == 0 &&
-		    !temporary_may_be_in_use(leftover->name, &file_info))
+		    !temporary_may_be_in_use(name, &file_info))
 			volume->calls->unlink(volume->client, path);
 	}
 }

@@ -7,7 +7,8 @@
 struct leftovers {
 	const struct volume *volume;
 	const char *directory; /* must outlive the struct */
-	struct leftover *list;
+	char *names;           /* an argz vector */
+	size_t names_bytes;
 };
 
 /* A directory that cannot be listed has none. */

@@ -52,7 +52,7 @@ void progress_print_summary(const struct progress *progress)
 	char copied[SIZE_TEXT_MAX], rate[SIZE_TEXT_MAX];
 	uint64_t files = progress->files_copied, skipped = progress->files_skipped;
 
-	printf("Copied %" PRIu64 " file%s, %s, in %.2f s (%s/s)", files, files == 1 ? "" : "s",
+	printf("Copied %" PRIu64 " file%s, %s, in %.2f s (%s/s)", files, plural(files),
 	       size_format(progress->bytes_copied, copied), seconds_of(progress),
 	       rate_of(progress, rate));
 	if (skipped > 0)
