@@ -109,7 +109,7 @@ static void add_problem(struct model *model, const struct node *node, const stru
 	if (any)
 		array_add(model->problems, &problem);
 	else
-		problem_fini(&problem);
+		array_free(problem.ranges);
 }
 
 static void check_node(struct model *model, const struct node *node)

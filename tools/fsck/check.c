@@ -15,6 +15,11 @@
 #define PAUSE_US 20000
 #define LEAVING_MS 1000 /* for a client that has just ended to be seen to have gone */
 
+enum stage {
+	STAGE_NAMES,
+	STAGE_DATA,
+};
+
 struct check {
 	const struct check_options *options;
 	struct report *report;
@@ -35,6 +40,11 @@ static int by_number(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
+static bool has_number(const UT_array *sorted, uint64_t number)
+{
+	return array_contains(sorted, &number, by_number);
+}
+
 struct change_lists {
 	UT_array *earlier; /* or NULL */
 	UT_array *remaining;
@@ -44,7 +54,7 @@ static void take_change(void *context, uint32_t target, const struct finding *fi
 {
 	struct change_lists *lists = context;
 
-	if (!lists->earlier || array_contains(lists->earlier, &finding->number, by_number))
+	if (!lists->earlier || has_number(lists->earlier, finding->number))
 		array_add(lists->remaining,
 			  &(struct change){finding->number, target, finding->change});
 }
@@ -111,7 +121,7 @@ static int note_stuck(struct check *check, const UT_array *stuck)
 
 static void check_counters(struct model *model)
 {
-	uint64_t *needed = allocate(model->store->target_count * sizeof(*needed));
+	uint64_t needed[TARGETS_MAX] = {0};
 	const struct node *node;
 
 	NODES_FOREACH(model, node) {
@@ -127,7 +137,6 @@ static void check_counters(struct model *model)
 			model_order(model, target,
 				    (struct repair){REPAIR_SKIP_NUMBERS, needed[target]});
 		}
-	free(needed);
 }
 
 static void check_target(struct model *model, uint32_t target, bool blurred)
@@ -167,33 +176,11 @@ static void analyse(struct model *model)
  * unreadable objects, which may be why. */
 static void forget_findings(struct model *model)
 {
-	UT_array *problems = array_new(sizeof(struct problem));
-	UT_array *orders = array_new(sizeof(struct order));
-	const struct problem *problem;
-	const struct order *order;
+	struct problem *problem;
+	struct order *order;
 
-	ARRAY_FOREACH(model->problems, problem)
-		if (problem->kind == PROBLEM_UNREADABLE_OBJECT)
-			array_add(problems, problem);
-	ARRAY_FOREACH(model->orders, order)
-		if (order->repair.kind == REPAIR_MEND)
-			array_add(orders, order);
-	array_free(model->problems);
-	array_free(model->orders);
-	model->problems = problems;
-	model->orders = orders;
-}
-
-static void begin_model(struct check *check)
-{
-	model_init(&check->model, admin_store(check->client));
-	check->model.problems = array_new(sizeof(struct problem));
-}
-
-static void end_model(struct check *check)
-{
-	problems_free(check->model.problems);
-	model_fini(&check->model);
+	ARRAY_REMOVE_IF(model->problems, problem, problem->kind != PROBLEM_UNREADABLE_OBJECT);
+	ARRAY_REMOVE_IF(model->orders, order, order->repair.kind != REPAIR_MEND);
 }
 
 static int make_pass(struct check *check)
@@ -202,8 +189,8 @@ static int make_pass(struct check *check)
 	UT_array *stuck;
 	int error = await_changes(check, &stuck);
 
-	end_model(check);
-	begin_model(check);
+	model_fini(model);
+	model_init(model, admin_store(check->client), problems_new());
 	if (!error)
 		error = model_load(model, check->client);
 	if (!error)
@@ -218,32 +205,23 @@ static int make_pass(struct check *check)
 }
 
 /* Keeps the problems that all earlier passes had too, and replaces their fingerprints. */
-static void keep_confirmed(struct model *model, UT_array **fingerprints)
+static void keep_confirmed(struct model *model, UT_array *fingerprints, bool is_first_pass)
 {
-	UT_array *earlier = *fingerprints, *kept = array_new(sizeof(struct problem));
 	struct problem *problem;
 
-	*fingerprints = array_new(sizeof(uint64_t));
-	ARRAY_FOREACH(model->problems, problem) {
-		uint64_t fingerprint = problem_fingerprint(problem);
-
-		if (earlier && !array_contains(earlier, &fingerprint, by_number)) {
-			problem_fini(problem);
-			continue;
-		}
-		array_add(*fingerprints, &fingerprint);
-		array_add(kept, problem);
-	}
-	array_sort(*fingerprints, by_number);
-	array_free(earlier);
-	array_free(model->problems);
-	model->problems = kept;
+	if (!is_first_pass)
+		ARRAY_REMOVE_IF(model->problems, problem,
+				!has_number(fingerprints, problem_fingerprint(problem)));
+	utarray_clear(fingerprints);
+	ARRAY_FOREACH(model->problems, problem)
+		array_add(fingerprints, &(uint64_t){problem_fingerprint(problem)});
+	array_sort(fingerprints, by_number);
 }
 
 /* Behind the fences, only orphans change, and the scans allow for that. */
 static int examine(struct check *check)
 {
-	UT_array *fingerprints = NULL;
+	UT_array *fingerprints = array_new(sizeof(uint64_t));
 	bool blurred = true;
 	int error = 0;
 
@@ -251,7 +229,7 @@ static int examine(struct check *check)
 		error = make_pass(check);
 		blurred = check->options->mode == CHECK_ONLY && model_is_blurred(&check->model);
 		if (blurred)
-			keep_confirmed(&check->model, &fingerprints);
+			keep_confirmed(&check->model, fingerprints, pass == 0);
 	}
 	array_free(fingerprints);
 	check->report->changed = blurred && !error;
@@ -297,21 +275,15 @@ static uint64_t mending_of(const struct problem *problem)
 /* What an earlier round reported as mended was not, if this one has found it again. */
 static void retract_failed_mendings(struct check *check)
 {
-	UT_array *again = array_new(sizeof(uint64_t)), *kept = array_new(sizeof(struct problem));
+	UT_array *again = array_new(sizeof(uint64_t));
 	struct problem *problem;
 
 	ARRAY_FOREACH(check->model.problems, problem)
 		if (mending_of(problem))
 			array_add(again, &(uint64_t){mending_of(problem)});
 	array_sort(again, by_number);
-	ARRAY_FOREACH(check->report->problems, problem)
-		if (array_contains(again, &(uint64_t){mending_of(problem)}, by_number))
-			problem_fini(problem);
-		else
-			array_add(kept, problem);
+	ARRAY_REMOVE_IF(check->report->problems, problem, has_number(again, mending_of(problem)));
 	array_free(again);
-	array_free(check->report->problems);
-	check->report->problems = kept;
 }
 
 /* Moves the model's problems to the report. After a repair, the next look lists the rest anew. */
@@ -321,35 +293,26 @@ static void hand_over(struct check *check, bool repaired)
 
 	retract_failed_mendings(check);
 	ARRAY_FOREACH(check->model.problems, problem) {
+		if (repaired && !is_repairable(problem))
+			continue;
 		problem->repaired = repaired;
 		problem->node = NULL;
 		problem->entry = NULL;
-		if (repaired && !is_repairable(problem))
-			problem_fini(problem);
-		else
-			array_add(check->report->problems, problem);
+		array_add(check->report->problems, problem);
+		*problem = (struct problem){0};
 	}
 	utarray_clear(check->model.problems);
 	utarray_clear(check->model.orders);
 }
 
-static int look_at_data(struct check *check, bool is_first_look)
-{
-	/* What a scrub finds becomes a suspect. */
-	return bad_ranges_check(&check->model, check->client,
-				check->options->scrub && is_first_look);
-}
-
-static int look_at_names(struct check *check, bool is_first_look)
-{
-	(void)is_first_look;
-	return examine(check);
-}
-
-static int look_and_repair(struct check *check, int (*look)(struct check *, bool is_first_look))
+static int look_and_repair(struct check *check, enum stage stage)
 {
 	for (unsigned round = 0;; round++) {
-		int error = look(check, round == 0);
+		bool scrubs =
+			check->options->scrub && round == 0; /* what it finds becomes a suspect */
+		int error = stage == STAGE_NAMES
+				    ? examine(check)
+				    : bad_ranges_check(&check->model, check->client, scrubs);
 
 		if (error)
 			return error;
@@ -382,7 +345,7 @@ static int check_connected(struct check *check)
 	int error = check->options->mode == CHECK_ONLY ? 0 : raise_fences(check);
 
 	if (!error)
-		error = look_and_repair(check, look_at_names);
+		error = look_and_repair(check, STAGE_NAMES);
 	if (error)
 		return error;
 	report->inodes = report->object_bytes = 0;
@@ -390,7 +353,7 @@ static int check_connected(struct check *check)
 		report->inodes += check->model.counted[target].inodes;
 		report->object_bytes += check->model.counted[target].object_bytes;
 	}
-	error = look_and_repair(check, look_at_data);
+	error = look_and_repair(check, STAGE_DATA);
 	report->scrubbed = check->options->scrub && !error;
 	return error;
 }
@@ -402,9 +365,9 @@ int check_store(const struct check_options *options, struct report *report)
 
 	if (error)
 		return error;
-	begin_model(&check);
+	model_init(&check.model, admin_store(check.client), problems_new());
 	error = check_connected(&check);
-	end_model(&check);
+	model_fini(&check.model);
 
 	char *cause = copy_text(failure_text(error)); /* saying goodbye may record another */
 

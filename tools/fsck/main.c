@@ -90,8 +90,7 @@ static int ask_and_repair(struct check_options options, struct report *report, b
 		*printed = true;
 		return requests_check_cancelled();
 	}
-	problems_free(report->problems);
-	report->problems = array_new(sizeof(struct problem));
+	utarray_clear(report->problems);
 	options.mode = CHECK_AND_REPAIR;
 	return check_store(&options, report);
 }
@@ -124,8 +123,7 @@ static int finish(int error)
 
 int main(int argc, char **argv)
 {
-	struct report report = {command_line_parse(&line, argc, argv)[0],
-				array_new(sizeof(struct problem))};
+	struct report report = {command_line_parse(&line, argc, argv)[0], problems_new()};
 	const struct check_options options = {choose_mode(), given.scrub != NULL,
 					      store_hosts_timeout_ms(given.wait)};
 	bool printed = false;
@@ -143,7 +141,7 @@ int main(int argc, char **argv)
 
 	int status = report_status(&report) | finish(error);
 
-	problems_free(report.problems);
+	array_free(report.problems);
 	error = daemons_release(&daemons);
 	return status | (error ? finish(error) : 0);
 }

@@ -37,8 +37,7 @@ UT_array *array_new(size_t item_bytes)
 void array_free(UT_array *array)
 {
 	if (array)
-		free(array->d);
-	free(array);
+		utarray_free(array);
 }
 
 void *array_add(UT_array *array, const void *item)

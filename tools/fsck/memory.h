@@ -16,7 +16,7 @@ char *copy_text(const char *text);
 #include <uthash.h>
 #include <utlist.h>
 
-/* An array of plain values, which ends with array_free(). */
+/* An array of plain values, which ends with array_free(). Items that own more need icd.dtor set. */
 UT_array *array_new(size_t item_bytes);
 void array_free(UT_array *array);
 
@@ -30,3 +30,15 @@ bool array_contains(const UT_array *array, const void *key,
 
 #define ARRAY_FOREACH(array, item) \
 	for ((item) = utarray_front(array); (item); (item) = utarray_next(array, item))
+
+/* Keeps the order of the rest. */
+#define ARRAY_REMOVE_IF(array, item, condition)                               \
+	do {                                                                  \
+		unsigned kept = 0;                                            \
+		ARRAY_FOREACH(array, item)                                    \
+			if (!(condition))                                     \
+				((typeof(item))(array)->d)[kept++] = *(item); \
+			else if ((array)->icd.dtor)                           \
+				(array)->icd.dtor(item);                      \
+		(array)->i = kept;                                            \
+	} while (0)

@@ -14,16 +14,12 @@ struct orphan_range {
 	uint64_t first, count;
 };
 
-void model_init(struct model *model, const struct store *store)
+void model_init(struct model *model, const struct store *store, UT_array *problems)
 {
-	size_t bytes = store->target_count * sizeof(struct inspection);
-
 	*model = (struct model){
 		.store = store,
 		.orphan_ranges = array_new(sizeof(struct orphan_range)),
-		.before = allocate(bytes),
-		.after = allocate(bytes),
-		.counted = allocate(bytes),
+		.problems = problems,
 		.orders = array_new(sizeof(struct order)),
 	};
 }
@@ -53,10 +49,7 @@ void model_fini(struct model *model)
 	}
 	array_free(model->orphan_ranges);
 	array_free(model->orders);
-	free(model->before);
-	free(model->after);
-	free(model->counted);
-	*model = (struct model){0};
+	array_free(model->problems);
 }
 
 struct node *model_find(const struct model *model, uint64_t number)

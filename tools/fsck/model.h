@@ -44,15 +44,16 @@ struct model {
 	const struct store *store;
 	struct node *nodes;
 	UT_array *orphan_ranges;
-	struct inspection *before, *after; /* one for each target, from either side of the scans */
-	struct inspection *counted;        /* the totals that the scans add up to */
-	UT_array *problems;                /* of struct problem; made and freed by the check */
-	UT_array *orders;                  /* of struct order */
+	struct inspection before[TARGETS_MAX], after[TARGETS_MAX]; /* on either side of the scans */
+	struct inspection counted[TARGETS_MAX]; /* the totals that the scans add up to */
+	UT_array *problems;                     /* of struct problem */
+	UT_array *orders;                       /* of struct order */
 };
 
 #define NODES_FOREACH(model, node) for ((node) = (model)->nodes; (node); (node) = (node)->hh.next)
 
-void model_init(struct model *model, const struct store *store);
+/* Takes over an empty array from problems_new(). */
+void model_init(struct model *model, const struct store *store, UT_array *problems);
 void model_fini(struct model *model);
 
 /* Reads the whole store. Returns 0, or a negative errno with a failure(). */

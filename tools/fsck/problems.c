@@ -118,19 +118,18 @@ uint64_t problem_fingerprint(const struct problem *problem)
 	return fingerprint;
 }
 
-void problem_fini(struct problem *problem)
+static void problem_fini(void *item)
 {
+	struct problem *problem = item;
+
 	array_free(problem->ranges);
 	free(problem->path);
 }
 
-void problems_free(UT_array *problems)
+UT_array *problems_new(void)
 {
-	struct problem *problem;
+	UT_array *problems = array_new(sizeof(struct problem));
 
-	if (!problems)
-		return;
-	ARRAY_FOREACH(problems, problem)
-		problem_fini(problem);
-	array_free(problems);
+	problems->icd.dtor = problem_fini;
+	return problems;
 }

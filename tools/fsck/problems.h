@@ -88,5 +88,5 @@ void problems_name(UT_array *problems);
 /* Equal in two checks if a problem is the same, and its inode did not change in between. */
 uint64_t problem_fingerprint(const struct problem *problem);
 
-void problem_fini(struct problem *problem);
-void problems_free(UT_array *problems);
+/* An array of struct problem that owns their ranges and paths. */
+UT_array *problems_new(void);
