@@ -92,15 +92,13 @@ static void gain_access(const char *path)
  * would read as zeros, so then the whole object is recorded as lost first. */
 static int give_up_file(struct object *object, uint64_t length)
 {
-	struct object_path path = object_group_path(object->inode);
-	struct stat file = {0};
-
-	if (fstatat(this_daemon.folder_fd, path.text, &file, 0) == 0 && S_ISDIR(file.st_mode))
-		path = object_file_path(object->inode);
-
-	bool is_file = fstatat(this_daemon.folder_fd, object_file_path(object->inode).text, &file,
-			       0) == 0 &&
-		       S_ISREG(file.st_mode);
+	struct object_path group = object_group_path(object->inode);
+	struct object_path path = object_file_path(object->inode);
+	struct stat file;
+	bool has_group =
+		fstatat(this_daemon.folder_fd, group.text, &file, 0) == 0 && S_ISDIR(file.st_mode);
+	bool is_file =
+		fstatat(this_daemon.folder_fd, path.text, &file, 0) == 0 && S_ISREG(file.st_mode);
 	uint64_t file_size = is_file ? (uint64_t)file.st_size : 0;
 
 	if (object->exists &&
@@ -113,7 +111,7 @@ static int give_up_file(struct object *object, uint64_t length)
 	if (object->fd >= 0)
 		close(object->fd);
 	object->fd = -1;
-	return mend_set_aside(path.text, object->inode);
+	return mend_set_aside(has_group ? path.text : group.text, object->inode);
 }
 
 static int try_object(struct object *object, uint64_t epoch, uint64_t length)

@@ -104,12 +104,8 @@ static int drop_object(struct object *object)
 	return object_files_remove(&(struct inode_range){object->inode, 1}, 1);
 }
 
-static int repair_locked(struct object *object, const struct repair *repair)
+static int repair_opened(struct object *object, const struct repair *repair)
 {
-	int error = object_open(object);
-
-	if (error)
-		return error;
 	switch (repair->kind) {
 	case REPAIR_ADOPT:
 		return adopt(object);
@@ -136,8 +132,10 @@ static int repair_object(const struct repair *repair)
 
 	object_lock(object);
 
-	int error = repair_locked(object, repair);
+	int error = object_open(object);
 
+	if (!error)
+		error = repair_opened(object, repair);
 	object_unlock(object);
 	object_put(object);
 	return error;

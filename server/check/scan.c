@@ -14,9 +14,24 @@
 
 #include <inttypes.h>
 
-typedef void record_reader(const struct scan *scan, struct finding *finding);
+static void read_finding(const struct scan *scan, enum table table, struct finding *finding)
+{
+	struct orphan orphan;
+	struct entry entry;
 
-static void read_table(struct page *page, enum table table, record_reader *read)
+	if (table == TABLE_INODES) {
+		scan_decode(scan, codec_inode_record, &finding->inode);
+	} else if (table == TABLE_ORPHANS) {
+		scan_decode(scan, codec_orphan_record, &orphan);
+		finding->orphan_count = orphan.inode_deleted ? orphan.count : 1;
+	} else {
+		scan_decode(scan, codec_entry_record, &entry);
+		memcpy(finding->entry.name, entry.name, sizeof(entry.name));
+		finding->entry.referent = entry.referent;
+	}
+}
+
+static void read_table(struct page *page, enum table table)
 {
 	struct cursor *cursor = &page->cursor;
 	struct scan scan;
@@ -31,32 +46,10 @@ static void read_table(struct page *page, enum table table, record_reader *read)
 		*cursor = (struct cursor){scan.numbers[0], scan.numbers[1]};
 		if (page_is_full(page))
 			break;
-		read(&scan, &finding);
+		read_finding(&scan, table, &finding);
 		page_add(page, &finding);
 	}
 	scan_fini(&scan);
-}
-
-static void read_orphan(const struct scan *scan, struct finding *finding)
-{
-	struct orphan orphan;
-
-	scan_decode(scan, codec_orphan_record, &orphan);
-	finding->orphan_count = orphan.inode_deleted ? orphan.count : 1;
-}
-
-static void read_inode(const struct scan *scan, struct finding *finding)
-{
-	scan_decode(scan, codec_inode_record, &finding->inode);
-}
-
-static void read_entry(const struct scan *scan, struct finding *finding)
-{
-	struct entry entry;
-
-	scan_decode(scan, codec_entry_record, &entry);
-	memcpy(finding->entry.name, entry.name, sizeof(entry.name));
-	finding->entry.referent = entry.referent;
 }
 
 /* One finding for each inode, since a cursor cannot point between two attributes. Counters come
@@ -191,13 +184,13 @@ static int fill(struct page *page)
 		scan_changes(page);
 		return 0;
 	case SUBJECT_ORPHANS:
-		read_table(page, TABLE_ORPHANS, read_orphan);
+		read_table(page, TABLE_ORPHANS);
 		return 0;
 	case SUBJECT_INODES:
-		read_table(page, TABLE_INODES, read_inode);
+		read_table(page, TABLE_INODES);
 		return 0;
 	case SUBJECT_ENTRIES:
-		read_table(page, TABLE_ENTRIES, read_entry);
+		read_table(page, TABLE_ENTRIES);
 		return 0;
 	case SUBJECT_INODE_VALUES:
 		scan_inode_values(page);

@@ -74,10 +74,10 @@ static uint64_t next_stored(struct object *object, uint64_t offset)
 	return next > offset ? checksums_next_stored(object, offset, next) : offset;
 }
 
-static void add_bad_range(struct page *page, const struct object *object,
-			  struct found_bad_range bad_range)
+static void add_bad_range(struct page *page, const struct object *object, enum bad_range kind,
+			  uint64_t start, uint64_t end)
 {
-	page_add(page, &(struct finding){object->inode, .bad_range = bad_range});
+	page_add(page, &(struct finding){object->inode, .bad_range = {kind, start, end}});
 }
 
 /* Why bytes that end here are bad. */
@@ -98,12 +98,10 @@ static void add_verdicts(struct page *page, const struct object *object,
 
 		for (; end < section->end && *verdict == run; verdict++)
 			end = MIN(end + BLOCK_BYTES, section->end);
-		if (run != BLOCK_SOUND)
-			add_bad_range(page, object,
-				      (struct found_bad_range){
-					      run == BLOCK_LOST ? BAD_RANGE_LOST
-								: cause_of(object, file_size, end),
-					      start, end});
+		if (run == BLOCK_LOST)
+			add_bad_range(page, object, BAD_RANGE_LOST, start, end);
+		else if (run == BLOCK_BAD)
+			add_bad_range(page, object, cause_of(object, file_size, end), start, end);
 	}
 }
 
@@ -121,15 +119,11 @@ static void scrub_piece(struct page *page, struct object *object, uint64_t *offs
 	}
 
 	if (*offset == 0 && file_size < record->length && record->lost_length == 0)
-		add_bad_range(
-			page, object,
-			(struct found_bad_range){cause_of(object, file_size, record->length)});
+		add_bad_range(page, object, cause_of(object, file_size, record->length), 0, 0);
 	section_init(&section, next_stored(object, *offset), record->length);
 	if (*offset < MIN(section.start, record->lost_length))
-		add_bad_range(page, object,
-			      (struct found_bad_range){BAD_RANGE_LOST, *offset,
-						       MIN(MIN(section.start, record->lost_length),
-							   record->length)});
+		add_bad_range(page, object, BAD_RANGE_LOST, *offset,
+			      MIN(MIN(section.start, record->lost_length), record->length));
 	if (section.start < section.end) {
 		judge(object, &section);
 		add_verdicts(page, object, &section, file_size);
