@@ -47,12 +47,6 @@ static void codec_bad_range(struct codec *codec, struct found_bad_range *bad_ran
 				     bad_range->end <= FILE_BYTES_MAX);
 }
 
-static void codec_cut(struct codec *codec, struct found_cut *cut)
-{
-	codec_u64(codec, &cut->inode);
-	codec_truncate_step(codec, &cut->step);
-}
-
 void codec_finding(struct codec *codec, enum subject subject, struct finding *finding)
 {
 	codec_u64(codec, &finding->number);
@@ -62,7 +56,8 @@ void codec_finding(struct codec *codec, enum subject subject, struct finding *fi
 		codec_u64(codec, &finding->change.inode);
 		break;
 	case SUBJECT_CUTS:
-		codec_cut(codec, &finding->cut);
+		codec_u64(codec, &finding->cut.inode);
+		codec_truncate_step(codec, &finding->cut.step);
 		break;
 	case SUBJECT_ORPHANS:
 		codec_u64(codec, &finding->orphan_count);

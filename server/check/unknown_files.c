@@ -21,20 +21,19 @@ struct listing {
 	bool present[GROUP_FILES];
 };
 
-static void note_group(struct listing *listing, uint64_t group)
+static void note_name(struct listing *listing, const char *name, size_t digits)
 {
-	if (group >= listing->least_group)
-		listing->group = MIN(listing->group, group);
+	uint64_t number = strtoull(name, NULL, 16);
+
+	if (strlen(name) != digits || strspn(name, "0123456789abcdef") != digits)
+		return;
+	if (digits == GROUP_DIGITS && number >= listing->least_group)
+		listing->group = MIN(listing->group, number);
+	if (digits == FILE_DIGITS && number >> GROUP_BITS == listing->group)
+		listing->present[number % GROUP_FILES] = true;
 }
 
-static void note_file(struct listing *listing, uint64_t inode)
-{
-	if (inode >> GROUP_BITS == listing->group)
-		listing->present[inode % GROUP_FILES] = true;
-}
-
-static int list_numbers(const char *path, size_t digits, struct listing *listing,
-			void (*note)(struct listing *listing, uint64_t number))
+static int list_numbers(const char *path, size_t digits, struct listing *listing)
 {
 	int fd = openat(this_daemon.folder_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
@@ -50,9 +49,7 @@ static int list_numbers(const char *path, size_t digits, struct listing *listing
 		return error;
 	}
 	for (errno = 0; (entry = readdir(folder)); errno = 0)
-		if (strlen(entry->d_name) == digits &&
-		    strspn(entry->d_name, "0123456789abcdef") == digits)
-			note(listing, strtoull(entry->d_name, NULL, 16));
+		note_name(listing, entry->d_name, digits);
 
 	int error = -errno;
 
@@ -64,12 +61,12 @@ static int list_numbers(const char *path, size_t digits, struct listing *listing
 static int list_next_group(void *argument)
 {
 	struct listing *listing = argument;
-	int error = list_numbers(OBJECTS_FOLDER, GROUP_DIGITS, listing, note_group);
+	int error = list_numbers(OBJECTS_FOLDER, GROUP_DIGITS, listing);
 
 	if (error || listing->group == NO_GROUP)
 		return error;
 	return list_numbers(object_group_path(listing->group << GROUP_BITS).text, FILE_DIGITS,
-			    listing, note_file);
+			    listing);
 }
 
 static void add_if_stray(struct page *page, uint64_t inode)

@@ -162,7 +162,7 @@ static int start_source(const char *typed, struct route *route)
 	if (item) {
 		item->file_info = source.file_info;
 		item->has_file_info = item->may_exist = item->is_operand = true;
-		tree_add(item);
+		tree_add(item, NULL);
 	}
 	return 0;
 }

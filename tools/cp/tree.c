@@ -36,8 +36,7 @@ static int learn_info(struct item *item)
 	return 0;
 }
 
-/* With a buffer, the caller is a thread of the pool, and copies the item itself if many wait. */
-static void offer(struct item *item, char *buffer)
+void tree_add(struct item *item, char *buffer)
 {
 	struct pool *pool = &item->route->copy->pool;
 	int error = learn_info(item);
@@ -51,11 +50,6 @@ static void offer(struct item *item, char *buffer)
 	} else {
 		pool_add(pool, &item->task);
 	}
-}
-
-void tree_add(struct item *item)
-{
-	offer(item, NULL);
 }
 
 static int offer_entry(void *context, const char *name, const struct file_info *file_info)
@@ -74,7 +68,7 @@ static int offer_entry(void *context, const char *name, const struct file_info *
 	if (file_info)
 		item->file_info = *file_info;
 	leftovers_remove(&listing->leftovers, item->destination);
-	offer(item, listing->buffer);
+	tree_add(item, listing->buffer);
 	return 0;
 }
 

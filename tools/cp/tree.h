@@ -3,8 +3,9 @@
 
 #include "tools/cp/copy.h"
 
-/* Hands an item over to the pool. */
-void tree_add(struct item *item);
+/* Hands an item over to the pool. With a buffer, the caller is a thread of the pool, and copies
+ * the item itself if many wait. */
+void tree_add(struct item *item, char *buffer);
 
 /* Once the pool is idle: makes the hard links, and gives directories their modes and times. */
 void tree_finish(struct copy *copy);

@@ -236,17 +236,12 @@ static int examine(struct check *check)
 	return error;
 }
 
-static bool is_repairable(const struct problem *problem)
-{
-	return problem->kind != PROBLEM_LOST_DATA;
-}
-
 static bool has_repairable_problems(const struct model *model)
 {
 	const struct problem *problem;
 
 	ARRAY_FOREACH(model->problems, problem)
-		if (is_repairable(problem))
+		if (problem->kind != PROBLEM_LOST_DATA)
 			return true;
 	return false;
 }
@@ -293,7 +288,7 @@ static void hand_over(struct check *check, bool repaired)
 
 	retract_failed_mendings(check);
 	ARRAY_FOREACH(check->model.problems, problem) {
-		if (repaired && !is_repairable(problem))
+		if (repaired && problem->kind == PROBLEM_LOST_DATA)
 			continue;
 		problem->repaired = repaired;
 		problem->node = NULL;

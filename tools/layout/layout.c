@@ -51,11 +51,10 @@ static void print_map(const struct location *location, const struct layout_info 
 		struct address address;
 
 		for (uint64_t strip = 0; strip < MIN(strips, STRIPS_DRAWN_MAX); strip++) {
-			bool is_here =
-				striping_locate(striping, strip * striping->strip_bytes).object ==
-				object;
+			uint64_t offset = strip * striping->strip_bytes;
 
-			end = stpcpy(end, is_here ? glyph_full() : glyph_empty());
+			end = stpcpy(end,
+				     glyph(striping_locate(striping, offset).object == object));
 		}
 		bool has_host = knows_hosts &&
 				store_read_address(&store, info->targets[object], &address) == 0;

@@ -83,19 +83,11 @@ void table_print_and_free(struct libscols_table *table)
 	scols_unref_table(table);
 }
 
-static bool is_utf8_locale(void)
+const char *glyph(bool is_full)
 {
-	return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
-}
-
-const char *glyph_full(void)
-{
-	return is_utf8_locale() ? "█" : "#";
-}
-
-const char *glyph_empty(void)
-{
-	return is_utf8_locale() ? "·" : ".";
+	if (strcmp(nl_langinfo(CODESET), "UTF-8") == 0)
+		return is_full ? "█" : "·";
+	return is_full ? "#" : ".";
 }
 
 const char *bar_draw(double fraction, unsigned width, char *text)
@@ -104,7 +96,7 @@ const char *bar_draw(double fraction, unsigned width, char *text)
 
 	*end = '\0';
 	for (unsigned i = 0; i < width; i++)
-		end = stpcpy(end, fraction * width > i + 0.5 ? glyph_full() : glyph_empty());
+		end = stpcpy(end, glyph(fraction * width > i + 0.5));
 	return text;
 }
 

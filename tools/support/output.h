@@ -19,8 +19,7 @@ void table_end_row(struct libscols_table *table, const char *text);
 void table_print_and_free(struct libscols_table *table);
 
 /* What bars and maps are drawn with, in this locale. */
-const char *glyph_full(void);
-const char *glyph_empty(void);
+const char *glyph(bool is_full);
 
 /* Draws a fraction from 0 to 1 as width glyphs. text has room for 4 * width + 1 bytes. */
 const char *bar_draw(double fraction, unsigned width, char *text);
