@@ -112,7 +112,7 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *value
 	/* A map's pages would set the time again when they are written back. During a truncation
 	 * the kernel writes none, so it must not be waited for. */
 	if ((set.fields & FIELD_MODIFIED) && !(set.fields & FIELD_SIZE))
-		data_write_back_maps(number);
+		nodes_write_back_maps(number);
 
 	int error = set_id_clear_with(request, number, &set);
 

@@ -30,7 +30,7 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t o
 
 	request_begin(request);
 	if (handle_of(info)->direct && !mount.maps_direct_files)
-		data_write_back_maps(number);
+		nodes_write_back_maps(number);
 	/* For a read through its cache, the kernel sees to it that the size is not too old. */
 	if (handle_of(info)->direct &&
 	    (uint64_t)offset + bytes > open_inode_latest(file->inode).size) {
@@ -151,19 +151,13 @@ static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t 
 	reply_status(request, error);
 }
 
-void data_write_back_maps(uint64_t number)
-{
-	if (nodes_count_use(number, USE_MAPPABLE, 0) > 0)
-		kernel_forget_pages(number, 0, 0);
-}
-
 static void on_lseek(fuse_req_t request, fuse_ino_t number, off_t offset, int whence,
 		     struct fuse_file_info *info)
 {
 	struct handle *handle = handle_of(info);
 
 	request_begin(request);
-	data_write_back_maps(number); /* they may have filled a hole */
+	nodes_write_back_maps(number); /* they may have filled a hole */
 
 	int64_t found = whence == SEEK_DATA ? weft_next_data(handle->file, (uint64_t)offset)
 					    : weft_next_hole(handle->file, (uint64_t)offset);

@@ -37,10 +37,10 @@ struct handle {
 	atomic_bool lent; /* it has given a ticket to writers */
 };
 
-struct handle *handle_of(const struct fuse_file_info *info);
-
-/* data.c: has the kernel write what shared maps may have changed in a file. */
-void data_write_back_maps(uint64_t number);
+static inline struct handle *handle_of(const struct fuse_file_info *info)
+{
+	return (struct handle *)(uintptr_t)info->fh;
+}
 
 /* locks.c: removes a process's fcntl(2) locks on a file, as any close(2) does, and answers the
  * FLUSH with this status if it is an error. */

@@ -67,7 +67,7 @@ static int change_lock(struct weft_file *file, struct lock lock, bool *in_this_m
 {
 	if (lock.mode != LOCK_MODE_EXCLUSIVE &&
 	    locks_held(file->inode, lock) == LOCK_MODE_EXCLUSIVE)
-		data_write_back_maps(file->inode->number);
+		nodes_write_back_maps(file->inode->number);
 
 	int error = locks_try(file, lock, in_this_mount);
 

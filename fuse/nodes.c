@@ -382,6 +382,12 @@ void nodes_note_removal(uint64_t number, uint64_t directory, const char *name)
 	node_unlock(node);
 }
 
+void nodes_write_back_maps(uint64_t number)
+{
+	if (nodes_count_use(number, USE_MAPPABLE, 0) > 0)
+		kernel_forget_pages(number, 0, 0);
+}
+
 unsigned nodes_count_use(uint64_t number, enum node_use use, int change)
 {
 	struct node *node = node_lock(number);

@@ -76,5 +76,8 @@ enum node_use {
 /* Adds to the count of a use, and returns the new count. */
 unsigned nodes_count_use(uint64_t number, enum node_use use, int change);
 
+/* Has the kernel write what shared maps may have changed in a file. */
+void nodes_write_back_maps(uint64_t number);
+
 /* Only once no other thread uses the cache. */
 void nodes_clear(void);

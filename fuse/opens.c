@@ -16,11 +16,6 @@
 #define CREATE_TRIES_MAX 8
 #define STREAM_BYTES_MIN (64 * MIB) /* smaller files are likelier to be read again */
 
-struct handle *handle_of(const struct fuse_file_info *info)
-{
-	return (struct handle *)(uintptr_t)info->fh;
-}
-
 /* Whatever can be read can be mapped. */
 static bool may_use_pages(const struct handle *handle)
 {

@@ -6,6 +6,7 @@
 #include "common/net/tcp.h"
 #include "server/dispatch.h"
 #include "server/loop/fiber.h"
+#include "server/loop/io.h"
 #include "server/loop/loop.h"
 #include "server/net/exchange.h"
 #include "server/net/handshake.h"

@@ -3,11 +3,12 @@
 
 #include "common/base/clock.h"
 #include "common/base/failure.h"
-#include "server/connections.h"
 #include "server/db/space.h"
 #include "server/db/state.h"
+#include "server/loop/io.h"
 #include "server/loop/loop.h"
 #include "server/net/peers.h"
+#include "server/objects/object.h"
 #include "server/objects/sealer.h"
 #include "server/sessions/sessions.h"
 
@@ -15,6 +16,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+static void (*stop_serving)(const struct stream *spared);
 static bool stopping, stopped;
 static int stop_error;
 static struct condition stop_ended;
@@ -51,7 +53,7 @@ static int stop(const struct stream *spared)
 	if (stopping)
 		return -EALREADY;
 	stopping = true;
-	connections_close(spared);
+	stop_serving(spared);
 	stop_error = sealer_seal_all();
 	if (!stop_error)
 		state_stop_cleanly();
@@ -72,8 +74,9 @@ static void stop_on_signal(void *signal_fd)
 		stop(NULL);
 }
 
-int control_await_stop(int signal_fd)
+int control_await_stop(int signal_fd, void (*close_connections)(const struct stream *spared))
 {
+	stop_serving = close_connections;
 	fiber_spawn(stop_on_signal, &signal_fd);
 	while (!stopped)
 		condition_wait(&stop_ended, FOREVER);

@@ -5,7 +5,8 @@
 
 /* Waits for SIGTERM, SIGINT or a STOP, and for the target to be sealed. Returns 0, or a negative
  * errno with a failure(). */
-MUST_CHECK int control_await_stop(int signal_fd);
+MUST_CHECK int control_await_stop(int signal_fd,
+				  void (*close_connections)(const struct stream *spared));
 
 handler handle_locate;
 handler handle_status;

@@ -105,14 +105,19 @@ int daemon_format(const struct daemon_options *given)
 	return error;
 }
 
-static void keep_house(void *unused)
+static bool has_session(uint64_t client)
+{
+	return session_find(client) != NULL;
+}
+
+static void do_periodic_work(void *unused)
 {
 	(void)unused;
 	for (uint64_t tick = 0;; tick++) {
 		if (tick % BALLAST_EVERY_TICKS == 0)
 			space_restore_ballast();
 		if (tick % RESULTS_EVERY_TICKS == 0)
-			results_expire();
+			results_expire(has_session);
 		streams_cut_overdue();
 		sessions_expire();
 		prepared_inquire();
@@ -139,7 +144,7 @@ static int start(void)
 	changes_resume();
 	reaper_start();
 	sealer_start();
-	fiber_spawn(keep_house, NULL);
+	fiber_spawn(do_periodic_work, NULL);
 	connections_listen(options->listener);
 	log_line("serving %s", this_daemon.path);
 	return 0;
@@ -154,7 +159,7 @@ static int serve(void)
 		error = start();
 	if (error)
 		return error;
-	error = control_await_stop(signal_fd);
+	error = control_await_stop(signal_fd, connections_close);
 	db_close();
 	if (!error)
 		log_line("stopped");

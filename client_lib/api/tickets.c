@@ -4,7 +4,7 @@
 
 #include "client_lib/api/clients.h"
 #include "client_lib/files/file.h"
-#include "client_lib/net/handshake.h"
+#include "client_lib/net/call.h"
 #include "common/base/failure.h"
 
 #include <linux/magic.h>
@@ -40,7 +40,7 @@ static void codec_addresses(struct codec *codec, struct weft *client, uint32_t h
 		struct address address = link_address(&client->links[target]);
 
 		if (!codec->decoding && !address.port &&
-		    handshake_locate(client, target, false, &address) != 0)
+		    call_locate(client, target, false, &address) != 0)
 			address = (struct address){0};
 		address.host[0] = '\0';
 		codec_address(codec, &address);

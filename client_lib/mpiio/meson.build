@@ -21,6 +21,7 @@ if open_mpi.found() and cc.has_header('ompi/mca/io/io.h', prefix: '#include "omp
     'engine/open.c',
     'engine/first_open.c',
     'engine/pointer.c',
+    'engine/set_view.c',
     'engine/trace.c',
     'engine/types/contents.c',
     'engine/types/convert.c',

@@ -8,6 +8,7 @@
 #include "common/base/spin.h"
 
 #include <poll.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@
 #define AWAY_AFTER_US 1000000
 #define FRUITLESS_TRIES_MAX 3
 #define TRIES_BEFORE_CLOSING_OTHERS 10
+#define LOCATE_TIMEOUT_MS 1000
 #define POLLED_ON_STACK 64
 
 static struct link *link_of(const struct call *call)
@@ -200,6 +202,45 @@ static void send_request(struct call *call)
 	call->fruitless_tries++;
 }
 
+/* Asks one other daemon, a different one each time. */
+static int ask_address(struct weft *client, uint32_t target, struct address *address)
+{
+	uint32_t count = client->credentials.target_count, first = randombytes_uniform(count);
+
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t other = (first + i) % count;
+		struct call call;
+
+		if (other == target || link_address(&client->links[other]).port == 0)
+			continue;
+		call_init(&call, client, other, (struct request){OP_LOCATE, .locate = {target}});
+		call.timeout_ms = LOCATE_TIMEOUT_MS;
+
+		int error = calls_run(&call);
+		if (!error)
+			*address = call.reply.address;
+		call_fini(&call);
+		return error;
+	}
+	return -EHOSTUNREACH;
+}
+
+int call_locate(struct weft *client, uint32_t target, bool may_ask, struct address *address)
+{
+	struct link *link = &client->links[target];
+	int error = -EHOSTUNREACH;
+
+	if (client->store)
+		error = store_read_address(client->store, target, address);
+	else if (may_ask)
+		error = ask_address(client, target, address);
+	if (!error)
+		link_set_address(link, address);
+	else
+		*address = link_address(link);
+	return address->port ? 0 : -EDESTADDRREQ;
+}
+
 static bool close_an_idle_connection(struct weft *client)
 {
 	for (uint32_t i = 0; i < client->credentials.target_count; i++)
@@ -215,7 +256,7 @@ static int connect_channel(struct call *call)
 	int error = 0;
 
 	if (address.port == 0 || call->failures > 0)
-		error = handshake_locate(call->client, call->target, may_ask, &address);
+		error = call_locate(call->client, call->target, may_ask, &address);
 	if (!error)
 		error = channel_connect(call->channel, &address);
 	/* No connection to this target has come free, so another target gives up one. */

@@ -1,52 +1,9 @@
-/* LOCATE, HELLO and PROVE. */
+/* HELLO and PROVE. */
 #include "client_lib/net/handshake.h"
-
-#include "client_lib/net/call.h"
 
 #include "common/base/clock.h"
 #include <sodium.h>
 #include <string.h>
-
-#define LOCATE_TIMEOUT_MS 1000
-
-/* Asks one other daemon, a different one each time. */
-static int ask_address(struct weft *client, uint32_t target, struct address *address)
-{
-	uint32_t count = client->credentials.target_count, first = randombytes_uniform(count);
-
-	for (uint32_t i = 0; i < count; i++) {
-		uint32_t other = (first + i) % count;
-		struct call call;
-
-		if (other == target || link_address(&client->links[other]).port == 0)
-			continue;
-		call_init(&call, client, other, (struct request){OP_LOCATE, .locate = {target}});
-		call.timeout_ms = LOCATE_TIMEOUT_MS;
-
-		int error = calls_run(&call);
-		if (!error)
-			*address = call.reply.address;
-		call_fini(&call);
-		return error;
-	}
-	return -EHOSTUNREACH;
-}
-
-int handshake_locate(struct weft *client, uint32_t target, bool may_ask, struct address *address)
-{
-	struct link *link = &client->links[target];
-	int error = -EHOSTUNREACH;
-
-	if (client->store)
-		error = store_read_address(client->store, target, address);
-	else if (may_ask)
-		error = ask_address(client, target, address);
-	if (!error)
-		link_set_address(link, address);
-	else
-		*address = link_address(link);
-	return address->port ? 0 : -EDESTADDRREQ;
-}
 
 static void begin_step(struct channel *channel, struct request *request)
 {

@@ -2,7 +2,7 @@
 #include "server/changes/coordinator.h"
 #include "server/changes/handlers.h"
 #include "server/metadata/inodes.h"
-#include "server/metadata/opens.h"
+#include "server/metadata/open_files.h"
 #include "server/metadata/policy.h"
 #include "server/metadata/sizes.h"
 

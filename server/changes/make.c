@@ -5,7 +5,7 @@
 #include "server/metadata/create_leases.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/inodes.h"
-#include "server/metadata/opens.h"
+#include "server/metadata/open_files.h"
 #include "server/metadata/policy.h"
 #include "server/net/peers.h"
 
@@ -111,7 +111,7 @@ int handle_make(struct call *call)
 
 	if (!is_well_formed(make))
 		return -EINVAL;
-	if (make->handle && !opens_have_room())
+	if (make->handle && !open_files_have_room())
 		return -EMFILE;
 
 	int error = entry_find(call->request.inode, make->name, &existing, &call->blocked_on);
@@ -137,6 +137,6 @@ int handle_make(struct call *call)
 	if (!error)
 		create_lease_renew(call);
 	if (!error && make->handle)
-		error = opens_add(call->session, make->handle, number, make->access);
+		error = open_files_add_handle(call->session, make->handle, number, make->access);
 	return error;
 }

@@ -33,5 +33,5 @@ struct backend {
 	void (*collect)(uint64_t timeout_us);
 };
 
-extern const struct backend uring_backend;
-extern const struct backend epoll_backend;
+extern const struct backend uring_backend, epoll_backend;
+extern const struct backend *backend; /* whichever the loop has chosen */

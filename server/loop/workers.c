@@ -2,7 +2,7 @@
 #include "server/loop/workers.h"
 
 #include "server/loop/fiber.h"
-#include "server/loop/loop.h"
+#include "server/loop/io.h"
 #include "server/runtime/this_daemon.h"
 
 #include <poll.h>

@@ -8,7 +8,7 @@
 #include "server/metadata/sizes.h"
 #include "server/sessions/results.h"
 
-#include "server/metadata/opens.h"
+#include "server/metadata/open_files.h"
 #include <endian.h>
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #include "common/base/clock.h"
 #include "server/db/db.h"
 #include "server/metadata/holds.h"
-#include "server/metadata/opens.h"
+#include "server/metadata/open_files.h"
 #include "server/sessions/fencing.h"
 
 #define LOCK_WAIT_MS_MAX 1000

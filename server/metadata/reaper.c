@@ -13,7 +13,7 @@
 #include "server/metadata/holds.h"
 #include "server/metadata/inode_values.h"
 #include "server/metadata/inodes.h"
-#include "server/metadata/opens.h"
+#include "server/metadata/open_files.h"
 #include "server/metadata/policy.h"
 #include "server/net/peers.h"
 

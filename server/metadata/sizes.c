@@ -6,7 +6,7 @@
 #include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/locks.h"
-#include "server/metadata/opens.h"
+#include "server/metadata/open_files.h"
 #include "server/net/peers.h"
 
 /* Counts that let a measurement see that it may have been overtaken. Inodes share them. */

@@ -3,7 +3,7 @@
 #include "server/net/stream.h"
 
 #include "common/base/clock.h"
-#include "server/loop/loop.h"
+#include "server/loop/io.h"
 #include "server/runtime/this_daemon.h"
 
 #include <poll.h>

@@ -1,7 +1,7 @@
 /* Checked I/O on object files. */
 #include "server/objects/blocks.h"
 
-#include "server/loop/loop.h"
+#include "server/loop/io.h"
 #include "server/objects/checksums.h"
 
 #include <inttypes.h>

@@ -150,7 +150,7 @@ static void spare_chunks(struct object *object, uint64_t first, uint64_t end, bo
 	}
 	if (ends_loss) {
 		object->record.lost_length = end * CHUNK_BYTES;
-		object_save(object);
+		object->dirty = true;
 	}
 }
 

@@ -3,7 +3,7 @@
 
 #include "common/base/files.h"
 #include "server/db/folder.h"
-#include "server/loop/loop.h"
+#include "server/loop/io.h"
 #include "server/loop/workers.h"
 
 #include <dirent.h>

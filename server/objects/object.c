@@ -116,11 +116,6 @@ void object_put(struct object *object)
 		DL_APPEND(unused, object);
 }
 
-bool object_needs_recovery(const struct object *object)
-{
-	return object->record.unsealed && object->record.run != this_daemon.run;
-}
-
 void object_lock(struct object *object)
 {
 	gate_enter(&object->gate, 1);

@@ -54,7 +54,10 @@ struct object *object_get(uint64_t inode);
 void object_put(struct object *object);
 
 /* Whether an earlier run left it unsealed. */
-bool object_needs_recovery(const struct object *object);
+static inline bool object_needs_recovery(const struct object *object)
+{
+	return object->record.unsealed && object->record.run != this_daemon.run;
+}
 
 /* All use of an object's data and record takes turns. Locking may wait. */
 void object_lock(struct object *object);

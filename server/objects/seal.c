@@ -4,11 +4,10 @@
 
 #include "common/base/clock.h"
 #include "server/db/state.h"
-#include "server/loop/loop.h"
+#include "server/loop/io.h"
 #include "server/objects/blocks.h"
 #include "server/objects/checksums.h"
 #include "server/objects/files.h"
-#include "server/objects/sealer.h"
 
 #include "server/runtime/descriptors.h"
 #include <fcntl.h>
@@ -17,6 +16,15 @@
 
 #define ZONES 64
 #define ZONE_SHIFT_MIN 16
+
+struct backlog unsealed_objects = {.table = TABLE_UNSEALED};
+
+void object_queue_for_sealing(struct object *object)
+{
+	if (!object->queued)
+		backlog_add(&unsealed_objects, object->inode);
+	object->queued = true;
+}
 
 static bool zone_is_unsealed(const struct object_record *record, uint64_t zone)
 {
@@ -99,7 +107,7 @@ static void mark_unsealed(struct object *object)
 	while (length >> record->zone_shift >= ZONES)
 		record->zone_shift++;
 	record->run = this_daemon.run;
-	sealer_consider(object);
+	object_queue_for_sealing(object);
 }
 
 int object_open(struct object *object)

@@ -2,7 +2,12 @@
  * or a negative errno. */
 #pragma once
 
+#include "server/db/backlog.h"
 #include "server/objects/object.h"
+
+/* The sealer's work. */
+extern struct backlog unsealed_objects;
+void object_queue_for_sealing(struct object *object);
 
 /* Readies a locked object for use: recovers it if a crash left it unsealed, and notices if its file
  * has been lost or shortened. Call it once for each request. */

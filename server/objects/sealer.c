@@ -2,7 +2,6 @@
 #include "server/objects/sealer.h"
 
 #include "common/base/clock.h"
-#include "server/db/backlog.h"
 #include "server/db/state.h"
 #include "server/loop/workers.h"
 #include "server/objects/seal.h"
@@ -14,15 +13,7 @@
 #define ROUND_DELAY_MS 2000
 #define SYNCS_PER_ROUND_MAX 16 /* past this, one sync of the whole file system is cheaper */
 
-static struct backlog backlog = {.table = TABLE_UNSEALED};
 static struct gate one_round;
-
-void sealer_consider(struct object *object)
-{
-	if (!object->queued)
-		backlog_add(&backlog, object->inode);
-	object->queued = true;
-}
 
 static bool is_idle(const struct object *object, uint64_t since_us)
 {
@@ -44,7 +35,7 @@ static bool select_object(uint64_t inode, uint64_t idle_since_us)
 	bool selected = is_idle(object, idle_since_us);
 
 	if (object->record.unsealed && !selected)
-		sealer_consider(object);
+		object_queue_for_sealing(object);
 	object_unlock(object);
 	object_put(object);
 	return selected;
@@ -65,7 +56,7 @@ static int seal_object(uint64_t inode, bool synced, uint64_t idle_since_us)
 	if (synced && is_idle(object, idle_since_us))
 		object_seal(object);
 	if (object->record.unsealed)
-		sealer_consider(object);
+		object_queue_for_sealing(object);
 	object_unlock(object);
 	object_put(object);
 	return error;
@@ -74,7 +65,7 @@ static int seal_object(uint64_t inode, bool synced, uint64_t idle_since_us)
 static int seal_round(uint64_t idle_since_us)
 {
 	static uint64_t inodes[BACKLOG_CAPACITY];
-	size_t taken = backlog_take(&backlog, inodes, ARRAY_LENGTH(inodes)), count = 0;
+	size_t taken = backlog_take(&unsealed_objects, inodes, ARRAY_LENGTH(inodes)), count = 0;
 	int error = 0;
 
 	for (size_t i = 0; i < taken; i++) {
@@ -87,7 +78,7 @@ static int seal_round(uint64_t idle_since_us)
 	if (error) {
 		log_line("cannot sync the disk of %s: %s", this_daemon.path, strerror(-error));
 		state_change_verifier();
-		backlog_rescan(&backlog);
+		backlog_rescan(&unsealed_objects);
 		return error;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -111,7 +102,7 @@ static void seal_in_background(void *unused)
 		/* Failures are logged and retried. */
 		seal_round(now_us - MIN(now_us, IDLE_MS * 1000));
 		gate_leave(&one_round);
-		backlog_wait(&backlog);
+		backlog_wait(&unsealed_objects);
 		fiber_sleep_ms(ROUND_DELAY_MS);
 	}
 }
@@ -129,7 +120,7 @@ int sealer_seal_all(void)
 	for (unsigned fruitless = 0; totals.unsealed_objects > 0 && !error;) {
 		uint64_t before = totals.unsealed_objects;
 
-		backlog_rescan(&backlog);
+		backlog_rescan(&unsealed_objects);
 		error = seal_round(UINT64_MAX);
 		/* A scan under way may have had nothing left, but then the next is whole. */
 		fruitless = totals.unsealed_objects < before ? 0 : fruitless + 1;

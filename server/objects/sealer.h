@@ -1,12 +1,9 @@
 /* Seals objects in the background, once they have been idle for a few seconds. */
 #pragma once
 
-#include "server/objects/object.h"
+#include "layout/base.h"
 
 void sealer_start(void);
-
-/* Says that an object has been unsealed. */
-void sealer_consider(struct object *object);
 
 /* Seals every object, for a clean stop. Waits. Returns 0 or a negative errno. */
 MUST_CHECK int sealer_seal_all(void);

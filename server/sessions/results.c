@@ -58,7 +58,8 @@ void results_forget(uint64_t client)
 }
 
 /* Returns the client to go on from, or 0 at the end. */
-static uint64_t expire_some(uint64_t first_client, int64_t horizon_seconds)
+static uint64_t expire_some(uint64_t first_client, int64_t horizon_seconds,
+			    bool (*has_session)(uint64_t client))
 {
 	uint64_t next_client = 0;
 	struct scan scan;
@@ -70,7 +71,7 @@ static uint64_t expire_some(uint64_t first_client, int64_t horizon_seconds)
 		scan_decode(&scan, codec_result, &result);
 		if (count == RESULTS_PER_BATCH)
 			next_client = scan.numbers[0];
-		else if (result.stored_seconds < horizon_seconds && !session_find(scan.numbers[0]))
+		else if (result.stored_seconds < horizon_seconds && !has_session(scan.numbers[0]))
 			scan_delete(&scan);
 	}
 	scan_fini(&scan);
@@ -78,10 +79,10 @@ static uint64_t expire_some(uint64_t first_client, int64_t horizon_seconds)
 	return next_client;
 }
 
-void results_expire(void)
+void results_expire(bool (*has_session)(uint64_t client))
 {
 	int64_t horizon_seconds = clock_timestamp().seconds - RESULT_LIFE_SECONDS;
 
-	for (uint64_t client = 0; (client = expire_some(client, horizon_seconds));)
+	for (uint64_t client = 0; (client = expire_some(client, horizon_seconds, has_session));)
 		fiber_pace();
 }

@@ -15,4 +15,4 @@ bool result_recall(struct call *call);
 void results_forget(uint64_t client);
 
 /* Removes the results of clients that vanished too long ago to be still trying. May wait. */
-void results_expire(void);
+void results_expire(bool (*has_session)(uint64_t client));

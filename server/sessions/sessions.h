@@ -17,7 +17,7 @@ struct session {
 	bool awaited; /* it has yet to reclaim what it held in an earlier run */
 	bool ended;
 	unsigned connections;
-	struct handle *handles; /* kept by metadata/opens.c */
+	struct handle *handles; /* kept by metadata/open_files.c */
 	UT_hash_handle hh;
 };
 

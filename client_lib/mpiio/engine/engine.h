@@ -39,7 +39,7 @@ bool engine_get_atomicity(struct file *file);
 bool engine_set_hint(struct file *file, const char *key, const char *text);
 struct hints engine_get_hints(struct file *file);
 
-/* ---- Views (view.c) ---- */
+/* ---- Views (set_view.c, view.c) ---- */
 
 int engine_set_view(struct file *file, MPI_Offset displacement, MPI_Datatype etype,
 		    MPI_Datatype filetype, const char *datarep, MPI_Info info);

@@ -3,6 +3,9 @@
 
 #include "engine/file.h"
 
+int view_init(struct view *view, MPI_Offset displacement, MPI_Datatype etype, MPI_Datatype filetype,
+	      const char *datarep, bool writable);
+
 /* The whole file, as bytes. */
 int view_init_default(struct view *view);
 

@@ -1,0 +1,131 @@
+/* The tables of handles, of openers and of open files. */
+#include "server/metadata/open_files.h"
+
+#include "server/db/db.h"
+
+#define HANDLES_MAX MIB
+
+/* One client that has one file open. */
+struct opener {
+	struct opener_key {
+		const struct open_file *file;
+		const struct session *session;
+	} key;
+	struct handle_counts handles;
+	UT_hash_handle hh;
+};
+
+static struct open_file *open_files;
+static struct opener *openers;
+static size_t handle_count;
+
+struct open_file *open_file_find(uint64_t inode)
+{
+	struct open_file *file;
+
+	HASH_FIND(hh, open_files, &inode, sizeof(inode), file);
+	return file;
+}
+
+static struct opener *find_opener(const struct open_file *file, const struct session *session)
+{
+	struct opener_key key = {file, session};
+	struct opener *opener;
+
+	HASH_FIND(hh, openers, &key, sizeof(key), opener);
+	return opener;
+}
+
+bool open_file_has_client(const struct open_file *file, const struct session *session)
+{
+	return find_opener(file, session) != NULL;
+}
+
+struct handle_counts open_file_handles_of_others(const struct open_file *file,
+						 const struct session *session)
+{
+	const struct opener *opener = find_opener(file, session);
+	struct handle_counts own = opener ? opener->handles : (struct handle_counts){0};
+
+	return (struct handle_counts){file->handles.all - own.all,
+				      file->handles.writing - own.writing};
+}
+
+/* Counts a handle in, with 1, or out, with -1. */
+static void count_handle(const struct handle *handle, const struct session *session, int change)
+{
+	struct open_file *file = handle->file;
+	struct opener *opener = find_opener(file, session);
+	unsigned writing = handle->access & ACCESS_WRITE ? (unsigned)change : 0;
+
+	if (!opener) {
+		opener = allocate(sizeof(*opener));
+		opener->key = (struct opener_key){file, session};
+		HASH_ADD(hh, openers, key, sizeof(opener->key), opener);
+	}
+	handle_count += (size_t)change;
+	file->handles.all += (unsigned)change;
+	file->handles.writing += writing;
+	opener->handles.all += (unsigned)change;
+	opener->handles.writing += writing;
+	if (opener->handles.all > 0)
+		return;
+	HASH_DEL(openers, opener);
+	free(opener);
+	file_locks_drop_client(&file->locks, session->client);
+}
+
+struct handle *open_files_find_handle(const struct session *session, uint64_t id)
+{
+	struct handle *handle;
+
+	HASH_FIND(hh, session->handles, &id, sizeof(id), handle);
+	return handle;
+}
+
+bool open_files_have_room(void)
+{
+	return handle_count < HANDLES_MAX;
+}
+
+int open_files_add_handle(struct session *session, uint64_t id, uint64_t inode, uint32_t access)
+{
+	if (session->ended || open_files_find_handle(session, id))
+		return 0;
+	if (!open_files_have_room())
+		return -EMFILE;
+
+	struct open_file *file = open_file_find(inode);
+	struct handle *handle = allocate(sizeof(*handle));
+
+	if (!file) {
+		file = allocate(sizeof(*file));
+		file->inode = inode;
+		HASH_ADD(hh, open_files, inode, sizeof(inode), file);
+	}
+	if (access & ACCESS_WRITE) {
+		if (!file->first_writer)
+			file->first_writer = session->client;
+		file->several_writers |= file->first_writer != session->client;
+	}
+	*handle = (struct handle){id, access, file};
+	count_handle(handle, session, 1);
+	HASH_ADD(hh, session->handles, id, sizeof(id), handle);
+	session_record(session);
+	db_commit();
+	return 0;
+}
+
+void open_files_remove_handle(struct session *session, struct handle *handle)
+{
+	struct open_file *file = handle->file;
+
+	HASH_DEL(session->handles, handle);
+	count_handle(handle, session, -1);
+	free(handle);
+	if (file->handles.all > 0)
+		return;
+	HASH_DEL(open_files, file);
+	file_locks_fini(&file->locks);
+	free(file);
+}

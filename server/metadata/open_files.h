@@ -1,0 +1,50 @@
+/* Which clients have which of this target's files open. Kept in memory only: after a restart the
+ * clients reclaim what they had. */
+#pragma once
+
+#include "server/loop/fiber.h"
+#include "server/metadata/file_locks.h"
+#include "server/sessions/sessions.h"
+
+struct handle_counts {
+	unsigned all, writing;
+};
+
+struct open_file {
+	uint64_t inode;
+	uint64_t first_writer; /* a client */
+	bool several_writers;  /* have had it open, at once or in turn, since it was first opened */
+	struct handle_counts handles;
+	struct file_locks locks;
+	bool counters_counted;
+	uint32_t counter_count; /* kept by inode_values.c */
+	UT_hash_handle hh;
+};
+
+struct handle {
+	uint64_t id;
+	uint32_t access;
+	struct open_file *file;
+	UT_hash_handle hh; /* in the session */
+};
+
+/* NULL if no one has the file open. Valid until the next wait. */
+struct open_file *open_file_find(uint64_t inode);
+
+bool open_file_has_client(const struct open_file *file, const struct session *session);
+
+/* Those of the clients other than this one, which may be NULL. */
+struct handle_counts open_file_handles_of_others(const struct open_file *file,
+						 const struct session *session);
+
+bool open_files_have_room(void);
+
+/* Notes a handle, unless it is known, and commits. Returns 0 or -EMFILE. */
+MUST_CHECK int open_files_add_handle(struct session *session, uint64_t id, uint64_t inode,
+				     uint32_t access);
+
+/* NULL if the session has no such handle. */
+struct handle *open_files_find_handle(const struct session *session, uint64_t id);
+
+/* Frees a handle, and with a client's last one its locks, and with the last of all the file. */
+void open_files_remove_handle(struct session *session, struct handle *handle);
