@@ -1,7 +1,4 @@
 /* getattr, setattr and statfs. */
-#include "client_lib/api/admin.h"
-#include "client_lib/files/names.h"
-#include "client_lib/io/piece_pool.h"
 #include "common/base/clock.h"
 #include "fuse/handlers.h"
 #include "fuse/set_id.h"
@@ -117,7 +114,7 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *value
 	int error = set_id_clear_with(request, number, &set);
 
 	if (!error && info)
-		error = names_set_open(handle_of(info)->file->inode, set, &inode);
+		error = names_set_open(file_inode(handle_of(info)->file), set, &inode);
 	else if (!error)
 		error = names_set(mount.client, number, set, &inode);
 	if (error) {
@@ -161,7 +158,7 @@ static struct statvfs sum_up(const struct target_answer *answers, uint32_t count
 
 static void on_statfs(fuse_req_t request, fuse_ino_t number)
 {
-	uint32_t count = mount.client->credentials.target_count;
+	uint32_t count = mount.store->target_count;
 	struct target_answer *answers = malloc(count * sizeof(*answers));
 
 	(void)number;

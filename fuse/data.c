@@ -1,6 +1,4 @@
 /* Reading, writing and syncing, and sparse files. */
-#include "client_lib/files/append.h"
-#include "client_lib/io/write_behind.h"
 #include "common/base/buffer.h"
 #include "fuse/handlers.h"
 #include "fuse/set_id.h"
@@ -33,7 +31,7 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t o
 		nodes_write_back_maps(number);
 	/* For a read through its cache, the kernel sees to it that the size is not too old. */
 	if (handle_of(info)->direct &&
-	    (uint64_t)offset + bytes > open_inode_latest(file->inode).size) {
+	    (uint64_t)offset + bytes > open_inode_latest(file_inode(file)).size) {
 		int error = nodes_get(number, &(struct inode){0}, &(double){0});
 
 		if (error) {
@@ -56,7 +54,7 @@ static int64_t write_cached(struct weft_file *file, const char *data, size_t byt
 	if (flags & O_DIRECT)
 		return weft_write(file, data, bytes, offset);
 
-	int error = write_behind_add(file->inode, data, bytes, offset);
+	int error = write_behind_add(file_inode(file), data, bytes, offset);
 
 	return error ? error : (int64_t)bytes;
 }
@@ -65,7 +63,7 @@ static int64_t write_cached(struct weft_file *file, const char *data, size_t byt
 static int64_t write_direct(struct weft_file *file, const char *data, size_t bytes, uint64_t offset,
 			    int flags)
 {
-	uint64_t number = file->inode->number, start = offset;
+	uint64_t number = open_inode_number(file_inode(file)), start = offset;
 
 	/* Before Linux 6.6, a page that a map has dirtied would later be written over this. */
 	if (!mount.maps_direct_files && nodes_count_use(number, USE_MAPPABLE, 0) > 0)
@@ -87,7 +85,7 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, si
 		     off_t offset, struct fuse_file_info *info)
 {
 	struct handle *handle = handle_of(info);
-	struct open_inode *inode = handle->file->inode;
+	struct open_inode *inode = file_inode(handle->file);
 
 	(void)number;
 	request_begin(request);
@@ -143,7 +141,7 @@ static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t 
 
 	request_begin(request);
 
-	int error = set_id_clear(request, file->inode);
+	int error = set_id_clear(request, file_inode(file));
 
 	if (!error)
 		error = allocate(file, mode, (uint64_t)offset, (uint64_t)bytes);

@@ -1,7 +1,6 @@
 /* The handlers of FUSE requests, by the file that holds them. Each adds its own to the table. */
 #pragma once
 
-#include "client_lib/files/file.h"
 #include "fuse/nodes.h"
 
 void attributes_add_handlers(struct fuse_lowlevel_ops *table);
@@ -32,6 +31,7 @@ struct fuse_entry_param names_show_made(uint64_t directory, const char *name,
 /* opens.c: what a file handle of the kernel's stands for. */
 struct handle {
 	struct weft_file *file;
+	uint64_t number;
 	struct version opened;
 	bool direct;      /* it bypasses the page cache */
 	atomic_bool lent; /* it has given a ticket to writers */

@@ -1,7 +1,6 @@
 /* Between layouts and text. */
 #include "fuse/layout_xattrs.h"
 
-#include "client_lib/files/names.h"
 #include "common/base/size.h"
 #include "common/base/text.h"
 #include "fuse/mount.h"

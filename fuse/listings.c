@@ -1,7 +1,5 @@
 /* Directory handles. An offset is the cookie of the entry before, so it holds whatever happens to
  * the directory. Entries come with their attributes, which spares `ls -l` a request for each. */
-#include "client_lib/files/listing.h"
-#include "client_lib/files/names.h"
 #include "fuse/handlers.h"
 
 #include <stdlib.h>

@@ -1,10 +1,8 @@
 /* fcntl(2) and flock(2) locks. A request that has to wait holds no thread: it joins a list, and one
  * thread tries them all again, at once when this mount lets a lock go, and else now and then. */
-#include "client_lib/files/locks.h"
-#include "client_lib/inodes/writes.h"
-#include "client_lib/net/waiting.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/process/process.h"
 #include "fuse/callers.h"
 #include "fuse/handlers.h"
 #include "fuse/loop.h"
@@ -54,7 +52,7 @@ static int revalidate(struct open_inode *file)
 {
 	struct asked asked = nodes_ask();
 	struct inode inode;
-	int error = writes_refresh(file, &inode);
+	int error = open_inode_refresh(file, &inode);
 
 	if (error)
 		return error;
@@ -66,8 +64,8 @@ static int revalidate(struct open_inode *file)
 static int change_lock(struct weft_file *file, struct lock lock, bool *in_this_mount)
 {
 	if (lock.mode != LOCK_MODE_EXCLUSIVE &&
-	    locks_held(file->inode, lock) == LOCK_MODE_EXCLUSIVE)
-		nodes_write_back_maps(file->inode->number);
+	    locks_held(file_inode(file), lock) == LOCK_MODE_EXCLUSIVE)
+		nodes_write_back_maps(open_inode_number(file_inode(file)));
 
 	int error = locks_try(file, lock, in_this_mount);
 
@@ -84,7 +82,7 @@ static int try_lock(struct waiter *waiter)
 {
 	bool in_this_mount;
 
-	waiter->held_before = locks_held(waiter->file->inode, waiter->lock) != LOCK_MODE_NONE;
+	waiter->held_before = locks_held(file_inode(waiter->file), waiter->lock) != LOCK_MODE_NONE;
 
 	int error = change_lock(waiter->file, waiter->lock, &in_this_mount);
 	bool may_be_closed = waiter->lock.space == LOCK_SPACE_FLOCK && !in_this_mount &&
@@ -102,7 +100,7 @@ static void take_back(const struct waiter *waiter)
 
 	unlock.mode = LOCK_MODE_NONE;
 	wait_set_abandonment(NULL, NULL);
-	locks_give_up(waiter->file->inode, unlock);
+	locks_give_up(file_inode(waiter->file), unlock);
 	locks_eased();
 }
 
@@ -111,7 +109,7 @@ static void conclude(const struct waiter *waiter, int error)
 {
 	request_begin(waiter->request);
 	if (!error && waiter->lock.mode != LOCK_MODE_NONE) {
-		error = revalidate(waiter->file->inode);
+		error = revalidate(file_inode(waiter->file));
 		if (error && !waiter->held_before)
 			take_back(waiter);
 	}
@@ -157,10 +155,10 @@ static int try_again(struct waiter *waiter, bool now)
 		waiter->answered_us = clock_us();
 		return error;
 	}
-	if (clock_us() - waiter->answered_us < mount.client->options.timeout_ms * 1000ULL)
+	if (clock_us() - waiter->answered_us < client_timeout_ms(mount.client) * 1000ULL)
 		return -EBUSY;
 	log_line("a lock failed: the daemon of target %u does not answer",
-		 inode_home(waiter->file->inode->number));
+		 inode_home(open_inode_number(file_inode(waiter->file))));
 	return -EIO;
 }
 
@@ -340,7 +338,7 @@ static void on_getlk(fuse_req_t request, fuse_ino_t number, struct fuse_file_inf
 
 void locks_close(fuse_req_t request, struct handle *handle, uint64_t owner, int status)
 {
-	struct open_inode *inode = handle->file->inode;
+	struct open_inode *inode = file_inode(handle->file);
 	struct lock all = {.owner = owner, .space = LOCK_SPACE_RANGE, .end = LOCK_END_OF_FILE};
 	int error = locks_held(inode, all) ? change_lock(handle->file, all, &(bool){false}) : 0;
 

@@ -6,6 +6,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/spin.h"
+#include "common/process/process.h"
 #include "fuse/mount.h"
 #include "fuse/negotiation.h"
 

@@ -1,5 +1,4 @@
 /* mount.weft: mounts a store, and serves it until it is unmounted or told to stop. */
-#include "client_lib/api/admin.h"
 #include "common/base/failure.h"
 #include "common/base/files.h"
 #include "common/base/log.h"
@@ -60,7 +59,7 @@ static void log_message(void *unused, const char *message)
 /* A wrong key, or a store that is down, is better said now than at the first use. */
 static int check_daemons(void)
 {
-	uint32_t count = mount.client->credentials.target_count;
+	uint32_t count = mount.store->target_count;
 	struct target_answer *answers = malloc(count * sizeof(*answers));
 	uint32_t blamed = 0;
 	bool any_up = false;
@@ -76,7 +75,7 @@ static int check_daemons(void)
 
 	int error = any_up ? 0
 			   : failure(-EIO, "no daemon of %s can be used (target %u: %s); is it up?",
-				     mount.client->store->path, blamed, answers[blamed].reason);
+				     mount.store->path, blamed, answers[blamed].reason);
 	free(answers);
 	return error;
 }
@@ -87,7 +86,7 @@ static void open_log(bool foreground)
 
 	snprintf(name, sizeof(name), "mount-%s", this_host(host));
 	/* A store that cannot be written can still be mounted. */
-	if (store_log_path(mount.client->store, name, path) == 0 && log_open(path, "mount") == 0 &&
+	if (store_log_path(mount.store, name, path) == 0 && log_open(path, "mount") == 0 &&
 	    foreground)
 		log_also_to_stderr();
 }
@@ -100,8 +99,8 @@ static int serve(const char *path, const struct mount_options *options, int read
 		error = session_mount(path, options);
 	if (error)
 		return error;
-	process_list_add(mount.client->store, ROLE_MOUNT, getpid());
-	unflushed_begin(mount.client->store, path);
+	process_list_add(mount.store, ROLE_MOUNT, getpid());
+	unflushed_begin(mount.store, path);
 	open_log(ready_fd < 0);
 	if (chdir("/") != 0)
 		log_line("cannot leave the working directory: %s", strerror(errno));
@@ -111,7 +110,7 @@ static int serve(const char *path, const struct mount_options *options, int read
 
 	int unflushed = session_unmount();
 
-	unflushed_end(mount.client->store, path, unflushed);
+	unflushed_end(mount.store, path, unflushed);
 	error = error ? error : unflushed;
 	if (error)
 		log_line("%s ended badly: %s", path, failure_text(error));
@@ -140,6 +139,7 @@ static int run(const char *store, const char *mount_point, const char *list, boo
 			     &mount.client);
 	if (error)
 		return error;
+	mount.store = client_store(mount.client);
 	error = serve(path, &options, ready_fd, stop_fd);
 	weft_disconnect(mount.client);
 	return error;

@@ -1,7 +1,6 @@
 /* Replies and notices to the kernel. */
 #include "fuse/mount.h"
 
-#include "client_lib/net/waiting.h"
 #include "fuse/callers.h"
 
 struct mount mount;

@@ -3,12 +3,14 @@
 
 #define FUSE_USE_VERSION 35
 
-#include "client_lib/client.h"
-
 #include <fuse_lowlevel.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <weft_internal.h>
 
 struct mount {
 	struct weft *client;
+	const struct store *store;
 	struct fuse_session *session;
 	uint64_t cache_us;      /* for how long names and attributes may be used without asking */
 	bool maps_direct_files; /* the kernel can map a file that bypasses its page cache */

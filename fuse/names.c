@@ -1,6 +1,5 @@
 /* Looking names up, making them, moving them and removing them. A missing name is never cached, so
  * that a file made elsewhere opens at once. */
-#include "client_lib/files/names.h"
 #include "fuse/callers.h"
 #include "fuse/handlers.h"
 

@@ -1,8 +1,6 @@
 /* A table of nodes, of which the least recently used go first. */
 #include "fuse/nodes.h"
 
-#include "client_lib/files/names.h"
-#include "client_lib/inodes/open_inode.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 
@@ -11,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
 
 #define NODES_MAX 131072
 #define KERNEL_SLACK_US 100000 /* its time-outs start later than ours, and count in ticks */

@@ -1,9 +1,5 @@
 /* Opening and closing files. An open always goes to the file's home, and makes the kernel's size
  * and pages agree with what it finds there. */
-#include "client_lib/api/tickets.h"
-#include "client_lib/files/names.h"
-#include "client_lib/inodes/writes.h"
-#include "client_lib/net/waiting.h"
 #include "common/base/failure.h"
 #include "common/base/log.h"
 #include "common/store/unflushed.h"
@@ -19,18 +15,18 @@
 /* Whatever can be read can be mapped. */
 static bool may_use_pages(const struct handle *handle)
 {
-	return !handle->direct || (handle->file->access & ACCESS_READ);
+	return !handle->direct || (file_access(handle->file) & ACCESS_READ);
 }
 
 static void count_uses(const struct handle *handle, int change)
 {
-	uint64_t number = handle->file->inode->number;
+	uint64_t number = handle->number;
 
 	if (handle->lent)
 		nodes_count_use(number, USE_LENT, change);
 	if (may_use_pages(handle))
 		nodes_count_use(number, USE_CACHED, change);
-	if (handle->file->access == (ACCESS_READ | ACCESS_WRITE))
+	if (file_access(handle->file) == (ACCESS_READ | ACCESS_WRITE))
 		nodes_count_use(number, USE_MAPPABLE, change);
 }
 
@@ -39,11 +35,12 @@ static void count_uses(const struct handle *handle, int change)
  * cannot have one, and recent kernels allow it anyway. */
 static bool bypasses_cache(struct weft_file *file, int flags)
 {
-	if (file->access == ACCESS_READ)
+	if (file_access(file) == ACCESS_READ)
 		return mount.maps_direct_files &&
-		       open_inode_latest(file->inode).size >= STREAM_BYTES_MIN;
-	return (flags & O_APPEND) || (file->access == ACCESS_WRITE &&
-				      nodes_count_use(file->inode->number, USE_CACHED, 0) == 0);
+		       open_inode_latest(file_inode(file)).size >= STREAM_BYTES_MIN;
+	return (flags & O_APPEND) ||
+	       (file_access(file) == ACCESS_WRITE &&
+		nodes_count_use(open_inode_number(file_inode(file)), USE_CACHED, 0) == 0);
 }
 
 static int handle_new(struct weft_file *file, struct fuse_file_info *info)
@@ -55,9 +52,10 @@ static int handle_new(struct weft_file *file, struct fuse_file_info *info)
 		return -ENOMEM;
 	}
 	handle->file = file;
+	handle->number = open_inode_number(file_inode(file));
 	handle->direct = bypasses_cache(file, info->flags);
 	count_uses(handle, 1);
-	if (file->access & ACCESS_WRITE)
+	if (file_access(file) & ACCESS_WRITE)
 		unflushed_count_writers(1);
 	info->fh = (uintptr_t)handle;
 	info->direct_io = handle->direct;
@@ -69,14 +67,14 @@ static void forget_what_was_lent(const struct handle *handle)
 {
 	if (!handle->lent)
 		return;
-	nodes_outdate(handle->file->inode->number);
-	kernel_forget_attributes(handle->file->inode->number);
+	nodes_outdate(handle->number);
+	kernel_forget_attributes(handle->number);
 }
 
 static void handle_free(struct handle *handle)
 {
-	struct open_inode *inode = handle->file->inode;
-	bool wrote = handle->file->access & ACCESS_WRITE;
+	struct open_inode *inode = file_inode(handle->file);
+	bool wrote = file_access(handle->file) & ACCESS_WRITE;
 
 	/* No caller waits for this, so none can abandon it. */
 	wait_set_abandonment(NULL, NULL);
@@ -88,7 +86,7 @@ static void handle_free(struct handle *handle)
 	int error = file_close(handle->file);
 
 	if (error)
-		log_line("writes to inode %ju may be lost: %s", (uintmax_t)inode->number,
+		log_line("writes to inode %ju may be lost: %s", (uintmax_t)handle->number,
 			 failure_text(error));
 	if (wrote) {
 		struct inode view = open_inode_view(inode);
@@ -133,7 +131,7 @@ static uint32_t access_of(const struct fuse_file_info *info)
 static bool catch_up(struct handle *handle)
 {
 	/* The handle has been counted, so a direct write is either in this or drops the pages. */
-	struct inode inode = open_inode_view(handle->file->inode);
+	struct inode inode = open_inode_view(file_inode(handle->file));
 
 	handle->opened = version_of(&inode);
 	if (nodes_count_use(inode.number, USE_CACHED, 0) > (may_use_pages(handle) ? 1 : 0)) {
@@ -148,7 +146,9 @@ static bool catch_up(struct handle *handle)
  * then forgotten that. Closes the file if it fails. */
 static int note_opened(struct weft_file *file, struct inode *inode, struct asked asked)
 {
-	int error = nodes_put_changed(inode, asked) < 0 ? writes_refresh(file->inode, inode) : 0;
+	int error = nodes_put_changed(inode, asked) < 0
+			    ? open_inode_refresh(file_inode(file), inode)
+			    : 0;
 
 	if (error)
 		file_close(file);
@@ -279,13 +279,13 @@ static int issue_ticket(fuse_req_t request, struct handle *handle, struct weft_t
 	int error = file_flush(file);
 
 	/* The mount will not see its writes. */
-	if (!error && (file->access & ACCESS_WRITE))
-		error = set_id_clear(request, file->inode);
+	if (!error && (file_access(file) & ACCESS_WRITE))
+		error = set_id_clear(request, file_inode(file));
 	if (!error)
 		error = weft_ticket_from_file(file, ticket);
-	if (!error && (file->access & ACCESS_WRITE) && !atomic_exchange(&handle->lent, true)) {
-		nodes_count_use(file->inode->number, USE_LENT, 1);
-		kernel_forget_attributes(file->inode->number);
+	if (!error && (file_access(file) & ACCESS_WRITE) && !atomic_exchange(&handle->lent, true)) {
+		nodes_count_use(open_inode_number(file_inode(file)), USE_LENT, 1);
+		kernel_forget_attributes(open_inode_number(file_inode(file)));
 	}
 	return error;
 }

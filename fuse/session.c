@@ -1,8 +1,6 @@
 /* Mounting and unmounting. */
 #include "fuse/session.h"
 
-#include "client_lib/files/size_updates.h"
-#include "common/base/clock.h"
 #include "common/base/failure.h"
 #include "fuse/handlers.h"
 
@@ -12,7 +10,7 @@
 static int add_arguments(struct fuse_args *arguments, const struct mount_options *options)
 {
 	char *list = NULL, *source = NULL;
-	bool failed = asprintf(&source, "fsname=%s", mount.client->store->path) < 0;
+	bool failed = asprintf(&source, "fsname=%s", mount.store->path) < 0;
 
 	failed = failed || fuse_opt_add_opt_escaped(&list, source) ||
 		 fuse_opt_add_opt(&list, "subtype=weft,default_permissions,noatime") ||
@@ -50,44 +48,11 @@ int session_mount(const char *path, const struct mount_options *options)
 	return failure(-EIO, "cannot mount on %s; weft doctor checks this host", path);
 }
 
-/* Also fails for earlier writes, since no close(2) will come to be told of them. */
-static int publish(struct open_inode *file)
-{
-	int error = 0;
-
-	if (open_inode_check(file) == 0)
-		error = size_updates_publish(file);
-	else if (file->writes != file->published_writes)
-		error = -EIO;
-	for (struct weft_file *handle = file->handles; handle && !error; handle = handle->next)
-		if (handle->access & ACCESS_WRITE)
-			error = file_take_failure(handle, false);
-	return error;
-}
-
-static int publish_open_files(void)
-{
-	struct open_inode **files = open_inodes_list(mount.client);
-	uint64_t deadline_ms = clock_ms() + mount.client->options.timeout_ms;
-	int error = files ? 0 : -ENOMEM;
-
-	for (struct open_inode **file = files; files && *file; file++) {
-		/* One wait for a daemon that is away is enough. */
-		bool worth_trying = !error || clock_ms() < deadline_ms;
-		int result = worth_trying ? publish(*file) : 0;
-
-		error = error ? error : result;
-		open_inode_put(*file);
-	}
-	free(files);
-	return error;
-}
-
 int session_unmount(void)
 {
 	locks_stop();
 	fuse_session_unmount(mount.session);
 	fuse_session_destroy(mount.session);
 	nodes_clear();
-	return publish_open_files();
+	return files_flush_all(mount.client);
 }

@@ -1,7 +1,6 @@
 /* The rules are those of setattr_should_drop_suidgid() and chown_common() in Linux. */
 #include "fuse/set_id.h"
 
-#include "client_lib/files/names.h"
 #include "fuse/callers.h"
 #include "fuse/nodes.h"
 
@@ -49,7 +48,7 @@ int set_id_clear(fuse_req_t request, struct open_inode *file)
 	if (error || !set.fields)
 		return error;
 	error = names_set_open(file, set, &(struct inode){0});
-	nodes_outdate(file->number);
-	kernel_forget_attributes(file->number);
+	nodes_outdate(open_inode_number(file));
+	kernel_forget_attributes(open_inode_number(file));
 	return error;
 }

@@ -3,7 +3,6 @@
  * its group cannot execute. A file without the bits costs no request and no system call. */
 #pragma once
 
-#include "client_lib/inodes/open_inode.h"
 #include "fuse/mount.h"
 
 /* Adds the mode to a change of attributes, if that is to clear any of the bits. */

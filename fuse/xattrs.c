@@ -1,5 +1,4 @@
 /* Extended attributes. */
-#include "client_lib/files/names.h"
 #include "fuse/handlers.h"
 #include "fuse/layout_xattrs.h"
 

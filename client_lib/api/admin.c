@@ -1,5 +1,4 @@
-/* Asks all daemons at once, without waiting for those that are away. */
-#include "client_lib/api/admin.h"
+/* Requests to several daemons at once, for Weft's own commands. */
 
 #include "client_lib/client.h"
 #include "client_lib/net/call.h"
@@ -7,36 +6,80 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const struct store *admin_store(const struct weft *client)
+struct admin_round {
+	struct weft *client;
+	int count;
+	struct call calls[]; /* the first `count` form a list */
+};
+
+struct admin_round *admin_round_new(struct weft *client)
 {
-	return client->store;
+	struct admin_round *round =
+		malloc(sizeof(*round) + client->credentials.target_count * sizeof(struct call));
+
+	if (round)
+		*round = (struct admin_round){client};
+	return round;
+}
+
+void admin_round_clear(struct admin_round *round)
+{
+	while (round->count > 0)
+		call_fini(&round->calls[--round->count]);
+}
+
+void admin_round_free(struct admin_round *round)
+{
+	if (round)
+		admin_round_clear(round);
+	free(round);
+}
+
+void admin_round_add(struct admin_round *round, uint32_t target, struct request request)
+{
+	struct call *call = &round->calls[round->count++];
+
+	call_init(call, round->client, target, request);
+	call->interruptible = true;
+	if (call > round->calls)
+		call[-1].next = call;
+}
+
+int admin_round_wait(struct admin_round *round)
+{
+	return round->count > 0 && calls_wait(round->calls, NULL) != 0 ? -EINTR : round->count;
+}
+
+struct admin_answer admin_round_answer(const struct admin_round *round, int index)
+{
+	const struct call *call = &round->calls[index];
+
+	return (struct admin_answer){call->target, call->result,
+				     call->result ? call_trouble(call) : "", &call->reply};
 }
 
 static void ask_all(struct weft *client, enum operation operation, uint32_t timeout_ms,
 		    struct target_answer *answers)
 {
-	uint32_t count = client->credentials.target_count;
-	struct call *calls = calloc(count, sizeof(*calls)), *list = NULL;
+	struct admin_round *round = admin_round_new(client);
 
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 0; i < client->credentials.target_count; i++) {
 		answers[i] = (struct target_answer){.error = -ENOMEM, .reason = "out of memory"};
-		if (!calls)
+		if (!round)
 			continue;
-		call_init(&calls[i], client, i, (struct request){operation});
-		calls[i].timeout_ms = timeout_ms;
-		calls[i].reply.status = &answers[i].status;
-		calls[i].next = list;
-		list = &calls[i];
+		admin_round_add(round, i, (struct request){operation});
+		round->calls[i].timeout_ms = timeout_ms;
+		round->calls[i].reply.status = &answers[i].status;
 	}
-	calls_run(list);
-	for (uint32_t i = 0; calls && i < count; i++) {
-		answers[i].error = calls[i].result;
+	while (round && admin_round_wait(round) == -EINTR)
+		continue;
+	for (int i = 0; round && i < round->count; i++) {
+		answers[i].error = round->calls[i].result;
 		answers[i].address = link_address(&client->links[i]);
 		snprintf(answers[i].reason, sizeof(answers[i].reason), "%s",
-			 calls[i].result ? call_trouble(&calls[i]) : "");
-		call_fini(&calls[i]);
+			 admin_round_answer(round, i).reason);
 	}
-	free(calls);
+	admin_round_free(round);
 }
 
 void admin_survey(struct weft *client, uint32_t timeout_ms, struct target_answer *answers)

@@ -4,12 +4,27 @@
 #include "client_lib/files/upkeep.h"
 #include "common/base/failure.h"
 
+#include "client_lib/files/create_leases.h"
+#include "client_lib/files/names.h"
+#include "client_lib/files/requests.h"
+#include "client_lib/io/piece.h"
 #include "client_lib/net/leases.h"
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define TIMEOUT_SECONDS_DEFAULT 60
+
+/* One allocation holds the state of every part. */
+struct whole_client {
+	struct weft client;
+	struct near_targets near;
+	struct create_leases create_leases;
+	struct background lease_thread, upkeep_thread;
+	struct piece_pool pieces;
+	struct request_queue requests;
+	struct link links[];
+};
 
 const char *weft_version(void)
 {
@@ -42,25 +57,24 @@ static int choose_timeout(uint32_t *timeout_ms)
 
 static void client_free(struct weft *client)
 {
-	background_stop(&client->upkeep_thread);
-	background_stop(&client->lease_thread);
+	background_stop(client->upkeep_thread);
+	background_stop(client->lease_thread);
 	upkeep_close_all(client);
 	leases_end(client);
-	background_fini(&client->upkeep_thread);
-	background_fini(&client->lease_thread);
+	background_fini(client->upkeep_thread);
+	background_fini(client->lease_thread);
 	for (uint32_t i = 0; i < client->credentials.target_count; i++)
 		link_fini(&client->links[i]);
-	request_queue_fini(&client->requests);
-	piece_pool_fini(&client->pieces);
-	create_leases_fini(&client->create_leases);
-	pthread_mutex_destroy(&client->near.mutex);
+	request_queue_fini(client->requests);
+	piece_pool_fini(client->pieces);
+	create_leases_fini(client->create_leases);
+	pthread_mutex_destroy(&client->near->mutex);
 	pthread_mutex_destroy(&client->inodes_mutex);
 	if (client->store)
 		sodium_memzero(client->store->key, sizeof(client->store->key));
 	sodium_memzero(&client->credentials, sizeof(client->credentials));
 	free(client->store);
 	free(client->unsynced);
-	free(client->links);
 	free(client);
 }
 
@@ -75,27 +89,37 @@ int client_new(const struct credentials *credentials, const struct weft_options 
 	if (error)
 		return error;
 
-	struct weft *client = malloc(sizeof(*client));
-	struct link *links = calloc(credentials->target_count, sizeof(*links));
+	struct whole_client *whole =
+		calloc(1, sizeof(*whole) + credentials->target_count * sizeof(struct link));
 
-	if (!client || !links) {
-		free(client);
-		free(links);
+	if (!whole)
 		return -ENOMEM;
-	}
-	*client = (struct weft){NULL, *credentials, chosen, random_id(), .links = links};
+
+	struct weft *client = &whole->client;
+
+	*client = (struct weft){NULL,
+				*credentials,
+				chosen,
+				random_id(),
+				.links = whole->links,
+				.near = &whole->near,
+				.create_leases = &whole->create_leases,
+				.lease_thread = &whole->lease_thread,
+				.upkeep_thread = &whole->upkeep_thread,
+				.pieces = &whole->pieces,
+				.requests = &whole->requests};
 	pthread_mutex_init(&client->inodes_mutex, NULL);
-	pthread_mutex_init(&client->near.mutex, NULL);
+	pthread_mutex_init(&client->near->mutex, NULL);
 	for (uint32_t i = 0; i < credentials->target_count; i++)
-		link_init(&links[i]);
-	create_leases_init(&client->create_leases);
-	piece_pool_init(&client->pieces);
-	request_queue_init(&client->requests);
-	background_init(&client->lease_thread, client, leases_renew_due);
-	background_init(&client->upkeep_thread, client, upkeep_round);
-	error = background_start(&client->lease_thread);
+		link_init(&client->links[i]);
+	create_leases_init(client->create_leases);
+	piece_pool_init(client->pieces);
+	request_queue_init(client->requests);
+	background_init(client->lease_thread, client, leases_renew_due);
+	background_init(client->upkeep_thread, client, upkeep_round);
+	error = background_start(client->lease_thread);
 	if (!error)
-		error = background_start(&client->upkeep_thread);
+		error = background_start(client->upkeep_thread);
 	if (error)
 		client_free(client);
 	else

@@ -4,6 +4,7 @@
 #include "client_lib/files/file.h"
 #include "client_lib/files/locks.h"
 #include "client_lib/files/names.h"
+#include "client_lib/files/requests.h"
 #include "client_lib/files/upkeep.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/net/call.h"
@@ -104,7 +105,7 @@ int weft_fstat(struct weft_file *file, struct weft_stat *stat)
 
 	failure_clear();
 
-	int error = writes_refresh(file->inode, &inode);
+	int error = open_inode_refresh(file->inode, &inode);
 	if (!error)
 		stat_of_inode(file->inode->client, &inode, stat);
 	return error;

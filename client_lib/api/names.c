@@ -1,7 +1,6 @@
 /* The public calls on names and attributes. */
 #include "client_lib/files/names.h"
 #include "client_lib/api/paths.h"
-#include "client_lib/files/listing.h"
 #include "common/base/failure.h"
 
 #include <stdlib.h>

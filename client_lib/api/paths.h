@@ -19,12 +19,3 @@ enum path_end {
 
 MUST_CHECK int path_walk(struct weft *client, const char *path, enum path_end end,
 			 struct place *place);
-
-/* The inode that must be there. flags may have WEFT_NOFOLLOW. */
-MUST_CHECK int path_find(struct weft *client, const char *path, unsigned flags,
-			 struct referent *referent);
-
-/* The error to give a caller who named inodes by their paths. */
-int path_error(int error);
-
-void stat_of_inode(const struct weft *client, const struct inode *inode, struct weft_stat *stat);

@@ -1,6 +1,5 @@
 /* Tickets: a grant, its secret, and enough addresses to find all the daemons. Only the holder of
  * the key can work out the secret, so a ticket whose grant has been altered proves nothing. */
-#include "client_lib/api/tickets.h"
 
 #include "client_lib/api/clients.h"
 #include "client_lib/files/file.h"

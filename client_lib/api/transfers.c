@@ -1,6 +1,7 @@
 /* The public reads and writes: each form is described once, and then run or started. */
 #include "client_lib/api/types.h"
 #include "client_lib/files/file.h"
+#include "client_lib/files/requests.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/io/transfer.h"
 #include "client_lib/io/write_behind.h"

@@ -1,6 +1,5 @@
 /* An append goes a strip at a time, in order. So wherever it stops, and whenever a reader looks,
  * the file has no hole before its end. */
-#include "client_lib/files/append.h"
 
 #include "client_lib/files/locks.h"
 #include "client_lib/files/size_updates.h"
@@ -15,7 +14,7 @@ static int64_t count_after_refusal(struct open_inode *file, uint64_t start, size
 	int error = size_updates_publish(file);
 
 	if (!error)
-		error = writes_refresh(file, &inode);
+		error = open_inode_refresh(file, &inode);
 	if (error)
 		return error;
 	return inode.size > start ? (int64_t)MIN(inode.size - start, bytes) : refusal;
@@ -49,7 +48,7 @@ int64_t append_write(struct weft_file *file, const void *data, size_t bytes, uin
 
 	if (result)
 		return result;
-	result = writes_refresh(file->inode, &inode);
+	result = open_inode_refresh(file->inode, &inode);
 	if (result == 0) {
 		*offset = inode.size;
 		result = write_in_order(file, &inode, data, bytes);

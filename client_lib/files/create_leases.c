@@ -49,7 +49,7 @@ static struct promise *place_of(struct create_leases *create_leases, uint64_t di
 /* The request must have its sequence already, and not have been sent. */
 static void note_name(struct weft *client, uint64_t directory, const char *name)
 {
-	struct create_leases *create_leases = &client->create_leases;
+	struct create_leases *create_leases = client->create_leases;
 	struct mark mark = mark_of(directory, name);
 
 	pthread_mutex_lock(&create_leases->mutex);
@@ -97,14 +97,14 @@ int create_leases_call_home(struct weft *client, struct request request, union r
 	*reply = call.reply;
 	call_fini(&call);
 	if (!error && request.operation == OP_MAKE && reply->node.create_lease.promised_us > 0)
-		note_promise(&client->create_leases, request.inode, reply->node.create_lease,
+		note_promise(client->create_leases, request.inode, reply->node.create_lease,
 			     asked_us);
 	return error;
 }
 
 bool create_leases_rule_out(struct weft *client, uint64_t directory, const char *name)
 {
-	struct create_leases *create_leases = &client->create_leases;
+	struct create_leases *create_leases = client->create_leases;
 	const struct promise *promise = place_of(create_leases, directory);
 
 	pthread_mutex_lock(&create_leases->mutex);

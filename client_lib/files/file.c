@@ -8,7 +8,9 @@
 #include "client_lib/net/call.h"
 #include "common/base/failure.h"
 
+#include "client_lib/files/create_leases.h"
 #include "client_lib/net/leases.h"
+#include "common/base/clock.h"
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -26,6 +28,16 @@ uint32_t access_of_flags(int flags)
 	default:
 		return 0;
 	}
+}
+
+uint32_t file_access(const struct weft_file *file)
+{
+	return file->access;
+}
+
+struct open_inode *file_inode(const struct weft_file *file)
+{
+	return file->inode;
 }
 
 static int attach(struct weft *client, struct weft_file *file, const struct node_reply *opened)
@@ -178,6 +190,39 @@ int file_flush(struct weft_file *file)
 	int earlier = file_take_failure(file, false);
 
 	return earlier ? earlier : error;
+}
+
+/* Also fails for earlier writes, since no close(2) will come to be told of them. */
+static int flush_for_good(struct open_inode *file)
+{
+	int error = 0;
+
+	if (open_inode_check(file) == 0)
+		error = size_updates_publish(file);
+	else if (file->writes != file->published_writes)
+		error = -EIO;
+	for (struct weft_file *handle = file->handles; handle && !error; handle = handle->next)
+		if (handle->access & ACCESS_WRITE)
+			error = file_take_failure(handle, false);
+	return error;
+}
+
+int files_flush_all(struct weft *client)
+{
+	struct open_inode **files = open_inodes_list(client);
+	uint64_t deadline_ms = clock_ms() + client->options.timeout_ms;
+	int error = files ? 0 : -ENOMEM;
+
+	for (struct open_inode **file = files; files && *file; file++) {
+		/* One wait for a daemon that is away is enough. */
+		bool worth_trying = !error || clock_ms() < deadline_ms;
+		int result = worth_trying ? flush_for_good(*file) : 0;
+
+		error = error ? error : result;
+		open_inode_put(*file);
+	}
+	free(files);
+	return error;
 }
 
 int file_close(struct weft_file *file)

@@ -1,5 +1,6 @@
 /* Syncing a file: its inode at the home, and then every object. */
 #include "client_lib/files/file.h"
+#include "client_lib/files/requests.h"
 #include "client_lib/files/size_updates.h"
 #include "client_lib/inodes/writes.h"
 #include "client_lib/io/fanout.h"

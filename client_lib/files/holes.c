@@ -35,7 +35,7 @@ static int allocate(struct open_inode *file, unsigned flags, struct span range)
 {
 	bool punch = flags & WEFT_ALLOCATE_PUNCH;
 	struct inode latest;
-	int error = writes_refresh(file, &latest); /* others may have made objects to punch */
+	int error = open_inode_refresh(file, &latest); /* others may have made objects to punch */
 
 	while (!error) {
 		error = writes_prepare(file, punch ? 0 : range.end, &latest);
@@ -106,7 +106,7 @@ static int64_t seek(struct open_inode *file, uint64_t offset, bool hole)
 
 	int error = write_behind_drain(file);
 	if (!error)
-		error = writes_refresh(file, &latest);
+		error = open_inode_refresh(file, &latest);
 	if (error)
 		return error;
 	if (offset >= latest.size)

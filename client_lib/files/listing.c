@@ -1,5 +1,4 @@
 /* LIST, and one GET_INODES for each other target on which the entries have inodes. */
-#include "client_lib/files/listing.h"
 
 #include "client_lib/inodes/open_inode.h"
 #include "client_lib/net/call.h"

@@ -41,7 +41,7 @@ static void note_doubt(struct open_inode *file, struct lock lock)
 			lock_set_fini(&file->unwanted);
 		lock_set_apply(&file->unwanted, wanted);
 	}
-	client_ask_for_tending(file->client);
+	open_inodes_ask_for_tending(file->client);
 }
 
 static int change_locked(struct open_inode *file, struct lock lock, bool *in_this_client)

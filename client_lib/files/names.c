@@ -7,6 +7,8 @@
 #include "client_lib/net/waiting.h"
 #include "common/base/failure.h"
 
+#include "client_lib/files/create_leases.h"
+#include "client_lib/inodes/open_inode.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -103,14 +105,14 @@ static void find_near_targets(struct weft *client)
 
 		if (store_read_address(client->store, i, &address) == 0 &&
 		    strcmp(address.host, host) == 0)
-			client->near.targets[client->near.count++] = (uint16_t)i;
+			client->near->targets[client->near->count++] = (uint16_t)i;
 	}
-	client->near.known = true;
+	client->near->known = true;
 }
 
 uint32_t names_near_target(struct weft *client)
 {
-	struct near_targets *near = &client->near;
+	struct near_targets *near = client->near;
 
 	pthread_mutex_lock(&near->mutex);
 	if (!near->known)

@@ -4,7 +4,6 @@
 #include "layout/base.h"
 
 #include <pthread.h>
-#include <sys/uio.h>
 
 struct weft_file;
 
@@ -18,11 +17,3 @@ struct read_ahead {
 
 void read_ahead_init(struct read_ahead *ahead);
 void read_ahead_fini(struct weft_file *file);
-
-/* Is lent the data of a read, which is short only at the end of the file. */
-typedef void read_receiver(void *context, const struct iovec *parts, int count);
-
-/* Reads up to PIECE_BYTES, as far as the size last seen. Unless it fails, it calls the receiver,
- * after which the handle may be closed at once. */
-MUST_CHECK int read_ahead_read(struct weft_file *file, uint64_t offset, size_t bytes,
-			       read_receiver *receive, void *context);

@@ -4,6 +4,7 @@
 #include "client_lib/files/file.h"
 #include "client_lib/io/transfer.h"
 #include "common/base/failure.h"
+#include "common/process/process.h"
 
 #include <semaphore.h>
 #include <stdlib.h>
@@ -119,7 +120,7 @@ static int enqueue(struct request_queue *queue, struct weft_request *request)
 
 int request_start(struct weft_file *file, struct transfer *transfer, struct weft_request **result)
 {
-	struct request_queue *queue = &file->inode->client->requests;
+	struct request_queue *queue = file->inode->client->requests;
 	struct weft_request *request = malloc(sizeof(*request));
 
 	if (!request)
@@ -142,7 +143,7 @@ int request_start(struct weft_file *file, struct transfer *transfer, struct weft
 
 void requests_await_file(struct weft_file *file)
 {
-	struct request_queue *queue = &file->inode->client->requests;
+	struct request_queue *queue = file->inode->client->requests;
 
 	pthread_mutex_lock(&queue->mutex);
 

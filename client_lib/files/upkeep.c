@@ -17,7 +17,7 @@ void upkeep_close_later(struct weft *client, uint32_t target, uint64_t handle)
 	if (target >= client->credentials.target_count)
 		return;
 	link_queue_close(&client->links[target], handle);
-	background_wake(&client->upkeep_thread, CLOSE_DELAY_US);
+	background_wake(client->upkeep_thread, CLOSE_DELAY_US);
 }
 
 void upkeep_close_now(struct weft *client, uint32_t target)
@@ -44,7 +44,7 @@ void upkeep_close_now(struct weft *client, uint32_t target)
 			link_queue_close(link, handles[i]);
 	}
 	if (error)
-		background_wake(&client->upkeep_thread, BACKGROUND_RETRY_US);
+		background_wake(client->upkeep_thread, BACKGROUND_RETRY_US);
 }
 
 void upkeep_close_all(struct weft *client)
@@ -61,11 +61,11 @@ static void reclaim_if_restarted(struct weft *client, uint32_t target)
 	if (lease.reclaimed_run == lease.terms.run || !lease_is_answered(lease))
 		return;
 	if (reclaim_files(client, target, lease_timeout_ms(lease)) != 0) {
-		background_wake(&client->upkeep_thread, BACKGROUND_RETRY_US);
+		background_wake(client->upkeep_thread, BACKGROUND_RETRY_US);
 		return;
 	}
 	link_note_reclaimed(&client->links[target], lease.terms.run);
-	background_wake(&client->lease_thread, 0);
+	background_wake(client->lease_thread, 0);
 }
 
 static void tend_files(struct weft *client)
@@ -83,7 +83,7 @@ static void tend_files(struct weft *client)
 	}
 	free(files);
 	if (!done)
-		client_ask_for_tending(client);
+		open_inodes_ask_for_tending(client);
 }
 
 void upkeep_round(struct weft *client)
@@ -93,7 +93,7 @@ void upkeep_round(struct weft *client)
 		reclaim_if_restarted(client, i);
 	/* However often it is woken, it goes through the files only every so often. */
 	if (client->files_need_tending && clock_us() - client->tended_us < TEND_DELAY_US) {
-		background_wake(&client->upkeep_thread, TEND_DELAY_US);
+		background_wake(client->upkeep_thread, TEND_DELAY_US);
 	} else if (atomic_exchange(&client->files_need_tending, false)) {
 		client->tended_us = clock_us();
 		tend_files(client);

@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/failure.h"
 
+#include "client_lib/net/background.h"
 #include "client_lib/net/call.h"
 #include <stdlib.h>
 
@@ -253,6 +254,17 @@ void open_inodes_merge(struct weft *client, struct inode *inode)
 		open_inode_merge(file, inode);
 		open_inode_put(file);
 	}
+}
+
+void open_inodes_ask_for_tending(struct weft *client)
+{
+	client->files_need_tending = true;
+	background_wake(client->upkeep_thread, TEND_DELAY_US);
+}
+
+uint64_t open_inode_number(const struct open_inode *file)
+{
+	return file->number;
 }
 
 uint64_t open_inode_data_version(struct open_inode *file)

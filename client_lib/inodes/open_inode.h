@@ -65,17 +65,12 @@ struct open_inode {
 MUST_CHECK int open_inode_get(struct weft *client, const struct node_reply *opened,
 			      struct open_inode **result);
 
-/* Takes a reference, or returns NULL if the client does not have the file open. */
-struct open_inode *open_inode_find(struct weft *client, uint64_t number);
-
-/* Likewise, but also finds a file whose lease is lost and that has not been opened since. */
+/* Like open_inode_find(), but also finds a file whose lease is lost and that has not been opened
+ * since. */
 struct open_inode *open_inode_find_even_lost(struct weft *client, uint64_t number);
 
 /* Takes a reference to each, and returns an array to free() that ends with NULL, or NULL. */
 struct open_inode **open_inodes_list(struct weft *client);
-
-void open_inode_hold(struct open_inode *file);
-void open_inode_put(struct open_inode *file);
 
 /* Returns 0, or -EIO with a failure() if the lease under which the file was opened is lost. */
 MUST_CHECK int open_inode_check(struct open_inode *file);
@@ -83,17 +78,16 @@ MUST_CHECK int open_inode_check(struct open_inode *file);
 /* One call to the file's home, under its lease. The request's inode is filled in. */
 MUST_CHECK int open_inode_call(struct open_inode *file, struct request request, union reply *reply);
 
-/* The latest that is known of the inode, without what is still buffered. */
-struct inode open_inode_latest(struct open_inode *file);
-
-/* The inode as users should see it, with what this client has done and not published. */
-struct inode open_inode_view(struct open_inode *file);
-
 /* Takes in an inode from its home, and replaces it with the view. */
 void open_inode_merge(struct open_inode *file, struct inode *inode);
 
 /* Likewise for any inode. */
 void open_inodes_merge(struct weft *client, struct inode *inode);
+
+#define TEND_DELAY_US 200000 /* between two of the upkeep thread's passes over the files */
+
+/* Says that some file has buffered writes or unwanted locks. */
+void open_inodes_ask_for_tending(struct weft *client);
 
 uint64_t open_inode_data_version(struct open_inode *file);
 void open_inode_outdate(struct open_inode *file);

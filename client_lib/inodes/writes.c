@@ -105,7 +105,7 @@ void writes_note_synced(struct open_inode *file, uint32_t object, const struct o
 	pthread_mutex_unlock(&file->mutex);
 }
 
-int writes_refresh(struct open_inode *file, struct inode *inode)
+int open_inode_refresh(struct open_inode *file, struct inode *inode)
 {
 	union reply reply;
 	int error = call_home(file->client, (struct request){OP_GET_INODE, file->number}, &reply);
@@ -123,7 +123,7 @@ int writes_refresh(struct open_inode *file, struct inode *inode)
 int writes_catch_up(struct open_inode *file, uint64_t old_epoch)
 {
 	struct inode fresh = {0};
-	int error = writes_refresh(file, &fresh);
+	int error = open_inode_refresh(file, &fresh);
 
 	if (!error && fresh.epoch == old_epoch)
 		return failure(-EIO, "an object is of a later epoch than its inode; run fsck.weft");

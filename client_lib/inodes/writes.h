@@ -27,6 +27,3 @@ void writes_note_synced(struct open_inode *file, uint32_t object, const struct o
 
 /* After STATUS_OLD_EPOCH: learns the epoch that has followed this one. */
 MUST_CHECK int writes_catch_up(struct open_inode *file, uint64_t old_epoch);
-
-/* Gets the inode afresh, with its true size. */
-MUST_CHECK int writes_refresh(struct open_inode *file, struct inode *inode);

@@ -61,7 +61,7 @@ static void give_back(struct piece_pool *pool, bool writing, struct piece *piece
 
 struct piece *piece_new(struct weft *client, bool writing, uint64_t offset)
 {
-	struct piece_pool *pool = &client->pieces;
+	struct piece_pool *pool = client->pieces;
 
 	pthread_mutex_lock(&pool->mutex);
 
@@ -98,7 +98,7 @@ void piece_free(struct weft *client, struct piece *piece)
 
 	fanout_fini(&piece->fanout);
 	transfer_fini(&piece->transfer);
-	give_back(&client->pieces, piece->writing, is_reusable ? piece : NULL);
+	give_back(client->pieces, piece->writing, is_reusable ? piece : NULL);
 	if (!is_reusable)
 		piece_destroy(piece);
 }

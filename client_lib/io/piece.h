@@ -17,6 +17,16 @@ struct piece {
 	struct pages pages;
 };
 
+/* Bounds a client's pieces, and so its memory and the connections that they occupy. */
+struct piece_pool {
+	pthread_mutex_t mutex;
+	struct piece *spares;
+	unsigned in_use[2]; /* for reading, and for writing */
+};
+
+void piece_pool_init(struct piece_pool *pool);
+void piece_pool_fini(struct piece_pool *pool);
+
 /* Returns NULL if the client has its fill, or lacks memory or descriptors: a piece under way takes
  * up a connection, and other calls might then get none. */
 struct piece *piece_new(struct weft *client, bool writing, uint64_t offset);

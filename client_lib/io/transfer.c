@@ -189,7 +189,7 @@ static int64_t try_read(const struct transfer *transfer, struct reach reach, str
 	struct transfer part = *transfer;
 
 	if (reach.met_end && !size_is_fresh) {
-		int error = writes_refresh(transfer->file, &latest);
+		int error = open_inode_refresh(transfer->file, &latest);
 
 		if (error)
 			return error;

@@ -152,7 +152,7 @@ static int piece_for(struct open_inode *file, struct span range, struct piece **
 		behind->drop_queue = drop_queue;
 		DL_APPEND(behind->queue, *result);
 		if (behind->count++ == 0)
-			client_ask_for_tending(file->client);
+			open_inodes_ask_for_tending(file->client);
 	}
 	return error;
 }

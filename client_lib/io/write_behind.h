@@ -6,13 +6,6 @@
 
 struct open_inode;
 
-/* Takes a write. Waits if too much is under way. */
-MUST_CHECK int write_behind_add(struct open_inode *file, const void *data, size_t bytes,
-				uint64_t offset);
-
-/* Sends what is not worth holding back. Call it after each write has been answered. */
-void write_behind_push(struct open_inode *file);
-
 /* Waits until all that was taken has been delivered or has failed. An error means that the wait
  * itself failed. */
 MUST_CHECK int write_behind_drain(struct open_inode *file);

@@ -3,6 +3,7 @@
 
 #include "client_lib/client.h"
 #include "common/base/clock.h"
+#include "common/process/process.h"
 
 #define NEVER UINT64_MAX
 #define SLEEP_US_MAX (3600 * 1000000ULL)

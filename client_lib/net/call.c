@@ -1,6 +1,7 @@
 /* The life of a call: tries, failures and time-outs, and the loop that polls for many. */
 #include "client_lib/net/call.h"
 
+#include "client_lib/net/background.h"
 #include "client_lib/net/handshake.h"
 #include "client_lib/net/waiting.h"
 #include "common/base/clock.h"
@@ -167,7 +168,7 @@ static void stop_at_fence(struct call *call, int cause)
 	if (cause == LEASE_LOST) {
 		give_up(call, cause);
 	} else {
-		background_wake(&call->client->lease_thread, 0);
+		background_wake(call->client->lease_thread, 0);
 		wait_to_retry(call, cause, call->blocked_on);
 	}
 }

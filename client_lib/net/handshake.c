@@ -1,6 +1,7 @@
 /* HELLO and PROVE. */
 #include "client_lib/net/handshake.h"
 
+#include "client_lib/net/background.h"
 #include "common/base/clock.h"
 #include <sodium.h>
 #include <string.h>
@@ -66,6 +67,6 @@ int handshake_continue(struct weft *client, uint32_t target, struct channel *cha
 	channel->stage = STAGE_READY;
 	channel->run = reply.lease.run;
 	if (link_note_lease(&client->links[target], reply.lease, began_us, clock_us()))
-		background_wake(&client->lease_thread, 0);
+		background_wake(client->lease_thread, 0);
 	return 0;
 }

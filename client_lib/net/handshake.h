@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client_lib/client.h"
+#include "client_lib/net/link.h"
 
 /* Begins the handshake on a channel that has just been connected. */
 void handshake_begin(struct weft *client, uint32_t target, struct channel *channel);

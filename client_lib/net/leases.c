@@ -105,11 +105,11 @@ void leases_renew_due(struct weft *client)
 			 now_us = clock_us();
 
 		if (lease.terms.session)
-			background_wake(&client->lease_thread,
+			background_wake(client->lease_thread,
 					due_us > now_us ? due_us - now_us : BACKGROUND_RETRY_US);
 	}
 	/* A daemon may be back, or have been restarted. */
-	background_wake(&client->upkeep_thread, 0);
+	background_wake(client->upkeep_thread, 0);
 }
 
 static bool is_answering(struct link *link)

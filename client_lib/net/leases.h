@@ -3,6 +3,8 @@
 #pragma once
 
 #include "client_lib/client.h"
+#include "client_lib/net/background.h"
+#include "client_lib/net/link.h"
 
 #define BACKGROUND_RETRY_US 200000
 

@@ -1,6 +1,7 @@
 /* Abandoning waits. */
 #include "client_lib/net/waiting.h"
 
+#include "client_lib/net/link.h"
 #include "common/base/clock.h"
 #include "common/base/failure.h"
 

@@ -5,10 +5,6 @@
 
 #define WAIT_CHECK_US 50000
 
-/* From now on, this thread's long waits ask is_abandoned every so often, and fail with -EINTR if it
- * says so. It may be NULL. */
-void wait_set_abandonment(bool (*is_abandoned)(void *context), void *context);
-
 struct wait {
 	uint64_t checked_us; /* start with the time when the wait began */
 };

@@ -165,3 +165,16 @@ const char *this_host(char name[ADDRESS_HOST_MAX])
 		snprintf(name, ADDRESS_HOST_MAX, "localhost");
 	return name;
 }
+
+int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+	sigset_t all, previous;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &previous);
+
+	int error = -pthread_create(thread, NULL, run, argument);
+
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	return error ? failure(error, "cannot start a thread: %s", strerror(-error)) : 0;
+}

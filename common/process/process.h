@@ -5,6 +5,7 @@
 #include "layout/wire/address.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <sys/types.h>
 
 #define SPAWN_PASSED_FD 3 /* where a child finds the first of passed_fds */
@@ -50,3 +51,6 @@ MUST_CHECK int program_find_own(const char *installed, const char *built, char p
 
 /* Stores this host's name, or "localhost" if it has none, and returns name. */
 const char *this_host(char name[ADDRESS_HOST_MAX]);
+
+/* Starts a thread that no signal is delivered to. */
+MUST_CHECK int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);

@@ -1,10 +1,15 @@
-"""Includes run one way between folders. docs/design.md says what each folder is for."""
+"""Includes and calls run one way. docs/design.md says what each folder is for."""
+import graphlib
+import json
 import re
+from pathlib import Path
 
-from harness.tree import SOURCE, source_files
+from harness.programs import run
+from harness.tree import BUILD, SOURCE, source_files
 
 SHARED = ["layout", "layout/datatype", "layout/wire", "common/base", "common/net", "common/process",
           "common/store"]
+INTERFACE = "client_lib/include"
 LIBRARY = ["client_lib", "client_lib/net", "client_lib/inodes", "client_lib/io",
            "client_lib/files", "client_lib/api"]
 SERVER = ["server/runtime", "server/loop", "server/db", "server/net", "server/sessions",
@@ -17,13 +22,11 @@ DRIVER = "client_lib/mpiio"
 # A folder may include from itself, and from those before it in one of these orders.
 ORDERS = [
     SHARED + SERVER,
-    SHARED + LIBRARY + ["fuse"],
-    SHARED + LIBRARY + TOOLS,
-    ["client_lib/include", f"{DRIVER}/engine", f"{DRIVER}/openmpi"],
+    SHARED + [INTERFACE] + LIBRARY,
+    SHARED + [INTERFACE, "fuse"],
+    SHARED + [INTERFACE] + TOOLS,
+    [INTERFACE, f"{DRIVER}/engine", f"{DRIVER}/openmpi"],
 ]
-
-# It embeds the state of each part of the library, so it includes from above.
-CLIENT_HEADER = SOURCE / "client_lib/client.h"
 
 PRODUCT = source_files("*.[ch]", "layout", "common", "client_lib", "server", "fuse", "tools")
 
@@ -35,16 +38,14 @@ def folder_of(path):
 
 
 def headers_of(path):
-    """The headers of this project that a file includes in quotes."""
-    names = re.findall(r'^#include "(.+?)"', path.read_text(), re.M)
-    places = (root / name for name in names for root in (SOURCE, SOURCE / DRIVER, path.parent))
-    return {place.resolve() for place in places if place.is_file()}
+    """The headers of this project that a file includes."""
+    names = re.findall(r'^#include ["<](.+?)[">]', path.read_text(), re.M)
+    roots = SOURCE, SOURCE / INTERFACE, SOURCE / DRIVER, path.parent
+    return {place.resolve() for name in names for root in roots if (place := root / name).is_file()}
 
 
 def may_include(path, header):
     user, used = folder_of(path), folder_of(header)
-    if path == CLIENT_HEADER and used in LIBRARY:
-        return True
     return any(user in order and used in order[:order.index(user) + 1] for order in ORDERS)
 
 
@@ -58,3 +59,27 @@ def test_no_include_goes_against_the_order_of_the_folders():
                if not may_include(path, header)]
 
     assert against == []
+
+
+def test_the_library_has_two_interfaces_and_the_driver_uses_only_the_public_one():
+    assert sorted(path.name for path in (SOURCE / INTERFACE).iterdir()) == [
+        "weft.h", "weft_internal.h"]
+    assert [path for path in source_files("*.[ch]", DRIVER)
+            if SOURCE / INTERFACE / "weft_internal.h" in headers_of(path)] == []
+
+
+def test_no_files_of_a_folder_call_each_other_in_a_circle():
+    def symbols(entry, kind):
+        return set(run("nm", "-gj", kind, BUILD / entry["output"]).stdout.split())
+
+    entries = {(BUILD / entry["file"]).resolve(): entry
+               for entry in json.loads(Path(BUILD, "compile_commands.json").read_text())
+               if not entry["output"].startswith("tests/")}
+    defined = {path: symbols(entry, "--defined-only") for path, entry in entries.items()}
+    used = {path: symbols(entry, "--undefined-only") for path, entry in entries.items()}
+    calls = {path: {other for other in entries
+                    if other.parent == path.parent and used[path] & defined[other]}
+             for path in entries}
+
+    assert sum(map(len, calls.values())) > len(calls) // 2
+    graphlib.TopologicalSorter(calls).prepare()  # names a circle, if there is one

@@ -1,7 +1,6 @@
 /* A source or a destination, and the volume that serves it. */
 #include "tools/cp/operand.h"
 
-#include "client_lib/api/admin.h"
 #include "common/base/failure.h"
 #include "common/base/files.h"
 #include "common/process/command_line.h"
@@ -9,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#include <weft_internal.h>
 
 #define VOLUMES_MAX 16
 
@@ -30,7 +30,7 @@ static int find_volume(const char *store, const char *prefix, const struct volum
 	struct weft *client = NULL;
 
 	for (const struct volume *volume = volumes; volume < volumes + volume_count; volume++) {
-		if (strcmp(admin_store(volume->client)->path, store) != 0)
+		if (strcmp(client_store(volume->client)->path, store) != 0)
 			continue;
 		client = volume->client;
 		*found = volume;

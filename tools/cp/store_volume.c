@@ -1,13 +1,11 @@
 /* A store as a side of a copy. The library's public calls walk their whole path, a request a name.
  * The calls that every file needs go by inode number here, which cuts its requests to five. */
-#include "client_lib/api/paths.h"
-#include "client_lib/files/file.h"
-#include "client_lib/files/names.h"
 #include "common/base/failure.h"
 #include "tools/cp/volume.h"
 
 #include <string.h>
 #include <unistd.h>
+#include <weft_internal.h>
 
 struct known_path {
 	struct weft *client;
@@ -118,7 +116,7 @@ static int store_create_file(struct weft *client, const char *path, union handle
 	if (error)
 		return path_error(error);
 	learn(&last_created, client, path, strlen(path));
-	last_created.inode = handle->file->inode->number;
+	last_created.inode = open_inode_number(file_inode(handle->file));
 	return 0;
 }
 

@@ -190,7 +190,7 @@ static int make_pass(struct check *check)
 	int error = await_changes(check, &stuck);
 
 	model_fini(model);
-	model_init(model, admin_store(check->client), problems_new());
+	model_init(model, client_store(check->client), problems_new());
 	if (!error)
 		error = model_load(model, check->client);
 	if (!error)
@@ -360,7 +360,7 @@ int check_store(const struct check_options *options, struct report *report)
 
 	if (error)
 		return error;
-	model_init(&check.model, admin_store(check.client), problems_new());
+	model_init(&check.model, client_store(check.client), problems_new());
 	error = check_connected(&check);
 	model_fini(&check.model);
 

@@ -1,11 +1,12 @@
 /* Rounds of calls: one to each target that has work left, all under way together. */
 #include "tools/fsck/requests.h"
 
-#include "client_lib/net/call.h"
 #include "common/base/failure.h"
+#include "layout/wire/frame.h"
 #include "tools/fsck/progress.h"
 
 #include <signal.h>
+#include <weft_internal.h>
 
 static volatile sig_atomic_t cancelled;
 
@@ -28,119 +29,110 @@ int requests_check_cancelled(void)
 	return cancelled ? failure(-ECANCELED, "interrupted; it is safe to run again") : 0;
 }
 
-struct round {
-	struct weft *client;
-	struct call *calls; /* the first `count` form a list */
-	uint32_t count;
-};
-
-static struct round round_new(struct weft *client)
+static struct admin_round *round_new(struct weft *client)
 {
-	return (struct round){client,
-			      allocate(admin_store(client)->target_count * sizeof(struct call))};
+	struct admin_round *round = admin_round_new(client);
+
+	if (!round)
+		out_of_memory();
+	return round;
 }
 
-static void round_add(struct round *round, uint32_t target, struct request request)
+static int explain(struct weft *client, struct admin_answer answer)
 {
-	struct call *call = &round->calls[round->count++];
-
-	call_init(call, round->client, target, request);
-	call->interruptible = true;
-	if (call > round->calls)
-		call[-1].next = call;
-}
-
-static void round_clear(struct round *round)
-{
-	while (round->count > 0)
-		call_fini(&round->calls[--round->count]);
-}
-
-static int explain(const struct call *call)
-{
-	if (call->result == -EBUSY)
+	if (answer.error == -EBUSY)
 		return failure(
 			-EBUSY,
 			"a client is connected to target %u; to repair the store, unmount it "
 			"and end its programs, or run 'weft down' first",
-			call->target);
-	if (call->result == -ENOLCK)
+			answer.target);
+	if (answer.error == -ENOLCK)
 		return failure(
 			-ENOLCK,
 			"the daemon of target %u was restarted or cut off during the repair; "
 			"run it again",
-			call->target);
-	return failure(call->result, "target %u: %s; see %s/logs/target-%u.log", call->target,
-		       call_trouble(call), admin_store(call->client)->path, call->target);
+			answer.target);
+	return failure(answer.error, "target %u: %s; see %s/logs/target-%u.log", answer.target,
+		       answer.reason, client_store(client)->path, answer.target);
 }
 
-static int round_run(struct round *round)
+/* Returns how many answers there are, if all are good. */
+static int round_run(struct weft *client, struct admin_round *round)
 {
-	int error = requests_check_cancelled();
+	int count = -EINTR;
 
-	while (!error && calls_wait(round->calls, NULL) != 0)
-		error = requests_check_cancelled();
-	for (uint32_t i = 0; i < round->count && !error; i++)
-		if (round->calls[i].result)
-			error = explain(&round->calls[i]);
-	return error;
+	while (count == -EINTR)
+		count = cancelled ? requests_check_cancelled() : admin_round_wait(round);
+	for (int i = 0; i < count; i++)
+		if (admin_round_answer(round, i).error)
+			return explain(client, admin_round_answer(round, i));
+	return count;
+}
+
+/* Gives inspections, unless that is NULL. */
+static int ask_all(struct weft *client, struct request request, struct inspection *inspections)
+{
+	struct admin_round *round = round_new(client);
+
+	for (uint32_t target = 0; target < client_store(client)->target_count; target++)
+		admin_round_add(round, target, request);
+
+	int count = round_run(client, round);
+
+	for (int i = 0; inspections && i < count; i++)
+		inspections[i] = admin_round_answer(round, i).reply->inspection;
+	admin_round_free(round);
+	return MIN(count, 0);
 }
 
 int inspect_all(struct weft *client, bool exclusive, struct inspection *inspections)
 {
-	struct round round = round_new(client);
-
-	for (uint32_t target = 0; target < admin_store(client)->target_count; target++)
-		round_add(&round, target, (struct request){OP_INSPECT, .inspect = {exclusive}});
-
-	int error = round_run(&round);
-
-	for (uint32_t i = 0; i < round.count && !error; i++)
-		inspections[i] = round.calls[i].reply.inspection;
-	round_clear(&round);
-	free(round.calls);
-	return error;
+	return ask_all(client, (struct request){OP_INSPECT, .inspect = {exclusive}}, inspections);
 }
 
-static int take_page(const struct call *call, finding_taker *take, void *context)
+static int take_page(struct admin_answer answer, enum subject subject, finding_taker *take,
+		     void *context)
 {
 	struct codec findings;
 
-	for (codec_init_decoder(&findings, call->reply.page.findings); codec_has_more(&findings);) {
+	for (codec_init_decoder(&findings, answer.reply->page.findings);
+	     codec_has_more(&findings);) {
 		struct finding finding;
 
-		codec_finding(&findings, call->request.scan.subject, &finding);
+		codec_finding(&findings, subject, &finding);
 		if (findings.error)
 			return failure(-EBADMSG, "target %u sent a malformed finding",
-				       call->target);
-		take(context, call->target, &finding);
+				       answer.target);
+		take(context, answer.target, &finding);
 	}
-	progress_add(call->reply.page.passed_bytes);
+	progress_add(answer.reply->page.passed_bytes);
 	return 0;
 }
 
 int scan_all(struct weft *client, enum subject subject, finding_taker *take, void *context)
 {
-	uint32_t count = admin_store(client)->target_count;
-	struct page_reply *pages = allocate(count * sizeof(*pages));
-	struct round round = round_new(client);
+	uint32_t target_count = client_store(client)->target_count;
+	struct page_reply *pages = allocate(target_count * sizeof(*pages));
+	struct admin_round *round = round_new(client);
 	int error = 0;
 
-	for (bool more = true; more && !error; round_clear(&round)) {
-		for (uint32_t target = 0; target < count; target++)
+	for (int count = 1; count > 0 && !error; admin_round_clear(round)) {
+		for (uint32_t target = 0; target < target_count; target++)
 			if (!pages[target].complete)
-				round_add(&round, target,
-					  (struct request){OP_SCAN,
-							   .scan = {subject, pages[target].next}});
-		error = round_run(&round);
-		more = false;
-		for (const struct call *call = round.calls; call && !error; call = call->next) {
-			error = take_page(call, take, context);
-			pages[call->target] = call->reply.page;
-			more |= !call->reply.page.complete;
+				admin_round_add(
+					round, target,
+					(struct request){OP_SCAN,
+							 .scan = {subject, pages[target].next}});
+		count = round_run(client, round);
+		error = MIN(count, 0);
+		for (int i = 0; i < count && !error; i++) {
+			struct admin_answer answer = admin_round_answer(round, i);
+
+			error = take_page(answer, subject, take, context);
+			pages[answer.target] = answer.reply->page;
 		}
 	}
-	free(round.calls);
+	admin_round_free(round);
 	free(pages);
 	return error;
 }
@@ -159,7 +151,7 @@ struct queue {
 	struct order *next, *end;
 };
 
-static void add_batch(struct round *round, struct queue *queue)
+static void add_batch(struct admin_round *round, struct queue *queue)
 {
 	/* Accepting reads the blocks again, and a request must not outlast the time-out. */
 	size_t limit = queue->next->repair.kind == REPAIR_ACCEPT ? REPAIRS_MAX / 16 : REPAIRS_MAX;
@@ -172,45 +164,36 @@ static void add_batch(struct round *round, struct queue *queue)
 	if (repairs.error == -ENOMEM)
 		out_of_memory();
 	assert(!repairs.error);
-	round_add(round, queue->next->target,
-		  (struct request){OP_REPAIR, .repairs = codec_output(&repairs)});
+	admin_round_add(round, queue->next->target,
+			(struct request){OP_REPAIR, .repairs = codec_output(&repairs)});
 	codec_fini(&repairs);
 	queue->next += count;
 	progress_add(count);
 }
 
-static int drain(struct round *round, struct queue *queues, uint32_t count)
+static int drain(struct weft *client, struct queue *queues)
 {
-	for (int error = 0;; round_clear(round)) {
-		for (uint32_t i = 0; i < count && !error; i++)
+	struct admin_round *round = round_new(client);
+	int count = 1;
+
+	for (; count > 0; admin_round_clear(round)) {
+		for (uint32_t i = 0; i < client_store(client)->target_count; i++)
 			if (queues[i].next != queues[i].end)
 				add_batch(round, &queues[i]);
-		if (round->count == 0)
-			return error;
-		error = round_run(round);
+		count = round_run(client, round);
 	}
-}
-
-/* A target that stopped keeping others away may have let a client change any other, unseen by the
- * scans. */
-static int check_exclusion(struct round *round, uint32_t count)
-{
-	for (uint32_t target = 0; target < count; target++)
-		round_add(round, target, (struct request){OP_REPAIR, .repairs = {"", 0}});
-
-	int error = round_run(round);
-
-	round_clear(round);
-	return error;
+	admin_round_free(round);
+	return count;
 }
 
 int repair_all(struct weft *client, UT_array *orders)
 {
-	uint32_t count = admin_store(client)->target_count;
-	struct queue *queues = allocate(count * sizeof(*queues));
-	struct round round = round_new(client);
+	struct queue *queues = allocate(client_store(client)->target_count * sizeof(*queues));
+	struct request no_repair = {OP_REPAIR, .repairs = {"", 0}};
 	struct order *order;
-	int error = utarray_len(orders) > 0 ? check_exclusion(&round, count) : 0;
+	/* A target that has let a client in may have let it change any other, unseen by the scans.
+	 */
+	int error = utarray_len(orders) > 0 ? ask_all(client, no_repair, NULL) : 0;
 
 	array_sort(orders, by_kind_and_target);
 	progress_begin("Repairing", utarray_len(orders));
@@ -220,10 +203,9 @@ int repair_all(struct weft *client, UT_array *orders)
 
 		*queue = (struct queue){queue->next == queue->end ? order : queue->next, order + 1};
 		if (!error && (!next || next->repair.kind != order->repair.kind))
-			error = drain(&round, queues, count);
+			error = drain(client, queues);
 	}
 	progress_end();
-	free(round.calls);
 	free(queues);
 	return error;
 }

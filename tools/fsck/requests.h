@@ -2,9 +2,10 @@
  * -ECANCELED once SIGINT, SIGTERM or SIGHUP has come. */
 #pragma once
 
-#include "client_lib/api/admin.h"
 #include "layout/wire/check.h"
 #include "tools/fsck/memory.h"
+
+#include <weft_internal.h>
 
 void requests_catch_signals(void);
 MUST_CHECK int requests_check_cancelled(void);

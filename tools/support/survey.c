@@ -36,7 +36,7 @@ static int ask(const struct store *store, typeof(admin_survey) *question, uint32
 
 	if (error)
 		return error;
-	if (admin_store(client)->target_count == store->target_count)
+	if (client_store(client)->target_count == store->target_count)
 		question(client, timeout_ms, answers);
 	else
 		error = failure(-ESTALE, "%s has become another store", store->path);

@@ -2,7 +2,7 @@
  * errno with a failure(). */
 #pragma once
 
-#include "client_lib/api/admin.h"
+#include <weft_internal.h>
 
 #define SURVEY_TIMEOUT_MS 2000
 #define ADDRESS_TEXT_MAX (ADDRESS_IP_MAX + 16)

@@ -1,0 +1,240 @@
+/* What Weft's own programs use of libweft besides <weft.h>: files by their inode numbers, buffered
+ * I/O for the mount, and requests to the daemons themselves. It is not installed, and not exported.
+ * Functions are safe on any thread, and return 0 or a negative errno, unless they say otherwise. */
+#pragma once
+
+#include "common/store/store.h"
+#include "layout/wire/messages.h"
+
+#include <sys/ioctl.h>
+#include <weft.h>
+
+/* What a client knows of a file, shared by all its handles on it. Holding it keeps it when they go.
+ */
+struct open_inode;
+
+/* ---- The client ---- */
+
+/* The store behind a client from weft_connect(). */
+const struct store *client_store(const struct weft *client);
+uint32_t client_timeout_ms(const struct weft *client);
+
+/* From now on, this thread's long waits ask is_abandoned every so often, and fail with -EINTR if it
+ * says so. It may be NULL. */
+void wait_set_abandonment(bool (*is_abandoned)(void *context), void *context);
+
+/* ---- Paths (api/paths.c) ---- */
+
+/* The inode that must be there. flags may have WEFT_NOFOLLOW. */
+MUST_CHECK int path_find(struct weft *client, const char *path, unsigned flags,
+			 struct referent *referent);
+
+/* The error to give a caller who named inodes by their paths. */
+int path_error(int error);
+
+void stat_of_inode(const struct weft *client, const struct inode *inode, struct weft_stat *stat);
+
+/* ---- Names and attributes (files/names.c, files/listing.c) ----
+ * Every inode that comes out has its true size, and shows what this client has written. -ESTALE
+ * means that an inode which was named is gone. */
+
+/* Returns 0, -ENAMETOOLONG, or -EINVAL for what cannot be an entry's name. */
+MUST_CHECK int name_copy(char copy[NAME_BYTES_MAX + 1], const char *name);
+
+MUST_CHECK int names_get(struct weft *client, uint64_t number, struct inode *inode);
+
+/* What a name leads to: only its number and type, in one request at most, or its whole inode. */
+MUST_CHECK int names_find(struct weft *client, uint64_t directory, const char *name,
+			  struct referent *referent);
+MUST_CHECK int names_lookup(struct weft *client, uint64_t directory, const char *name,
+			    struct inode *inode);
+
+MUST_CHECK int names_make(struct weft *client, uint64_t directory, struct make_request *make,
+			  struct node_reply *made);
+MUST_CHECK int names_link(struct weft *client, uint64_t inode, uint64_t directory, const char *name,
+			  struct node_reply *linked);
+
+/* The reply's inode is left as it came. */
+MUST_CHECK int names_remove(struct weft *client, uint64_t directory, const char *name,
+			    bool is_directory, struct node_reply *removed);
+
+/* flags are WEFT_RENAME_*, which are also renameat2(2)'s. */
+MUST_CHECK int names_rename(struct weft *client, uint64_t directory, const char *name,
+			    uint64_t new_directory, const char *new_name, unsigned flags,
+			    struct renamed_reply *renamed);
+
+/* Changes a file through a handle, and so under its lease. */
+MUST_CHECK int names_set_open(struct open_inode *file, struct set_inode_request set,
+			      struct inode *inode);
+
+/* If the client has the file open, this and names_set_xattr() go through that too: a mount cannot
+ * tell a change by name from one through a descriptor. */
+MUST_CHECK int names_set(struct weft *client, uint64_t number, struct set_inode_request set,
+			 struct inode *inode);
+
+/* Sends READ_SYMLINK, GET_XATTR or LIST_XATTRS. Returns the length of the answer, which is stored
+ * if it fits. */
+MUST_CHECK int names_read_bytes(struct weft *client, struct request request, void *buffer,
+				size_t capacity);
+
+MUST_CHECK int names_set_xattr(struct weft *client, uint64_t number, struct xattr_request xattr,
+			       struct inode *inode);
+
+/* Waits until a directory and its entries are on the disk. */
+MUST_CHECK int names_sync(struct weft *client, uint64_t number);
+
+/* A file's layout, or the one that a directory passes on. */
+struct weft_layout layout_of_inode(const struct weft *client, const struct inode *inode);
+
+/* Reads a directory in batches, each entry with its inode where that is cheap to get. Start with
+ * one that has only the first two fields set. One thread at a time may use it. */
+struct listing {
+	struct weft *client;
+	uint64_t directory;
+
+	uint64_t parent;
+	uint64_t after_cookie; /* where the batch begins */
+	struct listed_entry *entries;
+	size_t count;
+	bool complete; /* the batch is the last */
+};
+
+void listing_fini(struct listing *listing);
+
+/* Replaces the batch with the entries that follow a cookie, which is 0 at the start. */
+MUST_CHECK int listing_fetch(struct listing *listing, uint64_t after_cookie);
+
+/* ---- Open files (files/file.c, inodes/) ---- */
+
+/* A name that must still lead to the file being opened. */
+struct remembered_name {
+	uint64_t directory;
+	const char *name;
+};
+
+/* Opens a regular file, and gives its inode. name may be NULL; if it leads elsewhere, or the file
+ * is gone, returns -ESTALE. */
+MUST_CHECK int file_open(struct weft *client, uint64_t number, uint32_t access,
+			 const struct remembered_name *name, struct inode *inode,
+			 struct weft_file **file);
+
+/* Makes a regular file and opens it, in one request. make must have its access set. */
+MUST_CHECK int file_create(struct weft *client, uint64_t directory, struct make_request *make,
+			   struct node_reply *made, struct weft_file **file);
+
+/* Delivers what is buffered and updates the size, then returns any failure that this handle has not
+ * been told of. */
+MUST_CHECK int file_flush(struct weft_file *file);
+
+/* The failure of a write that had been accepted, if this handle has not been told of it. */
+MUST_CHECK int file_take_failure(struct weft_file *file, bool for_sync);
+
+/* Flushes, drops the handle's locks and frees it, even if it fails. The upkeep thread tells the
+ * home. */
+int file_close(struct weft_file *file);
+
+/* Of an open(2) flags word; 0 if it has no valid access mode. */
+uint32_t access_of_flags(int flags);
+
+uint32_t file_access(const struct weft_file *file);
+struct open_inode *file_inode(const struct weft_file *file);
+
+/* Flushes every file, as if it were being closed. Returns the first error. */
+MUST_CHECK int files_flush_all(struct weft *client);
+
+/* Takes a reference, or returns NULL if the client does not have the file open. */
+struct open_inode *open_inode_find(struct weft *client, uint64_t number);
+void open_inode_hold(struct open_inode *file);
+void open_inode_put(struct open_inode *file);
+
+uint64_t open_inode_number(const struct open_inode *file);
+
+/* The latest that is known of the inode, without what is still buffered. */
+struct inode open_inode_latest(struct open_inode *file);
+
+/* The inode as users should see it, with what this client has done and not published. */
+struct inode open_inode_view(struct open_inode *file);
+
+/* Gets the inode afresh, with its true size. */
+MUST_CHECK int open_inode_refresh(struct open_inode *file, struct inode *inode);
+
+/* How a ticket is asked of a mount. */
+#define IOCTL_TICKET _IOR('W', 0xf7, struct weft_ticket)
+
+/* ---- Buffered I/O (io/write_behind.c, files/read_ahead.c, files/append.c) ---- */
+
+#define PIECE_BYTES MIB /* of a buffer; none crosses a multiple of this in its file */
+
+/* Copies a write, to send it afterwards. Waits if too much is under way. If it fails later, the
+ * handles' next write, flush or fsync tells. */
+MUST_CHECK int write_behind_add(struct open_inode *file, const void *data, size_t bytes,
+				uint64_t offset);
+
+/* Sends what is not worth holding back. Call it after each write has been answered. */
+void write_behind_push(struct open_inode *file);
+
+/* Is lent the data of a read, which is short only at the end of the file. */
+typedef void read_receiver(void *context, const struct iovec *parts, int count);
+
+/* Reads up to PIECE_BYTES, as far as the size last seen. Unless it fails, it calls the receiver,
+ * after which the handle may be closed at once. */
+MUST_CHECK int read_ahead_read(struct weft_file *file, uint64_t offset, size_t bytes,
+			       read_receiver *receive, void *context);
+
+/* Writes at the end of the file, atomically across clients, and gives that offset. Returns how many
+ * bytes the file has gained, which are the first of the data, or an error if that is none or cannot
+ * be known. */
+MUST_CHECK int64_t append_write(struct weft_file *file, const void *data, size_t bytes,
+				uint64_t *offset);
+
+/* ---- Locks (files/locks.c) ---- */
+
+/* Sets or removes a lock, without waiting for it. Returns -EAGAIN if another is in the way, with
+ * *in_this_client set; or -EBUSY while a restarted daemon grants none. */
+MUST_CHECK int locks_try(struct weft_file *file, struct lock lock, bool *in_this_client);
+
+/* Finds a lock that is in the way. */
+MUST_CHECK int locks_test(struct weft_file *file, struct lock lock, struct locked_reply *answer);
+
+/* The strongest mode in which the owner holds any part of the range. */
+enum lock_mode locks_held(struct open_inode *file, struct lock range);
+
+/* Removes a lock whatever happens; if the home is away, the upkeep thread tells it later. */
+void locks_give_up(struct open_inode *file, struct lock unlock);
+
+/* ---- The daemons themselves (api/admin.c) ---- */
+
+struct target_answer {
+	int error; /* 0 if the daemon answered; -EACCES for a wrong key; else it is down */
+	char reason[256];
+	struct address address;
+	struct target_status status;
+};
+
+/* Asks every daemon once, all at the same time. answers has room for every target. */
+void admin_survey(struct weft *client, uint32_t timeout_ms, struct target_answer *answers);
+
+/* Tells every daemon once to seal its objects and exit with status 0. Each answers when its data
+ * is on the disk. Fills in only the error, reason and address of each answer. */
+void admin_stop(struct weft *client, uint32_t timeout_ms, struct target_answer *answers);
+
+/* Requests that run together, at most one for each target. One thread at a time may use it. */
+struct admin_round;
+
+struct admin_answer {
+	uint32_t target;
+	int error;
+	const char *reason;       /* for the error, until the next answer is taken */
+	const union reply *reply; /* until the round is cleared */
+};
+
+/* Returns NULL if there is no memory. */
+struct admin_round *admin_round_new(struct weft *client);
+void admin_round_free(struct admin_round *round);
+void admin_round_clear(struct admin_round *round);
+void admin_round_add(struct admin_round *round, uint32_t target, struct request request);
+
+/* Returns how many requests there are, all answered, or -EINTR after a signal; then call it again.
+ */
+MUST_CHECK int admin_round_wait(struct admin_round *round);
+struct admin_answer admin_round_answer(const struct admin_round *round, int index);
