@@ -21,7 +21,6 @@
 #include <stdio.h>
 
 #define BATCH_BYTES_MAX GIB
-#define ANSWERS_KEPT 8
 #define REMEDY "; if it cannot be restored, see --replace in fsck.weft(8)"
 
 /* Memory stays near 64 MiB: three write buffers and one cache, which also holds the indexes and the
@@ -49,13 +48,6 @@ static uint64_t commits = 1, synced_commits; /* a predecessor may have left some
 static bool syncing;
 static struct condition sync_ended;
 static uint64_t edits[UINT8_MAX + 1];
-
-/* RocksDB's last few, until it is next written to. A lookup and the change that follows it ask for
- * each of their records three times. */
-static struct answer {
-	struct key key;
-	rocksdb_pinnableslice_t *value; /* NULL if there is no such record */
-} answers[ANSWERS_KEPT];
 
 /* Otherwise each successor would serve a while, and die at the same place. */
 static _Noreturn void die_of_damage(const char *how)
@@ -148,19 +140,6 @@ int db_open(bool create)
 	return recover();
 }
 
-static void forget_answer(struct answer *answer)
-{
-	if (answer->value)
-		rocksdb_pinnableslice_destroy(answer->value);
-	*answer = (struct answer){0};
-}
-
-static void forget_answers(void)
-{
-	for (size_t i = 0; i < ANSWERS_KEPT; i++)
-		forget_answer(&answers[i]);
-}
-
 static void add_to_write(void *write, const struct edit *edit)
 {
 	if (edit->exists)
@@ -192,7 +171,6 @@ static void hand_over(void)
 	rocksdb_writebatch_destroy(write);
 	codec_fini(&value);
 	journal_restart(journal_id);
-	forget_answers();
 }
 
 /* Empties the log into a table file, where damage is noticed: a log just seems to end there. */
@@ -209,7 +187,6 @@ void db_close(void)
 	rocksdb_flushoptions_destroy(options);
 	codec_fini(&batch);
 	journal_close();
-	forget_answers();
 	rocksdb_writeoptions_destroy(write_options);
 	rocksdb_readoptions_destroy(read_options);
 	rocksdb_close(db);
@@ -229,51 +206,27 @@ static void decode(struct blob value, char table, record_codec *describe, void *
 	die_of_damage(how);
 }
 
-static const struct answer *ask_rocksdb(struct key key)
-{
-	static size_t asked;
-	char *problem = NULL;
-
-	for (size_t i = 0; i < ANSWERS_KEPT; i++)
-		if (answers[i].key.length == key.length &&
-		    memcmp(answers[i].key.bytes, key.bytes, key.length) == 0)
-			return &answers[i];
-
-	struct answer *oldest = &answers[asked++ % ANSWERS_KEPT];
-
-	forget_answer(oldest);
-	oldest->key = key;
-	oldest->value =
-		rocksdb_get_pinned(db, read_options, (char *)key.bytes, key.length, &problem);
-	check(problem);
-	return oldest;
-}
-
-/* The value is valid until the next call, or the next commit. */
-static bool find(struct key key, struct blob *value)
-{
-	const struct edit *edit = overlay_find((struct blob){key.bytes, key.length});
-
-	if (edit) {
-		*value = edit->value;
-		return edit->exists;
-	}
-
-	const struct answer *answer = ask_rocksdb(key);
-
-	if (answer->value)
-		value->data = rocksdb_pinnableslice_value(answer->value, &value->bytes);
-	return answer->value != NULL;
-}
-
 bool db_get(struct key key, record_codec *describe, void *record)
 {
+	const struct edit *edit = overlay_find((struct blob){key.bytes, key.length});
+	char *problem = NULL;
 	struct blob value;
-	bool exists = find(key, &value);
 
-	if (exists)
-		decode(value, (char)key.bytes[0], describe, record);
-	return exists;
+	if (edit && edit->exists)
+		decode(edit->value, (char)key.bytes[0], describe, record);
+	if (edit)
+		return edit->exists;
+
+	rocksdb_pinnableslice_t *found =
+		rocksdb_get_pinned(db, read_options, (char *)key.bytes, key.length, &problem);
+
+	check(problem);
+	if (!found)
+		return false;
+	value.data = rocksdb_pinnableslice_value(found, &value.bytes);
+	decode(value, (char)key.bytes[0], describe, record);
+	rocksdb_pinnableslice_destroy(found);
+	return true;
 }
 
 static void copy_out(struct codec *value, void *output)
