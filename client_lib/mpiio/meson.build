@@ -35,7 +35,7 @@ if open_mpi.found() and cc.has_header('ompi/mca/io/io.h', prefix: '#include "omp
     'openmpi/request.c',
     'openmpi/view_check.c',
     name_prefix: '',
-    dependencies: [libweft, open_mpi, threads, dependency('dl')],
+    dependencies: [libweft, open_mpi, threads, dependency('dl'), dependency('mount')],
     # Open MPI unloads components in MPI_Finalize, while threads that used libweft live on.
     link_args: '-Wl,-z,nodelete',
     install: true,

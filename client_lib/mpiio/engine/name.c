@@ -4,6 +4,7 @@
 #include "engine/error.h"
 
 #include <libgen.h>
+#include <libmount.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -21,24 +22,12 @@ const char *name_inside(const char *name)
 /* By the kernel's table: statfs() cannot tell FUSE file systems apart, and waits for daemons. */
 static bool device_is_weft(dev_t device)
 {
-	unsigned major_number, minor_number;
-	char *line = NULL;
-	size_t capacity = 0;
-	bool is_weft = false;
+	struct libmnt_table *table =
+		major(device) == 0 ? mnt_new_table_from_file("/proc/self/mountinfo") : NULL;
+	struct libmnt_fs *mount = mnt_table_find_devno(table, device, MNT_ITER_FORWARD);
+	bool is_weft = mount && mnt_fs_match_fstype(mount, "fuse.weft");
 
-	if (major(device) != 0)
-		return false;
-
-	FILE *table = fopen("/proc/self/mountinfo", "re");
-	if (!table)
-		return false;
-	while (!is_weft && getline(&line, &capacity, table) > 0) {
-		is_weft = sscanf(line, "%*s %*s %u:%u", &major_number, &minor_number) == 2 &&
-			  makedev(major_number, minor_number) == device &&
-			  strstr(line, " - fuse.weft ");
-	}
-	free(line);
-	fclose(table);
+	mnt_unref_table(table);
 	return is_weft;
 }
 
