@@ -6,7 +6,6 @@
 #include "tools/fsck/progress.h"
 
 #include <signal.h>
-#include <weft_internal.h>
 
 static volatile sig_atomic_t cancelled;
 

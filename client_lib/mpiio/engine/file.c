@@ -1,7 +1,6 @@
 /* Checks of the access mode, and the end of every call. */
 #include "engine/file.h"
 
-#include "engine/error.h"
 #include "engine/trace.h"
 
 int file_check_direction(const struct file *file, enum direction direction)
