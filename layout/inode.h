@@ -47,7 +47,6 @@ struct inode {
 	uint32_t gid;
 	uint32_t flags;
 	uint32_t xattr_count;
-	bool has_later_fields; /* at its home: the record holds more than this version knows */
 	uint64_t size;
 	struct timestamp accessed;
 	struct timestamp modified;
@@ -56,6 +55,8 @@ struct inode {
 	/* Regular files */
 	struct striping striping;
 	uint32_t object_bound; /* no object from this index on exists */
+	bool has_later_fields; /* any kind, at its home: the record holds more than this version
+				  knows */
 	uint64_t epoch;        /* counts the truncations that went to the objects */
 	uint64_t allocated_bytes;
 	uint64_t incarnation; /* of its home, when it was last stored */

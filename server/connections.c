@@ -41,7 +41,7 @@ struct connection {
 	UT_hash_handle hh;
 };
 
-static struct connection *connections; /* the longest without a request first */
+static struct connection *connections; /* oldest first */
 static struct connection *by_slot;
 static unsigned unproved_count, connection_count;
 static struct condition connection_ended;
@@ -187,8 +187,6 @@ static int serve_next(struct connection *connection)
 
 	connection->is_idle = false;
 	connection->safe_until_ms = 0;
-	DL_DELETE(connections, connection);
-	DL_APPEND(connections, connection);
 	if (!error)
 		error = stream_receive_header(&connection->stream, &frame);
 	if (!error)

@@ -61,8 +61,6 @@ static void client_free(struct weft *client)
 	background_stop(client->lease_thread);
 	upkeep_close_all(client);
 	leases_end(client);
-	background_fini(client->upkeep_thread);
-	background_fini(client->lease_thread);
 	for (uint32_t i = 0; i < client->credentials.target_count; i++)
 		link_fini(&client->links[i]);
 	request_queue_fini(client->requests);
@@ -115,11 +113,9 @@ int client_new(const struct credentials *credentials, const struct weft_options 
 	create_leases_init(client->create_leases);
 	piece_pool_init(client->pieces);
 	request_queue_init(client->requests);
-	background_init(client->lease_thread, client, leases_renew_due);
-	background_init(client->upkeep_thread, client, upkeep_round);
-	error = background_start(client->lease_thread);
+	error = background_start(client->lease_thread, client, leases_renew_due);
 	if (!error)
-		error = background_start(client->upkeep_thread);
+		error = background_start(client->upkeep_thread, client, upkeep_round);
 	if (error)
 		client_free(client);
 	else

@@ -90,7 +90,7 @@ static int attach_current(struct weft *client, struct weft_file *file, struct no
 		error = leases_renew(client, inode_home(number));
 		if (!error)
 			error = call_home(
-				client,
+				client, NULL,
 				(struct request){OP_OPEN, number, .open = {file->id, file->access}},
 				&reply);
 		if (error)

@@ -47,7 +47,7 @@ int weft_fsync(struct weft_file *file)
 
 	/* First the home, whose answer says which objects there are. */
 	if (!error)
-		error = size_updates_send_durable(file->inode);
+		error = size_updates_send(file->inode, (struct size_update){.durable = true});
 	if (!error)
 		error = sync_objects(file->inode);
 	if (!error)

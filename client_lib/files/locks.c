@@ -225,7 +225,7 @@ int locks_end_append(struct open_inode *file, struct lock turn)
 	lock_set_apply(&file->locks, unlock);
 	pthread_mutex_unlock(&file->home_mutex);
 
-	int error = size_updates_end_append(file, turn.owner);
+	int error = size_updates_send(file, (struct size_update){.append_owner = turn.owner});
 
 	if (error) {
 		pthread_mutex_lock(&file->home_mutex);

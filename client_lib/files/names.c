@@ -27,7 +27,7 @@ int name_copy(char copy[NAME_BYTES_MAX + 1], const char *name)
 int names_get(struct weft *client, uint64_t number, struct inode *inode)
 {
 	union reply reply;
-	int error = call_home(client, (struct request){OP_GET_INODE, number}, &reply);
+	int error = call_home(client, NULL, (struct request){OP_GET_INODE, number}, &reply);
 
 	if (error)
 		return error;
@@ -246,8 +246,8 @@ int names_set_xattr(struct weft *client, uint64_t number, struct xattr_request x
 {
 	struct open_inode *file = open_inode_find_even_lost(client, number);
 	union reply reply;
-	int error = call_home_under(client, file ? &file->lease : NULL,
-				    (struct request){OP_SET_XATTR, number, .xattr = xattr}, &reply);
+	int error = call_home(client, file ? &file->lease : NULL,
+			      (struct request){OP_SET_XATTR, number, .xattr = xattr}, &reply);
 
 	if (file)
 		open_inode_put(file);
@@ -259,7 +259,7 @@ int names_set_xattr(struct weft *client, uint64_t number, struct xattr_request x
 
 int names_sync(struct weft *client, uint64_t number)
 {
-	int error = call_home(client,
+	int error = call_home(client, NULL,
 			      (struct request){OP_UPDATE_SIZE, number, .size_update.durable = true},
 			      &(union reply){0});
 

@@ -65,7 +65,7 @@ static int deliver(struct open_inode *file, struct request *request, struct size
 	return error;
 }
 
-static int update(struct open_inode *file, struct size_update fields)
+int size_updates_send(struct open_inode *file, struct size_update fields)
 {
 	struct request request = {OP_UPDATE_SIZE, file->number, .size_update = fields};
 
@@ -84,15 +84,5 @@ int size_updates_publish(struct open_inode *file)
 {
 	int error = write_behind_drain(file);
 
-	return error ? error : update(file, (struct size_update){0});
-}
-
-int size_updates_end_append(struct open_inode *file, uint64_t owner)
-{
-	return update(file, (struct size_update){.append_owner = owner});
-}
-
-int size_updates_send_durable(struct open_inode *file)
-{
-	return update(file, (struct size_update){.durable = true});
+	return error ? error : size_updates_send(file, (struct size_update){0});
 }

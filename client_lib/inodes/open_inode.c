@@ -174,7 +174,7 @@ int open_inode_check(struct open_inode *file)
 int open_inode_call(struct open_inode *file, struct request request, union reply *reply)
 {
 	request.inode = file->number;
-	return call_home_under(file->client, &file->lease, request, reply);
+	return call_home(file->client, &file->lease, request, reply);
 }
 
 struct inode open_inode_latest(struct open_inode *file)

@@ -108,7 +108,8 @@ void writes_note_synced(struct open_inode *file, uint32_t object, const struct o
 int open_inode_refresh(struct open_inode *file, struct inode *inode)
 {
 	union reply reply;
-	int error = call_home(file->client, (struct request){OP_GET_INODE, file->number}, &reply);
+	int error =
+		call_home(file->client, NULL, (struct request){OP_GET_INODE, file->number}, &reply);
 
 	if (error == -ESTALE)
 		return failure(-EIO, "the file is gone");

@@ -8,20 +8,6 @@
 #define NEVER UINT64_MAX
 #define SLEEP_US_MAX (3600 * 1000000ULL)
 
-void background_init(struct background *background, struct weft *client,
-		     void (*round)(struct weft *client))
-{
-	*background = (struct background){.due_us = NEVER, .client = client, .round = round};
-	pthread_mutex_init(&background->mutex, NULL);
-	pthread_cond_init(&background->woken, NULL);
-}
-
-void background_fini(struct background *background)
-{
-	pthread_cond_destroy(&background->woken);
-	pthread_mutex_destroy(&background->mutex);
-}
-
 /* Returns false when it is time to stop. */
 static bool sleep_until_due(struct background *background)
 {
@@ -52,8 +38,15 @@ static void *work(void *argument)
 	return NULL;
 }
 
-int background_start(struct background *background)
+int background_start(struct background *background, struct weft *client,
+		     void (*round)(struct weft *client))
 {
+	*background = (struct background){.mutex = PTHREAD_MUTEX_INITIALIZER,
+					  .woken = PTHREAD_COND_INITIALIZER,
+					  .due_us = NEVER,
+					  .client = client,
+					  .round = round};
+
 	int error = thread_start(&background->thread, work, background);
 
 	background->started = !error;

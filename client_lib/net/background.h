@@ -18,13 +18,11 @@ struct background {
 	void (*round)(struct weft *client);
 };
 
-void background_init(struct background *background, struct weft *client,
-		     void (*round)(struct weft *client));
-void background_fini(struct background *background);
+MUST_CHECK int background_start(struct background *background, struct weft *client,
+				void (*round)(struct weft *client));
 
-MUST_CHECK int background_start(struct background *background);
-
-/* Waits for the round under way. It may still be woken, to no effect. */
+/* Also for one that is all zeros. Waits for the round under way. It may still be woken, to no
+ * effect. */
 void background_stop(struct background *background);
 
 /* Has a round begin within this time. Safe on any thread. */

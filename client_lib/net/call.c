@@ -137,7 +137,7 @@ static void wait_to_retry(struct call *call, int cause, uint32_t blocked_on)
 	call->failures++;
 	call->retry_us = now_us + MIN(delay_us, RETRY_DELAY_US_MAX);
 	if (now_us - call->progress_us > AWAY_AFTER_US && cause != STATUS_LATER &&
-	    link_note_away(&call->client->links[blocked_on], true))
+	    !atomic_exchange(&call->client->links[blocked_on].away, true))
 		client_log(call->client, "waiting for %s", failure_text(blame(call, -EIO)));
 }
 
@@ -287,7 +287,7 @@ static void begin_try(struct call *call)
 	if (error)
 		return;
 	call->sent_us = clock_us();
-	call->outages = link_outages(link_of(call));
+	call->outages = link_of(call)->outages;
 	call->state = CALL_EXCHANGING;
 	call->ready = true;
 	if (call->fence.home && call->channel->fd >= 0 &&
@@ -305,7 +305,7 @@ static void take_reply(struct call *call)
 	struct codec decoder;
 
 	call->state = CALL_WAITING;
-	if (link_note_away(link_of(call), false))
+	if (link_of(call)->away && atomic_exchange(&link_of(call)->away, false))
 		client_log(call->client, "the daemon of target %u is back", call->target);
 	if (frame->status == STATUS_LATER) {
 		wait_to_retry(call, STATUS_LATER,
@@ -382,7 +382,7 @@ static void check_timeout(struct call *call, uint64_t waiting_since_us, uint64_t
 
 	if (now_us >= since_us + limit_ms * 1000ULL)
 		give_up(call, call->cause ? call->cause : -ETIMEDOUT);
-	else if (exchanging && !call->timeout_ms && call->outages != link_outages(link_of(call)))
+	else if (exchanging && !call->timeout_ms && call->outages != link_of(call)->outages)
 		/* TCP may take minutes to notice that the other end has gone, or is back. */
 		connection_failed(call, -ETIMEDOUT);
 }
@@ -505,13 +505,8 @@ int calls_run(struct call *calls)
 	return error ? error : calls_result(calls, NULL);
 }
 
-int call_home(struct weft *client, struct request request, union reply *reply)
-{
-	return call_home_under(client, NULL, request, reply);
-}
-
-int call_home_under(struct weft *client, const struct file_lease *lease, struct request request,
-		    union reply *reply)
+int call_home(struct weft *client, const struct file_lease *lease, struct request request,
+	      union reply *reply)
 {
 	struct call call;
 

@@ -64,12 +64,10 @@ int calls_result(const struct call *calls, const struct call *end);
 /* calls_wait() for all, then calls_result(). */
 int calls_run(struct call *calls);
 
-/* One call to an inode's home, whose reply holds no blob. */
-MUST_CHECK int call_home(struct weft *client, struct request request, union reply *reply);
-
-/* Likewise through an open file, under its lease. */
-MUST_CHECK int call_home_under(struct weft *client, const struct file_lease *lease,
-			       struct request request, union reply *reply);
+/* One call to an inode's home, whose reply holds no blob. lease is that of the open file through
+ * which it changes something, or NULL. */
+MUST_CHECK int call_home(struct weft *client, const struct file_lease *lease,
+			 struct request request, union reply *reply);
 
 /* Learns where a target is now: from the store, or without one from another daemon, if may_ask. */
 MUST_CHECK int call_locate(struct weft *client, uint32_t target, bool may_ask,

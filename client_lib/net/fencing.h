@@ -4,8 +4,6 @@
 
 #include "client_lib/net/link.h"
 
-#include <stdatomic.h>
-
 /* Why a call failed whose lease has ended. It never goes over the wire. */
 #define LEASE_LOST (-ENOLINK)
 

@@ -40,7 +40,7 @@ static void renewal_fini(struct call *call)
 	if (call->state == CALL_DONE && call->result == 0)
 		link_note_lease(link, call->reply.lease, call->sent_us, call->answered_us);
 	else
-		link_note_outage(link);
+		link->outages++;
 	call_fini(call);
 }
 

@@ -152,34 +152,6 @@ void link_note_reclaimed(struct link *link, uint64_t run)
 	pthread_mutex_unlock(&link->mutex);
 }
 
-uint64_t link_outages(struct link *link)
-{
-	pthread_mutex_lock(&link->mutex);
-
-	uint64_t outages = link->outages;
-
-	pthread_mutex_unlock(&link->mutex);
-	return outages;
-}
-
-void link_note_outage(struct link *link)
-{
-	pthread_mutex_lock(&link->mutex);
-	link->outages++;
-	pthread_mutex_unlock(&link->mutex);
-}
-
-bool link_note_away(struct link *link, bool away)
-{
-	pthread_mutex_lock(&link->mutex);
-
-	bool news = link->away != away;
-
-	link->away = away;
-	pthread_mutex_unlock(&link->mutex);
-	return news;
-}
-
 void link_queue_close(struct link *link, uint64_t handle)
 {
 	pthread_mutex_lock(&link->mutex);

@@ -5,6 +5,7 @@
 #include "client_lib/net/channel.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 struct lease {
 	struct lease_reply terms; /* all 0 until the target has been reached */
@@ -22,11 +23,13 @@ struct link {
 	struct channel *idle;
 	uint32_t channel_count;
 	struct lease lease;
-	uint64_t outages; /* renewals that failed */
-	bool away;        /* and that has been logged */
 
 	uint64_t *closed_handles; /* that the daemon has not been told of */
 	size_t closed_count, closed_capacity;
+
+	/* Without the mutex */
+	atomic_uint_least64_t outages; /* renewals that failed */
+	atomic_bool away;              /* and that has been logged */
 
 	/* The lease thread's own */
 	uint64_t confirmed_run; /* the last that has been told that all is reclaimed */
@@ -54,12 +57,6 @@ bool link_note_lease(struct link *link, struct lease_reply terms, uint64_t sent_
 		     uint64_t received_us);
 void link_note_locked(struct link *link, uint64_t session);
 void link_note_reclaimed(struct link *link, uint64_t run);
-
-uint64_t link_outages(struct link *link);
-void link_note_outage(struct link *link);
-
-/* Returns whether that is news. */
-bool link_note_away(struct link *link, bool away);
 
 /* Queues a handle to be closed. If there is no memory, it stays open until the client ends. */
 void link_queue_close(struct link *link, uint64_t handle);

@@ -32,6 +32,8 @@ static struct opener *find_opener(const struct open_file *file, const struct ses
 	struct opener_key key = {file, session};
 	struct opener *opener;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the key has no padding
+	 */
 	HASH_FIND(hh, openers, &key, sizeof(key), opener);
 	return opener;
 }

@@ -1,4 +1,4 @@
-/* The answers that are kept from RocksDB never outlive what they were answers about. */
+/* A read sees the latest commit, and nothing of a database that has been closed. */
 #include "server/db/db.h"
 #include "server/runtime/this_daemon.h"
 #include "tests/unit/unit.h"
@@ -64,7 +64,7 @@ static int remove_database(void **unused)
 	return nftw(folder, remove_one, 4, FTW_DEPTH | FTW_PHYS);
 }
 
-static void a_write_to_rocksdb_ends_the_answers(void **unused)
+static void a_read_sees_the_latest_commit(void **unused)
 {
 	const uint64_t values[] = {1, 2, MISSING, 3};
 
@@ -76,7 +76,7 @@ static void a_write_to_rocksdb_ends_the_answers(void **unused)
 	}
 }
 
-static void closing_ends_the_answers(void **unused)
+static void a_new_database_is_empty(void **unused)
 {
 	store(1);
 	assert_int_equal(get(), 1);
@@ -88,9 +88,9 @@ static void closing_ends_the_answers(void **unused)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(a_write_to_rocksdb_ends_the_answers,
-						open_new_database, remove_database),
-		cmocka_unit_test_setup_teardown(closing_ends_the_answers, open_new_database,
+		cmocka_unit_test_setup_teardown(a_read_sees_the_latest_commit, open_new_database,
+						remove_database),
+		cmocka_unit_test_setup_teardown(a_new_database_is_empty, open_new_database,
 						remove_database),
 	};
 
