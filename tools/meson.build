@@ -16,9 +16,9 @@ tools_library = static_library('tools',
 tools_support = declare_dependency(link_with: tools_library, dependencies: tools_dependencies)
 
 # weft finds the driver by a relative path, so that the installed tree can be moved.
-driver_folder = get_option('libdir') / 'weft' / 'openmpi'
+driver_from_bindir = driver_folder
 foreach _ : get_option('bindir').split('/')
-  driver_folder = '..' / driver_folder
+  driver_from_bindir = '..' / driver_from_bindir
 endforeach
 
 executable('weft',
@@ -45,7 +45,7 @@ executable('weft',
   'status/status.c',
   'status/top.c',
   'weft/main.c',
-  c_args: '-DDRIVER_FOLDER_FROM_BINDIR="@0@"'.format(driver_folder),
+  c_args: '-DDRIVER_FOLDER_FROM_BINDIR="@0@"'.format(driver_from_bindir),
   dependencies: tools_support,
   install: true,
 )

@@ -1,45 +1,82 @@
-# The MPI-IO driver. It needs Open MPI 4's internal headers, which not every installation has.
-open_mpi = dependency('ompi-c', version: ['>= 4.1', '< 4.2'], include_type: 'system',
-                      required: get_option('mpiio'))
+# The MPI-IO driver: a preloaded library, a front for each MPI's ABI that is found, and the component
+# for Open MPI 4.1.
+engine_sources = files(
+  'engine/access.c',
+  'engine/agree.c',
+  'engine/control.c',
+  'engine/data/background.c',
+  'engine/data/external32.c',
+  'engine/data/lock.c',
+  'engine/data/paths.c',
+  'engine/data/posix.c',
+  'engine/data/transfer.c',
+  'engine/error.c',
+  'engine/file.c',
+  'engine/first_open.c',
+  'engine/hints.c',
+  'engine/name.c',
+  'engine/open.c',
+  'engine/pointer.c',
+  'engine/set_view.c',
+  'engine/trace.c',
+  'engine/types/contents.c',
+  'engine/types/convert.c',
+  'engine/types/datatype.c',
+  'engine/types/number.c',
+  'engine/types/signature.c',
+  'engine/view.c',
+)
+engine_dependencies = [libweft, threads, dependency('dl'), dependency('mount')]
+driver_folder = get_option('libdir') / 'weft'
 
-if open_mpi.found() and cc.has_header('ompi/mca/io/io.h', prefix: '#include "ompi_config.h"',
-                                      dependencies: open_mpi, required: get_option('mpiio'))
+mpis = {
+  'openmpi': dependency('ompi-c', include_type: 'system', required: get_option('mpiio')),
+  'mpich': dependency('mpich', include_type: 'system', required: get_option('mpiio')),
+}
+fronts = []
+foreach abi, mpi : mpis
+  if mpi.found()
+    fronts += abi
+    # It takes only the header of this MPI, and works with whichever of its ABI the program has.
+    shared_module('front-' + abi,
+      engine_sources, 'front/files.c', 'front/handles.c', 'front/open.c', 'front/requests.c',
+      'front/waits.c',
+      name_prefix: '',
+      dependencies: [engine_dependencies, mpi.partial_dependency(compile_args: true, includes: true)],
+      install: true,
+      install_dir: driver_folder,
+      install_rpath: '$ORIGIN/..',
+    )
+  endif
+endforeach
+
+shared_module('weft-preload', 'preload/calls.c', 'preload/library.c',
+  dependencies: [threads, dependency('dl')],
+  install: true,
+  install_dir: driver_folder,
+)
+
+# It needs Open MPI's internal headers, which not every installation has.
+open_mpi = mpis['openmpi']
+has_component = (open_mpi.found() and open_mpi.version().startswith('4.1.') and
+                 cc.has_header('ompi/mca/io/io.h', prefix: '#include "ompi_config.h"',
+                               dependencies: open_mpi))
+if has_component
   shared_module('mca_io_weft',
-    'engine/access.c',
-    'engine/agree.c',
-    'engine/control.c',
-    'engine/data/background.c',
-    'engine/data/external32.c',
-    'engine/data/lock.c',
-    'engine/data/paths.c',
-    'engine/data/posix.c',
-    'engine/data/transfer.c',
-    'engine/error.c',
-    'engine/file.c',
-    'engine/hints.c',
-    'engine/name.c',
-    'engine/open.c',
-    'engine/first_open.c',
-    'engine/pointer.c',
-    'engine/set_view.c',
-    'engine/trace.c',
-    'engine/types/contents.c',
-    'engine/types/convert.c',
-    'engine/types/datatype.c',
-    'engine/types/number.c',
-    'engine/types/signature.c',
-    'engine/view.c',
-    'openmpi/component.c',
-    'openmpi/info.c',
-    'openmpi/module.c',
-    'openmpi/request.c',
-    'openmpi/view_check.c',
+    engine_sources, 'component/component.c', 'component/info.c', 'component/module.c',
+    'component/request.c',
     name_prefix: '',
-    dependencies: [libweft, open_mpi, threads, dependency('dl'), dependency('mount')],
+    dependencies: [engine_dependencies, open_mpi],
     # Open MPI unloads components in MPI_Finalize, while threads that used libweft live on.
     link_args: '-Wl,-z,nodelete',
     install: true,
-    install_dir: get_option('libdir') / 'weft' / 'openmpi',
+    install_dir: driver_folder / 'openmpi',
     install_rpath: '$ORIGIN/../..',
   )
 endif
+
+summary({
+  'Open MPI 3 to 5': 'openmpi' in fronts,
+  'MPICH, Intel MPI, MVAPICH, Cray MPICH': 'mpich' in fronts,
+  'The component for Open MPI 4.1': has_component,
+}, section: 'MPI-IO goes straight to the daemons with', bool_yn: true)

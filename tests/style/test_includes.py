@@ -25,7 +25,8 @@ ORDERS = [
     SHARED + [INTERFACE] + LIBRARY,
     SHARED + [INTERFACE, "fuse"],
     SHARED + [INTERFACE] + TOOLS,
-    [INTERFACE, f"{DRIVER}/engine", f"{DRIVER}/openmpi"],
+    [INTERFACE, f"{DRIVER}/engine", f"{DRIVER}/component"],
+    [INTERFACE, f"{DRIVER}/engine", f"{DRIVER}/preload", f"{DRIVER}/front"],
 ]
 
 PRODUCT = source_files("*.[ch]", "layout", "common", "client_lib", "server", "fuse", "tools")

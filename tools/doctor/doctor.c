@@ -118,11 +118,9 @@ static int check_io_uring(char finding[FINDING_MAX])
 
 static int check_driver(char finding[FINDING_MAX])
 {
-	char folder[PATH_MAX], program[PATH_MAX];
-	int error = driver_find(folder);
+	char program[PATH_MAX];
+	int error = driver_enable(DRIVER_COMPONENT, (const char *[DRIVER_VARIABLES_MAX]){0});
 
-	if (!error)
-		error = driver_enable();
 	if (error)
 		return error;
 	if (driver_is_excluded())
@@ -130,10 +128,9 @@ static int check_driver(char finding[FINDING_MAX])
 	if (!program_find("ompi_info", program))
 		return failure(-ENOENT, "it cannot be tried, since ompi_info is not in PATH");
 	if (!strstr(output_of((const char *const[]){program, "--parsable", NULL}), "mca:io:weft:"))
-		return failure(-ELIBBAD,
-			       "Open MPI does not load %s/" DRIVER_FILE
-			       "; build Weft again with the Open MPI in PATH",
-			       folder);
+		return failure(
+			-ELIBBAD,
+			"Open MPI does not load it; build Weft again with the Open MPI in PATH");
 	snprintf(finding, FINDING_MAX, "Open MPI loads it under 'weft run'");
 	return 0;
 }

@@ -1,18 +1,18 @@
-/* Pointing Open MPI to Weft's MPI-IO driver. */
+/* The environment in which MPI programs find Weft's MPI-IO driver. */
 #pragma once
 
 #include "layout/base.h"
 
-#include <limits.h>
+#define DRIVER_VARIABLES_MAX 8
 
-#define DRIVER_FILE "mca_io_weft.so"
-#define DRIVER_PATH_VARIABLE "OMPI_MCA_mca_base_component_path"
+enum driver_form {
+	DRIVER_PRELOADED, /* for any MPI */
+	DRIVER_COMPONENT, /* for Open MPI 4.1, which loads it by itself */
+};
 
-/* Finds the folder that holds the driver. Returns 0 or a negative errno with a failure(). */
-MUST_CHECK int driver_find(char folder[PATH_MAX]);
+/* Changes this process's environment, unless it is so already, and gives the names of the variables
+ * that matter, ending with NULL. Returns 0 or a negative errno with a failure(). */
+MUST_CHECK int driver_enable(enum driver_form form, const char *names[DRIVER_VARIABLES_MAX]);
 
-/* Puts that folder in this process's environment. Returns likewise. */
-MUST_CHECK int driver_enable(void);
-
-/* Whether the environment chooses I/O components in a way that leaves the driver out. */
+/* Whether the environment chooses Open MPI's io components in a way that leaves the driver out. */
 bool driver_is_excluded(void);

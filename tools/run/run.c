@@ -1,4 +1,4 @@
-/* weft run and weft env: the settings with which Open MPI finds the driver. */
+/* weft run and weft env: the settings with which MPI programs find the driver. */
 #include "common/base/failure.h"
 #include "common/base/files.h"
 #include "common/process/command_line.h"
@@ -15,26 +15,42 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-static int enable_and_warn(void)
+#define COMPONENT_FLAG(value)                                                              \
+	{                                                                                  \
+		"component", 0, NULL, "use Open MPI 4.1's component, and preload nothing", \
+			&(value)                                                           \
+	}
+
+static int enable(bool wants_component, bool warns, const char **names)
 {
-	if (driver_is_excluded())
-		command_say("OMPI_MCA_io=%s turns Weft's driver off", getenv("OMPI_MCA_io"));
-	return driver_enable();
+	int error = driver_enable(wants_component ? DRIVER_COMPONENT : DRIVER_PRELOADED, names);
+
+	if (warns && driver_is_excluded())
+		command_say("OMPI_MCA_io=%s turns Weft's driver off under Open MPI",
+			    getenv("OMPI_MCA_io"));
+	if (error != -ELIBACC)
+		return error;
+	command_say("%s. Until then, only Open MPI 4.1 has the native path", failure_text(error));
+	return driver_enable(DRIVER_COMPONENT, names);
 }
 
 int command_run(int argc, char **argv)
 {
+	const char *component = NULL, *as_rank = NULL, *names[DRIVER_VARIABLES_MAX];
+	const struct flag flags[] = {
+		COMPONENT_FLAG(component), {"rank", 0, NULL, NULL, &as_rank}, {0}};
 	const struct command_line line = {
 		.name = "weft run",
 		.operands = "COMMAND [ARGUMENT]...",
 		.about = "Run a command, usually mpirun, so that MPI-IO on Weft's files\n"
 			 "goes straight to the daemons. Files elsewhere are not affected.",
+		.flags = flags,
 		.operands_least = 1,
 		.operands_most = INT_MAX,
 		.flags_end_at_operand = true,
 	};
 	char **command = command_line_parse(&line, argc, argv);
-	int error = enable_and_warn();
+	int error = enable(component, !as_rank, names);
 
 	if (error) {
 		command_finish(error);
@@ -68,16 +84,21 @@ static void print_export(const char *name)
 
 int command_env(int argc, char **argv)
 {
+	const char *component = NULL, *names[DRIVER_VARIABLES_MAX];
+	const struct flag flags[] = {COMPONENT_FLAG(component), {0}};
 	const struct command_line line = {
 		.name = "weft env",
 		.operands = "",
-		.about = "Print the settings with which Open MPI finds Weft's MPI-IO driver, for\n"
+		.about = "Print the settings with which MPI programs find Weft's MPI-IO driver, "
+			 "for\n"
 			 "eval \"$(weft env)\" in a POSIX shell.",
+		.flags = flags,
 	};
 
 	command_line_parse(&line, argc, argv);
-	int error = enable_and_warn();
-	if (!error)
-		print_export(DRIVER_PATH_VARIABLE);
+	int error = enable(component, true, names);
+
+	for (const char **name = names; !error && *name; name++)
+		print_export(*name);
 	return command_finish(error);
 }

@@ -84,6 +84,13 @@ bool engine_get_atomicity(struct file *file)
 	return atomic;
 }
 
+void engine_set_hints(struct file *file, MPI_Info info)
+{
+	pthread_mutex_lock(&file->mutex);
+	hints_apply(&file->hints, info);
+	pthread_mutex_unlock(&file->mutex);
+}
+
 bool engine_set_hint(struct file *file, const char *key, const char *text)
 {
 	pthread_mutex_lock(&file->mutex);

@@ -18,7 +18,9 @@ void engine_stop(void);
 
 /* Collective, with the same answer on every rank: whether any of them sees its name on Weft. */
 bool engine_serves_file(MPI_Comm comm, const char *name);
-int engine_open(MPI_Comm comm, const char *name, int amode, MPI_Info info, struct file **file);
+/* A rank that has failed already gives its error, and then the open fails on all. */
+int engine_open(MPI_Comm comm, const char *name, int amode, MPI_Info info, int own_error,
+		struct file **file);
 
 /* Frees the file whatever happens. Inside MPI_Finalize it does not communicate. */
 int engine_close(struct file *file);
@@ -35,6 +37,8 @@ int engine_sync(struct file *file);
 int engine_set_atomicity(struct file *file, bool atomic);
 bool engine_get_atomicity(struct file *file);
 
+void engine_set_hints(struct file *file, MPI_Info info);
+
 /* Returns what hints_set() does. */
 bool engine_set_hint(struct file *file, const char *key, const char *text);
 struct hints engine_get_hints(struct file *file);
@@ -47,9 +51,6 @@ void engine_get_view(struct file *file, MPI_Offset *displacement, MPI_Datatype *
 		     MPI_Datatype *filetype, char *datarep);
 int engine_get_byte_offset(struct file *file, MPI_Offset offset, MPI_Offset *file_offset);
 int engine_get_type_extent(struct file *file, MPI_Datatype datatype, MPI_Aint *extent);
-
-/* True only if each byte of a committed type lies above the one before it. */
-bool engine_type_ascends(MPI_Datatype datatype);
 
 /* ---- File pointers (pointer.c) ---- */
 

@@ -91,7 +91,7 @@ int error_code(int error)
 	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 	static int codes[CODES_MAX];
 	static size_t turn;
-	char text[MPI_MAX_ERROR_STRING];
+	char text[MPI_MAX_ERROR_STRING], kept[MPI_MAX_ERROR_STRING];
 
 	if (error != MPI_ERR_IO)
 		return error;
@@ -99,8 +99,10 @@ int error_code(int error)
 
 	pthread_mutex_lock(&mutex);
 	int *code = &codes[turn++ % CODES_MAX];
+	/* MPICH 4.0 takes the string, and then gives another. */
 	if ((*code || !PMPI_Add_error_code(MPI_ERR_IO, code)) &&
-	    !PMPI_Add_error_string(*code, text))
+	    !PMPI_Add_error_string(*code, text) && !PMPI_Error_string(*code, kept, &(int){0}) &&
+	    strcmp(kept, text) == 0)
 		error = *code;
 	pthread_mutex_unlock(&mutex);
 	return error;

@@ -215,7 +215,8 @@ static void watch_for_finalize(void)
 	PMPI_Comm_set_attr(MPI_COMM_SELF, keyval, NULL);
 }
 
-int engine_open(MPI_Comm comm, const char *name, int amode, MPI_Info info, struct file **file)
+int engine_open(MPI_Comm comm, const char *name, int amode, MPI_Info info, int own_error,
+		struct file **file)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct file *opening = malloc(sizeof(*opening));
@@ -235,7 +236,9 @@ int engine_open(MPI_Comm comm, const char *name, int amode, MPI_Info info, struc
 	PMPI_Comm_set_errhandler(own_comm, MPI_ERRORS_ARE_FATAL);
 	file_init(opening, own_comm, amode);
 
-	error = open_together(opening, prepare(opening, name, info));
+	error = open_together(opening,
+			      own_error ? error_set(own_error, "MPI has no handle for the file")
+					: prepare(opening, name, info));
 	if (!error) {
 		*file = opening;
 		return MPI_SUCCESS;

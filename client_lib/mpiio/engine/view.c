@@ -178,16 +178,3 @@ int engine_get_type_extent(struct file *file, MPI_Datatype datatype, MPI_Aint *e
 	datatype_release(converted);
 	return MPI_SUCCESS;
 }
-
-bool engine_type_ascends(MPI_Datatype datatype)
-{
-	struct datatype *converted;
-
-	if (datatype_get(datatype, NATIVE, &converted) != MPI_SUCCESS)
-		return false;
-
-	bool ascends = converted->info.flags & WEFT_TYPE_ASCENDING;
-
-	datatype_release(converted);
-	return ascends;
-}

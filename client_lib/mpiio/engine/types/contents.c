@@ -9,59 +9,122 @@ static bool combiner_is_predefined(int combiner)
 	       combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_COMPLEX;
 }
 
-static void free_arrays(struct contents *contents)
+/* A type from a large-count constructor answers only to these, which libraries before MPI 4 lack.
+ */
+#if MPI_VERSION < 4
+int PMPI_Type_get_envelope_c(MPI_Datatype, MPI_Count *, MPI_Count *, MPI_Count *, MPI_Count *,
+			     int *);
+int PMPI_Type_get_contents_c(MPI_Datatype, MPI_Count, MPI_Count, MPI_Count, MPI_Count, int[],
+			     MPI_Aint[], MPI_Count[], MPI_Datatype[]);
+#endif
+#pragma weak PMPI_Type_get_envelope_c
+#pragma weak PMPI_Type_get_contents_c
+
+struct envelope {
+	MPI_Count integers, addresses, large_counts, children;
+	int combiner;
+};
+
+static struct envelope envelope_of(MPI_Datatype datatype)
 {
-	free(contents->integers);
-	free(contents->addresses);
-	free(contents->children);
+	struct envelope found;
+	int integers, addresses, children, combiner;
+
+	if (PMPI_Type_get_envelope_c) {
+		PMPI_Type_get_envelope_c(datatype, &found.integers, &found.addresses,
+					 &found.large_counts, &found.children, &found.combiner);
+		return found;
+	}
+	PMPI_Type_get_envelope(datatype, &integers, &addresses, &children, &combiner);
+	return (struct envelope){integers, addresses, 0, children, combiner};
+}
+
+/* Large counts stand for the numbers that follow the first few integers. */
+static void merge(struct envelope envelope, const int *integers, const MPI_Aint *addresses,
+		  const MPI_Count *large_counts, int64_t *numbers)
+{
+	MPI_Count leading = envelope.combiner == MPI_COMBINER_SUBARRAY ? 1
+			    : envelope.combiner == MPI_COMBINER_DARRAY ? 3
+								       : 0;
+
+	for (MPI_Count i = 0; i < leading; i++)
+		*numbers++ = integers[i];
+	for (MPI_Count i = 0; i < envelope.large_counts; i++)
+		*numbers++ = large_counts[i];
+	for (MPI_Count i = leading; i < envelope.integers; i++)
+		*numbers++ = integers[i];
+	for (MPI_Count i = 0; i < envelope.addresses; i++)
+		*numbers++ = addresses[i];
+}
+
+static int fetch(struct contents *contents, MPI_Datatype datatype, struct envelope envelope)
+{
+	int *integers = calloc(envelope.integers + 1, sizeof(int));
+	MPI_Aint *addresses = calloc(envelope.addresses + 1, sizeof(MPI_Aint));
+	MPI_Count *large_counts = calloc(envelope.large_counts + 1, sizeof(MPI_Count));
+	bool has_memory =
+		integers && addresses && large_counts && contents->numbers && contents->children;
+
+	if (has_memory && envelope.large_counts > 0)
+		PMPI_Type_get_contents_c(datatype, envelope.integers, envelope.addresses,
+					 envelope.large_counts, envelope.children, integers,
+					 addresses, large_counts, contents->children);
+	else if (has_memory)
+		PMPI_Type_get_contents(datatype, (int)envelope.integers, (int)envelope.addresses,
+				       (int)envelope.children, integers, addresses,
+				       contents->children);
+	if (has_memory) {
+		merge(envelope, integers, addresses, large_counts, contents->numbers);
+		contents->child_count = (int)envelope.children;
+	}
+	free(integers);
+	free(addresses);
+	free(large_counts);
+	return has_memory ? MPI_SUCCESS : error_no_memory();
 }
 
 int contents_init(struct contents *contents, MPI_Datatype datatype, unsigned depth)
 {
-	int integers, addresses, children;
+	struct envelope envelope = envelope_of(datatype);
 
-	*contents = (struct contents){0};
+	*contents = (struct contents){envelope.combiner};
 	if (depth > CONTENTS_DEPTH_MAX)
 		return error_set(MPI_ERR_TYPE, "a datatype has more than %d levels of constructors",
 				 CONTENTS_DEPTH_MAX);
-	PMPI_Type_get_envelope(datatype, &integers, &addresses, &children, &contents->combiner);
-	if (combiner_is_predefined(contents->combiner))
+	if (envelope.children > INT_MAX)
+		return error_set(MPI_ERR_TYPE, "a struct has more than 2^31 - 1 members");
+	if (combiner_is_predefined(envelope.combiner))
 		return MPI_SUCCESS;
+	contents->numbers =
+		calloc(envelope.integers + envelope.addresses + envelope.large_counts + 1,
+		       sizeof(int64_t));
+	contents->children = calloc(envelope.children + 1, sizeof(MPI_Datatype));
 
-	contents->integers = calloc((size_t)integers + 1, sizeof(int));
-	contents->addresses = calloc((size_t)addresses + 1, sizeof(MPI_Aint));
-	contents->children = calloc((size_t)children + 1, sizeof(MPI_Datatype));
-	if (!contents->integers || !contents->addresses || !contents->children) {
-		free_arrays(contents);
-		return error_no_memory();
-	}
-	PMPI_Type_get_contents(datatype, integers, addresses, children, contents->integers,
-			       contents->addresses, contents->children);
-	contents->child_count = children;
-	return MPI_SUCCESS;
+	int error = fetch(contents, datatype, envelope);
+
+	if (error)
+		contents_fini(contents);
+	return error;
 }
 
 void contents_fini(struct contents *contents)
 {
 	for (int i = 0; i < contents->child_count; i++)
 		contents_free_handle(contents->children[i]);
-	free_arrays(contents);
+	free(contents->numbers);
+	free(contents->children);
 }
 
 bool contents_is_predefined(MPI_Datatype datatype)
 {
-	int integers, addresses, children, combiner;
-
-	PMPI_Type_get_envelope(datatype, &integers, &addresses, &children, &combiner);
-	return combiner_is_predefined(combiner);
+	return combiner_is_predefined(envelope_of(datatype).combiner);
 }
 
 MPI_Datatype contents_copy_handle(MPI_Datatype datatype)
 {
 	MPI_Datatype copy = datatype;
-	int integers, addresses, children, combiner;
+	int combiner = envelope_of(datatype).combiner;
 
-	PMPI_Type_get_envelope(datatype, &integers, &addresses, &children, &combiner);
 	if (combiner_is_predefined(combiner))
 		return datatype;
 

@@ -8,9 +8,9 @@
 
 struct contents {
 	int combiner;
-	int child_count; /* 0 for a predefined type */
-	int *integers;
-	MPI_Aint *addresses;
+	int child_count;  /* 0 for a predefined type */
+	int64_t *numbers; /* the integers and then the addresses, as the classic constructor has
+			     them */
 	MPI_Datatype *children;
 };
 

@@ -65,19 +65,19 @@ static int build_blocks(const struct contents *contents, struct weft_type **chil
 		combiner == MPI_COMBINER_INDEXED_BLOCK || combiner == MPI_COMBINER_HINDEXED_BLOCK;
 	bool in_elements =
 		combiner == MPI_COMBINER_INDEXED || combiner == MPI_COMBINER_INDEXED_BLOCK;
-	size_t count = contents->integers[0];
-	const int *indices = contents->integers + 1 + (one_length ? 1 : count);
+	size_t count = contents->numbers[0];
+	const int64_t *places = contents->numbers + 1 + (one_length ? 1 : count);
 	int64_t extent = extent_of(children[0]);
 	uint64_t *lengths = calloc(count, sizeof(*lengths));
 	int64_t *displacements = calloc(count, sizeof(*displacements));
 	int result = lengths && displacements ? 0 : -ENOMEM;
 
 	for (size_t i = 0; !result && i < count; i++) {
-		lengths[i] = contents->integers[1 + (one_length ? 0 : i)];
+		lengths[i] = contents->numbers[1 + (one_length ? 0 : i)];
 		if (in_elements)
-			result = multiply(indices[i], extent, &displacements[i]);
+			result = multiply(places[i], extent, &displacements[i]);
 		else
-			displacements[i] = contents->addresses[i];
+			displacements[i] = places[i];
 	}
 	if (!result && combiner == MPI_COMBINER_STRUCT)
 		result = weft_type_struct(count, lengths, displacements,
@@ -89,18 +89,18 @@ static int build_blocks(const struct contents *contents, struct weft_type **chil
 	return result;
 }
 
-static int build_subarray(const int *integers, const struct weft_type *child,
+static int build_subarray(const int64_t *numbers, const struct weft_type *child,
 			  struct weft_type **type)
 {
-	size_t dimensions = integers[0];
+	size_t dimensions = numbers[0];
 	uint64_t *values = calloc(3 * dimensions, sizeof(*values));
 	enum weft_order order =
-		integers[1 + 3 * dimensions] == MPI_ORDER_C ? WEFT_ORDER_C : WEFT_ORDER_FORTRAN;
+		numbers[1 + 3 * dimensions] == MPI_ORDER_C ? WEFT_ORDER_C : WEFT_ORDER_FORTRAN;
 
 	if (!values)
 		return -ENOMEM;
 	for (size_t i = 0; i < 3 * dimensions; i++)
-		values[i] = integers[1 + i];
+		values[i] = numbers[1 + i];
 
 	int result = weft_type_subarray(dimensions, values, values + dimensions,
 					values + 2 * dimensions, order, child, type);
@@ -109,46 +109,49 @@ static int build_subarray(const int *integers, const struct weft_type *child,
 }
 
 /* One dimension of a darray. Every distribution is cyclic with some length of block. */
-struct dealing {
+struct distribution {
 	int64_t size;
 	int64_t block;
-	int64_t players;
-	int64_t player;
+	int64_t processes;
+	int64_t process;
 };
 
-static struct dealing dealing_of(const int *integers, size_t dimension)
+static struct distribution distribution_of(const int64_t *numbers, size_t dimension)
 {
-	size_t dimensions = integers[2];
-	const int *sizes = integers + 3, *kinds = sizes + dimensions;
-	const int *blocks = kinds + dimensions, *grid = blocks + dimensions;
-	struct dealing dealing = {sizes[dimension], blocks[dimension], grid[dimension],
-				  integers[1]};
+	size_t dimensions = numbers[2];
+	const int64_t *sizes = numbers + 3, *kinds = sizes + dimensions;
+	const int64_t *blocks = kinds + dimensions, *grid = blocks + dimensions;
+	struct distribution distribution = {sizes[dimension], blocks[dimension], grid[dimension],
+					    numbers[1]};
 
 	for (size_t later = dimension + 1; later < dimensions; later++)
-		dealing.player /= grid[later];
-	dealing.player %= dealing.players;
+		distribution.process /= grid[later];
+	distribution.process %= distribution.processes;
 
-	if (kinds[dimension] == MPI_DISTRIBUTE_NONE || dealing.block == MPI_DISTRIBUTE_DFLT_DARG)
-		dealing.block = kinds[dimension] == MPI_DISTRIBUTE_CYCLIC
-					? 1
-					: howmany(dealing.size, dealing.players);
-	return dealing;
+	if (kinds[dimension] == MPI_DISTRIBUTE_NONE ||
+	    distribution.block == MPI_DISTRIBUTE_DFLT_DARG)
+		distribution.block = kinds[dimension] == MPI_DISTRIBUTE_CYCLIC
+					     ? 1
+					     : howmany(distribution.size, distribution.processes);
+	return distribution;
 }
 
-/* A player's whole blocks of rows and its last, short one, with the extent of all rows. The player
- * has at least one row, since empty types never get here. */
-static int build_hand(struct dealing dealing, const struct weft_type *row, struct weft_type **type)
+/* A process's whole blocks of rows and its last, short one, with the extent of all rows. The
+ * process has at least one row, since empty types never get here. */
+static int build_share(struct distribution distribution, const struct weft_type *row,
+		       struct weft_type **type)
 {
-	int64_t first = dealing.player * dealing.block, period = dealing.players * dealing.block;
-	int64_t whole = (dealing.size - first + period - dealing.block) / period;
-	int64_t rest = MAX(dealing.size - first - whole * period, 0);
+	int64_t first = distribution.process * distribution.block,
+		period = distribution.processes * distribution.block;
+	int64_t whole = (distribution.size - first + period - distribution.block) / period;
+	int64_t rest = MAX(distribution.size - first - whole * period, 0);
 	int64_t row_extent = extent_of(row), extent;
 	struct weft_type *blocks;
-	int result = multiply(dealing.size, row_extent, &extent);
+	int result = multiply(distribution.size, row_extent, &extent);
 
 	if (!result)
-		result = weft_type_vector(whole, dealing.block, whole > 1 ? period * row_extent : 0,
-					  row, &blocks);
+		result = weft_type_vector(whole, distribution.block,
+					  whole > 1 ? period * row_extent : 0, row, &blocks);
 	if (result)
 		return result;
 
@@ -161,18 +164,20 @@ static int build_hand(struct dealing dealing, const struct weft_type *row, struc
 	return result ? result : set_bounds(type, 0, extent);
 }
 
-static int build_darray(const int *integers, const struct weft_type *child, struct weft_type **type)
+static int build_darray(const int64_t *numbers, const struct weft_type *child,
+			struct weft_type **type)
 {
-	size_t dimensions = integers[2];
-	bool last_is_fastest = integers[3 + 4 * dimensions] == MPI_ORDER_C;
+	size_t dimensions = numbers[2];
+	bool last_is_fastest = numbers[3 + 4 * dimensions] == MPI_ORDER_C;
 	int result = 0;
 
 	for (size_t i = 0; !result && i < dimensions; i++) {
 		struct weft_type *row = *type;
 
 		*type = NULL;
-		result = build_hand(dealing_of(integers, last_is_fastest ? dimensions - 1 - i : i),
-				    row ? row : child, type);
+		result = build_share(
+			distribution_of(numbers, last_is_fastest ? dimensions - 1 - i : i),
+			row ? row : child, type);
 		if (row)
 			weft_type_free(row);
 	}
@@ -182,8 +187,7 @@ static int build_darray(const int *integers, const struct weft_type *child, stru
 static int build_derived(const struct contents *contents, struct weft_type **children,
 			 struct weft_type **type)
 {
-	const int *integers = contents->integers;
-	const MPI_Aint *addresses = contents->addresses;
+	const int64_t *numbers = contents->numbers;
 	int64_t stride;
 
 	switch (contents->combiner) {
@@ -192,13 +196,13 @@ static int build_derived(const struct contents *contents, struct weft_type **chi
 		children[0] = NULL;
 		return 0;
 	case MPI_COMBINER_CONTIGUOUS:
-		return weft_type_contiguous(integers[0], children[0], type);
+		return weft_type_contiguous(numbers[0], children[0], type);
 	case MPI_COMBINER_VECTOR:
-		if (multiply(integers[2], extent_of(children[0]), &stride))
+		if (multiply(numbers[2], extent_of(children[0]), &stride))
 			return -EOVERFLOW;
-		return weft_type_vector(integers[0], integers[1], stride, children[0], type);
+		return weft_type_vector(numbers[0], numbers[1], stride, children[0], type);
 	case MPI_COMBINER_HVECTOR:
-		return weft_type_vector(integers[0], integers[1], addresses[0], children[0], type);
+		return weft_type_vector(numbers[0], numbers[1], numbers[2], children[0], type);
 	case MPI_COMBINER_INDEXED:
 	case MPI_COMBINER_HINDEXED:
 	case MPI_COMBINER_INDEXED_BLOCK:
@@ -206,11 +210,11 @@ static int build_derived(const struct contents *contents, struct weft_type **chi
 	case MPI_COMBINER_STRUCT:
 		return build_blocks(contents, children, type);
 	case MPI_COMBINER_SUBARRAY:
-		return build_subarray(integers, children[0], type);
+		return build_subarray(numbers, children[0], type);
 	case MPI_COMBINER_DARRAY:
-		return build_darray(integers, children[0], type);
+		return build_darray(numbers, children[0], type);
 	case MPI_COMBINER_RESIZED:
-		return weft_type_resized(children[0], addresses[0], addresses[1], type);
+		return weft_type_resized(children[0], numbers[0], numbers[1], type);
 	default:
 		return -EOPNOTSUPP;
 	}

@@ -82,7 +82,7 @@ static int build_struct(struct signature *signature, const struct contents *cont
 	int error = begin_sequence(signature, repeats, contents->child_count);
 
 	for (int i = 0; !error && i < contents->child_count; i++) {
-		uint64_t length = contents->integers[1 + i];
+		uint64_t length = contents->numbers[1 + i];
 		struct signature part = {0};
 
 		if (length == 0 || size_of(contents->children[i]) == 0)

@@ -1,5 +1,5 @@
 /* The io component: what Open MPI loads, and asks which files are Weft's. */
-#include "openmpi/front.h"
+#include "component/component.h"
 
 #include "ompi/constants.h"
 
@@ -18,10 +18,7 @@ static int open_component(void)
 	PMPI_Get_library_version(running, &length);
 	length = snprintf(built, sizeof(built), "Open MPI v%d.%d.", OMPI_MAJOR_VERSION,
 			  OMPI_MINOR_VERSION);
-	if (strncmp(running, built, length) != 0)
-		return OMPI_ERR_NOT_AVAILABLE;
-	view_check_shorten();
-	return OMPI_SUCCESS;
+	return strncmp(running, built, length) == 0 ? OMPI_SUCCESS : OMPI_ERR_NOT_AVAILABLE;
 }
 
 static int close_component(void)

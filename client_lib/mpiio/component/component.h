@@ -1,5 +1,5 @@
-/* The Open MPI front. Only this folder sees Open MPI's internals; it translates and decides
- * nothing. */
+/* The front that Open MPI 4.1 loads as an io component. Only this folder sees Open MPI's internals;
+ * it translates and decides nothing. */
 #pragma once
 
 #include "ompi_config.h"
@@ -26,9 +26,6 @@ void info_publish(ompi_file_t *handle);
 int request_start(ompi_file_t *handle, const struct access *access, ompi_request_t **base);
 void request_forget_file(ompi_file_t *handle);
 void request_stop(void);
-
-/* view_check.c */
-void view_check_shorten(void);
 
 /* The engine's file, for a call that is starting. */
 static inline struct file *front_enter(ompi_file_t *handle)

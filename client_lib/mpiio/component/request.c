@@ -1,6 +1,6 @@
 /* MPI requests for the engine's jobs. They are of Open MPI's own kind for I/O, because the error of
  * a generalized request goes to MPI_COMM_WORLD's handler and not to the file's. */
-#include "openmpi/front.h"
+#include "component/component.h"
 
 #include "ompi/request/request.h"
 #include "opal/runtime/opal_progress.h"

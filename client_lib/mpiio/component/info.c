@@ -4,7 +4,7 @@
  * After a subscriber returns, Open MPI saves the value as the program typed it, and reports that
  * in place of ours. So a value that is not in force is answered with NULL, which hides the key,
  * and the next call on the file puts everything right. */
-#include "openmpi/front.h"
+#include "component/component.h"
 
 #include <stdio.h>
 

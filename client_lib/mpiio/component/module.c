@@ -1,5 +1,6 @@
 /* The module: one slot for each MPI_File call, handed on to the engine. */
-#include "openmpi/front.h"
+#include "component/component.h"
+#include "engine/data_calls.h"
 
 static int leave(ompi_file_t *handle, const char *call, int error)
 {
@@ -19,7 +20,7 @@ static int file_open(MPI_Comm comm, const char *name, int amode, opal_info_t *in
 	}
 	handle->f_io_selected_data = data;
 
-	int error = engine_open(comm, name, amode, given, &data->file);
+	int error = engine_open(comm, name, amode, given, MPI_SUCCESS, &data->file);
 	PMPI_Info_free(&given);
 	if (!error)
 		info_subscribe(handle);
@@ -136,26 +137,7 @@ static int file_get_position_shared(ompi_file_t *handle, MPI_Offset *offset)
 		     engine_get_position_shared(front_enter(handle), offset));
 }
 
-/* The 34 calls that move data differ only in these macros' arguments. */
-
-#define ALONE false
-#define TOGETHER true
-
-#define DATA_READ void *buffer, int count, MPI_Datatype datatype
-#define DATA_WRITE const void *buffer, int count, MPI_Datatype datatype
-#define BUFFER_READ void *buffer /* NOLINT(bugprone-macro-parentheses): a parameter */
-#define BUFFER_WRITE const void *buffer
-
-#define PLACE_AT_OFFSET MPI_File handle, MPI_Offset offset
-#define PLACE_AT_OWN_POINTER MPI_File handle
-#define PLACE_AT_SHARED_POINTER MPI_File handle
-#define OFFSET_AT_OFFSET offset
-#define OFFSET_AT_OWN_POINTER 0
-#define OFFSET_AT_SHARED_POINTER 0
-
-#define ACCESS(name, direction, positioning, collective)                         \
-	(&(struct access){"MPI_File_" #name, direction, positioning, collective, \
-			  OFFSET_##positioning, buffer, count, datatype})
+#define COUNT int
 
 #define BLOCKING(name, direction, positioning, collective)                                      \
 	static int file_##name(PLACE_##positioning, DATA_##direction, MPI_Status *status)       \
@@ -171,11 +153,11 @@ static int file_get_position_shared(ompi_file_t *handle, MPI_Offset *offset)
 				     request);                                                 \
 	}
 
-#define SPLIT(name, direction, positioning)                                                       \
+#define SPLIT(name, direction, positioning, collective)                                           \
 	static int file_##name##_begin(PLACE_##positioning, DATA_##direction)                     \
 	{                                                                                         \
 		return engine_begin(front_enter(handle),                                          \
-				    ACCESS(name##_begin, direction, positioning, TOGETHER));      \
+				    ACCESS(name##_begin, direction, positioning, collective));    \
 	}                                                                                         \
 	static int file_##name##_end(ompi_file_t *handle, BUFFER_##direction, MPI_Status *status) \
 	{                                                                                         \
@@ -183,36 +165,9 @@ static int file_get_position_shared(ompi_file_t *handle, MPI_Offset *offset)
 		return engine_end(front_enter(handle), "MPI_File_" #name "_end", status);         \
 	}
 
-BLOCKING(read_at, READ, AT_OFFSET, ALONE)
-BLOCKING(write_at, WRITE, AT_OFFSET, ALONE)
-BLOCKING(read_at_all, READ, AT_OFFSET, TOGETHER)
-BLOCKING(write_at_all, WRITE, AT_OFFSET, TOGETHER)
-BLOCKING(read, READ, AT_OWN_POINTER, ALONE)
-BLOCKING(write, WRITE, AT_OWN_POINTER, ALONE)
-BLOCKING(read_all, READ, AT_OWN_POINTER, TOGETHER)
-BLOCKING(write_all, WRITE, AT_OWN_POINTER, TOGETHER)
-BLOCKING(read_shared, READ, AT_SHARED_POINTER, ALONE)
-BLOCKING(write_shared, WRITE, AT_SHARED_POINTER, ALONE)
-BLOCKING(read_ordered, READ, AT_SHARED_POINTER, TOGETHER)
-BLOCKING(write_ordered, WRITE, AT_SHARED_POINTER, TOGETHER)
-
-NONBLOCKING(iread_at, READ, AT_OFFSET, ALONE)
-NONBLOCKING(iwrite_at, WRITE, AT_OFFSET, ALONE)
-NONBLOCKING(iread_at_all, READ, AT_OFFSET, TOGETHER)
-NONBLOCKING(iwrite_at_all, WRITE, AT_OFFSET, TOGETHER)
-NONBLOCKING(iread, READ, AT_OWN_POINTER, ALONE)
-NONBLOCKING(iwrite, WRITE, AT_OWN_POINTER, ALONE)
-NONBLOCKING(iread_all, READ, AT_OWN_POINTER, TOGETHER)
-NONBLOCKING(iwrite_all, WRITE, AT_OWN_POINTER, TOGETHER)
-NONBLOCKING(iread_shared, READ, AT_SHARED_POINTER, ALONE)
-NONBLOCKING(iwrite_shared, WRITE, AT_SHARED_POINTER, ALONE)
-
-SPLIT(read_at_all, READ, AT_OFFSET)
-SPLIT(write_at_all, WRITE, AT_OFFSET)
-SPLIT(read_all, READ, AT_OWN_POINTER)
-SPLIT(write_all, WRITE, AT_OWN_POINTER)
-SPLIT(read_ordered, READ, AT_SHARED_POINTER)
-SPLIT(write_ordered, WRITE, AT_SHARED_POINTER)
+BLOCKING_CALLS(BLOCKING)
+NONBLOCKING_CALLS(NONBLOCKING)
+SPLIT_CALLS(SPLIT)
 
 const mca_io_base_module_2_0_0_t front_module = {
 	.io_module_file_open = file_open,
