@@ -95,7 +95,7 @@ def test_sqlite_with_a_write_ahead_log_serves_two_processes_on_one_mount(cluster
 
 @pytest.mark.timeout(400)
 def test_meson_builds_weft_on_the_mount(cluster, directory):
-    parts = ["client_lib", "docs", "fuse", "layout", "man", "server", "tests", "tools"]
+    parts = ["client_lib", "common", "docs", "fuse", "layout", "man", "server", "tests", "tools"]
     cluster.run("cp", "-a", *SOURCE.glob("meson*"), *(SOURCE / part for part in parts), directory)
 
     cluster.run("meson", "setup", "--buildtype=plain", "build", cwd=directory)
