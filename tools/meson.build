@@ -2,6 +2,9 @@
 tools_dependencies = [client, dependency('jansson'), dependency('smartcols')]
 tools_library = static_library('tools',
   'launch/hosts.c',
+  'launch/launcher.c',
+  'launch/launcher_choice.c',
+  'launch/launcher_kinds.c',
   'launch/mpirun.c',
   'launch/ranks.c',
   'launch/start.c',

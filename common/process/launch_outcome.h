@@ -1,5 +1,5 @@
 /* The line on standard output with which `weftd --report` tells `weft up` how the start ended. */
 #pragma once
 
-#define LAUNCH_READY "weftd-ready"     /* may be followed by a warning */
+#define LAUNCH_READY "weftd-ready "    /* followed by the count of new daemons, and any warning */
 #define LAUNCH_FAILED "weftd-failed: " /* followed by the cause */

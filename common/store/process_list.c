@@ -120,7 +120,7 @@ static void send_signal(const struct entry *entry, int signal_number)
 
 	if (signal_number == SIGCONT && process_look_up(entry->pid, &info) && info.state != 'T')
 		return;
-	if (signal_number == SIGKILL && entry->role == ROLE_MPIRUN)
+	if (signal_number == SIGKILL && entry->role == ROLE_LAUNCHER)
 		process_kill_session(entry->pid);
 	else
 		kill(entry->pid, signal_number);
@@ -166,6 +166,20 @@ bool process_list_find_other_host(const struct store *store, unsigned roles,
 			snprintf(host, ADDRESS_HOST_MAX, "%s", entry.host);
 	}
 	return found;
+}
+
+int process_list_visit_other_hosts(const struct store *store, unsigned roles,
+				   int (*visit)(void *context, const char *host), void *context)
+{
+	struct entry entry;
+	int error = 0;
+
+	for (DIR *process_list = open_process_list(store);
+	     next_entry(process_list, roles, &entry);) {
+		if (!error && !entry.is_here)
+			error = visit(context, entry.host);
+	}
+	return error;
 }
 
 void process_list_take_notes(const struct store *store,

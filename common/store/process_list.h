@@ -10,7 +10,7 @@ enum role {
 	ROLE_MOUNT = 1 << 0,
 	ROLE_DAEMON = 1 << 1,
 	ROLE_RANK = 1 << 2,
-	ROLE_MPIRUN = 1 << 3,
+	ROLE_LAUNCHER = 1 << 3, /* listed as "mpirun", whichever it is */
 	ROLE_ANY = (1 << 4) - 1,
 	ROLE_NOTE = 1 << 4, /* a mount's second file, for unflushed.h; it outlasts the process */
 };
@@ -32,6 +32,12 @@ bool process_list_wait(const struct store *store, unsigned roles, uint32_t timeo
  * such host, unless host is NULL. */
 bool process_list_find_other_host(const struct store *store, unsigned roles,
 				  char host[ADDRESS_HOST_MAX]);
+
+/* Calls visit with the host of each process in these roles that is listed for another host. Returns
+ * its first error, or 0. */
+MUST_CHECK int process_list_visit_other_hosts(const struct store *store, unsigned roles,
+					      int (*visit)(void *context, const char *host),
+					      void *context);
 
 /* The file that lists a process of this host. Returns false if the process has ended. */
 bool process_list_path(const struct store *store, enum role role, pid_t pid, char path[PATH_MAX]);

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A daemon stops cleanly if its rank dies, so that the next start can lock the target. mpirun
+/* A daemon stops cleanly if its rank dies, so that the next start can lock the target. A terminal
  * signals a rank's whole group, which would stop the daemon before the mounts. */
 static pid_t spawn_daemon(const struct child *child, int error_fd)
 {

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "common/store/store.h"
+#include "server/launch/rank_identity.h"
+
+#define HOST_RANKS_MAX (TARGETS_MAX + 1)
 
 struct launch {
 	const char *store_path;
@@ -13,7 +16,9 @@ struct launch {
 	uint32_t timeout_seconds;  /* for another rank to answer while daemons recover */
 	bool has_remote_clients;   /* even if all ranks are on one host */
 	bool tells_weft_up;        /* of the outcome, and not a person */
-};
 
-/* Runs one rank until all that it started has stopped. Returns the exit status. */
-int rank_run(struct launch *launch);
+	struct rank_identity identity;
+	uint32_t host_ranks;    /* how many this process runs, from the identity's on */
+	const char *meeting;    /* the folder that `weft up` made for the ranks, or NULL */
+	bool outlasts_launcher; /* which runs on another host, and ends if that one dies */
+};

@@ -1,32 +1,29 @@
-/* weftd: as an MPI rank it starts and supervises daemons; with --serve it is one of them. */
+/* weftd: as a rank it starts and supervises daemons; with --serve it is one of them. */
 #include "common/base/failure.h"
 #include "common/base/files.h"
 #include "common/base/size.h"
 #include "common/process/command_line.h"
-#include "server/launch/launch.h"
+#include "server/launch/rank.h"
+#include "server/launch/rank_parent.h"
 #include "server/launch/serve.h"
 
+#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
-static uint32_t target_from(const char *text)
+static uint32_t number_from(const char *what, const char *text, uint32_t least, uint32_t most)
 {
-	uint32_t target;
-	int error = count_parse(text, 0, TARGETS_MAX - 1, &target);
+	uint32_t number;
+	int error = count_parse(text, least, most, &number);
 
 	if (error)
-		command_misused("a target's number: %s", failure_text(error));
-	return target;
+		command_misused("%s: %s", what, failure_text(error));
+	return number;
 }
 
-static uint32_t seconds_from(const char *text)
+static uint32_t target_from(const char *text)
 {
-	uint32_t seconds;
-	int error = count_parse(text, 1, 3600, &seconds);
-
-	if (error)
-		command_misused("--wait: %s", failure_text(error));
-	return seconds;
+	return number_from("a target's number", text, 0, TARGETS_MAX - 1);
 }
 
 static void choose_targets(struct launch *launch, const char *list)
@@ -44,12 +41,40 @@ static void choose_targets(struct launch *launch, const char *list)
 	}
 }
 
+/* `weft up` makes a launch for each host, and itself says which ranks that is to run. */
+struct ranks_given {
+	const char *first, *here, *all;
+};
+
+static int run_ranks(struct launch *launch, const struct ranks_given *given)
+{
+	struct rank_identity *identity = &launch->identity;
+	bool has_started;
+
+	if (sodium_init() < 0)
+		return command_finish(-ENOMEM);
+	if (launch->meeting) {
+		identity->size = number_from("--all-ranks", given->all, 1, RANKS_MAX);
+		identity->rank = number_from("--first-rank", given->first, 0, identity->size - 1);
+		launch->host_ranks =
+			number_from("--host-ranks", given->here, 1,
+				    MIN(identity->size - identity->rank, HOST_RANKS_MAX));
+		return rank_parent_run(launch);
+	}
+	int error = rank_identity_find(identity);
+	if (error)
+		return command_finish(error);
+	launch->host_ranks = 1;
+	return identity->has_launcher ? rank_parent_run(launch) : rank_run(launch, &has_started);
+}
+
 int main(int argc, char **argv)
 {
 	static struct launch launch;
 	static char mount_path[PATH_MAX];
 	const char *only = NULL, *remote = NULL, *tells_weft_up = NULL, *serve = NULL, *token = "";
-	const char *wait = "8";
+	const char *wait = "8", *outlasts = NULL, *io_uring = NULL;
+	struct ranks_given ranks = {"", "", ""};
 	const struct flag flags[] = {
 		{"mount", 0, "DIR", "also mount the store there, on every host",
 		 &launch.mount_path},
@@ -60,6 +85,12 @@ int main(int argc, char **argv)
 		{"wait", 0, "SECONDS", "how long a rank may take to answer (default 8)", &wait},
 		{"remote-clients", 0, NULL, NULL, &remote},
 		{"report", 0, NULL, NULL, &tells_weft_up},
+		{"meeting", 0, "DIR", NULL, &launch.meeting},
+		{"first-rank", 0, "NUMBER", NULL, &ranks.first},
+		{"host-ranks", 0, "COUNT", NULL, &ranks.here},
+		{"all-ranks", 0, "COUNT", NULL, &ranks.all},
+		{"outlast-launcher", 0, NULL, NULL, &outlasts},
+		{"io-uring", 0, "VALUE", NULL, &io_uring},
 		{"serve", 0, "TARGET", NULL, &serve},
 		{"token", 0, "NUMBER", NULL, &token},
 		{0},
@@ -86,8 +117,11 @@ int main(int argc, char **argv)
 		launch.mount_path = mount_path;
 	}
 	choose_targets(&launch, only);
-	launch.timeout_seconds = seconds_from(wait);
+	launch.timeout_seconds = number_from("--wait", wait, 1, 3600);
 	launch.has_remote_clients = remote;
 	launch.tells_weft_up = tells_weft_up;
-	return rank_run(&launch);
+	launch.outlasts_launcher = outlasts;
+	if (io_uring)
+		setenv("WEFT_IO_URING", io_uring, 1);
+	return run_ranks(&launch, &ranks);
 }

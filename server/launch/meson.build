@@ -1,17 +1,20 @@
-# weftd's main: the MPI start, and the supervision of daemons and mounts.
+# weftd's main: the start of the ranks, and the supervision of daemons and mounts.
 executable('weftd',
   'assignment.c',
   'child.c',
+  'launcher_end.c',
   'main.c',
   'mounting.c',
   'network.c',
   'outcome.c',
   'rank.c',
   'rank_group.c',
+  'rank_identity.c',
+  'rank_parent.c',
   'readiness.c',
   'serve.c',
   'supervisor.c',
   'target_lock.c',
-  dependencies: [daemon_core, common, dependency('ompi-c', include_type: 'system')],
+  dependencies: [daemon_core, common],
   install: true,
 )

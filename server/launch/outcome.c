@@ -19,6 +19,7 @@ void outcome_print_failure(const struct launch *launch, const char *host, const 
 		printf(LAUNCH_FAILED "%s%s\n", where, text_escape(cause, escaped, sizeof(escaped)));
 	else
 		command_say("%s%s", where, cause);
+	fflush(stdout);
 }
 
 /* Leaves warning empty unless options were given for mounts that were there already. */
@@ -57,7 +58,8 @@ void outcome_print_success(const struct launch *launch, const struct assignment 
 
 	warn_of_unused_options(launch, assignment, views, rank_count, warning);
 	if (launch->tells_weft_up) {
-		printf(LAUNCH_READY " %s\n", text_escape(warning, escaped, sizeof(escaped)));
+		printf(LAUNCH_READY "%u %s\n", assignment->start_count,
+		       text_escape(warning, escaped, sizeof(escaped)));
 		return;
 	}
 	if (warning[0])

@@ -1,10 +1,15 @@
 /* The life of one rank. The start goes in steps, and after each the ranks agree on whether all
- * succeeded; if one did not, each stops what it began. Then MPI ends, and the rank supervises. */
+ * succeeded; if one did not, each stops what it began. Then the rank supervises. */
+#include "server/launch/rank.h"
+
 #include "common/base/failure.h"
+#include "common/base/files.h"
 #include "common/process/command_line.h"
 #include "common/process/mount_point.h"
 #include "common/process/process.h"
+#include "common/store/meeting.h"
 #include "common/store/target_count.h"
+#include "server/launch/launcher_end.h"
 #include "server/launch/mounting.h"
 #include "server/launch/outcome.h"
 #include "server/launch/rank_group.h"
@@ -28,20 +33,6 @@ struct rank {
 	struct assignment assignment;
 	bool is_first_on_host;
 };
-
-static int open_store(struct rank *rank)
-{
-	struct launch *launch = rank->launch;
-	int error = store_open(launch->store_path, &launch->store);
-
-	if (error)
-		return error;
-	rank->views = calloc((size_t)rank->rank_group.size, sizeof(*rank->views));
-	if (!rank->views || sodium_init() < 0)
-		return -ENOMEM;
-	process_list_add(&launch->store, ROLE_RANK, getpid());
-	return 0;
-}
 
 static int share_views(struct rank *rank)
 {
@@ -185,14 +176,9 @@ static const struct step {
 	int (*run)(struct rank *rank);
 	uint32_t timeout_seconds; /* for the other ranks to finish it; 0 means the launch's */
 } steps[] = {
-	{open_store, 60},   {look_at_host, 60}, {assign_targets, 60}, {take_targets, 60},
-	{start_daemons, 0}, {await_daemons, 0}, {start_mount, 90},    {share_views, 60},
+	{look_at_host, 60}, {assign_targets, 60}, {take_targets, 60}, {start_daemons, 0},
+	{await_daemons, 0}, {start_mount, 90},    {share_views, 60},
 };
-
-static int pause_rank(void *supervisor, int milliseconds)
-{
-	return supervisor_step(supervisor, -1, milliseconds);
-}
 
 /* Returns 0 on all ranks, or on all an error with a failure(). */
 static int take_step(struct rank *rank, const struct step *step, bool *is_about_host)
@@ -214,22 +200,44 @@ static int take_step(struct rank *rank, const struct step *step, bool *is_about_
 	return has_failed ? failure(own_error, "%s", cause) : error;
 }
 
-static int start(struct rank *rank)
+/* A rank that cannot get as far as the others speaks for itself. */
+static int join(struct rank *rank)
+{
+	struct launch *launch = rank->launch;
+	struct rank_group *group = &rank->rank_group;
+	int error = store_open(launch->store_path, &launch->store);
+
+	rank->views = calloc((size_t)group->size, sizeof(*rank->views));
+	if (!error && !rank->views)
+		error = -ENOMEM;
+	if (!error)
+		error = launch->meeting ? path_format(group->folder, "%s", launch->meeting)
+					: meeting_make(&launch->store, launch->identity.name,
+						       launch->identity.is_local, group->folder);
+	if (error) {
+		group->is_broken = group->speaks = true;
+		return error;
+	}
+	process_list_add(&launch->store, ROLE_RANK, getpid());
+	return rank_group_join(group, RANK_GROUP_MEETING_SECONDS);
+}
+
+static int start(struct rank *rank, bool *has_started)
 {
 	char cause[CAUSE_BYTES_MAX];
-	bool is_about_host = false;
-	int error = 0;
+	int error = join(rank);
+	bool is_about_host = error && error != -ETIMEDOUT;
 
 	for (size_t i = 0; !error && i < ARRAY_LENGTH(steps); i++)
 		error = take_step(rank, &steps[i], &is_about_host);
 	snprintf(cause, sizeof(cause), "%s", failure_text(error));
-	/* Children stop before MPI ends, since a rank that exits with an error ends the others. */
 	if (error)
 		readiness_abandon(&rank->supervisor);
+	else
+		*has_started = rank->supervisor.defers_asks = true;
 	if (error && rank->rank_group.speaks)
 		outcome_print_failure(rank->launch, is_about_host ? rank->view.host : NULL, cause);
-	fflush(stdout);
-	rank_group_leave(&rank->rank_group);
+	rank_group_leave(&rank->rank_group, rank->launch->timeout_seconds);
 	if (!error && rank->rank_group.rank == 0)
 		outcome_print_success(rank->launch, &rank->assignment, rank->views,
 				      rank->rank_group.size);
@@ -237,23 +245,29 @@ static int start(struct rank *rank)
 	return error;
 }
 
-int rank_run(struct launch *launch)
+int rank_run(struct launch *launch, bool *has_started)
 {
 	static struct rank rank;
 
 	rank.launch = launch;
-	rank.rank_group = (struct rank_group){.pause = pause_rank, .context = &rank.supervisor};
+	rank.rank_group = (struct rank_group){.rank = (int)launch->identity.rank,
+					      .size = (int)launch->identity.size,
+					      .pause = supervisor_pause,
+					      .context = &rank.supervisor};
 	this_host(rank.view.host);
 	int error = supervisor_init(&rank.supervisor);
 	if (error)
 		return command_finish(error);
-	rank_group_join(&rank.rank_group);
-	error = start(&rank);
-	free(rank.views);
+	error = start(&rank, has_started);
 	supervisor_run(&rank.supervisor);
+	while (rank.supervisor.is_asked) {
+		launcher_end_handle(&rank.supervisor, launch, &rank.assignment, rank.views);
+		rank.supervisor.is_asked = false;
+		supervisor_run(&rank.supervisor);
+	}
+	free(rank.views);
 	supervisor_fini(&rank.supervisor);
 	if (launch->store.path[0])
 		process_list_remove(&launch->store, getpid());
-	/* With recovery on, mpirun may wait for ever for a rank that exits with an error. */
-	return error && !launch->tells_weft_up ? EXIT_FAILURE : EXIT_SUCCESS;
+	return error ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,4 +1,4 @@
-/* The child that a rank runs for a target: a fresh process, in which MPI never starts. */
+/* The child that a rank runs for a target: a fresh process. */
 #pragma once
 
 #include <stdint.h>

@@ -19,17 +19,24 @@
 #define BACK_OFF_FIRST_MS 25U
 #define BACK_OFF_MAX_MS 4000U
 
+void supervisor_block_signals(sigset_t *set)
+{
+	const int handled[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SUPERVISOR_ASK_SIGNAL};
+
+	sigemptyset(set);
+	for (size_t i = 0; i < ARRAY_LENGTH(handled); i++)
+		sigaddset(set, handled[i]);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, set, NULL);
+}
+
 int supervisor_init(struct supervisor *supervisor)
 {
-	static const int handled[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP};
 	sigset_t set;
 
 	*supervisor = (struct supervisor){0};
-	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_LENGTH(handled); i++)
-		sigaddset(&set, handled[i]);
-	signal(SIGPIPE, SIG_IGN);
-	sigprocmask(SIG_BLOCK, &set, NULL);
+	supervisor_block_signals(&set);
 	supervisor->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 	return supervisor->signals < 0 ? failure(-errno, "cannot watch for signals: %m") : 0;
 }
@@ -110,7 +117,7 @@ static void tend(const struct supervisor *supervisor, struct child *child)
 			  schedule_restart(child));
 }
 
-/* mpirun kills everything a second after it asks. The mount may need longer, and would then stay
+/* A scheduler kills everything soon after it asks. The mount may need longer, and would then stay
  * behind dead, so it is detached at once. */
 static void detach_mount(const struct child *child)
 {
@@ -173,12 +180,19 @@ int supervisor_step(struct supervisor *supervisor, int fd, int milliseconds)
 
 	await_event(supervisor, fd, milliseconds);
 	while (read(supervisor->signals, &signal, sizeof(signal)) == sizeof(signal)) {
-		if (signal.ssi_signo != SIGCHLD)
+		if ((int)signal.ssi_signo == SUPERVISOR_ASK_SIGNAL && supervisor->defers_asks)
+			supervisor->is_asked = true;
+		else if (signal.ssi_signo != SIGCHLD)
 			supervisor_stop(supervisor);
 	}
 	for (size_t i = 0; i < supervisor->count; i++)
 		tend(supervisor, supervisor->children[i]);
 	return supervisor->is_stopping ? failure(-EINTR, "told to stop during the start") : 0;
+}
+
+int supervisor_pause(void *supervisor, int milliseconds)
+{
+	return supervisor_step(supervisor, -1, milliseconds);
 }
 
 static bool has_work(const struct supervisor *supervisor)
@@ -192,6 +206,6 @@ static bool has_work(const struct supervisor *supervisor)
 
 void supervisor_run(struct supervisor *supervisor)
 {
-	while (has_work(supervisor))
+	while (has_work(supervisor) && !supervisor->is_asked)
 		supervisor_step(supervisor, -1, -1);
 }

@@ -4,12 +4,22 @@
 
 #include "server/launch/child.h"
 
+#include <signal.h>
+
+/* How a rank's parent passes on that the launcher wants it to stop. */
+#define SUPERVISOR_ASK_SIGNAL SIGRTMIN
+
 struct supervisor {
 	struct child *children[TARGETS_MAX + 1];
 	size_t count;
 	int signals;
 	bool is_stopping;
+	bool defers_asks; /* SUPERVISOR_ASK_SIGNAL only sets is_asked, and stops nothing */
+	bool is_asked;
 };
+
+/* Blocks the signals that a supervisor handles, and stores them. */
+void supervisor_block_signals(sigset_t *set);
 
 /* Blocks the signals that it handles, so call it before any thread starts. */
 MUST_CHECK int supervisor_init(struct supervisor *supervisor);
@@ -23,8 +33,11 @@ struct child *supervisor_add(struct supervisor *supervisor, const struct launch 
  * -EINTR if the rank has been told to stop. */
 int supervisor_step(struct supervisor *supervisor, int fd, int milliseconds);
 
+/* supervisor_step() with no descriptor, in the shape of a rank_group's pause. */
+int supervisor_pause(void *supervisor, int milliseconds);
+
 /* Tells the children to stop, and restarts none from now on. */
 void supervisor_stop(struct supervisor *supervisor);
 
-/* Returns when every child has ended for good. */
+/* Returns when every child has ended for good, or is_asked is set. */
 void supervisor_run(struct supervisor *supervisor);

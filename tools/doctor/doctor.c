@@ -4,7 +4,6 @@
 #include "common/process/command_line.h"
 #include "common/process/mount_point.h"
 #include "common/process/process.h"
-#include "tools/launch/mpirun.h"
 #include "tools/launch/store_hosts.h"
 #include "tools/run/driver.h"
 #include "tools/support/commands.h"
@@ -46,9 +45,9 @@ static const char *output_of(const char *const *argv)
 static int check_mpi(char finding[FINDING_MAX])
 {
 	static struct store_hosts store_hosts;
-	struct mpirun mpirun;
+	struct launcher mpirun;
 	char weftd[PATH_MAX];
-	int error = mpirun_init(&mpirun, NULL);
+	int error = launcher_choose(&mpirun, &store_hosts.launcher_wish, NULL);
 
 	if (!error)
 		error = store_hosts_find_weftd(weftd);

@@ -170,7 +170,7 @@ int daemons_start(struct daemons *daemons)
 	if (replaces_any(daemons)) {
 		/* The rank of a damaged target keeps it, and keeps trying. */
 		if (!daemons->are_ours)
-			error = stop_store(store->path, daemons->start.store_hosts.timeout_ms);
+			error = stop_store(store->path, &daemons->start.store_hosts);
 		return error ? error : start_replacing(daemons);
 	}
 	if (presence.up_count < store->target_count)
@@ -184,9 +184,8 @@ int daemons_start(struct daemons *daemons)
 
 int daemons_release(struct daemons *daemons)
 {
-	int error = daemons->are_ours
-			    ? stop_store(daemons->store.path, daemons->start.store_hosts.timeout_ms)
-			    : 0;
+	int error = daemons->are_ours ? stop_store(daemons->store.path, &daemons->start.store_hosts)
+				      : 0;
 
 	end_turn(daemons);
 	return error;

@@ -1,17 +1,18 @@
 /* weft down: unmounts a store and stops it. */
 #include "common/process/command_line.h"
 #include "tools/launch/stop.h"
-#include "tools/launch/store_hosts.h"
 #include "tools/support/commands.h"
 
 int command_down(int argc, char **argv)
 {
+	static struct store_hosts given;
 	const char *this_host = NULL, *mounts_only = NULL, *keeps_losses = NULL, *wait = NULL;
 	const struct flag flags[] = {
 		{"this-host", 0, NULL, "stop only what runs on this host", &this_host},
 		{"mounts-only", 0, NULL, "with --this-host: leave the daemons running",
 		 &mounts_only},
 		{"keep-report", 0, NULL, NULL, &keeps_losses},
+		LAUNCHER_FLAG(given.launcher_wish.name),
 		STORE_HOSTS_WAIT_FLAG(wait),
 		{0},
 	};
@@ -28,6 +29,8 @@ int command_down(int argc, char **argv)
 
 	if (mounts_only && !this_host)
 		command_misused("--mounts-only needs --this-host");
+	launcher_check_name(given.launcher_wish.name);
+	given.timeout_ms = store_hosts_timeout_ms(wait);
 	return command_finish(this_host ? stop_this_host(store, mounts_only, keeps_losses)
-					: stop_store(store, store_hosts_timeout_ms(wait)));
+					: stop_store(store, &given));
 }

@@ -150,28 +150,31 @@ int hosts_from_flags(struct hosts *hosts, const char *list, const char *path)
 	return error;
 }
 
-char *hosts_join(const struct hosts *hosts, uint32_t first, uint32_t count, char separator)
+char *hosts_join(const struct hosts *hosts, char separator)
 {
-	char *text = calloc(count + 1, HOST_NAME_BYTES_MAX), *end = text;
+	char *text = calloc(hosts->count + 1, HOST_NAME_BYTES_MAX), *end = text;
 
-	for (uint32_t i = 0; text && i < count; i++) {
+	for (uint32_t i = 0; text && i < hosts->count; i++) {
 		if (i > 0)
 			*end++ = separator;
-		end = stpcpy(end, hosts->names[first + i]);
+		end = stpcpy(end, hosts->names[i]);
 	}
 	return text;
 }
 
-bool hosts_are_local(const struct hosts *hosts)
+bool host_is_local(const char *name)
 {
 	char own[ADDRESS_HOST_MAX];
 	size_t short_bytes = strcspn(this_host(own), ".");
 
-	for (uint32_t i = 0; i < hosts->count; i++) {
-		const char *name = hosts->names[i];
+	return strcasecmp(name, own) == 0 ||
+	       (strlen(name) == short_bytes && strncasecmp(name, own, short_bytes) == 0);
+}
 
-		if (strcasecmp(name, own) != 0 &&
-		    (strlen(name) != short_bytes || strncasecmp(name, own, short_bytes) != 0))
+bool hosts_are_local(const struct hosts *hosts)
+{
+	for (uint32_t i = 0; i < hosts->count; i++) {
+		if (!host_is_local(hosts->names[i]))
 			return false;
 	}
 	return true;

@@ -23,9 +23,10 @@ MUST_CHECK int hosts_read(struct hosts *hosts, const char *path);
 /* Adds those of --hosts or else of --hostfile. Each is NULL unless it was given. */
 MUST_CHECK int hosts_from_flags(struct hosts *hosts, const char *list, const char *path);
 
-/* Returns count names from first, with separator after all but the last, for the caller to free;
- * or NULL. */
-char *hosts_join(const struct hosts *hosts, uint32_t first, uint32_t count, char separator);
+/* Returns the names, with separator after all but the last, for the caller to free; or NULL. */
+char *hosts_join(const struct hosts *hosts, char separator);
+
+bool host_is_local(const char *name);
 
 /* Whether the list names no host but this one. */
 bool hosts_are_local(const struct hosts *hosts);

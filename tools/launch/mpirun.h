@@ -1,34 +1,11 @@
-/* Running Open MPI's launcher. Functions return 0 or a negative errno with a failure(). */
+/* Running an MPI program on this host. */
 #pragma once
 
 #include "layout/base.h"
 
-#include <limits.h>
-#include <sys/types.h>
-
-#define MPIRUN_WORDS_MAX 64
-#define MPIRUN_COMPLAINT_MAX 400
-
-struct mpirun {
-	char program[PATH_MAX];
-	const char *words[MPIRUN_WORDS_MAX];
-	size_t count;
-};
-
-/* Finds mpirun and begins its command line. MPI's own traffic uses interface, if it exists. */
-MUST_CHECK int mpirun_init(struct mpirun *mpirun, const char *interface);
-
-/* Adds words up to a NULL. They must outlive the struct. */
-__attribute__((sentinel)) void mpirun_add(struct mpirun *mpirun, ...);
-
-/* Starts it in a session of its own, and returns its process id. */
-MUST_CHECK pid_t mpirun_start(const struct mpirun *mpirun, int output_fd, int error_fd);
-
-/* Ends an mpirun that has not been reaped, with all that it started. */
-void mpirun_end(pid_t pid, uint32_t timeout_ms);
-
-/* Sums up, in one line, what mpirun wrote to a file from offset on. Returns complaint. */
-const char *mpirun_complaint(int fd, off_t offset, char complaint[MPIRUN_COMPLAINT_MAX]);
-
-/* Whether to run mpirun after it has failed this many times, last with this complaint. */
-bool mpirun_deserves_try(int failures, const char *complaint);
+/* Runs command, a program's path and its arguments up to a NULL, on that many ranks under the
+ * mpirun in PATH, as root too and on few cores. The ranks start in / with this process's
+ * environment, and their output goes to output_fd (0 means none). Returns 0 if all exit with 0 in
+ * time, or else a negative errno with a failure() that has the start of their standard error. */
+MUST_CHECK int mpirun_here(uint32_t ranks, const char *const *command, int output_fd,
+			   uint32_t timeout_ms);

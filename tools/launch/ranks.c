@@ -1,32 +1,47 @@
-/* One launch of weftd's ranks. Their outcome comes through mpirun's standard output; mpirun's own
- * messages go to the store's log of that name, for as long as it runs. */
+/* One start of weftd's ranks, with a launch for each host, so that no launcher has a second host to
+ * lose. The outcome comes through the launchers' standard output. Their own messages go to the
+ * store's mpirun.log, for as long as they run. */
 #include "tools/launch/ranks.h"
 
+#include "common/base/clock.h"
 #include "common/base/failure.h"
-#include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/process/launch_outcome.h"
 #include "common/process/process.h"
+#include "common/store/meeting.h"
 #include "common/store/process_list.h"
-#include "tools/launch/mpirun.h"
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#define START_TIMEOUT_MS 1500000 /* more than all of the ranks' own limits together */
 #define END_TIMEOUT_MS 5000
+#define KILL_TIMEOUT_MS 1500
+#define LOOK_EVERY_US 3000
 
-/* The command line, with the words that are made for it. */
-struct command {
-	struct mpirun mpirun;
-	char weftd[PATH_MAX];
-	char mapping[32], wait[16];
+struct ranks {
+	const struct store *store;
+	const struct start *start;
+	bool is_local;
+	uint32_t host_count, host_ranks;
+	char weftd[PATH_MAX], meeting[PATH_MAX];
 	char targets[TARGETS_MAX * sizeof(",1023")];
-	char *hosts;
+
+	int output, errors;
+	off_t output_offset; /* of the first line not yet read */
+	struct host_launch {
+		pid_t pid; /* 0 unless it is running */
+		int failures;
+		off_t errors_offset; /* when it began */
+	} launches[HOSTS_MAX];
 };
 
 static volatile sig_atomic_t interrupted;
@@ -46,160 +61,245 @@ static void handle_interrupts(void (*handler)(int))
 
 /* Any host may turn out to hold its full share of the targets, so each gets that many ranks, and
  * one for its mount. Those with nothing to do exit. */
-static void size_launch(struct command *command, const struct survey *survey,
-			const struct start *start)
+static void size_start(struct ranks *ranks, const struct survey *survey)
 {
-	uint32_t count = survey->store->target_count, host_count = start->store_hosts.hosts.count;
-	uint32_t ranks = MIN(count - survey->up_count, (count + host_count - 1) / host_count);
-	char *end = command->targets;
+	uint32_t count = survey->store->target_count;
+	uint32_t share = (count + ranks->host_count - 1) / ranks->host_count;
+	char *end = ranks->targets;
 
-	snprintf(command->mapping, sizeof(command->mapping), "ppr:%u:node",
-		 MAX(ranks + (start->mount_path != NULL), 1));
-	strcpy(command->targets, "none");
+	ranks->host_ranks =
+		MAX(MIN(count - survey->up_count, share) + (ranks->start->mount_path != NULL), 1);
+	strcpy(ranks->targets, "none");
 	for (uint32_t target = 0; target < count; target++) {
 		if (survey->answers[target].error)
-			end += sprintf(end, "%s%u", end == command->targets ? "" : ",", target);
+			end += sprintf(end, "%s%u", end == ranks->targets ? "" : ",", target);
 	}
 }
 
-static void add_mpirun_words(struct command *command, const struct store_hosts *store_hosts,
-			     bool is_local)
+static int launch_host(struct ranks *ranks, uint32_t index)
 {
-	struct mpirun *mpirun = &command->mpirun;
-
-	/* Without recovery, one rank's death would end all the others. */
-	mpirun_add(mpirun, "--enable-recovery", "--map-by", command->mapping, NULL);
-	if (!store_hosts->is_allocation)
-		mpirun_add(mpirun, "--host", command->hosts, NULL);
-	/* The ranks exchange a few kilobytes, and fast fabrics are slow to set up. */
-	mpirun_add(mpirun, "--mca", "pml", "ob1", "--mca", "btl",
-		   is_local ? "self,vader" : "self,tcp,vader", NULL);
-	if (getenv("WEFT_IO_URING"))
-		mpirun_add(mpirun, "-x", "WEFT_IO_URING", NULL);
-}
-
-static int compose(struct command *command, const struct survey *survey, const struct start *start)
-{
+	const struct start *start = ranks->start;
 	const struct store_hosts *store_hosts = &start->store_hosts;
-	struct mpirun *mpirun = &command->mpirun;
-	bool is_local = hosts_are_local(&store_hosts->hosts);
-	int error = mpirun_init(mpirun, is_local ? "lo" : store_hosts->interface);
+	const char *host = store_hosts->hosts.names[index];
+	struct host_launch *launch = &ranks->launches[index];
+	char first[16], here[16], all[16], wait[16];
+	const char *const flags[][2] = {
+		{"--only", ranks->targets},
+		{"--wait", wait},
+		{"--meeting", ranks->meeting},
+		{"--first-rank", first},
+		{"--host-ranks", here},
+		{"--all-ranks", all},
+		{"--interface", store_hosts->interface},
+		{"--mount", start->mount_path},
+		{"--options", start->mount_options},
+		{"--io-uring", getenv("WEFT_IO_URING")},
+	};
+	const char *command[2 * ARRAY_LENGTH(flags) + 6] = {ranks->weftd, ranks->store->path,
+							    "--report"};
+	const char **end = &command[3];
 
-	if (!error)
-		error = store_hosts_find_weftd(command->weftd);
-	if (error)
-		return error;
-	command->hosts = hosts_join(&store_hosts->hosts, 0, store_hosts->hosts.count, ',');
-	if (!command->hosts)
-		return -ENOMEM;
-	size_launch(command, survey, start);
-	add_mpirun_words(command, store_hosts, is_local);
-	mpirun_add(mpirun, command->weftd, survey->store->path, "--report", "--only",
-		   command->targets, NULL);
-	snprintf(command->wait, sizeof(command->wait), "%u", store_hosts->timeout_ms / 1000);
-	mpirun_add(mpirun, "--wait", command->wait, NULL);
-	if (!is_local)
-		mpirun_add(mpirun, "--remote-clients", NULL);
-	if (store_hosts->interface)
-		mpirun_add(mpirun, "--interface", store_hosts->interface, NULL);
-	if (start->mount_path)
-		mpirun_add(mpirun, "--mount", start->mount_path, NULL);
-	if (start->mount_options)
-		mpirun_add(mpirun, "--options", start->mount_options, NULL);
+	snprintf(first, sizeof(first), "%u", index * ranks->host_ranks);
+	snprintf(here, sizeof(here), "%u", ranks->host_ranks);
+	snprintf(all, sizeof(all), "%u", ranks->host_count * ranks->host_ranks);
+	snprintf(wait, sizeof(wait), "%u", store_hosts->timeout_ms / 1000);
+	for (size_t i = 0; i < ARRAY_LENGTH(flags); i++) {
+		if (flags[i][1] && flags[i][1][0])
+			end = mempcpy(end, flags[i], sizeof(flags[i]));
+	}
+	if (!ranks->is_local)
+		*end++ = "--remote-clients";
+	if (!host_is_local(host))
+		*end = "--outlast-launcher";
+	launch->errors_offset = lseek(ranks->errors, 0, SEEK_END);
+	pid_t pid = launcher_start(&store_hosts->launcher,
+				   &(struct launcher_job){command, host, 1, store_hosts->interface,
+							  ranks->output, ranks->errors});
+	if (pid < 0)
+		return pid;
+	launch->pid = pid;
+	process_list_add(ranks->store, ROLE_LAUNCHER, pid);
 	return 0;
 }
 
-/* Returns the log, or 0 if it cannot be written. */
-static int open_mpirun_log(const struct store *store, const struct command *command)
-{
-	char path[PATH_MAX];
-
-	if (store_log_path(store, "mpirun", path) != 0 || log_open(path, "weft up") != 0)
-		return 0;
-	log_line("launching targets %s on %s", command->targets, command->hosts);
-	int fd = open(path, O_RDWR | O_APPEND | O_CLOEXEC);
-	return MAX(fd, 0);
-}
-
-/* Returns -ENOMSG if the output ends with no outcome. */
-static int read_outcome(FILE *output, char warning[RANKS_WARNING_MAX])
+/* Returns the count of new daemons, or -EAGAIN if the output has no outcome yet. */
+static int read_outcome(struct ranks *ranks, char warning[RANKS_WARNING_MAX])
 {
 	char line[8 * KIB];
 
-	while (!interrupted && fgets(line, sizeof(line), output)) {
-		char *failed = strstr(line, LAUNCH_FAILED), *ready = strstr(line, LAUNCH_READY);
+	for (ssize_t bytes;
+	     (bytes = pread(ranks->output, line, sizeof(line) - 1, ranks->output_offset)) > 0;) {
+		char *end = memchr(line, '\n', (size_t)bytes);
 
+		if (!end && (size_t)bytes < sizeof(line) - 1)
+			break;
+		ranks->output_offset += end ? end + 1 - line : bytes;
+		*(end ? end : &line[bytes]) = '\0';
+		char *failed = strstr(line, LAUNCH_FAILED), *ready = strstr(line, LAUNCH_READY);
 		if (failed)
 			return failure(-EIO, "%s", text_trim(failed + strlen(LAUNCH_FAILED)));
 		if (ready) {
-			snprintf(warning, RANKS_WARNING_MAX, "%s",
-				 text_trim(ready + strlen(LAUNCH_READY)));
-			return 0;
+			unsigned long count = strtoul(ready + strlen(LAUNCH_READY), &end, 10);
+
+			snprintf(warning, RANKS_WARNING_MAX, "%s", text_trim(end));
+			return (int)MIN(count, TARGETS_MAX);
 		}
 	}
-	return interrupted ? failure(-EINTR, "interrupted; nothing was started") : -ENOMSG;
+	return -EAGAIN;
 }
 
-void ranks_end(const struct store *store, pid_t mpirun)
+/* Returns true, once, when the host's launcher has exited. */
+static bool reap(struct ranks *ranks, uint32_t index, int *status)
 {
-	process_list_remove(store, mpirun);
-	mpirun_end(mpirun, END_TIMEOUT_MS);
+	pid_t *pid = &ranks->launches[index].pid;
+
+	if (*pid == 0 || waitpid(*pid, status, WNOHANG) == 0)
+		return false;
+	process_list_remove(ranks->store, *pid);
+	*pid = 0;
+	return true;
 }
 
-static pid_t run(const struct store *store, const struct command *command, int log,
+/* A launch that ends with 0 had only spare ranks, or they have said what went wrong. Returns how
+ * many are running. */
+static int check_launches(struct ranks *ranks)
+{
+	const struct store_hosts *store_hosts = &ranks->start->store_hosts;
+	char complaint[LAUNCHER_COMPLAINT_MAX], how[EXIT_TEXT_MAX];
+	int running = 0, status, error = 0;
+
+	for (uint32_t i = 0; !error && i < ranks->host_count; i++) {
+		struct host_launch *launch = &ranks->launches[i];
+
+		if (reap(ranks, i, &status) && status != 0) {
+			launcher_complaint(ranks->errors, launch->errors_offset, complaint);
+			error = launcher_deserves_try(++launch->failures, complaint)
+					? launch_host(ranks, i)
+					: failure(-EIO,
+						  "the %s for %s %s before the ranks were ready: "
+						  "%s "
+						  "(see %s/logs/mpirun.log)",
+						  store_hosts->launcher.kind->name,
+						  store_hosts->hosts.names[i],
+						  process_exit_text(status, how),
+						  complaint[0] ? complaint
+							       : "the host may have died",
+						  ranks->store->path);
+		}
+		running += launch->pid != 0;
+	}
+	return error ? error : running;
+}
+
+static int await_outcome(struct ranks *ranks, char warning[RANKS_WARNING_MAX])
+{
+	for (uint64_t began_ms = clock_ms();; usleep(LOOK_EVERY_US)) {
+		int running = check_launches(ranks), result = read_outcome(ranks, warning);
+
+		if (result != -EAGAIN)
+			return result;
+		if (running < 0)
+			return running;
+		if (interrupted)
+			return failure(-EINTR, "interrupted; nothing was started");
+		if (running == 0 || clock_ms() - began_ms > START_TIMEOUT_MS)
+			return failure(-EIO,
+				       "the ranks %s without saying how the start went; see "
+				       "%s/logs/mpirun.log",
+				       running ? "have run out of time" : "have ended",
+				       ranks->store->path);
+	}
+}
+
+/* Sends the launchers a signal, or none if it is 0, and gives them time to exit. */
+static void await_launchers(struct ranks *ranks, int signal_number, uint32_t timeout_ms)
+{
+	uint64_t deadline_ms = clock_ms() + timeout_ms;
+	int status;
+
+	for (uint32_t i = 0; i < ranks->host_count; i++) {
+		if (ranks->launches[i].pid)
+			kill(ranks->launches[i].pid, signal_number);
+	}
+	for (uint32_t i = 0; i < ranks->host_count; i++) {
+		while (ranks->launches[i].pid && !reap(ranks, i, &status) &&
+		       clock_ms() < deadline_ms)
+			usleep(LOOK_EVERY_US);
+	}
+}
+
+/* The ranks stop when they miss the meeting's folder, since ssh would pass on no signal. */
+static void call_off(struct ranks *ranks)
+{
+	meeting_remove(ranks->meeting);
+	await_launchers(ranks, 0, END_TIMEOUT_MS);
+	await_launchers(ranks, SIGTERM, KILL_TIMEOUT_MS);
+	for (uint32_t i = 0; i < ranks->host_count; i++) {
+		if (ranks->launches[i].pid) {
+			process_list_remove(ranks->store, ranks->launches[i].pid);
+			launcher_end(ranks->launches[i].pid, 0);
+		}
+	}
+}
+
+static int run(struct ranks *ranks, char warning[RANKS_WARNING_MAX])
+{
+	char name[17], cause[8 * KIB];
+
+	snprintf(name, sizeof(name), "%08x%08x", randombytes_random(), randombytes_random());
+	int result = meeting_make(ranks->store, name, ranks->is_local, ranks->meeting);
+	if (result)
+		return result;
+	for (uint32_t i = 0; result == 0 && i < ranks->host_count; i++)
+		result = launch_host(ranks, i);
+	if (result == 0)
+		result = await_outcome(ranks, warning);
+	if (result >= 0)
+		return result;
+	snprintf(cause, sizeof(cause), "%s", failure_text(result));
+	call_off(ranks);
+	/* The ranks may have finished just before. */
+	int late = read_outcome(ranks, warning);
+	return late >= 0 ? late : failure(result, "%s", cause);
+}
+
+/* Returns the log, or -1 if it cannot be written. */
+static int open_log(const struct ranks *ranks)
+{
+	const struct store_hosts *store_hosts = &ranks->start->store_hosts;
+	char path[PATH_MAX];
+
+	if (store_log_path(ranks->store, "mpirun", path) != 0 || log_open(path, "weft up") != 0)
+		return -1;
+	char *names = hosts_join(&store_hosts->hosts, ',');
+	log_line("launching targets %s with %s on %s", ranks->targets,
+		 store_hosts->launcher.program, names ? names : "the hosts");
+	free(names);
+	return open(path, O_RDWR | O_APPEND | O_CLOEXEC);
+}
+
+int ranks_launch(const struct survey *survey, const struct start *start,
 		 char warning[RANKS_WARNING_MAX])
 {
-	int ends[2], status;
+	const struct hosts *hosts = &start->store_hosts.hosts;
+	struct ranks ranks = {survey->store, start, hosts_are_local(hosts), hosts->count};
+	int result = store_hosts_find_weftd(ranks.weftd);
 
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		return failure(-errno, "cannot make a pipe: %m");
-	FILE *output = fdopen(ends[0], "r");
-	pid_t pid = output ? mpirun_start(&command->mpirun, ends[1], log) : -ENOMEM;
-	close(ends[1]);
-	if (pid > 0) {
-		process_list_add(store, ROLE_MPIRUN, pid);
-		int error = read_outcome(output, warning);
-		/* Ranks that failed together are already leaving. */
-		if (error == -EIO && process_wait(pid, END_TIMEOUT_MS, &status)) {
-			process_list_remove(store, pid);
-			process_kill_session(pid); /* the daemon of a rank that died */
-		} else if (error) {
-			ranks_end(store, pid);
-		}
-		pid = error ? error : pid;
-	}
-	if (output)
-		fclose(output);
-	return pid;
-}
-
-pid_t ranks_launch(const struct survey *survey, const struct start *start,
-		   char warning[RANKS_WARNING_MAX])
-{
-	struct command command;
-	char complaint[MPIRUN_COMPLAINT_MAX] = "";
-	int error = compose(&command, survey, start);
-	pid_t pid = -ENOMSG;
-
-	if (error)
-		return error;
-	int log = open_mpirun_log(survey->store, &command);
+	if (result)
+		return result;
+	size_start(&ranks, survey);
+	/* A file and not a pipe: a launcher that outlives this process must be able to write. */
+	ranks.output = memfd_create("output", MFD_CLOEXEC);
+	if (ranks.output < 0)
+		return failure(-errno, "cannot keep the launcher's output: %m");
+	fcntl(ranks.output, F_SETFL, O_APPEND);
+	int log = open_log(&ranks);
+	ranks.errors = log < 0 ? ranks.output : log;
 	handle_interrupts(note_interrupt);
-	for (int tries = 0; pid == -ENOMSG && mpirun_deserves_try(tries, complaint); tries++) {
-		off_t offset = log ? lseek(log, 0, SEEK_END) : 0;
-
-		pid = run(survey->store, &command, log, warning);
-		if (log)
-			mpirun_complaint(log, offset, complaint);
-	}
+	result = run(&ranks, warning);
 	handle_interrupts(SIG_DFL);
-	if (log)
+	if (log >= 0)
 		close(log);
-	free(command.hosts);
-	if (pid == -ENOMSG)
-		return failure(
-			-EIO,
-			"mpirun ended before the ranks were ready: %s (see %s/logs/mpirun.log)",
-			complaint[0] ? complaint : "a rank may have died", survey->store->path);
-	return pid;
+	close(ranks.output);
+	return result;
 }

@@ -1,10 +1,8 @@
-/* One launch of weftd's ranks. */
+/* One start of weftd's ranks. */
 #pragma once
 
 #include "tools/launch/store_hosts.h"
 #include "tools/support/survey.h"
-
-#include <sys/types.h>
 
 #define RANKS_WARNING_MAX (2 * KIB)
 
@@ -14,11 +12,8 @@ struct start {
 	const char *mount_options;      /* or NULL */
 };
 
-/* Launches ranks for the targets that did not answer the survey, and for the mounts. Returns the
- * process id of their mpirun once they are ready, or a negative errno with a failure(). warning
- * gets what they have to tell the user, which is mostly nothing. */
-MUST_CHECK pid_t ranks_launch(const struct survey *survey, const struct start *start,
-			      char warning[RANKS_WARNING_MAX]);
-
-/* Stops the ranks of an mpirun that this process launched. */
-void ranks_end(const struct store *store, pid_t mpirun);
+/* Launches ranks for the targets that did not answer the survey, and for the mounts. Once they are
+ * ready, returns how many daemons they have started; or else a negative errno with a failure().
+ * warning gets what they have to tell the user, which is mostly nothing. */
+MUST_CHECK int ranks_launch(const struct survey *survey, const struct start *start,
+			    char warning[RANKS_WARNING_MAX]);

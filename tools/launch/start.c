@@ -8,9 +8,11 @@
 #include "common/process/mount_point.h"
 #include "common/process/mount_table.h"
 #include "common/store/process_list.h"
+#include "tools/launch/stop.h"
 #include "tools/support/output.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 
 #define LAUNCHES_MAX 16
@@ -67,35 +69,44 @@ static int explain_silence(const struct survey *survey)
 		       survey->store->path, target);
 }
 
+/* Returns error, with the failure() that it had. */
+static int undo_start(const struct store *store, const struct start *start, int error)
+{
+	char cause[8 * KIB];
+
+	snprintf(cause, sizeof(cause), "%s", failure_text(error));
+	int stop_error = stop_store(store->path, &start->store_hosts);
+	if (stop_error)
+		command_say("%s", failure_text(stop_error));
+	return failure(error, "%s", cause);
+}
+
 /* A daemon whose rank has just died keeps its target for a moment, so one launch may not do. */
 static int launch_until_up(struct survey *survey, const struct start *start)
 {
 	const struct store *store = survey->store;
-	bool was_running = survey->up_count > 0;
 	uint64_t deadline_ms = 0;
-	pid_t mpiruns[LAUNCHES_MAX];
-	size_t count = 0;
-	int error = 0;
+	uint32_t launches = 0, started = 0;
+	int error;
 
 	do {
 		char warning[RANKS_WARNING_MAX] = "";
-		pid_t mpirun = ranks_launch(survey, start, warning);
+		int result = ranks_launch(survey, start, warning);
 
 		/* A later launch would warn of the mounts that the first has made. */
-		if (count == 0 && warning[0])
+		if (launches == 0 && warning[0])
 			command_say("%s", warning);
-		if (count == 0)
+		if (launches++ == 0)
 			deadline_ms = clock_ms() + start->store_hosts.timeout_ms;
-		if (mpirun > 0)
-			mpiruns[count++] = mpirun;
-		error = mpirun < 0 ? mpirun : survey_take(survey, SURVEY_TIMEOUT_MS);
+		started += (uint32_t)MAX(result, 0);
+		error = result < 0 ? result : survey_take(survey, SURVEY_TIMEOUT_MS);
 		if (!error && survey->up_count == store->target_count)
 			return 0;
-	} while (!error && count < LAUNCHES_MAX && clock_ms() < deadline_ms);
+	} while (!error && launches < LAUNCHES_MAX && clock_ms() < deadline_ms);
+	if (!error)
+		error = explain_silence(survey);
 	/* What was mended in a running store stays mended. */
-	while (!was_running && count > 0)
-		ranks_end(store, mpiruns[--count]);
-	return error ? error : explain_silence(survey);
+	return started < store->target_count ? error : undo_start(store, start, error);
 }
 
 static int start_surveyed(struct survey *survey, struct start *start)
@@ -107,8 +118,15 @@ static int start_surveyed(struct survey *survey, struct start *start)
 	if (error || !needs_ranks(survey, start))
 		return error;
 	bool was_running = survey->up_count > 0;
-	if (!hosts_are_local(&start->store_hosts.hosts))
+	bool is_local = hosts_are_local(&start->store_hosts.hosts);
+	if (!is_local)
 		error = prepare_hosts(survey, &start->store_hosts);
+	/* It comes first for the sake of a start that is cut short. This host alone can do without.
+	 */
+	if (!error)
+		error = store_hosts_remember_launcher(&start->store_hosts, store);
+	if (is_local)
+		error = 0;
 	/* The old hosts are forgotten only once the new ones have proved to hold every target. */
 	if (!error && was_running)
 		error = store_hosts_remember(&start->store_hosts, store, true);

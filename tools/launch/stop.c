@@ -1,5 +1,5 @@
 /* Taking a store down. Mounts go first, on all hosts, since they flush to the daemons. Other hosts
- * are reached as they were at the start, through mpirun, so nothing there need be alive. */
+ * are reached as they were at the start, through the launcher, so nothing there need be alive. */
 #include "tools/launch/stop.h"
 
 #include "common/base/clock.h"
@@ -11,7 +11,6 @@
 #include "common/process/process.h"
 #include "common/store/process_list.h"
 #include "common/store/unflushed.h"
-#include "tools/launch/store_hosts.h"
 #include "tools/support/survey.h"
 
 #include <signal.h>
@@ -22,7 +21,7 @@
 #define SHORT_TIMEOUT_MS 1500   /* for work that may be waiting on the dead */
 #define STALL_TIMEOUT_MS 6000   /* longer than a mount tries to take leave of a dead daemon */
 #define KILL_TIMEOUT_MS 5000
-#define MPIRUN_TIMEOUT_MS 700
+#define LAUNCHER_TIMEOUT_MS 700
 #define LOOK_MS 1000
 #define MAY_BE_LOST "writes to files that were still open may be lost"
 
@@ -198,16 +197,28 @@ static bool stop_elsewhere(const struct store *store, const struct store_hosts *
 	return went_wrong(MIN(result, 0)) || result > 0;
 }
 
-/* A store with no list of hosts ran on one, which need not be this one. */
+static int add_host(void *hosts, const char *name)
+{
+	char text[ADDRESS_HOST_MAX];
+
+	snprintf(text, sizeof(text), "%s", name);
+	return hosts_parse(hosts, text, "the store's list of processes");
+}
+
+/* A store with no list of hosts ran on one, which need not be this one, or was started by hand. */
 static void find_other_hosts(const struct store *store, struct store_hosts *store_hosts)
 {
-	char other[ADDRESS_HOST_MAX];
-
-	if (!process_list_find_other_host(store, ROLE_ANY | ROLE_NOTE, other))
+	if (!process_list_find_other_host(store, ROLE_ANY | ROLE_NOTE, NULL)) {
+		store_hosts->hosts.count = 0;
 		return;
+	}
 	int result = store_hosts_recall(store_hosts, store);
 	if (result == 0 && store_hosts->hosts.count == 0)
-		result = hosts_parse(&store_hosts->hosts, other, "the store's list of processes");
+		result = process_list_visit_other_hosts(store, ROLE_ANY | ROLE_NOTE, add_host,
+							&store_hosts->hosts);
+	if (result == 0 && !store_hosts->launcher.kind)
+		result =
+			launcher_choose(&store_hosts->launcher, &store_hosts->launcher_wish, store);
 	if (result == 0)
 		result = store_hosts_probe(store_hosts);
 	if (went_wrong(MIN(result, 0)))
@@ -236,10 +247,10 @@ static int stop_surveyed(struct survey *survey, struct store_hosts *store_hosts)
 	is_unclean |= unmount_here(survey);
 	is_unclean |= went_wrong(survey_stop_daemons(survey, timeout_for(survey)));
 	end_daemons_here(survey);
-	/* mpirun leaves when all its ranks have, unless it has lost one. */
-	process_list_wait(store, ROLE_MPIRUN, MPIRUN_TIMEOUT_MS);
+	/* A launcher leaves when its ranks have, unless it has lost their host. */
+	process_list_wait(store, ROLE_LAUNCHER, LAUNCHER_TIMEOUT_MS);
 	is_unclean |= stop_elsewhere(store, store_hosts, NULL);
-	end_processes(store, ROLE_MPIRUN, MPIRUN_TIMEOUT_MS);
+	end_processes(store, ROLE_LAUNCHER, LAUNCHER_TIMEOUT_MS);
 	is_unclean |= went_wrong(take_unflushed(store, true));
 	if (process_list_find_other_host(store, ROLE_ANY, other))
 		command_say(
@@ -249,7 +260,7 @@ static int stop_surveyed(struct survey *survey, struct store_hosts *store_hosts)
 	return error || !is_unclean ? error : failure(-EIO, "the store is down, but not cleanly");
 }
 
-int stop_store(const char *store_path, uint32_t timeout_ms)
+int stop_store(const char *store_path, const struct store_hosts *given)
 {
 	static struct store_hosts store_hosts;
 	struct survey survey;
@@ -257,7 +268,7 @@ int stop_store(const char *store_path, uint32_t timeout_ms)
 
 	if (error)
 		return error;
-	store_hosts = (struct store_hosts){.timeout_ms = timeout_ms};
+	store_hosts = *given;
 	error = stop_surveyed(&survey, &store_hosts);
 	survey_fini(&survey);
 	return error;

@@ -1,5 +1,5 @@
-/* The hosts on which a store runs. mpirun does not say which host failed it, and waits for ever for
- * a silent one. So a command runs under several at once, on fewer hosts each, down to one. */
+/* The hosts on which a store runs. A launcher does not say which host failed it, and waits for ever
+ * for a silent one. So a command has a launch for each host. */
 #include "tools/launch/store_hosts.h"
 
 #include "common/base/clock.h"
@@ -9,7 +9,6 @@
 #include "common/base/text.h"
 #include "common/process/command_line.h"
 #include "common/process/process.h"
-#include "tools/launch/mpirun.h"
 
 #include <net/if.h>
 #include <stdio.h>
@@ -18,15 +17,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define GROUPS_MAX 16
+#define ERRANDS_MAX 64 /* at once */
 #define END_TIMEOUT_MS 200
+#define LOOK_EVERY_US 2000
 
-/* One mpirun. With no hosts, it runs on those that it finds for itself. */
-struct group {
-	uint32_t first, count;
-	pid_t pid;
-	int output, errors;
-	char complaint[MPIRUN_COMPLAINT_MAX];
+/* One launch of a short command. */
+struct errand {
+	struct launcher_job job;
+	pid_t pid; /* 0 unless it is running */
+	uint64_t deadline_ms;
+	int failures;
+	char complaint[LAUNCHER_COMPLAINT_MAX]; /* empty if it has succeeded */
 };
 
 uint32_t store_hosts_timeout_ms(const char *value)
@@ -39,106 +40,62 @@ uint32_t store_hosts_timeout_ms(const char *value)
 	return seconds * 1000;
 }
 
-static int group_start(struct group *group, const struct store_hosts *store_hosts,
-		       const char *const *command)
+static void errand_start(struct errand *errand, const struct launcher *launcher,
+			 uint32_t timeout_ms)
 {
-	struct mpirun mpirun;
-	char *names = hosts_join(&store_hosts->hosts, group->first, group->count, ',');
-	int error = names ? mpirun_init(&mpirun, store_hosts->interface) : -ENOMEM;
+	int errors = memfd_create("errors", MFD_CLOEXEC);
 
-	group->pid = 0;
-	group->output = memfd_create("output", MFD_CLOEXEC);
-	group->errors = memfd_create("errors", MFD_CLOEXEC);
-	if (!error && (group->output < 0 || group->errors < 0))
-		error = failure(-errno, "cannot keep the output of mpirun: %m");
-	if (!error) {
-		mpirun_add(&mpirun, "--map-by", "ppr:1:node", NULL);
-		if (group->count > 0)
-			mpirun_add(&mpirun, "--host", names, NULL);
-		for (; *command; command++)
-			mpirun_add(&mpirun, *command, NULL);
-		group->pid = mpirun_start(&mpirun, group->output, group->errors);
-		error = MIN(group->pid, 0);
-	}
-	free(names);
-	return error;
+	errand->job.error_fd = errors;
+	errand->deadline_ms = clock_ms() + timeout_ms;
+	errand->complaint[0] = '\0';
+	errand->pid = errors < 0 ? -errno : launcher_start(launcher, &errand->job);
+	if (errand->pid > 0)
+		return;
+	snprintf(errand->complaint, sizeof(errand->complaint), "%s", failure_text(errand->pid));
+	errand->pid = 0;
+	close(errors);
 }
 
-/* Returns whether the command succeeded everywhere. */
-static bool group_wait(struct group *group, uint64_t deadline_ms)
+/* Returns whether it is still running, or running again. */
+static bool errand_tend(struct errand *errand, const struct launcher *launcher, uint32_t timeout_ms)
 {
-	char how[EXIT_TEXT_MAX];
-	uint64_t now_ms = clock_ms();
+	char said[LAUNCHER_COMPLAINT_MAX], how[EXIT_TEXT_MAX];
 	int status;
 
-	if (group->pid <= 0)
+	if (errand->pid == 0)
 		return false;
-	bool timed_out = !process_wait(group->pid, MAX(deadline_ms, now_ms) - now_ms, &status);
-	if (timed_out)
-		mpirun_end(group->pid, END_TIMEOUT_MS);
-	else if (status == 0)
-		return true;
-	if (timed_out)
-		snprintf(group->complaint, sizeof(group->complaint),
+	if (!process_wait(errand->pid, 0, &status)) {
+		if (clock_ms() < errand->deadline_ms)
+			return true;
+		launcher_end(errand->pid, END_TIMEOUT_MS);
+		snprintf(errand->complaint, sizeof(errand->complaint),
 			 "no answer in time (see --wait)");
-	else if (mpirun_complaint(group->errors, 0, group->complaint)[0] == '\0')
-		snprintf(group->complaint, sizeof(group->complaint), "mpirun %s",
-			 process_exit_text(status, how));
-	return false;
+	} else if (status != 0) {
+		launcher_complaint(errand->job.error_fd, 0, said);
+		snprintf(errand->complaint, sizeof(errand->complaint), "%.300s%s%s %s%s", said,
+			 said[0] ? " (" : "", launcher->kind->name, process_exit_text(status, how),
+			 said[0] ? ")" : "");
+	}
+	errand->pid = 0;
+	close(errand->job.error_fd);
+	if (launcher_deserves_try(++errand->failures, errand->complaint))
+		errand_start(errand, launcher, timeout_ms);
+	return errand->pid != 0;
 }
 
-static void group_fini(struct group *group)
+static void run_errands(struct errand *errands, uint32_t count, const struct launcher *launcher,
+			uint32_t timeout_ms)
 {
-	close(group->output);
-	close(group->errors);
-}
+	for (uint32_t started = 0;; usleep(LOOK_EVERY_US)) {
+		uint32_t running = 0;
 
-static bool group_finish(struct group *group, const struct store_hosts *store_hosts,
-			 const char *const *command, uint64_t deadline_ms)
-{
-	for (int failures = 1; !group_wait(group, deadline_ms); failures++) {
-		if (group->pid <= 0 || !mpirun_deserves_try(failures, group->complaint))
-			return false;
-		group_fini(group);
-		if (group_start(group, store_hosts, command) != 0)
-			return false;
-		deadline_ms = MAX(deadline_ms, clock_ms() + store_hosts->timeout_ms);
+		for (uint32_t i = 0; i < started; i++)
+			running += errand_tend(&errands[i], launcher, timeout_ms);
+		if (running == 0 && started == count)
+			return;
+		for (; running < ERRANDS_MAX && started < count; running++)
+			errand_start(&errands[started++], launcher, timeout_ms);
 	}
-	return true;
-}
-
-static int run_on_range(struct store_hosts *store_hosts, const char *const *command,
-			uint32_t timeout_ms, uint32_t first, uint32_t count)
-{
-	struct group groups[GROUPS_MAX];
-	bool succeeded[GROUPS_MAX];
-	uint32_t group_count = MIN(count, GROUPS_MAX), started = 0;
-	uint64_t deadline_ms = clock_ms() + timeout_ms;
-	int error = 0;
-
-	for (; !error && started < group_count; started++) {
-		struct group *group = &groups[started];
-
-		group->first = first + started * count / group_count;
-		group->count = first + (started + 1) * count / group_count - group->first;
-		error = group_start(group, store_hosts, command);
-	}
-	for (uint32_t i = 0; i < started; i++) {
-		succeeded[i] = group_finish(&groups[i], store_hosts, command, deadline_ms);
-		group_fini(&groups[i]);
-	}
-	for (uint32_t i = 0; !error && i < started; i++) {
-		char *name = store_hosts->hosts.names[groups[i].first];
-
-		if (!succeeded[i] && groups[i].count > 1) {
-			error = run_on_range(store_hosts, command, timeout_ms, groups[i].first,
-					     groups[i].count);
-		} else if (!succeeded[i]) {
-			command_say("host %s: %s", name, groups[i].complaint);
-			name[0] = '\0';
-		}
-	}
-	return error;
 }
 
 int store_hosts_run(struct store_hosts *store_hosts, const char *const *command,
@@ -146,14 +103,23 @@ int store_hosts_run(struct store_hosts *store_hosts, const char *const *command,
 {
 	struct hosts *hosts = &store_hosts->hosts;
 	uint32_t count = hosts->count;
-	int error = run_on_range(store_hosts, command, timeout_ms, 0, count);
+	struct errand *errands = calloc(count + 1, sizeof(*errands));
 
+	if (!errands)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < count; i++)
+		errands[i].job =
+			(struct launcher_job){command, hosts->names[i], 1, store_hosts->interface};
+	run_errands(errands, count, &store_hosts->launcher, timeout_ms);
 	hosts->count = 0;
 	for (uint32_t i = 0; i < count; i++) {
-		if (hosts->names[i][0] != '\0')
+		if (errands[i].complaint[0])
+			command_say("host %s: %s", hosts->names[i], errands[i].complaint);
+		else
 			memmove(hosts->names[hosts->count++], hosts->names[i], HOST_NAME_BYTES_MAX);
 	}
-	return error ? error : (int)(count - hosts->count);
+	free(errands);
+	return (int)(count - hosts->count);
 }
 
 int store_hosts_find_weftd(char path[PATH_MAX])
@@ -172,20 +138,23 @@ int store_hosts_probe(struct store_hosts *store_hosts)
 
 static int find_allocation(struct store_hosts *store_hosts)
 {
-	static const char *const command[] = {"/bin/uname", "-n", NULL};
-	uint64_t deadline_ms = clock_ms() + store_hosts->timeout_ms;
-	struct group group = {0};
+	const struct launcher *launcher = &store_hosts->launcher;
+	struct errand errand = {{launcher->kind->print_host, .interface = store_hosts->interface}};
 	char path[32];
-	int error = group_start(&group, store_hosts, command);
 
-	if (!error && !group_finish(&group, store_hosts, command, deadline_ms))
-		error = failure(-EHOSTUNREACH,
-				"mpirun cannot start a program on the hosts that it knows: %s",
-				group.complaint);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", group.output);
-	if (!error)
-		error = hosts_read(&store_hosts->hosts, path);
-	group_fini(&group);
+	if (!errand.job.command[0])
+		return hosts_from_flags(&store_hosts->hosts, "localhost", NULL);
+	errand.job.output_fd = memfd_create("output", MFD_CLOEXEC);
+	if (errand.job.output_fd < 0)
+		return failure(-errno, "cannot keep the launcher's output: %m");
+	run_errands(&errand, 1, launcher, store_hosts->timeout_ms);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", errand.job.output_fd);
+	int error = errand.complaint[0]
+			    ? failure(-EHOSTUNREACH,
+				      "%s cannot start a program on the hosts that it knows: %s",
+				      launcher->kind->name, errand.complaint)
+			    : hosts_read(&store_hosts->hosts, path);
+	close(errand.job.output_fd);
 	/* They answer in any order, and new targets follow this one. */
 	qsort(store_hosts->hosts.names, store_hosts->hosts.count, HOST_NAME_BYTES_MAX,
 	      (int (*)(const void *, const void *))strverscmp);
@@ -195,11 +164,13 @@ static int find_allocation(struct store_hosts *store_hosts)
 int store_hosts_choose(struct store_hosts *store_hosts, const struct store *store)
 {
 	struct hosts *hosts = &store_hosts->hosts;
+	int error = launcher_choose(&store_hosts->launcher, &store_hosts->launcher_wish, store);
 
-	if (hosts->count > 0)
-		return 0;
-	int error = find_allocation(store_hosts);
-	store_hosts->is_allocation = !hosts_are_local(hosts);
+	if (error || hosts->count > 0)
+		return error;
+	error = find_allocation(store_hosts);
+	store_hosts->is_allocation =
+		!hosts_are_local(hosts) || store_hosts->launcher.kind->job_variable;
 	if (error || store_hosts->is_allocation || !store)
 		return error;
 	hosts->count = 0;
@@ -246,6 +217,15 @@ static int note(const struct store *store, const char *name, const char *line)
 	return error;
 }
 
+int store_hosts_remember_launcher(const struct store_hosts *store_hosts, const struct store *store)
+{
+	char *text = launcher_record(&store_hosts->launcher);
+	int error = text ? note(store, "launcher", text) : -ENOMEM;
+
+	free(text);
+	return error;
+}
+
 int store_hosts_remember(const struct store_hosts *store_hosts, const struct store *store,
 			 bool adds)
 {
@@ -256,7 +236,7 @@ int store_hosts_remember(const struct store_hosts *store_hosts, const struct sto
 	if (error)
 		return error;
 	bool is_local = hosts_are_local(&all);
-	char *names = hosts_join(&all, 0, all.count, '\n');
+	char *names = hosts_join(&all, '\n');
 	error = names ? note(store, "hosts", is_local ? NULL : names) : -ENOMEM;
 	free(names);
 	if (!error && (!adds || store_hosts->interface))

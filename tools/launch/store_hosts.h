@@ -4,6 +4,7 @@
 
 #include "common/store/store.h"
 #include "tools/launch/hosts.h"
+#include "tools/launch/launcher_choice.h"
 
 /* A row for a table of struct flag, and the time-out that its value (or NULL) asks for. */
 // clang-format off
@@ -14,13 +15,15 @@ uint32_t store_hosts_timeout_ms(const char *value);
 
 struct store_hosts {
 	struct hosts hosts;
-	bool is_allocation;    /* mpirun knows these hosts without being told */
+	bool is_allocation;    /* a scheduler has given these hosts */
 	const char *interface; /* or NULL */
 	uint32_t timeout_ms;   /* for a host to answer */
+	struct launcher_wish launcher_wish;
+	struct launcher launcher; /* its kind is NULL until it has been chosen */
 };
 
-/* Fills in the hosts, if none is named: with the scheduler's allocation, or else the hosts on which
- * the store (which may be NULL) last ran, or else this host. */
+/* Chooses the launcher. Fills in the hosts, if none is named: with the scheduler's allocation, or
+ * else the hosts on which the store (which may be NULL) last ran, or else this host. */
 MUST_CHECK int store_hosts_choose(struct store_hosts *store_hosts, const struct store *store);
 
 /* Adds the hosts on which the store last ran, if they were not just this one, and takes their
@@ -31,6 +34,10 @@ MUST_CHECK int store_hosts_recall(struct store_hosts *store_hosts, const struct 
 MUST_CHECK int store_hosts_remember(const struct store_hosts *store_hosts,
 				    const struct store *store, bool adds);
 
+/* Records the launcher in the store. */
+MUST_CHECK int store_hosts_remember_launcher(const struct store_hosts *store_hosts,
+					     const struct store *store);
+
 /* Runs a command once on every host. Says on standard error on which it failed or took longer than
  * timeout_ms, takes those off the list, and returns how many they were. */
 MUST_CHECK int store_hosts_run(struct store_hosts *store_hosts, const char *const *command,
@@ -39,5 +46,5 @@ MUST_CHECK int store_hosts_run(struct store_hosts *store_hosts, const char *cons
 /* Finds weftd, which every host must have at the same path. */
 MUST_CHECK int store_hosts_find_weftd(char path[PATH_MAX]);
 
-/* store_hosts_run() for a command that only shows that mpirun can start Weft there. */
+/* store_hosts_run() for a command that only shows that the launcher can start Weft there. */
 MUST_CHECK int store_hosts_probe(struct store_hosts *store_hosts);

@@ -171,6 +171,7 @@ int command_up(int argc, char **argv)
 		 &up.start.store_hosts.interface},
 		{"options", 'o', "LIST", "options for the mounts, such as ro,cache=0",
 		 &up.start.mount_options, .joins = true},
+		LAUNCHER_FLAG(up.start.store_hosts.launcher_wish.name),
 		STORE_HOSTS_WAIT_FLAG(wait),
 		{0},
 	};
@@ -188,6 +189,8 @@ int command_up(int argc, char **argv)
 
 	if (up.hosts && up.hostfile)
 		command_misused("give --hosts or --hostfile, not both");
+	launcher_check_name(up.start.store_hosts.launcher_wish.name);
+	up.start.store_hosts.launcher_wish.prefers_path = true;
 	up.store_path = operands[0];
 	up.start.store_hosts.timeout_ms = store_hosts_timeout_ms(wait);
 	int error = check(&up, operands[1]);

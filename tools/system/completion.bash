@@ -27,6 +27,8 @@ _weft() {
 		_weft_offer "$(command ls /sys/class/net)"
 	elif [[ $previous == --hosts ]]; then
 		mapfile -t COMPREPLY < <(compgen -A hostname -- "$current")
+	elif [[ $previous == --launcher ]]; then
+		_weft_offer "mpirun srun ssh"
 	elif [[ $previous == --stripe-size ]]; then
 		_weft_offer "64K 256K 1M 4M 16M"
 	elif [[ $current == -* ]]; then

@@ -1,0 +1,57 @@
+/* Open MPI sends the same signal when its user interrupts it and when it has lost a host. The ranks
+ * tell the two apart by meeting once more: the ranks of a lost host do not come. */
+#include "server/launch/launcher_end.h"
+
+#include "common/base/files.h"
+#include "common/store/meeting.h"
+#include "server/launch/rank_group.h"
+
+/* Spare ranks have exited. */
+static bool has_stayed(const struct launch *launch, const struct assignment *assignment,
+		       const struct view *views, int rank)
+{
+	for (uint32_t target = 0; target < launch->store.target_count; target++) {
+		if (assignment->ranks[target] == rank)
+			return true;
+	}
+	return launch->mount_path && !views[rank].was_mounted &&
+	       assignment_first_on_host(views, rank) == rank;
+}
+
+static int meet_again(struct supervisor *supervisor, const struct launch *launch,
+		      const struct assignment *assignment, const struct view *views)
+{
+	struct rank_group group = {.pause = supervisor_pause, .context = supervisor};
+	char name[PATH_MAX];
+	int error = path_format(name, "%s-end", launch->identity.name);
+
+	for (uint32_t rank = 0; rank < launch->identity.size; rank++) {
+		if (rank == launch->identity.rank)
+			group.rank = group.size;
+		group.size += has_stayed(launch, assignment, views, (int)rank);
+	}
+	if (!error)
+		error = meeting_make(&launch->store, name, false, group.folder);
+	if (error)
+		return error;
+	error = rank_group_join(&group, launch->timeout_seconds);
+	rank_group_leave(&group, launch->timeout_seconds);
+	return error;
+}
+
+void launcher_end_handle(struct supervisor *supervisor, const struct launch *launch,
+			 const struct assignment *assignment, const struct view *views)
+{
+	bool goes_on = launch->outlasts_launcher;
+
+	if (supervisor->is_stopping || supervisor->count == 0)
+		return;
+	/* A launcher of `weft up` has no other host to lose. */
+	if (!launch->meeting && assignment->host_count > 1)
+		goes_on = meet_again(supervisor, launch, assignment, views) != 0;
+	if (!goes_on)
+		supervisor_stop(supervisor);
+	else if (!supervisor->is_stopping)
+		child_log(supervisor->children[0], "the launcher is ending, perhaps for a lost "
+						   "host; going on until 'weft down'");
+}

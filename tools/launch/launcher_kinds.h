@@ -1,0 +1,31 @@
+/* What each launcher is called, how it is recognised, and which flags it takes. */
+#pragma once
+
+#include "layout/base.h"
+
+#define LAUNCHER_FLAGS_MAX 12
+
+/* Lists end at a NULL. */
+struct launcher_kind {
+	const char *name;     /* of its program, and for --launcher */
+	const char *remedy;   /* for when that is not in PATH */
+	const char *marks[3]; /* what --version prints has one of these; with none, it is not run */
+	const char *job_variable; /* it works only where this is set */
+
+	const char *flags[LAUNCHER_FLAGS_MAX];
+	const char *root_flag;
+	const char *one_host[4];  /* the host's name follows these */
+	const char *each_host[3]; /* for a process on every host of the scheduler's allocation */
+	const char
+		*print_host[3]; /* prints the name by which it knows the host; none if it can't */
+
+	/* The interface for its own traffic follows the flag, or each MCA parameter after the flag.
+	 */
+	const char *interface_flag, *interface_parameters[3];
+	const char *parameter_prefix; /* of the variables that set such parameters */
+
+	bool runs_shell; /* it takes one line for a shell, and is not needed for this host */
+};
+
+/* Ends with a zeroed one. Of those with one name, the first whose mark is found applies. */
+extern const struct launcher_kind launcher_kinds[];
