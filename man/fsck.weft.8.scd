@@ -48,8 +48,8 @@ to repair.
 	and lists the files that were hit. Whatever is left of an old target moves to
 	_set-aside_ in its folder.
 
-*--hosts* _LIST_, *--hostfile* _FILE_, *--interface* _NAME_
-	Where to start the daemons, as for *weft-up*(1).
+*--hosts* _LIST_, *--hostfile* _FILE_, *--interface* _NAME_, *--launcher* _NAME_
+	Where and how to start the daemons, as for *weft-up*(1).
 
 *--wait* _SECONDS_
 	How long a host may take to answer, and a change to finish. The default is 8.

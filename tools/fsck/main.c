@@ -29,6 +29,7 @@ static const struct flag flags[] = {
 	{"hostfile", 0, "FILE", "start the daemons on the hosts in this file", &given.hostfile},
 	{"interface", 0, "NAME", "have them use this network interface",
 	 &daemons.start.store_hosts.interface},
+	LAUNCHER_FLAG(daemons.start.store_hosts.launcher_wish.name),
 	{"wait", 0, "SECONDS", "how long a host or a change may take (default 8)", &given.wait},
 	/* What fsck(8) and boot scripts pass to any checker. */
 	{"automatic", 'a', NULL, NULL, &given.preen},
@@ -54,6 +55,7 @@ static enum check_mode choose_mode(void)
 		command_misused("--replace gives up what a target held, so it needs -y");
 	if (given.hosts && given.hostfile)
 		command_misused("give --hosts or --hostfile, not both");
+	launcher_check_name(daemons.start.store_hosts.launcher_wish.name);
 	return given.yes ? CHECK_AND_REPAIR : given.preen ? CHECK_AND_REPAIR_ROUTINE : CHECK_ONLY;
 }
 
