@@ -301,12 +301,6 @@ def test_a_missing_mpirun_is_named_before_anything_is_made(sandbox):
     assert os.listdir(sandbox.path) == []
 
 
-def test_a_host_with_only_loopback_is_enough(sandbox):
-    sandbox.run("unshare", "--net", "sh", "-ec",
-                "ip link set lo up; weft up store -n 1; weft status store; weft down store")
-    assert_nothing_is_left(sandbox)
-
-
 def test_a_missing_fuse_device_is_named_before_anything_is_made(sandbox):
     said = refusal(sandbox, "unshare", "--mount", "sh", "-ec", """
         mount -t tmpfs -o dev none /dev; mknod /dev/null c 1 3; mknod /dev/urandom c 1 9

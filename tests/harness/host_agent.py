@@ -1,8 +1,9 @@
 """Stands in for ssh and for a scheduler's step daemon on the hosts of hosts.py.
 
-`host_agent.py serve SOCKET` runs on each host. `host_agent.py FOLDER HOST COMMAND...` has the
-server at FOLDER/HOST run a shell command. As under a scheduler, everything that the command
-started is killed when it ends or its caller goes away, detached or not.
+`host_agent.py serve SOCKET MANNER` runs on each host. `host_agent.py HOST COMMAND...` has the
+server at agents/HOST, beside this program, run a shell command. In the manner "scheduler",
+everything that the command started is killed when it ends or its caller goes away, detached or
+not. In the manner "ssh", nothing is.
 """
 import contextlib
 import ctypes
@@ -27,7 +28,7 @@ def kill_descendants():
             os.wait()
 
 
-def run_step(connection):
+def run_step(connection, manner):
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     command, streams, _, _ = socket.recv_fds(connection, COMMAND_BYTES_MAX, 3)
@@ -37,12 +38,13 @@ def run_step(connection):
     ended = os.pidfd_open(shell)
     has_ended = ended in select.select([ended, connection], [], [])[0]
     status = os.waitstatus_to_exitcode(os.waitpid(shell, 0)[1]) if has_ended else 0
-    kill_descendants()
+    if manner == "scheduler":
+        kill_descendants()
     with contextlib.suppress(BrokenPipeError):
         connection.send(bytes([status % 256]))
 
 
-def serve(path):
+def serve(path, manner):
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     listener.bind(path)
@@ -51,11 +53,12 @@ def serve(path):
         with listener.accept()[0] as connection:
             if os.fork() == 0:
                 listener.close()
-                run_step(connection)
+                run_step(connection, manner)
                 os._exit(0)
 
 
-def call(folder, host, *words):
+def call(host, *words):
+    folder = os.path.join(os.path.dirname(__file__), "agents")
     connection = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     if connection.connect_ex(f"{folder}/{host}") != 0:
         print(f"agent: no route to {host}", file=sys.stderr)
@@ -65,4 +68,4 @@ def call(folder, host, *words):
 
 
 if __name__ == "__main__":
-    sys.exit(serve(sys.argv[2]) if sys.argv[1] == "serve" else call(*sys.argv[1:]))
+    sys.exit(serve(*sys.argv[2:]) if sys.argv[1] == "serve" else call(*sys.argv[1:]))

@@ -1,14 +1,17 @@
 """Several hosts on one machine: each has its own name, network, mounts and node-local disk.
 
-All share the sandbox's folder, as they would a home folder. mpirun on any of them reaches the
-others through host_agent.py.
+All share the sandbox's folder, as they would a home folder. A launcher on any of them reaches
+the others through host_agent.py.
 """
+import contextlib
 import json
 import os
 import pwd
 import shutil
 import signal
 from pathlib import Path
+
+import psutil
 
 from harness.sandbox import Sandbox
 from harness.tree import PREFIX
@@ -45,6 +48,29 @@ class Host:
     def shell(self, script, **options):
         return self.run("sh", "-ec", script, **options)
 
+    def processes(self):
+        """All that run here, but for the one that keeps the namespaces."""
+        def network_of(pid):
+            with contextlib.suppress(OSError):
+                return os.readlink(f"/proc/{pid}/ns/net")
+
+        own = network_of(self.holder.pid)
+        assert own not in (None, network_of("self"))
+        return [process for process in psutil.process_iter()
+                if process.pid != self.holder.pid and network_of(process.pid) == own]
+
+    def die(self):
+        """Ends all its processes at once: none lives to see another's end."""
+        def send(number):
+            processes = self.processes()
+            for process in processes:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.send_signal(number)
+            return processes
+
+        send(signal.SIGSTOP)
+        wait_until(lambda: not send(signal.SIGKILL), f"{self.name} to die")
+
     def weft_mounts(self):
         lines = Path(f"/proc/{self.holder.pid}/mountinfo").read_text().splitlines()
         return [line.split()[4] for line in lines
@@ -54,10 +80,11 @@ class Host:
 class Hosts(Sandbox):
     """hosts[0] is node1, at 10.77.0.1 on INTERFACE. Weft runs from a copy of `prefix`.
 
-    `store` and `mount` are paths to use, and `data` is the node-local folder.
+    `store` and `mount` are paths to use, and `data` is the node-local folder. `manner` is
+    the agents'.
     """
 
-    def __init__(self, count, user="root", prefix=PREFIX):
+    def __init__(self, count, user="root", prefix=PREFIX, manner="scheduler"):
         super().__init__()
         self.user = pwd.getpwnam(user)
         self.home = self._make_users_folder("home")
@@ -70,8 +97,9 @@ class Hosts(Sandbox):
         self._switch = Host(self, "switch")
         self._switch.shell("ip link add switch type bridge; ip link set switch up", as_root=True)
         self._hosts = [self._add_host(number) for number in range(1, count + 1)]
-        self._agents = {host.name: host.start(self._agent, "serve", self._sockets / host.name)
-                        for host in self}
+        self._agents = {
+            host.name: host.start(self._agent, "serve", self._sockets / host.name, manner)
+            for host in self}
         wait_until(lambda: len(os.listdir(self._sockets)) == count, "the hosts' agents")
         self._own_pids = {process.pid for process in self.processes()}
 
@@ -94,9 +122,12 @@ class Hosts(Sandbox):
         self.env.update(
             HOME=self.home, USER=self.user.pw_name, TMPDIR=self.data,
             PATH=f"{self.prefix}/bin:{self.prefix}/sbin:{SYSTEM_PATH}",
-            OMPI_MCA_plm_rsh_agent=f"{self._agent} {self._sockets}",
-            OMPI_MCA_plm_rsh_no_tree_spawn=1, OMPI_MCA_orte_leave_session_attached=1,
-            OMPI_MCA_mpi_yield_when_idle=1)
+            OMPI_MCA_plm_rsh_agent=self._agent, PRTE_MCA_plm_ssh_agent=self._agent,
+            OMPI_MCA_plm_rsh_no_tree_spawn=1, PRTE_MCA_plm_ssh_no_tree_spawn=1,
+            OMPI_MCA_orte_leave_session_attached=1, PRTE_MCA_prte_leave_session_attached=1,
+            HYDRA_LAUNCHER="rsh", HYDRA_LAUNCHER_EXEC=self._agent,
+            I_MPI_HYDRA_BOOTSTRAP="rsh", I_MPI_HYDRA_BOOTSTRAP_EXEC=self._agent,
+            WEFT_SSH=self._agent, OMPI_MCA_mpi_yield_when_idle=1)
 
     def _add_host(self, number):
         host = Host(self, f"node{number}")

@@ -64,8 +64,12 @@ static void add_interface(struct words *words, const struct launcher_kind *kind,
 			  const struct launcher_job *job)
 {
 	bool is_local = job->host && host_is_local(job->host);
-	const char *interface = is_local || has_only_loopback() ? "lo" : job->interface;
+	const char *interface = job->interface;
 
+	if (is_local)
+		interface = kind->refuses_loopback ? NULL : "lo";
+	if (has_only_loopback())
+		interface = "lo";
 	if (!kind->interface_flag || !interface || if_nametoindex(interface) == 0)
 		return;
 	if (!kind->parameter_prefix)

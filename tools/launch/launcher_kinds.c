@@ -37,6 +37,7 @@ const struct launcher_kind launcher_kinds[] = {
 		.interface_flag = "--prtemca",
 		.interface_parameters = {"prte_if"},
 		.parameter_prefix = "PRTE_MCA_",
+		.refuses_loopback = true,
 	},
 	{
 		.name = "mpirun",

@@ -23,6 +23,7 @@ struct launcher_kind {
 	 */
 	const char *interface_flag, *interface_parameters[3];
 	const char *parameter_prefix; /* of the variables that set such parameters */
+	bool refuses_loopback;        /* if the host has another interface */
 
 	bool runs_shell; /* it takes one line for a shell, and is not needed for this host */
 };

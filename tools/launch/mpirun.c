@@ -37,7 +37,7 @@ static int run(const struct launcher *launcher, const struct launcher_job *job, 
 int mpirun_here(uint32_t ranks, const char *const *command, int output_fd, uint32_t timeout_ms)
 {
 	char host[ADDRESS_HOST_MAX], complaint[LAUNCHER_COMPLAINT_MAX];
-	struct launcher_job job = {command, this_host(host), ranks, "lo", output_fd};
+	struct launcher_job job = {command, this_host(host), ranks, NULL, output_fd};
 	struct launcher launcher;
 	int error = launcher_choose(&launcher, &(struct launcher_wish){0}, NULL), failures = 0;
 

@@ -64,14 +64,16 @@ static bool errand_tend(struct errand *errand, const struct launcher *launcher, 
 
 	if (errand->pid == 0)
 		return false;
-	if (!process_wait(errand->pid, 0, &status)) {
-		if (clock_ms() < errand->deadline_ms)
-			return true;
+	bool has_ended = process_wait(errand->pid, 0, &status);
+	if (!has_ended && clock_ms() < errand->deadline_ms)
+		return true;
+	/* Hydra goes on waiting after its agent has said why it failed. */
+	launcher_complaint(errand->job.error_fd, 0, said);
+	if (!has_ended) {
 		launcher_end(errand->pid, END_TIMEOUT_MS);
 		snprintf(errand->complaint, sizeof(errand->complaint),
-			 "no answer in time (see --wait)");
+			 "no answer in time (see --wait)%s%.300s", said[0] ? ": " : "", said);
 	} else if (status != 0) {
-		launcher_complaint(errand->job.error_fd, 0, said);
 		snprintf(errand->complaint, sizeof(errand->complaint), "%.300s%s%s %s%s", said,
 			 said[0] ? " (" : "", launcher->kind->name, process_exit_text(status, how),
 			 said[0] ? ")" : "");
@@ -208,8 +210,10 @@ static int note(const struct store *store, const char *name, const char *line)
 
 	if (error)
 		return error;
+	/* On a read-only store, unlink() fails even for a file that is not there. */
 	if (!line)
-		return unlink(path) == 0 || errno == ENOENT ? 0 : path_failure("remove", path);
+		return access(path, F_OK) != 0 || unlink(path) == 0 ? 0
+								    : path_failure("remove", path);
 	if (asprintf(&text, "%s\n", line) < 0)
 		return -ENOMEM;
 	error = file_replace(path, text, 0644);
