@@ -14,3 +14,6 @@ MUST_CHECK int meeting_make(const struct store *store, const char *name, bool is
 void meeting_clear(const char *folder);
 
 void meeting_remove(const char *folder);
+
+/* Lets this host see the records that ranks on others have just made. */
+void meeting_refresh_records(const struct store *store);

@@ -154,10 +154,10 @@ def test_mpirun_by_hand_stops_when_interrupted_but_not_for_a_lost_host(new_hosts
 
     mpirun = start("--wait", 2)
     before = without(hosts[1], daemons(hosts, hosts[0]))
-    parents = parents_of_ranks(without(hosts[0], before))
+    here, there = (have_ended([parent]) for parent in parents_of_ranks(before))
     hosts[1].die()
-    mpirun.wait(60)
-    wait_until(have_ended(parents), "the launcher to end what it started")
+    # Open MPI 5 exits and leaves its own host's process; Intel MPI ends that and stays.
+    wait_until(lambda: there() and (here() or mpirun.poll() is not None), "the launcher to act")
     wait_until(lambda: not list(hosts.store.glob("run/weft-start*")), "the ranks to decide")
     assert daemons(hosts, hosts[0]) == before
 

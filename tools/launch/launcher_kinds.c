@@ -41,9 +41,17 @@ const struct launcher_kind launcher_kinds[] = {
 	},
 	{
 		.name = "mpirun",
-		.marks = {"HYDRA", "Intel(R) MPI"},
-		/* MVAPICH and Intel MPI bind each process to a share of the cores by default. */
+		.marks = {"HYDRA"},
 		.flags = {"-bind-to", "none"},
+		.one_host = {"-hosts"},
+		.each_host = {"-ppn", "1"},
+		.print_host = {"/bin/uname", "-n"},
+		.interface_flag = "-iface",
+	},
+	{
+		.name = "mpirun",
+		.marks = {"Intel(R) MPI"},
+		.flags = {"-genv", "I_MPI_PIN", "0"},
 		.one_host = {"-hosts"},
 		.each_host = {"-ppn", "1"},
 		.print_host = {"/bin/uname", "-n"},

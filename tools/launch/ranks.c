@@ -298,6 +298,7 @@ int ranks_launch(const struct survey *survey, const struct start *start,
 	handle_interrupts(note_interrupt);
 	result = run(&ranks, warning);
 	handle_interrupts(SIG_DFL);
+	meeting_refresh_records(ranks.store);
 	if (log >= 0)
 		close(log);
 	close(ranks.output);
