@@ -30,7 +30,16 @@ with their work have up to two minutes each. A mount that is only waiting for a
 dead daemon is killed after 6 seconds. A host that cannot be reached is named
 and passed over.
 
+Other hosts are reached with the launcher that the store was started with. That
+is the same program, if it is still there and the caller is the same user; or
+else the one in *PATH*. *WEFT_SSH* overrides it for *ssh*. If *weft up* has never
+started the store, or did so with *srun* and the caller is in no job, it is
+*mpirun*.
+
 # OPTIONS
+
+*--launcher* _NAME_
+	Reach other hosts with *mpirun*, *srun* or *ssh* instead; see *weft-up*(1).
 
 *--this-host*
 	Stop only the mounts and daemons of this host. This clears a host that was

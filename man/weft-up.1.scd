@@ -18,8 +18,8 @@ It is safe to repeat. It then starts a target whose rank has died, resumes a
 stopped daemon, and replaces a dead mount. If _STORE_ is a mount point and
 _MOUNT_ is left out, that mount is the one that it mends.
 
-The daemons and mounts run beneath an *mpirun* that stays until *weft-down*(1).
-It keeps none of the caller's descriptors.
+The daemons and mounts run beneath launchers that stay until *weft-down*(1), and
+keep none of the caller's descriptors.
 
 Without _MOUNT_, FUSE is not needed: the library, *weft:* paths and *weft-cp*(1)
 still work.
@@ -29,8 +29,8 @@ still work.
 The hosts are the first of these that applies:
 
 . Those of *--hosts* or *--hostfile*.
-. The scheduler's allocation, as Open MPI sees it, if it has another host than
-  this one.
+. The scheduler's allocation, as *mpirun* sees it, if it has another host than
+  this one. With *srun*, the job's hosts.
 . The hosts on which the store last ran.
 . This host.
 
@@ -40,6 +40,31 @@ that cannot be reached, or a target that no host has, is named, and nothing
 starts. A target is never made anew in place of a missing one.
 
 On one host, daemons listen on loopback only, unless *--interface* is given.
+
+# LAUNCHERS
+
+*mpirun*
+	The one in *PATH*, which may be Open MPI's, version 4 or 5, or Hydra, as in
+	MPICH, MVAPICH and Intel MPI.
+
+*srun*
+	A step for each host, which shares its processors and memory with the job's
+	other steps. It works only within a job.
+
+*ssh*
+	*ssh* _HOST_ _COMMAND_, with the command quoted for a shell. It cannot ask for
+	a password. This host is started without it.
+
+Without *--launcher*, it is the one that the store was last started with, or
+else *mpirun*. Outside a job, *mpirun* takes the place of a remembered *srun*.
+
+Each host has a launch of its own, so a host's death ends no daemon on another.
+That holds for this host too: on the others, daemons and mounts outlive their
+launcher, even if it is ended with a signal. It does not hold where a scheduler
+kills them, as Slurm does when a job loses its first node, or any node without
+*sbatch --no-kill*.
+
+A start on other hosts must be able to write in _STORE_.
 
 # OPTIONS
 
@@ -61,6 +86,9 @@ On one host, daemons listen on loopback only, unless *--interface* is given.
 	starts them. It is remembered with the hosts. By default a daemon keeps its
 	last address, or takes the one whose subnet the most other hosts share.
 
+*--launcher* _NAME_
+	*mpirun*, *srun* or *ssh*; see above.
+
 *-o*, *--options* _LIST_
 	Options for the mounts that this call makes; see *mount.weft*(8). A mount that
 	is there already keeps its own. A warning then says so, and the exit status
@@ -72,14 +100,21 @@ On one host, daemons listen on loopback only, unless *--interface* is given.
 
 # ENVIRONMENT
 
-*OMPI_MCA_*\* variables reach *mpirun*, so *OMPI_MCA_plm_rsh_agent* chooses how
-it gets to other hosts. *SLURM_OVERLAP* is set to 1 for it, unless it is set.
+*WEFT_SSH*
+	The program that *--launcher ssh* runs in place of *ssh*. Arguments may follow,
+	with blanks between and no quoting. It is remembered with the launcher.
+
+The launcher gets the whole environment, so *OMPI_MCA_plm_rsh_agent*,
+*PRTE_MCA_plm_ssh_agent* or *HYDRA_LAUNCHER_EXEC* chooses how *mpirun* gets to
+other hosts. *SLURM_OVERLAP* is set to 1 for it, unless it is set.
+*WEFT_IO_URING* is passed on to every host; see *weftd*(8).
 
 # EXAMPLES
 
 ```
 weft up store mnt
 weft up ~/store /tmp/mnt --data /tmp/weft --hosts n1,n2,n3 -n 6
+WEFT_SSH='ssh -p 2222' weft up ~/store --hosts n1,n2 --launcher ssh
 ```
 
 # SEE ALSO

@@ -70,8 +70,17 @@ _hosts_, _interface_
 	The hosts and the *--interface* of the last start, unless that was only on the
 	caller's host.
 
+_launcher_
+	Three lines: the *--launcher* of the last *weft-up*(1), its program's path, and
+	the arguments in *WEFT_SSH*. Only the file's owner runs that program. Without
+	the file, the launcher is *mpirun*.
+
 _run/_
 	An empty file for each running process, by which *weft-down*(1) finds it.
+
+_run/weft-start.\*/_
+	What the ranks of one start tell each other, until it is over. If it is left
+	behind, a start removes it once it is a day old.
 
 _run/note.\*_
 	A mount's path, and whether it has files open for writing. The mount removes it
@@ -82,8 +91,8 @@ _run/unflushed.HOST_
 	*weft-down*(1) reports them, and removes the file.
 
 _logs/_
-	_target-N.log_, _mount-HOST.log_ and _mpirun.log_. At 1 MiB a log becomes
-	_NAME.log.1_, which replaces the one before.
+	_target-N.log_, _mount-HOST.log_ and, for any launcher, _mpirun.log_. At 1 MiB a
+	log becomes _NAME.log.1_, which replaces the one before.
 
 # SEE ALSO
 

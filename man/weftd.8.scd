@@ -8,23 +8,51 @@ weftd - serve the targets of a Weft store
 
 *mpirun -n* _N_ *weftd* [_OPTION_]... _STORE_
 
+*srun weftd* [_OPTION_]... _STORE_
+
 # DESCRIPTION
 
 *weft-up*(1) runs this for you. By itself it stays in the foreground, and prints
 a line when every daemon is ready. *weft-down*(1), SIGTERM or SIGINT stops it.
 
-MPI serves only the start. The ranks claim the targets whose folders their hosts
-have, share out the new ones, and record their addresses in the store. If any
-step fails on any rank, all stop. Targets that are running already are left
-alone. With fewer ranks than targets a rank takes several, and spare ranks exit.
+It links no MPI. It takes its rank and the number of ranks, at most 8192, from
+the variables of Open MPI, Hydra or Slurm; with none it is the only rank. The
+ranks meet in a folder in _STORE_/run, or in /dev/shm if all are on one host,
+and wait 60 seconds for each other to come.
+
+The ranks claim the targets whose folders their hosts have, share out the new
+ones, and record their addresses in the store. If any step fails on any rank,
+all stop. Targets that are running already are left alone. With fewer ranks than
+targets a rank takes several, and spare ranks exit.
 
 Each rank runs its daemon as a child, and restarts it if it dies: at once, and
 then after a delay that doubles up to 4 seconds for as long as it keeps dying
 within a second. The rank keeps the listening socket meanwhile. A daemon that
 is told to stop stays down, and one whose rank dies stops cleanly.
 
-Give *mpirun* *--enable-recovery*, or the death of one rank ends the others; and
-*--bind-to none*, or each daemon is confined to one core.
+Give Open MPI *--bind-to none*, or each daemon is confined to one core. Give
+*srun* *--overlap --mem=0*, or the job's later steps wait.
+
+# WHEN A RANK OR A HOST IS LOST
+
+The process that the launcher starts runs the rank as its child, in another
+process group. After the start, a rank's death therefore ends no other, and a
+rank outlives a launcher that kills what it started.
+
+An *mpirun* that has lost a host may send the same signal as one that was
+interrupted. So ranks on several hosts obey it only if all of them meet again
+within *--wait*. Otherwise they say so in their logs, and serve until
+*weft-down*(1). That is also what an interrupt does after a rank has died, or if
+the store cannot be written. A signal to a rank itself always stops it.
+
+A host's death does end the daemons on the others in these cases. Use
+*weft-up*(1) to avoid the first two.
+
+- The launcher is Open MPI's, and the host runs no daemon and no mount of this
+  start, as *mpirun*'s own may not. That looks the same as an interrupt.
+- A scheduler kills what is left of a step when its launcher ends: so with any
+  *mpirun* within a Slurm job, and with *srun* unless it has *--no-kill*.
+- The scheduler ends the whole job.
 
 # OPTIONS
 
@@ -46,7 +74,7 @@ Give *mpirun* *--enable-recovery*, or the death of one rank ends the others; and
 	How long a rank may be silent while daemons recover before the others take it
 	for dead, and stop. The default is 8. Recovery itself may take 15 minutes.
 
-*--report*, *--remote-clients*, *--serve* and *--token*, which *ps*(1) may show,
+Other flags that *ps*(1) may show, such as *--report*, *--meeting* and *--serve*,
 pass between Weft's own programs and may change.
 
 # ENVIRONMENT
@@ -61,4 +89,4 @@ _STORE_/logs/target-_N_.log is the log of a target's daemon and of its rank.
 
 # SEE ALSO
 
-*weft*(1), *weft.conf*(5), *mpirun*(1)
+*weft*(1), *weft.conf*(5), *mpirun*(1), *srun*(1)
