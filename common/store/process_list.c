@@ -171,11 +171,9 @@ bool process_list_find_other_host(const struct store *store, unsigned roles,
 int process_list_visit_other_hosts(const struct store *store, unsigned roles,
 				   int (*visit)(void *context, const char *host), void *context)
 {
-	struct entry entry;
 	int error = 0;
 
-	for (DIR *process_list = open_process_list(store);
-	     next_entry(process_list, roles, &entry);) {
+	for (struct entry entry = {0}; next_entry(store, roles, &entry);) {
 		if (!error && !entry.is_here)
 			error = visit(context, entry.host);
 	}

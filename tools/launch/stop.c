@@ -14,6 +14,7 @@
 #include "tools/support/survey.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
