@@ -14,8 +14,8 @@ Tries each of these as the calling user, and says how to mend what fails. Run it
 on a compute node, since a login node may differ.
 
 *MPI*
-	*weftd* runs, *mpirun* is Open MPI's, and it starts a program on every host
-	of the allocation.
+	*weftd* runs, and the *mpirun* in *PATH* starts it on every host of the
+	allocation.
 
 *FUSE*
 	_/dev/fuse_ opens, and *fusermount3* can mount. Without these the library,
@@ -25,14 +25,17 @@ on a compute node, since a login node may differ.
 	The kernel grants a ring. Without one, daemons run on epoll.
 
 *MPI-IO driver*
-	It was built, and Open MPI loads it.
+	A small job takes the native path. It is compiled with the *mpicc* in *PATH*,
+	and runs on two ranks as under *weft run*, on a store that is made in
+	*$TMPDIR* and removed afterwards. The daemon's count of datatype requests
+	decides.
 
 *limits*
 	At least 4096 open files and 512 processes, and no limit on a file's size.
 
 # EXIT STATUS
 
-1 if MPI or FUSE has a problem. The other checks only warn.
+1 if MPI, FUSE or the MPI-IO driver has a problem. The other checks only warn.
 
 # SEE ALSO
 

@@ -37,6 +37,8 @@ executable('weft',
   'cp/store_volume.c',
   'cp/tree.c',
   'doctor/doctor.c',
+  'doctor/program.c',
+  'doctor/trial.c',
   'launch/down.c',
   'launch/up.c',
   'layout/layout.c',
@@ -52,6 +54,9 @@ executable('weft',
   dependencies: tools_support,
   install: true,
 )
+
+configure_file(input: 'doctor/trial_job.c', output: 'trial_job.c', copy: true,
+  install_dir: driver_folder)
 
 executable('mkfs.weft', 'mkfs/main.c', dependencies: tools_support, install: true)
 

@@ -37,7 +37,7 @@ def test_doctor_says_how_to_mend_each_lack(sandbox):
         check=False)
     assert result.returncode == 1
     remedies = {"MPI": "openmpi-bin", "FUSE": "modprobe fuse", "io_uring": "seccomp",
-                "MPI-IO driver": "libopenmpi-dev", "limits": "raise nofile"}
+                "MPI-IO driver": "libmpich-dev", "limits": "raise nofile"}
     for check, (verdict, finding) in verdicts(result).items():
         assert verdict != "ok" and remedies.pop(check) in finding
     assert remedies == {}

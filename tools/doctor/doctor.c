@@ -4,8 +4,9 @@
 #include "common/process/command_line.h"
 #include "common/process/mount_point.h"
 #include "common/process/process.h"
+#include "tools/doctor/program.h"
+#include "tools/doctor/trial.h"
 #include "tools/launch/store_hosts.h"
-#include "tools/run/driver.h"
 #include "tools/support/commands.h"
 #include "tools/support/output.h"
 
@@ -13,7 +14,6 @@
 #include <linux/io_uring.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -21,53 +21,28 @@
 #include <unistd.h>
 
 #define FINDING_MAX 512
-#define PROGRAM_TIMEOUT_MS 20000
 #define OPEN_FILES_WANTED 4096
 #define PROCESSES_WANTED 512
 
-/* Returns the start of what a program printed; it lasts until the next call. */
-static const char *output_of(const char *const *argv)
-{
-	static char text[256 * KIB];
-	int fd = memfd_create("output", MFD_CLOEXEC), status;
-	pid_t pid = fd < 0 ? -1
-			   : process_spawn(&(struct spawn){
-				     .argv = argv, .output_fd = fd, .own_session = true});
-
-	if (pid > 0 && !process_wait(pid, PROGRAM_TIMEOUT_MS, &status))
-		process_kill_session(pid);
-	ssize_t bytes = pread(fd, text, sizeof(text) - 1, 0);
-	text[MAX(bytes, 0)] = '\0';
-	close(fd);
-	return text;
-}
-
 static int check_mpi(char finding[FINDING_MAX])
 {
-	static struct store_hosts store_hosts;
-	struct launcher mpirun;
+	static struct store_hosts store_hosts = {.timeout_ms = PROGRAM_TIMEOUT_MS};
 	char weftd[PATH_MAX];
-	int error = launcher_choose(&mpirun, &store_hosts.launcher_wish, NULL);
+	int error = store_hosts_find_weftd(weftd);
 
 	if (!error)
-		error = store_hosts_find_weftd(weftd);
+		error = program_run((const char *const[]){weftd, "--version", NULL});
+	if (!error)
+		error = store_hosts_choose(&store_hosts, NULL);
+	if (!error)
+		error = store_hosts_probe(&store_hosts);
 	if (error)
-		return error;
-	if (!strstr(output_of((const char *const[]){weftd, "--version", NULL}), WEFT_VERSION))
-		return failure(-ENOEXEC,
-			       "%s does not run; load the Open MPI that Weft was built with, "
-			       "and see 'ldd' for other missing libraries",
-			       weftd);
-	const char *version = output_of((const char *const[]){mpirun.program, "--version", NULL});
-	if (!strstr(version, "Open MPI") && !strstr(version, "OpenRTE"))
-		return failure(-ENOEXEC, "%s is not Open MPI's; put Open MPI first in PATH",
-			       mpirun.program);
-	store_hosts.timeout_ms = PROGRAM_TIMEOUT_MS;
-	error = store_hosts_choose(&store_hosts, NULL);
-	snprintf(finding, FINDING_MAX, "%.*s starts programs on %u host%s",
-		 (int)strcspn(version, "\n"), version, store_hosts.hosts.count,
+		return error > 0 ? failure(-EHOSTDOWN, "%d of the hosts cannot run Weft", error)
+				 : error;
+	snprintf(finding, FINDING_MAX, "%.400s starts programs on %u host%s",
+		 store_hosts.launcher.program, store_hosts.hosts.count,
 		 plural(store_hosts.hosts.count));
-	return error;
+	return 0;
 }
 
 static bool can_raise_rights(const char *program)
@@ -117,21 +92,13 @@ static int check_io_uring(char finding[FINDING_MAX])
 
 static int check_driver(char finding[FINDING_MAX])
 {
-	char program[PATH_MAX];
-	int error = driver_enable(DRIVER_COMPONENT, (const char *[DRIVER_VARIABLES_MAX]){0});
+	bool used_component;
+	int error = trial_run(check_fuse(finding) == 0, &used_component);
 
-	if (error)
-		return error;
-	if (driver_is_excluded())
-		return failure(-EINVAL, "OMPI_MCA_io turns it off; unset that");
-	if (!program_find("ompi_info", program))
-		return failure(-ENOENT, "it cannot be tried, since ompi_info is not in PATH");
-	if (!strstr(output_of((const char *const[]){program, "--parsable", NULL}), "mca:io:weft:"))
-		return failure(
-			-ELIBBAD,
-			"Open MPI does not load it; build Weft again with the Open MPI in PATH");
-	snprintf(finding, FINDING_MAX, "Open MPI loads it under 'weft run'");
-	return 0;
+	if (!error)
+		snprintf(finding, FINDING_MAX, "a job built with mpicc took the native path%s",
+			 used_component ? ", through Open MPI's component" : "");
+	return error;
 }
 
 static int check_limits(char finding[FINDING_MAX])
@@ -159,12 +126,12 @@ static int check_limits(char finding[FINDING_MAX])
 static const struct check {
 	const char *name;
 	int (*run)(char finding[FINDING_MAX]);
-	bool is_vital; /* `weft up STORE MOUNT` fails without it */
+	bool is_vital; /* or else it only warns */
 } checks[] = {
 	{"MPI", check_mpi, true},
 	{"FUSE", check_fuse, true},
 	{"io_uring", check_io_uring, false},
-	{"MPI-IO driver", check_driver, false},
+	{"MPI-IO driver", check_driver, true},
 	{"limits", check_limits, false},
 };
 
