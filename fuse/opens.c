@@ -284,8 +284,8 @@ static int issue_ticket(fuse_req_t request, struct handle *handle, struct weft_t
 	if (!error)
 		error = weft_ticket_from_file(file, ticket);
 	if (!error && (file_access(file) & ACCESS_WRITE) && !atomic_exchange(&handle->lent, true)) {
-		nodes_count_use(open_inode_number(file_inode(file)), USE_LENT, 1);
-		kernel_forget_attributes(open_inode_number(file_inode(file)));
+		nodes_count_use(handle->number, USE_LENT, 1);
+		kernel_forget_attributes(handle->number);
 	}
 	return error;
 }

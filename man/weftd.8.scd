@@ -20,7 +20,7 @@ the variables of Open MPI, Hydra or Slurm; with none it is the only rank. The
 ranks meet in a folder in _STORE_/run, or in /dev/shm if all are on one host,
 and wait 60 seconds for each other to come.
 
-The ranks claim the targets whose folders their hosts have, share out the new
+The ranks lock the targets whose folders their hosts have, share out the new
 ones, and record their addresses in the store. If any step fails on any rank,
 all stop. Targets that are running already are left alone. With fewer ranks than
 targets a rank takes several, and spare ranks exit.

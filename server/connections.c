@@ -41,7 +41,7 @@ struct connection {
 	UT_hash_handle hh;
 };
 
-static struct connection *connections; /* oldest first */
+static struct connection *connections; /* the longest without a request first */
 static struct connection *by_slot;
 static unsigned unproved_count, connection_count;
 static struct condition connection_ended;
@@ -156,7 +156,7 @@ static int admit(struct connection *connection)
 static int serve_client(struct connection *connection, struct frame frame)
 {
 	bool is_urgent = frame.operation < OP_LOOKUP || frame.operation == OP_LOCK ||
-			 frame.operation == OP_CLOSE;
+			 frame.operation == OP_UPDATE_SIZE || frame.operation == OP_CLOSE;
 
 	if (busy_count >= descriptors.connections / 4 * 3 && !is_urgent)
 		return -EBUSY;
@@ -187,6 +187,8 @@ static int serve_next(struct connection *connection)
 
 	connection->is_idle = false;
 	connection->safe_until_ms = 0;
+	DL_DELETE(connections, connection);
+	DL_APPEND(connections, connection);
 	if (!error)
 		error = stream_receive_header(&connection->stream, &frame);
 	if (!error)

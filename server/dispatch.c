@@ -168,7 +168,7 @@ static int attempt(struct call *call, const struct route *route)
 	/* A write is checked for each window. */
 	if (operation_is_fenced(call->request.operation) && call->request.operation != OP_WRITE)
 		error = fencing_check(call);
-	if (error && call->frame.deadline == 0)
+	if (error && call->frame.deadline == 0 && call->request.operation == OP_ALLOCATE)
 		error = fencing_extend(call);
 	return error ? error : route->serve(call);
 }

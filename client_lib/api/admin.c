@@ -69,10 +69,11 @@ static void ask_all(struct weft *client, enum operation operation, uint32_t time
 			continue;
 		admin_round_add(round, i, (struct request){operation});
 		round->calls[i].timeout_ms = timeout_ms;
+		round->calls[i].interruptible = false;
 		round->calls[i].reply.status = &answers[i].status;
 	}
-	while (round && admin_round_wait(round) == -EINTR)
-		continue;
+	if (round)
+		calls_run(round->calls);
 	for (int i = 0; round && i < round->count; i++) {
 		answers[i].error = round->calls[i].result;
 		answers[i].address = link_address(&client->links[i]);

@@ -1,4 +1,4 @@
-/* Remembers the names that the client has asked to add, and the promises that it has been given. */
+/* Remembers the names that the client has asked to add, and the leases that it has been given. */
 #include "client_lib/files/create_leases.h"
 
 #include "client_lib/net/call.h"
@@ -41,9 +41,9 @@ static struct mark mark_of(uint64_t directory, const char *name)
 	return mark;
 }
 
-static struct promise *place_of(struct create_leases *create_leases, uint64_t directory)
+static struct kept_lease *place_of(struct create_leases *create_leases, uint64_t directory)
 {
-	return &create_leases->promises[(directory + inode_home(directory)) % CREATE_LEASES_KEPT];
+	return &create_leases->kept[(directory + inode_home(directory)) % CREATE_LEASES_KEPT];
 }
 
 /* The request must have its sequence already, and not have been sent. */
@@ -60,7 +60,7 @@ static void note_name(struct weft *client, uint64_t directory, const char *name)
 		free(create_leases->filter);
 		create_leases->filter = calloc(FILTER_WORDS, sizeof(*create_leases->filter));
 		create_leases->name_count = 1;
-		memset(create_leases->promises, 0, sizeof(create_leases->promises));
+		memset(create_leases->kept, 0, sizeof(create_leases->kept));
 	}
 	if (create_leases->filter)
 		create_leases->filter[mark.word] |= mark.bits;
@@ -68,14 +68,14 @@ static void note_name(struct weft *client, uint64_t directory, const char *name)
 }
 
 /* It counts from before the request was sent, and ends early in case the clocks' rates differ. */
-static void note_promise(struct create_leases *create_leases, uint64_t directory,
-			 struct create_lease_reply create_lease, uint64_t asked_us)
+static void note_lease(struct create_leases *create_leases, uint64_t directory,
+		       struct create_lease_reply create_lease, uint64_t asked_us)
 {
 	pthread_mutex_lock(&create_leases->mutex);
 	if (create_leases->filter && create_lease.first_sequence > create_leases->filter_sequence)
 		*place_of(create_leases, directory) =
-			(struct promise){directory, asked_us + create_lease.promised_us -
-							    create_lease.promised_us / 8};
+			(struct kept_lease){directory, asked_us + create_lease.promised_us -
+							       create_lease.promised_us / 8};
 	pthread_mutex_unlock(&create_leases->mutex);
 }
 
@@ -97,19 +97,19 @@ int create_leases_call_home(struct weft *client, struct request request, union r
 	*reply = call.reply;
 	call_fini(&call);
 	if (!error && request.operation == OP_MAKE && reply->node.create_lease.promised_us > 0)
-		note_promise(client->create_leases, request.inode, reply->node.create_lease,
-			     asked_us);
+		note_lease(client->create_leases, request.inode, reply->node.create_lease,
+			   asked_us);
 	return error;
 }
 
 bool create_leases_rule_out(struct weft *client, uint64_t directory, const char *name)
 {
 	struct create_leases *create_leases = client->create_leases;
-	const struct promise *promise = place_of(create_leases, directory);
+	const struct kept_lease *lease = place_of(create_leases, directory);
 
 	pthread_mutex_lock(&create_leases->mutex);
 
-	bool missing = promise->directory == directory && clock_us() < promise->until_us;
+	bool missing = lease->directory == directory && clock_us() < lease->until_us;
 
 	if (missing) {
 		struct mark mark = mark_of(directory, name);

@@ -15,10 +15,10 @@ struct create_leases {
 	uint64_t *filter; /* a Bloom filter of the names asked for, or NULL */
 	uint32_t name_count;
 	uint64_t filter_sequence; /* the filter has the names of all requests after this one */
-	struct promise {
+	struct kept_lease {
 		uint64_t directory;
 		uint64_t until_us;
-	} promises[CREATE_LEASES_KEPT];
+	} kept[CREATE_LEASES_KEPT];
 };
 
 void create_leases_init(struct create_leases *create_leases);

@@ -15,7 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define REPORT_PREFIX "unflushed."
+#define LOSSES_PREFIX "unflushed."
 #define IDLE "-"
 #define WRITING "w"
 
@@ -28,7 +28,7 @@ static void record_loss(const struct store *store, const char *mount_path, const
 {
 	char path[PATH_MAX], host[ADDRESS_HOST_MAX], escaped[PATH_MAX];
 
-	if (path_format(path, "%s/run/" REPORT_PREFIX "%s", store->path, this_host(host)))
+	if (path_format(path, "%s/run/" LOSSES_PREFIX "%s", store->path, this_host(host)))
 		return;
 
 	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0644);
@@ -82,7 +82,7 @@ void unflushed_collect(const struct store *store, bool all)
 	process_list_take_notes(store, all ? collect_any : collect_writing);
 }
 
-static void read_report(const struct store *store, int fd, const char *host, unflushed_sayer *say)
+static void read_losses(const struct store *store, int fd, const char *host, unflushed_sayer *say)
 {
 	FILE *file = fdopen(fd, "r");
 	char *line = NULL;
@@ -106,12 +106,12 @@ bool unflushed_take(const struct store *store, bool all_hosts, unflushed_sayer *
 	char here[ADDRESS_HOST_MAX];
 	bool any = false;
 
-	for (const char *name; (name = folder_next(run, REPORT_PREFIX));) {
-		const char *host = name + strlen(REPORT_PREFIX);
+	for (const char *name; (name = folder_next(run, LOSSES_PREFIX));) {
+		const char *host = name + strlen(LOSSES_PREFIX);
 
 		if (!all_hosts && strcmp(host, this_host(here)) != 0)
 			continue;
-		read_report(store, openat(dirfd(run), name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC),
+		read_losses(store, openat(dirfd(run), name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC),
 			    host, say);
 		unlinkat(dirfd(run), name, 0);
 		any = true;

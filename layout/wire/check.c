@@ -42,7 +42,7 @@ static void codec_bad_range(struct codec *codec, struct found_bad_range *bad_ran
 	codec_u64(codec, &bad_range->start);
 	codec_u64(codec, &bad_range->end);
 	codec_require(codec, bad_range->kind >= BAD_RANGE_LOST &&
-				     bad_range->kind <= BAD_RANGE_BAD &&
+				     bad_range->kind <= BAD_RANGE_CORRUPT &&
 				     bad_range->start <= bad_range->end &&
 				     bad_range->end <= FILE_BYTES_MAX);
 }

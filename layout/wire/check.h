@@ -63,7 +63,7 @@ struct found_object {
 	bool has_data;            /* its file is there, and not empty */
 	bool suspect;             /* it is known to have had bad ranges */
 	bool unreadable;          /* its file cannot be opened */
-	bool predates_cut;        /* a power cut may have taken a stray's record */
+	bool predates_cut;        /* a power cut may have taken an unknown file's record */
 	struct striping striping; /* of kind 0 if it is not known */
 };
 
@@ -71,7 +71,7 @@ enum bad_range {
 	BAD_RANGE_LOST = 1,    /* recorded as lost by an earlier repair */
 	BAD_RANGE_MISSING = 2, /* the object's file is gone */
 	BAD_RANGE_SHORT = 3,   /* or too short */
-	BAD_RANGE_BAD = 4,     /* the blocks cannot be read, or do not match their checksums */
+	BAD_RANGE_CORRUPT = 4, /* the blocks cannot be read, or do not match their checksums */
 };
 
 /* Bytes of an object that read as errors. There are none if all that has gone was zeros. */
@@ -89,7 +89,7 @@ struct finding {
 		struct inode inode;
 		struct found_entry entry;
 		struct found_inode_values inode_values;
-		struct found_object object; /* also for a stray */
+		struct found_object object; /* also for an unknown file */
 		struct found_bad_range bad_range;
 	};
 };
@@ -100,7 +100,7 @@ enum repair_kind {
 	REPAIR_GIVE_UP = 1,      /* lets go of the prepared change `number` */
 	REPAIR_SKIP_NUMBERS = 2, /* gives out no counter below `number` */
 	REPAIR_TOTALS = 3,       /* corrects the totals, if they are still as found */
-	REPAIR_ADOPT = 4,        /* makes an object of a stray */
+	REPAIR_ADOPT = 4,        /* makes an object of an unknown file */
 	REPAIR_LOSE = 5,         /* makes an object of which every byte is lost */
 	REPAIR_ACCEPT = 6,       /* records the bad blocks of a range within one MiB as lost */
 	REPAIR_TRUST = 7,        /* a suspect has proved whole */

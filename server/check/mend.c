@@ -95,9 +95,12 @@ static int give_up_file(struct object *object, uint64_t length)
 	struct object_path group = object_group_path(object->inode);
 	struct object_path path = object_file_path(object->inode);
 	struct stat file;
-	bool has_group = fstatat(this_daemon.folder_fd, group.text, &file, 0) == 0
-				 ? S_ISDIR(file.st_mode)
-				 : errno != ENOENT && errno != ELOOP;
+	int error = fstatat(this_daemon.folder_fd, group.text, &file, 0) == 0 ? 0 : -errno;
+
+	if (error && error != -ENOENT && error != -ELOOP)
+		return error;
+
+	bool has_group = !error && S_ISDIR(file.st_mode);
 	bool is_file =
 		fstatat(this_daemon.folder_fd, path.text, &file, 0) == 0 && S_ISREG(file.st_mode);
 	uint64_t file_size = is_file ? (uint64_t)file.st_size : 0;
@@ -136,7 +139,7 @@ void mend_object(uint64_t inode, uint64_t epoch, uint64_t length)
 		error = try_object(object, epoch, length);
 	}
 	/* A sync that fails says nothing against a file that can be opened. */
-	if (mend_can_help(error) && (error != -EIO || try_object(object, 0, 0) != 0)) {
+	if (mend_can_help(error) && (error != -EIO || mend_can_help(try_object(object, 0, 0)))) {
 		object_lock(object);
 		error = give_up_file(object, length);
 		object_unlock(object);

@@ -84,7 +84,7 @@ static void add_bad_range(struct page *page, const struct object *object, enum b
 static enum bad_range cause_of(const struct object *object, uint64_t file_size, uint64_t end)
 {
 	if (end <= file_size)
-		return BAD_RANGE_BAD;
+		return BAD_RANGE_CORRUPT;
 	return object->fd < 0 ? BAD_RANGE_MISSING : BAD_RANGE_SHORT;
 }
 
@@ -106,7 +106,7 @@ static void add_verdicts(struct page *page, const struct object *object,
 }
 
 /* Checks one section of a locked object, and moves the offset on: to UINT64_MAX after the last. */
-static void scrub_piece(struct page *page, struct object *object, uint64_t *offset)
+static void scrub_section(struct page *page, struct object *object, uint64_t *offset)
 {
 	const struct object_record *record = &object->record;
 	uint64_t file_size = 0;
@@ -141,7 +141,7 @@ static void scrub_object(struct page *page, struct cursor *place, unsigned *budg
 		bool is_large = object->record.length > CHUNK_BYTES / PIECES_PER_PAGE;
 
 		object_lock(object);
-		scrub_piece(page, object, &place->within);
+		scrub_section(page, object, &place->within);
 		object_unlock(object);
 		*budget -= is_large;
 		fiber_pace();

@@ -69,7 +69,7 @@ static int list_next_group(void *argument)
 			    listing);
 }
 
-static void add_if_stray(struct page *page, uint64_t inode)
+static void add_if_unknown(struct page *page, uint64_t inode)
 {
 	struct object_record record;
 	struct stat file;
@@ -79,11 +79,11 @@ static void add_if_stray(struct page *page, uint64_t inode)
 	    !S_ISREG(file.st_mode) || file.st_size == 0)
 		return;
 
-	struct found_object stray = {.length = (uint64_t)file.st_size,
-				     .has_data = true,
-				     .predates_cut = file.st_mtime <= state_cut_seconds()};
+	struct found_object unknown = {.length = (uint64_t)file.st_size,
+				       .has_data = true,
+				       .predates_cut = file.st_mtime <= state_cut_seconds()};
 
-	page_add(page, &(struct finding){inode, .object = stray});
+	page_add(page, &(struct finding){inode, .object = unknown});
 }
 
 int unknown_files_scan(struct page *page)
@@ -100,7 +100,7 @@ int unknown_files_scan(struct page *page)
 	*inode = MAX(*inode, listing->group << GROUP_BITS);
 	for (; *inode >> GROUP_BITS == listing->group && !page_is_full(page); ++*inode)
 		if (listing->present[*inode % GROUP_FILES]) {
-			add_if_stray(page, *inode);
+			add_if_unknown(page, *inode);
 			fiber_pace();
 		}
 	free(listing);

@@ -2,8 +2,8 @@
  *
  *   tamper STORE set INODE FIELD VALUE          changes a field of an inode
  *   tamper STORE copy INODE NUMBER              stores an inode again, under another number
- *   tamper STORE forget INODE                   removes an inode and its extras
- *   tamper STORE strip INODE                    removes only its extras
+ *   tamper STORE forget INODE                   removes an inode and its values
+ *   tamper STORE strip INODE                    removes only its values
  *   tamper STORE enter DIRECTORY NAME INODE TYPE
  *   tamper STORE remove DIRECTORY NAME
  *   tamper STORE drop TARGET INODE              removes an object, and sets its file aside

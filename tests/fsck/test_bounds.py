@@ -15,9 +15,9 @@ sys.path.append(str(SOURCE / "tests/faults"))
 from raw_client import Connection, Daemon, blob, integers  # noqa: E402
 
 PREPARE, INSPECT, SCAN, REPAIR = 53, 60, 61, 62
-CHANGES, ENTRIES, EXTRAS = 1, 4, 5
+CHANGES, ENTRIES, INODE_VALUES = 1, 4, 5
 NOWHERE, STEP_LINKS = 1023, 3
-ACCEPT, DROP_INODE, FLAW_BAD = 6, 11, 4
+ACCEPT, DROP_INODE, BAD_RANGE_CORRUPT = 6, 11, 4
 PAGE_BYTES = 32 << 10
 MIB = 1 << 20
 
@@ -91,7 +91,7 @@ def test_an_inodes_many_counters_are_passed_over_and_dropped_in_batches(store):
     assert crash.happened
     with connected(Daemon(store)) as connection:
         assert repair(connection, DROP_INODE, inode) == 0
-        page = connection.call(SCAN, integers(0, EXTRAS, 0, 0))[1]
+        page = connection.call(SCAN, integers(0, INODE_VALUES, 0, 0))[1]
 
     assert page.startswith(blob(integers(inode + 1, 0, len("file"))))
 
@@ -103,5 +103,5 @@ def test_a_loss_is_accepted_one_mib_at_a_time(store):
         inode = client.stat("/file").inode
 
     with connected(Daemon(store)) as connection:
-        assert repair(connection, ACCEPT, inode, FLAW_BAD, 0, 1 << 62) == -errno.EINVAL
-        assert repair(connection, ACCEPT, inode, FLAW_BAD, MIB, 2 * MIB) == 0
+        assert repair(connection, ACCEPT, inode, BAD_RANGE_CORRUPT, 0, 1 << 62) == -errno.EINVAL
+        assert repair(connection, ACCEPT, inode, BAD_RANGE_CORRUPT, MIB, 2 * MIB) == 0

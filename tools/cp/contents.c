@@ -1,4 +1,4 @@
-/* The bytes of regular files. Threads take a file's pieces in turn, and pass over its holes. */
+/* The bytes of regular files. Threads take a file's parts in turn, and pass over its holes. */
 #include "tools/cp/contents.h"
 
 #include "common/base/failure.h"
@@ -155,7 +155,7 @@ static int take_next_part(struct transfer *transfer, struct weft_region *part)
 	return error;
 }
 
-static void move_pieces(struct transfer *transfer, char *buffer)
+static void move_parts(struct transfer *transfer, char *buffer)
 {
 	const struct route *route = transfer->item->route;
 	struct weft_region part;
@@ -222,7 +222,7 @@ static void finish(struct transfer *transfer, char *buffer)
 
 static void take_part(struct transfer *transfer, char *buffer)
 {
-	move_pieces(transfer, buffer);
+	move_parts(transfer, buffer);
 	pthread_mutex_lock(&transfer->mutex);
 	bool is_last = --transfer->threads == 0;
 	pthread_mutex_unlock(&transfer->mutex);

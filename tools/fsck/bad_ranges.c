@@ -7,7 +7,7 @@
 static const enum problem_kind problem_of[] = {
 	[BAD_RANGE_MISSING] = PROBLEM_MISSING_OBJECT,
 	[BAD_RANGE_SHORT] = PROBLEM_SHORT_OBJECT,
-	[BAD_RANGE_BAD] = PROBLEM_BAD_BLOCKS,
+	[BAD_RANGE_CORRUPT] = PROBLEM_BAD_BLOCKS,
 };
 
 static void take_bad_range(void *context, uint32_t target, const struct finding *finding)
@@ -119,7 +119,7 @@ static void check_node(struct model *model, const struct node *node)
 
 	LL_FOREACH(node->objects, object) {
 		for (enum bad_range kind = BAD_RANGE_MISSING;
-		     object->bad_ranges && kind <= BAD_RANGE_BAD; kind++)
+		     object->bad_ranges && kind <= BAD_RANGE_CORRUPT; kind++)
 			add_problem(model, node, object, kind);
 		if (object->found.suspect && !object->bad_ranges)
 			model_order(model, object->target,

@@ -139,7 +139,7 @@ static void check_counters(struct model *model)
 		}
 }
 
-static void check_target(struct model *model, uint32_t target, bool blurred)
+static void check_target(struct model *model, uint32_t target, bool changed)
 {
 	const struct inspection *found = &model->after[target], *counted = &model->counted[target];
 
@@ -147,7 +147,7 @@ static void check_target(struct model *model, uint32_t target, bool blurred)
 		problem_add(model, PROBLEM_REPLACED_TARGET, NULL)->target = target;
 		model_order(model, target, (struct repair){REPAIR_REOPEN});
 	}
-	if (!blurred && (found->inodes != counted->inodes || found->orphans != counted->orphans ||
+	if (!changed && (found->inodes != counted->inodes || found->orphans != counted->orphans ||
 			 found->object_bytes != counted->object_bytes)) {
 		problem_add(model, PROBLEM_WRONG_TOTALS, NULL)->target = target;
 		model_order(model, target,
@@ -157,11 +157,11 @@ static void check_target(struct model *model, uint32_t target, bool blurred)
 
 static void analyse(struct model *model)
 {
-	bool blurred = model_is_blurred(model);
+	bool changed = model_changed_while_read(model);
 	const struct node *node;
 
 	for (uint32_t target = 0; target < model->store->target_count; target++)
-		check_target(model, target, blurred);
+		check_target(model, target, changed);
 	check_counters(model);
 	inodes_check(model);
 	tree_check(model);
@@ -218,21 +218,22 @@ static void keep_confirmed(struct model *model, UT_array *fingerprints, bool is_
 	array_sort(fingerprints, by_number);
 }
 
-/* Behind the fences, only orphans change, and the scans allow for that. */
+/* While clients are kept away, only orphans change, and the scans allow for that. */
 static int examine(struct check *check)
 {
 	UT_array *fingerprints = array_new(sizeof(uint64_t));
-	bool blurred = true;
+	bool changed = true;
 	int error = 0;
 
-	for (unsigned pass = 0; pass < PASSES_MAX && blurred && !error; pass++) {
+	for (unsigned pass = 0; pass < PASSES_MAX && changed && !error; pass++) {
 		error = make_pass(check);
-		blurred = check->options->mode == CHECK_ONLY && model_is_blurred(&check->model);
-		if (blurred)
+		changed = check->options->mode == CHECK_ONLY &&
+			  model_changed_while_read(&check->model);
+		if (changed)
 			keep_confirmed(&check->model, fingerprints, pass == 0);
 	}
 	array_free(fingerprints);
-	check->report->changed = blurred && !error;
+	check->report->changed = changed && !error;
 	return error;
 }
 
@@ -323,7 +324,7 @@ static int look_and_repair(struct check *check, enum stage stage)
 	}
 }
 
-static int raise_fences(struct check *check)
+static int exclude_clients(struct check *check)
 {
 	uint64_t deadline_ms = clock_ms() + LEAVING_MS;
 	int error;
@@ -337,7 +338,7 @@ static int raise_fences(struct check *check)
 static int check_connected(struct check *check)
 {
 	struct report *report = check->report;
-	int error = check->options->mode == CHECK_ONLY ? 0 : raise_fences(check);
+	int error = check->options->mode == CHECK_ONLY ? 0 : exclude_clients(check);
 
 	if (!error)
 		error = look_and_repair(check, STAGE_NAMES);

@@ -203,7 +203,7 @@ int model_load(struct model *model, struct weft *client)
 	return error ? error : inspect_all(client, false, model->after);
 }
 
-bool model_is_blurred(const struct model *model)
+bool model_changed_while_read(const struct model *model)
 {
 	for (uint32_t target = 0; target < model->store->target_count; target++) {
 		const struct inspection *before = &model->before[target];

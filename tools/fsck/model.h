@@ -60,7 +60,7 @@ void model_fini(struct model *model);
 MUST_CHECK int model_load(struct model *model, struct weft *client);
 
 /* Whether a target changed while it was read. */
-bool model_is_blurred(const struct model *model);
+bool model_changed_while_read(const struct model *model);
 
 /* NULL if nothing mentions the number. */
 struct node *model_find(const struct model *model, uint64_t number);
