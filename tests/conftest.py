@@ -6,6 +6,7 @@ import pytest
 
 from harness.cluster import Cluster
 from harness.library import Client
+from harness.mpi import MPIS
 from harness.programs import run
 from harness.sandbox import Sandbox
 
@@ -63,3 +64,9 @@ def client(cluster):
     """A client of the shared cluster, through libweft."""
     with Client(cluster.store) as connected:
         yield connected
+
+
+@pytest.fixture(params=MPIS, ids=str)
+def mpi(request):
+    """Each MPI under test. To choose others: parametrize("mpi", [...], ids=str)."""
+    return request.param

@@ -56,13 +56,20 @@ def _text_of(file):
 
 
 @functools.cache
-def compile_program(source, *flags, compiler="cc"):
-    """Compiles one file, named from the top of the tree, once a run. Returns the program."""
+def compile_program(source, *flags, compiler="cc", mpi=None):
+    """Compiles one file, named from the top of the tree, once a run. Returns the program.
+
+    With one of harness.mpi's MPIs, it uses that one's compiler, and a folder of that one's own.
+    """
     source = SOURCE / source
-    program = BUILD / "programs" / source.relative_to(SOURCE).with_suffix("")
+    folder = BUILD / (f"programs-{mpi}" if mpi else "programs")
+    program = folder / source.relative_to(SOURCE).with_suffix("")
     program.parent.mkdir(parents=True, exist_ok=True)
     language_flags = C_FLAGS if source.suffix == ".c" else []
-    run(compiler, *language_flags, source, "-o", program, *flags, cwd=program.parent)
+    if mpi:
+        compiler = mpi.cc if source.suffix == ".c" else mpi.fortran
+    run(compiler, *language_flags, source, "-o", program, *flags, cwd=program.parent,
+        env=mpi and mpi.env)
     return program
 
 
