@@ -10,9 +10,13 @@ weft-mpiio - hints, settings and errors of Weft's MPI-IO driver
 
 # DESCRIPTION
 
-The driver is an *io* component for Open MPI 4.1. It takes every file that lies
-on a Weft mount, and sends its data straight to the daemons. Other files go
-through Open MPI's own I/O. Programs need no rebuild, prefix or hint.
+The driver takes every file that lies on a Weft mount, and sends its data
+straight to the daemons. Other files go through the MPI library's own I/O.
+Programs need no rebuild, prefix or hint.
+
+*weft run* preloads it, for Open MPI 4 and 5 and for every MPI of MPICH's ABI.
+It is also an *io* component of Open MPI 4.1, which *weft run --component*
+chooses. Both forms take the same hints and paths.
 
 Rank 0 opens the file through the mount, so the kernel checks permissions and
 the user needs no access to the store's key. The other ranks need no mount if
@@ -84,8 +88,8 @@ effect. In a collective call each rank sends its own data to the daemons.
 
 The value in force for each hint under Paths, Sieving and Layout. A path's hint
 that is *automatic* shows as what that came to. Straight after
-*MPI_File_set_info*, Open MPI shows the last key of that call as it was typed if
-its value was taken, and leaves it out if not.
+*MPI_File_set_info*, the component shows the last key of that call as it was
+typed if its value was taken, and leaves it out if not.
 
 # ENVIRONMENT
 
@@ -107,17 +111,17 @@ weft-trace: rank=0 call=MPI_File_write_all file="out.h5" path=datatype requests=
 *WEFT_STORE*
 	The store of *weft:* names.
 
-On several hosts, pass these on with *mpirun -x*.
+Under Open MPI, pass these on to other hosts with *mpirun -x*.
 
 # ERRORS
 
 An error goes to the file's error handler, that of a nonblocking transfer when
 it is waited for or tested. If its request is freed instead, before or after it
-fails, the next sync or close fails on every rank. Open MPI discards the result
-of *MPI_File_close*, so only a handler hears of an error there.
+fails, the next sync or close fails on every rank.
 
-With *MPI_THREAD_MULTIPLE*, Open MPI's *MPI_Waitall* never returns if it is given
-a request that has failed already. *MPI_Wait* does.
+With the component, Open MPI discards the result of *MPI_File_close*, so only a
+handler hears of an error there; and under *MPI_THREAD_MULTIPLE* its
+*MPI_Waitall* never returns if it is given a request that has failed already.
 
 *MPI_ERR_NO_SUCH_FILE*, *MPI_ERR_FILE_EXISTS*, *MPI_ERR_BAD_FILE*, *MPI_ERR_AMODE*
 	The name or the access mode.
@@ -155,7 +159,7 @@ a request that has failed already. *MPI_Wait* does.
 
 *MPI_ERR_IO*
 	Anything else, such as a daemon that is away or a damaged block.
-	*MPI_Error_string* gives the cause.
+	*MPI_Error_string* gives the cause, except under MPICH 4.0; *WEFT_TRACE* does.
 
 ## When one rank fails
 
@@ -163,12 +167,12 @@ A read or a write, collective or not, fails only on the rank that met the error.
 Every other collective call fails on all ranks if it fails on one. The driver
 cannot keep the other ranks from waiting in these cases:
 
-- Open MPI refuses one rank's arguments before the driver is called: a negative
+- Open MPI refuses one rank's arguments before it calls the component: a negative
   count, a type that is not committed, a view that descends. That rank has then
-  missed a collective call, and the program should close the file. If the call is one
-  in which ranks meet, the others wait until that rank closes, and then fail with
-  *MPI_ERR_NOT_SAME*. If it is a read or a write, they go on, but may wait likewise
-  in the next one that goes the other way.
+  missed a collective call, and the program should close the file. If the call is
+  one in which ranks meet, the others wait until that rank closes, and then fail
+  with *MPI_ERR_NOT_SAME*. If it is a read or a write, they go on, but may wait
+  likewise in the next one that goes the other way.
 - The driver is loaded on some ranks and not on others. Then no file opens.
 - A rank dies, or skips a collective call.
 

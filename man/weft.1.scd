@@ -39,7 +39,7 @@ _strip_ is a run of a file on one target.
 	Copy trees in and out, in parallel.
 
 *weft-run*(1), *weft-env*(1)
-	Let Open MPI find the MPI-IO driver.
+	Let MPI programs find the MPI-IO driver.
 
 *weft-doctor*(1)
 	Check what this host needs.
