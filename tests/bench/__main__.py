@@ -23,8 +23,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="tests/bench/run", description="Measures Weft beside its peers and the local disk. "
         "The servers keep their data under $TMPDIR.",
-        epilog="Three more commands measure Weft alone: `tests/bench/run scale`, `paths` and "
-        "`directory`. Each has --help.")
+        epilog="Four more commands measure Weft alone: `tests/bench/run scale`, `paths`, `mpis` "
+        "and `directory`. Each has --help.")
     add_list(parser, "--workloads", [workload.name for workload in all_workloads(1)])
     add_list(parser, "--systems", list(STARTERS))
     parser.add_argument("--directory", type=mounted_system, action="append", default=[],

@@ -88,15 +88,18 @@ class Pattern:
     run_bytes: int = 0
     warm_mib: int = 0  # touched and freed just before the clock starts
 
+    def arguments(self, verb: str, path: Path, collective: bool) -> list[object]:
+        return [self.name, verb, path, f"size={self.size}",
+                *([f"run={self.run_bytes}"] if self.run_bytes else []),
+                f"collective={int(collective)}", f"warm={self.warm_mib}"]
+
     def command(self, verb: str, path: Path, method: Method) -> list[object]:
         program = compile_program("tests/mpiio/patterns.c", compiler="mpicc")
         launcher = (["weft", "run", *MPIRUN] if method == WEFT_METHOD
                     else [*MPIRUN, "--mca", "io", method.component])
         # Naming the transports saves each job its search for network cards.
         return [*launcher, "--mca", "pml", "ob1", "--mca", "btl", "self,vader", "-n", self.ranks,
-                program, self.name, verb, path, f"size={self.size}",
-                *([f"run={self.run_bytes}"] if self.run_bytes else []),
-                f"collective={int(method.collective)}", f"warm={self.warm_mib}"]
+                program, *self.arguments(verb, path, method.collective)]
 
     def run(self, verb: str, path: Path, method: Method,
             timeout: float = TIMEOUT_SECONDS) -> Timing:
