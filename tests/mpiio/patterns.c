@@ -13,6 +13,7 @@
  * bytes that all ranks moved and the seconds from before the open to after the close. Just before
  * that, it touches and frees as much memory as warm says. */
 #include <mpi.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -398,6 +399,17 @@ static const struct pattern *take_arguments(int count, char **words)
 	return pattern;
 }
 
+/* A barrier that leaves the processor to the others. MPICH has no setting for that. */
+static void meet(void)
+{
+	MPI_Request request;
+	int done = 0;
+
+	MPI_Ibarrier(MPI_COMM_WORLD, &request);
+	while (MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
+		sched_yield();
+}
+
 int main(int count, char **words)
 {
 	MPI_Errhandler handler;
@@ -417,14 +429,14 @@ int main(int count, char **words)
 	MPI_Type_commit(&plan.filetype);
 	MPI_Type_commit(&plan.memory_type);
 	pattern->visit(memory, fill);
-	MPI_Barrier(MPI_COMM_WORLD);
+	meet();
 	if (rank == 0 && options.warm_mib > 0)
 		warm_memory(options.warm_mib << 20);
 
-	MPI_Barrier(MPI_COMM_WORLD);
+	meet();
 	double start = MPI_Wtime();
 	int64_t bytes = transfer(words[3], &plan, memory);
-	MPI_Barrier(MPI_COMM_WORLD);
+	meet();
 	double seconds = MPI_Wtime() - start;
 
 	if (!options.writing)

@@ -3,6 +3,7 @@
 
 #include "engine/error.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #define SPIN_US 200
@@ -19,33 +20,49 @@ enum field {
 	FIELD_COUNT,
 };
 
+int agree_wait(int error, MPI_Request *request)
+{
+	double started_seconds = PMPI_Wtime();
+
+	for (int done = false; !error;) {
+		error = PMPI_Test(request, &done, MPI_STATUS_IGNORE);
+		if (done)
+			break;
+
+		double waited_us = (PMPI_Wtime() - started_seconds) * 1e6;
+
+		if (waited_us > SPIN_US)
+			usleep((useconds_t)MIN(waited_us / 32, NAP_US_MAX));
+		else
+			sched_yield();
+	}
+	return error;
+}
+
+void agree_broadcast(void *value, int bytes, int root, MPI_Comm comm)
+{
+	MPI_Request request;
+
+	agree_wait(PMPI_Ibcast(value, bytes, MPI_BYTE, root, comm, &request), &request);
+}
+
+void agree_on_most(const int64_t *own, int64_t *all, int count, MPI_Comm comm)
+{
+	MPI_Request request;
+
+	agree_wait(PMPI_Iallreduce(own, all, count, MPI_INT64_T, MPI_MAX, comm, &request),
+		   &request);
+}
+
 static int share_error(struct file *file, int error, int failed_rank)
 {
 	struct saved_error saved_error = {0};
 
 	error_save(error, &saved_error);
-	PMPI_Bcast(&saved_error, sizeof(saved_error), MPI_BYTE, failed_rank, file->comm);
+	agree_broadcast(&saved_error, sizeof(saved_error), failed_rank, file->comm);
 	return error ? error
 		     : error_set(saved_error.error, "on rank %d: %s", failed_rank,
 				 saved_error.text);
-}
-
-/* MPI spins while it waits. A rank that waits long is waiting for the others' transfers, and the
- * daemons that serve those may need its processor. */
-static void reduce(const struct file *file, const int64_t *own, int64_t *all)
-{
-	double started_seconds = PMPI_Wtime();
-	MPI_Request request;
-	int done = false;
-
-	PMPI_Iallreduce(own, all, FIELD_COUNT, MPI_INT64_T, MPI_MAX, file->comm, &request);
-	while (!done) {
-		double waited_us = (PMPI_Wtime() - started_seconds) * 1e6;
-
-		if (waited_us > SPIN_US)
-			usleep((useconds_t)MIN(waited_us / 32, NAP_US_MAX));
-		PMPI_Test(&request, &done, MPI_STATUS_IGNORE);
-	}
 }
 
 int agree(struct file *file, enum step step, int error, int64_t value)
@@ -61,7 +78,7 @@ int agree(struct file *file, enum step step, int error, int64_t value)
 	/* Steps differ when MPI refused one rank's arguments before the driver saw them. The calls
 	 * that it missed fail, and a rank that is closing stays until the others close too. */
 	do
-		reduce(file, own, all);
+		agree_on_most(own, all, FIELD_COUNT, file->comm);
 	while (step == STEP_CLOSE && all[STEP] != ~all[STEP_COMPLEMENT]);
 
 	pthread_mutex_lock(&file->mutex);

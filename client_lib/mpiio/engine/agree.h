@@ -18,3 +18,10 @@ enum step {
 /* Returns when every rank has called it: this rank's error, or else the lowest failed rank's, or
  * MPI_ERR_NOT_SAME if they differ in step or value. So it fails on all ranks or on none. */
 int agree(struct file *file, enum step step, int error, int64_t value);
+
+/* MPI spins while it waits, and the ranks and daemons that are waited for may need the processor.
+ * These give it up. agree_wait() takes what the call that began the request returned, and returns
+ * the outcome of both. */
+int agree_wait(int error, MPI_Request *request);
+void agree_broadcast(void *value, int bytes, int root, MPI_Comm comm);
+void agree_on_most(const int64_t *own, int64_t *all, int count, MPI_Comm comm);

@@ -33,13 +33,12 @@ bool engine_serves_file(MPI_Comm comm, const char *name)
 
 	PMPI_Comm_rank(comm, &rank);
 
-	int on_weft = rank == 0 && name_is_on_weft(name);
+	int64_t on_weft = rank == 0 && name_is_on_weft(name);
 
-	PMPI_Bcast(&on_weft, 1, MPI_INT, 0, comm);
+	agree_broadcast(&on_weft, sizeof(on_weft), 0, comm);
 	if (on_weft)
 		return true;
-	on_weft = rank != 0 && name_is_on_weft(name);
-	PMPI_Allreduce(MPI_IN_PLACE, &on_weft, 1, MPI_INT, MPI_MAX, comm);
+	agree_on_most(&(int64_t){rank != 0 && name_is_on_weft(name)}, &on_weft, 1, comm);
 	return on_weft;
 }
 
@@ -194,7 +193,7 @@ static int open_together(struct file *file, int error)
 		error = agree(file, STEP_OPEN, file->rank == 0 ? invite(file, &invitation) : 0, 0);
 	if (error)
 		return error;
-	PMPI_Bcast(&invitation, sizeof(invitation), MPI_BYTE, 0, file->comm);
+	agree_broadcast(&invitation, sizeof(invitation), 0, file->comm);
 	return agree(file, STEP_OPEN, accept_invitation(file, &invitation), 0);
 }
 
@@ -222,12 +221,13 @@ int engine_open(MPI_Comm comm, const char *name, int amode, MPI_Info info, int o
 	struct file *opening = malloc(sizeof(*opening));
 	struct saved_error saved_error;
 	MPI_Comm own_comm;
+	MPI_Request request;
 
 	if (!opening)
 		return error_no_memory();
 	pthread_once(&once, watch_for_finalize);
 
-	int error = PMPI_Comm_dup(comm, &own_comm);
+	int error = agree_wait(PMPI_Comm_idup(comm, &own_comm, &request), &request);
 	if (error) {
 		free(opening);
 		return error_set(error, "MPI has no communicator left for the file");

@@ -65,14 +65,16 @@ int pointer_take_ordered(struct file *file, uint64_t bytes, uint64_t *start)
 	} taken = {0};
 	int last = file->ranks - 1;
 	uint64_t before = 0;
+	MPI_Request request;
 
-	PMPI_Exscan(&bytes, &before, 1, MPI_UINT64_T, MPI_SUM, file->comm);
+	agree_wait(PMPI_Iexscan(&bytes, &before, 1, MPI_UINT64_T, MPI_SUM, file->comm, &request),
+		   &request);
 	if (file->rank == 0)
 		before = 0;
 	if (file->rank == last)
 		error_save(pointer_take_shared(file, before + bytes, &taken.start),
 			   &taken.saved_error);
-	PMPI_Bcast(&taken, sizeof(taken), MPI_BYTE, last, file->comm);
+	agree_broadcast(&taken, sizeof(taken), last, file->comm);
 	*start = taken.start + before;
 	return error_restore(&taken.saved_error);
 }
