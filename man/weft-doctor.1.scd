@@ -35,7 +35,8 @@ on a compute node, since a login node may differ.
 
 # EXIT STATUS
 
-1 if MPI, FUSE or the MPI-IO driver has a problem. The other checks only warn.
+1 if MPI or FUSE has a problem, or if the job fails or misses the native path.
+The other checks only warn, as does the lack of an *mpicc*.
 
 # SEE ALSO
 

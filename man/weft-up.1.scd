@@ -53,7 +53,7 @@ On one host, daemons listen on loopback only, unless *--interface* is given.
 
 *ssh*
 	*ssh* _HOST_ _COMMAND_, with the command quoted for a shell. It cannot ask for
-	a password. This host is started without it.
+	a password, and knows of no job's hosts. This host is started without it.
 
 Without *--launcher*, it is the one that the store was last started with, or
 else *mpirun*. Outside a job, *mpirun* takes the place of a remembered *srun*.
@@ -102,7 +102,8 @@ A start on other hosts must be able to write in _STORE_.
 
 *WEFT_SSH*
 	The program that *--launcher ssh* runs in place of *ssh*. Arguments may follow,
-	with blanks between and no quoting. It is remembered with the launcher.
+	with blanks between and no quoting. It runs in _/_, so paths among them must be
+	absolute. It is remembered with the launcher.
 
 The launcher gets the whole environment, so *OMPI_MCA_plm_rsh_agent*,
 *PRTE_MCA_plm_ssh_agent* or *HYDRA_LAUNCHER_EXEC* chooses how *mpirun* gets to

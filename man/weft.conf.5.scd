@@ -91,8 +91,9 @@ _run/unflushed.HOST_
 	*weft-down*(1) reports them, and removes the file.
 
 _logs/_
-	_target-N.log_, _mount-HOST.log_ and, for any launcher, _mpirun.log_. At 1 MiB a
-	log becomes _NAME.log.1_, which replaces the one before.
+	_target-N.log_, _mount-HOST.log_ and, for any launcher, _mpirun.log_. At 1 MiB
+	such a log becomes _NAME.log.1_, which replaces the one before. With several
+	hosts, each one's launcher writes its own complaints to _mpirun-HOST.log_.
 
 # SEE ALSO
 

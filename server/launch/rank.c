@@ -238,6 +238,7 @@ static int start(struct rank *rank, bool *has_started)
 		*has_started = rank->supervisor.defers_asks = true;
 	if (error && rank->rank_group.speaks)
 		outcome_print_failure(rank->launch, is_about_host ? rank->view.host : NULL, cause);
+	fflush(stdout);
 	rank_group_leave(&rank->rank_group, rank->launch->timeout_seconds);
 	if (!error && rank->rank_group.rank == 0)
 		outcome_print_success(rank->launch, &rank->assignment, rank->views,

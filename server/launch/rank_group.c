@@ -139,7 +139,7 @@ static int pass_time(const struct rank_group *group, uint64_t began_ms)
 			    (int)MIN(1 + (clock_ms() - began_ms) / 16, PAUSE_MS_MAX));
 }
 
-/* Whoever gives up removes the folder, which ends the others' waits, and says why. */
+/* Whoever gives up says why, and then ends the others' waits as it leaves. */
 static int give_up(struct rank_group *group, int error)
 {
 	bool is_called_off = error == -ENOENT || error == -ESTALE;
@@ -150,7 +150,7 @@ static int give_up(struct rank_group *group, int error)
 		return failure(-ECANCELED,
 			       "the start was called off, or this host does not share %s",
 			       group->folder);
-	meeting_remove(group->folder);
+	group->calls_off = true;
 	return error;
 }
 
@@ -220,6 +220,8 @@ void rank_group_leave(struct rank_group *group, uint32_t timeout_seconds)
 
 	free(group->members);
 	group->members = NULL;
+	if (group->calls_off)
+		meeting_remove(group->folder);
 	if (group->is_broken)
 		return;
 	group->round++;

@@ -20,6 +20,7 @@ struct rank_group {
 
 	bool is_broken; /* a wait was given up, so the group can no longer be used */
 	bool speaks;    /* this rank is the one that tells the user of the failure */
+	bool calls_off; /* this rank gave up first */
 	uint32_t round;
 	struct member {
 		uint64_t token;

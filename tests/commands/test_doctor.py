@@ -53,3 +53,11 @@ def test_mpicc_and_mpirun_of_two_mpis_are_a_problem(sandbox):
     use_mpi(sandbox, "mpich", "openmpi")
     status, line = examine(sandbox)
     assert status == 1 and "different MPIs" in line
+
+
+def test_without_mpicc_it_warns_that_nothing_was_tried(sandbox):
+    (sandbox.path / "bin").mkdir()
+    for program in ("mpirun", "fusermount3", "ssh"):
+        (sandbox.path / "bin" / program).symlink_to(shutil.which(program))
+    status, line = examine(sandbox, PREFIX / "bin/weft", PATH=sandbox.path / "bin")
+    assert status == 0 and line.startswith("warning") and "mpicc is not in PATH" in line

@@ -289,3 +289,21 @@ def test_a_host_with_only_loopback_is_enough_for_each_mpirun(sandbox, name):
     sandbox.run("unshare", "--net", "sh", "-ec",
                 "ip link set lo up; weft up store mount; weft status store; weft down store")
     assert_nothing_is_left(sandbox)
+
+
+def test_an_mpirun_that_prints_a_notice_first_is_recognised(new_cluster):
+    cluster = new_cluster()
+    wrapper = cluster.path / "bin/mpirun"
+    wrapper.parent.mkdir()
+    wrapper.write_text('#!/bin/sh\nprintf -- "------\\nNotice\\n------\\n" >&2\n'
+                       f'exec {MPIRUNS["openmpi"]} "$@"\n')
+    wrapper.chmod(0o755)
+    cluster.run("sh", "-c", 'PATH=$0:$PATH weft up "$1"', wrapper.parent, cluster.store)
+    assert [server["state"] for server in cluster.status()] == ["up"] * 4
+
+
+def test_a_local_start_leaves_a_running_store_its_launcher(new_cluster):
+    cluster = new_cluster()
+    cluster.run("weft", "up", cluster.store)
+    cluster.run("weft", "up", cluster.store, cluster.mount, "--launcher", "ssh")
+    assert (cluster.store / "launcher").read_text().startswith("mpirun\n")

@@ -27,13 +27,8 @@
 static int check_mpi(char finding[FINDING_MAX])
 {
 	static struct store_hosts store_hosts = {.timeout_ms = PROGRAM_TIMEOUT_MS};
-	char weftd[PATH_MAX];
-	int error = store_hosts_find_weftd(weftd);
+	int error = store_hosts_choose(&store_hosts, NULL);
 
-	if (!error)
-		error = program_run((const char *const[]){weftd, "--version", NULL});
-	if (!error)
-		error = store_hosts_choose(&store_hosts, NULL);
 	if (!error)
 		error = store_hosts_probe(&store_hosts);
 	if (error)
@@ -92,7 +87,7 @@ static int check_io_uring(char finding[FINDING_MAX])
 
 static int check_driver(char finding[FINDING_MAX])
 {
-	bool used_component;
+	bool used_component = false;
 	int error = trial_run(check_fuse(finding) == 0, &used_component);
 
 	if (!error)
@@ -150,11 +145,12 @@ int command_doctor(int argc, char **argv)
 	for (const struct check *check = checks; check < checks + ARRAY_LENGTH(checks); check++) {
 		char finding[FINDING_MAX];
 		int error = check->run(finding);
-		const char *verdict = check->is_vital ? "PROBLEM" : "warning";
+		bool is_vital = check->is_vital && error != -ENOPKG;
+		const char *verdict = is_vital ? "PROBLEM" : "warning";
 
 		print_line("%-7s  %-13s  %s", error ? verdict : "ok", check->name,
 			   error ? failure_text(error) : finding);
-		has_problem |= error && check->is_vital;
+		has_problem |= error && is_vital;
 	}
 	return command_finish(0) || has_problem;
 }

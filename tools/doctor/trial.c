@@ -5,8 +5,6 @@
 #include "common/base/files.h"
 #include "common/process/process.h"
 #include "tools/doctor/program.h"
-#include "tools/launch/launcher.h"
-#include "tools/launch/mpirun.h"
 #include "tools/run/driver.h"
 #include "tools/support/survey.h"
 
@@ -14,8 +12,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #define JOB_SOURCE "trial_job.c"
 #define JOB_RANKS 2
@@ -24,7 +20,7 @@
 struct trial {
 	char weft[PATH_MAX];
 	char folder[PATH_MAX], job[PATH_MAX], store[PATH_MAX], mount[PATH_MAX];
-	bool mounts;
+	bool mounts, is_left_running;
 };
 
 static int compile_job(const struct trial *trial)
@@ -32,7 +28,7 @@ static int compile_job(const struct trial *trial)
 	char mpicc[PATH_MAX], source[PATH_MAX];
 
 	if (!program_find("mpicc", mpicc))
-		return failure(-ENOENT, "it cannot be tried, since mpicc is not in PATH; load your "
+		return failure(-ENOPKG, "it cannot be tried, since mpicc is not in PATH; load your "
 					"MPI's module, or install libopenmpi-dev or libmpich-dev");
 	if (program_find_own(DRIVER_FOLDER_FROM_BINDIR "/" JOB_SOURCE, JOB_SOURCE, source))
 		return failure(-ENOENT, JOB_SOURCE " is missing; install Weft again");
@@ -57,24 +53,26 @@ static int check_counts(const struct trial *trial, const char *said)
 	return error;
 }
 
-static int run_job(const struct trial *trial)
+static int run_job(const struct trial *trial, bool *used_component)
 {
 	char file[PATH_MAX], said[LAUNCHER_COMPLAINT_MAX];
-	int error = path_format(file, "%s/trial", trial->mounts ? trial->mount : "weft:");
-	int output = error ? -1 : memfd_create("output", MFD_CLOEXEC);
+	const char *names[DRIVER_VARIABLES_MAX];
+	int error = driver_enable(DRIVER_PRELOADED, names);
 
-	if (output < 0)
-		return error ? error : failure(-errno, "cannot keep the output of mpirun: %m");
-	error = mpirun_here(JOB_RANKS, (const char *const[]){trial->job, file, NULL}, output,
-			    PROGRAM_TIMEOUT_MS);
-	launcher_complaint(output, 0, said);
-	close(output);
-	if (error)
-		return said[0] ? failure(error, "%s", said) : error;
-	return check_counts(trial, said);
+	*used_component = error == -ELIBACC;
+	if (*used_component)
+		error = driver_enable(DRIVER_COMPONENT, names);
+	if (!error && setenv("WEFT_STORE", trial->store, 1) != 0)
+		error = -ENOMEM;
+	if (!error)
+		error = path_format(file, "%s/trial", trial->mounts ? trial->mount : "weft:");
+	if (!error)
+		error = program_run_ranks((const char *const[]){trial->job, file, NULL}, JOB_RANKS,
+					  said);
+	return error ? error : check_counts(trial, said);
 }
 
-static int run_job_on_store(const struct trial *trial, bool *used_component)
+static int run_job_on_store(struct trial *trial, bool *used_component)
 {
 	char host[ADDRESS_HOST_MAX];
 	const char *const up[] = {trial->weft,  "up",
@@ -83,23 +81,17 @@ static int run_job_on_store(const struct trial *trial, bool *used_component)
 				  trial->store, trial->mounts ? trial->mount : NULL,
 				  NULL};
 	const char *const down[] = {trial->weft, "down", trial->store, NULL};
-	const char *names[DRIVER_VARIABLES_MAX];
 	int error = program_run(up);
 
-	if (error)
-		return error;
-	error = driver_enable(DRIVER_PRELOADED, names);
-	*used_component = error == -ELIBACC;
-	if (*used_component)
-		error = driver_enable(DRIVER_COMPONENT, names);
-	if (!error && setenv("WEFT_STORE", trial->store, 1) != 0)
-		error = -ENOMEM;
 	if (!error)
-		error = run_job(trial);
+		error = run_job(trial, used_component);
 
-	int down_error = program_run(down);
+	int down_error = store_exists(trial->store) ? program_run(down) : 0;
 
-	return down_error ? down_error : error;
+	trial->is_left_running = down_error != 0;
+	return down_error ? failure(down_error, "%s is left, since %s", trial->store,
+				    failure_text(down_error))
+			  : error;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -145,8 +137,9 @@ int trial_run(bool mounts, bool *used_component)
 	sigprocmask(SIG_BLOCK, &stops, &before);
 	if (mkdtemp(trial.folder)) {
 		error = run_in_folder(&trial, used_component);
-		nftw(trial.folder, remove_entry, FOLDERS_OPEN_MAX,
-		     FTW_DEPTH | FTW_MOUNT | FTW_PHYS);
+		if (!trial.is_left_running)
+			nftw(trial.folder, remove_entry, FOLDERS_OPEN_MAX,
+			     FTW_DEPTH | FTW_MOUNT | FTW_PHYS);
 	} else {
 		error = path_failure("make", template);
 	}

@@ -125,7 +125,7 @@ static bool has_mark(const struct launcher_kind *kind, const char *text)
 static int recognise(struct launcher *launcher)
 {
 	const char *const argv[] = {launcher->program, "--version", NULL};
-	char text[LAUNCHER_COMPLAINT_MAX];
+	char text[LAUNCHER_COMPLAINT_MAX], all[16 * KIB];
 	int output = memfd_create("version", MFD_CLOEXEC), status;
 
 	if (output < 0)
@@ -134,12 +134,14 @@ static int recognise(struct launcher *launcher)
 		.argv = argv, .output_fd = output, .error_fd = output, .own_session = true});
 	if (pid > 0 && !process_wait(pid, VERSION_TIMEOUT_MS, &status))
 		launcher_end(pid, 0);
+	ssize_t bytes = pread(output, all, sizeof(all) - 1, 0);
+	all[MAX(bytes, 0)] = '\0';
 	launcher_complaint(output, 0, text);
 	close(output);
 	if (pid < 0)
 		return pid;
 	for (const struct launcher_kind *kind = launcher->kind; kind->name; kind++) {
-		if (has_mark(kind, text)) {
+		if (has_mark(kind, all)) {
 			launcher->kind = kind;
 			return 0;
 		}

@@ -1,10 +1,11 @@
 /* One start of weftd's ranks, with a launch for each host, so that no launcher has a second host to
  * lose. The outcome comes through the launchers' standard output. Their own messages go to the
- * store's mpirun.log, for as long as they run. */
+ * store's logs, for as long as they run. */
 #include "tools/launch/ranks.h"
 
 #include "common/base/clock.h"
 #include "common/base/failure.h"
+#include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/process/launch_outcome.h"
@@ -76,6 +77,20 @@ static void size_start(struct ranks *ranks, const struct survey *survey)
 	}
 }
 
+/* Each of several launchers has a log of its own, so that one's complaint is not taken for
+ * another's. Returns a descriptor for the caller to close, or -1. */
+static int open_errors(const struct ranks *ranks, uint32_t index)
+{
+	char name[PATH_MAX], path[PATH_MAX];
+	int fd = -1;
+
+	if (ranks->host_count > 1 &&
+	    path_format(name, "mpirun-%s", ranks->start->store_hosts.hosts.names[index]) == 0 &&
+	    store_log_path(ranks->store, name, path) == 0)
+		fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+	return fd >= 0 ? fd : fcntl(ranks->errors, F_DUPFD_CLOEXEC, 0);
+}
+
 static int launch_host(struct ranks *ranks, uint32_t index)
 {
 	const struct start *start = ranks->start;
@@ -111,10 +126,14 @@ static int launch_host(struct ranks *ranks, uint32_t index)
 		*end++ = "--remote-clients";
 	if (!host_is_local(host))
 		*end = "--outlast-launcher";
-	launch->errors_offset = lseek(ranks->errors, 0, SEEK_END);
+	int errors = open_errors(ranks, index);
+	if (errors < 0)
+		return failure(-errno, "cannot keep the launcher's messages: %m");
+	launch->errors_offset = lseek(errors, 0, SEEK_END);
 	pid_t pid = launcher_start(&store_hosts->launcher,
 				   &(struct launcher_job){command, host, 1, store_hosts->interface,
-							  ranks->output, ranks->errors});
+							  ranks->output, errors});
+	close(errors);
 	if (pid < 0)
 		return pid;
 	launch->pid = pid;
@@ -172,13 +191,15 @@ static int check_launches(struct ranks *ranks)
 		struct host_launch *launch = &ranks->launches[i];
 
 		if (reap(ranks, i, &status) && status != 0) {
-			launcher_complaint(ranks->errors, launch->errors_offset, complaint);
+			int errors = open_errors(ranks, i);
+
+			launcher_complaint(errors, launch->errors_offset, complaint);
+			close(errors);
 			error = launcher_deserves_try(++launch->failures, complaint)
 					? launch_host(ranks, i)
 					: failure(-EIO,
 						  "the %s for %s %s before the ranks were ready: "
-						  "%s "
-						  "(see %s/logs/mpirun.log)",
+						  "%s (see %s/logs)",
 						  store_hosts->launcher.kind->name,
 						  store_hosts->hosts.names[i],
 						  process_exit_text(status, how),
@@ -205,7 +226,7 @@ static int await_outcome(struct ranks *ranks, char warning[RANKS_WARNING_MAX])
 		if (running == 0 || clock_ms() - began_ms > START_TIMEOUT_MS)
 			return failure(-EIO,
 				       "the ranks %s without saying how the start went; see "
-				       "%s/logs/mpirun.log",
+				       "%s/logs",
 				       running ? "have run out of time" : "have ended",
 				       ranks->store->path);
 	}

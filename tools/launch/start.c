@@ -123,7 +123,7 @@ static int start_surveyed(struct survey *survey, struct start *start)
 		error = prepare_hosts(survey, &start->store_hosts);
 	/* It comes first for the sake of a start that is cut short. This host alone can do without.
 	 */
-	if (!error)
+	if (!error && !(is_local && was_running))
 		error = store_hosts_remember_launcher(&start->store_hosts, store);
 	if (is_local)
 		error = 0;

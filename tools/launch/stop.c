@@ -177,7 +177,8 @@ int stop_this_host(const char *store_path, bool mounts_only, bool keeps_answer)
 }
 
 /* Returns whether it went wrong on any host, which has then been named. A command that fails there
- * is run again, and would then succeed, so the losses of unflushed mounts are left for this one.
+ * may be run again, and would then succeed, so the losses of unflushed mounts are left for this
+ * one.
  */
 static bool stop_elsewhere(const struct store *store, const struct store_hosts *store_hosts,
 			   const char *flag)
