@@ -1,28 +1,30 @@
 """Runs programs, and functions of the test modules, on MPI ranks, and sees what the driver did."""
 import contextlib
 import ctypes
+import functools
 import importlib
 import inspect
 import os
 import pickle
 import re
 import sys
-import tempfile
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-import mpi4py
+import pytest
+from harness.mpi import COMPONENT, MPIS, OPEN_MPI
+from harness.programs import run
 
 # pytest imports the test modules too, and must not become an MPI process.
-mpi4py.rc.initialize = "OMPI_COMM_WORLD_RANK" in os.environ
-MPI = importlib.import_module("mpi4py.MPI")
+if "TEST_MPI_MODULE" not in os.environ:
+    importlib.import_module("mpi4py").rc.initialize = False
+MPI = importlib.import_module(os.environ.get("TEST_MPI_MODULE", "mpi4py.MPI"))
 WORLD = MPI.COMM_WORLD
 CREATE = MPI.MODE_CREATE | MPI.MODE_RDWR
 MIB = 1 << 20
 
-# Naming the transports saves each job its search for network cards.
-QUICK_START = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader"}
 TRACE_LINE = re.compile(r'weft-trace: rank=(\d+) call=(\w+) file="([^"]*)" path=(\S+) '
                         r'requests=(\d+) bytes=(\d+)(?: error="([^"]*)")?')
 REQUEST_KINDS = ("contiguous_requests", "list_requests", "datatype_requests")
@@ -78,49 +80,82 @@ def parse_call(line):
     return Call(int(rank), name, file, path, int(requests), int(moved), error)
 
 
-def run_program(cluster, ranks, *command, env=None, **options):
-    """Options are Cluster.mpirun()'s."""
-    env = {"WEFT_TRACE": "1", **QUICK_START, **(env or {})}
-    # A file for each rank, since mpirun mixes their lines on its own standard error.
-    with tempfile.TemporaryDirectory(dir=cluster.path) as logs, cluster.counting() as counts:
-        result = cluster.mpirun(ranks, "--output-filename", logs, *command, env=env, **options)
-        lines = [line for log in sorted(Path(logs).rglob("stderr"))
-                 for line in log.read_text(errors="replace").splitlines()]
-    calls = [parse_call(line) for line in lines if line.startswith("weft-trace:")]
+def under(mpis):
+    """Runs a test under these MPIs. If there is none, there is no test."""
+    def decorate(test):
+        test.__test__ = bool(mpis)
+        return pytest.mark.parametrize("mpi", mpis, ids=str)(test)
+    return decorate
+
+
+def of_abi(abi):
+    return [mpi for mpi in MPIS if mpi.abi == abi]
+
+
+COMPONENTS = [COMPONENT] if OPEN_MPI in MPIS else []
+with_component = under(MPIS + COMPONENTS)
+
+
+def run_program(cluster, ranks, *command, mpi=OPEN_MPI, env=None, **options):
+    """Options are Mpi.run()'s."""
+    with cluster.counting() as counts:
+        result = mpi.run(cluster, ranks, *command, env={"WEFT_TRACE": "1", **(env or {})},
+                         **options)
+    calls = [parse_call(line) for errors in result.rank_errors for line in errors.splitlines()
+             if line.startswith("weft-trace:")]
     return Job(result.stdout, calls, counts)
 
 
-def run_function(cluster, ranks, function, *arguments, env=None, **options):
+@functools.cache
+def python_for(mpi):
+    """The ranks' interpreter, and the settings that give it a binding for this MPI."""
+    if mpi in (OPEN_MPI, COMPONENT):
+        return sys.executable, {"TEST_MPI_MODULE": "mpi4py.MPI"}
+    own = mpi.prefix and mpi.prefix / "bin/python3"
+    if own and own.exists() and not run(own, "-c", "import mpi4py, numpy, psutil, pytest",
+                                        check=False).returncode:
+        return own, {"TEST_MPI_MODULE": "mpi4py.MPI"}
+    constants = mpi.compile("tests/mpiio/mpi_constants.c", "-shared", "-fPIC", "-Wl,--no-as-needed")
+    return sys.executable, {"TEST_MPI_MODULE": "small_mpi4py", "TEST_MPI_CONSTANTS": constants}
+
+
+def run_function(cluster, ranks, function, *arguments, mpi=OPEN_MPI, env=None, **options):
     """Calls a top-level function on every rank. An exception on any of them ends the job."""
     message = pickle.dumps((function.__module__, function.__name__, arguments)).hex()
+    python, binding = python_for(mpi)
     env = {"PYTHONPATH": f"{Path(__file__).parent}:{Path(__file__).parents[1]}",
-           "OPENBLAS_NUM_THREADS": 1, **(env or {})}
-    return run_program(cluster, ranks, sys.executable, "-m", "mpi4py", "-c",
-                       "import mpi_jobs; mpi_jobs.serve_as_rank()", message, env=env, **options)
+           "OPENBLAS_NUM_THREADS": 1, **binding, **(env or {})}
+    return run_program(cluster, ranks, python, "-c", "import mpi_jobs; mpi_jobs.serve_as_rank()",
+                       message, mpi=mpi, env=env, **options)
 
 
 def serve_as_rank():
     module, name, arguments = pickle.loads(bytes.fromhex(sys.argv[1]))
-    function = getattr(importlib.import_module(module), name)
-    getattr(function, "body", function)(*arguments)
+    try:
+        function = getattr(importlib.import_module(module), name)
+        getattr(function, "body", function)(*arguments)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)  # MPI_Finalize would wait for the other ranks
 
 
 def on_ranks(ranks, **options):
     """Makes a test of a function that runs on MPI ranks. It is given a new path on the mount, and
-    then its pytest parameters."""
+    then its pytest parameters, of which `mpi` may be one."""
     def decorate(body):
         names = list(inspect.signature(body).parameters)[1:]
 
         def test(cluster, directory, **parameters):
             job = run_function(cluster, ranks, body, directory / "file",
-                               *(parameters[name] for name in names), **options)
+                               *(parameters[name] for name in names), mpi=parameters["mpi"],
+                               **options)
             assert {call.rank for call in job.calls if call.name == "MPI_File_open"} == set(
                 range(ranks)), "the driver did not take the file"
 
         test.body = body
         test.__signature__ = inspect.Signature(
             [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY)
-             for name in ("cluster", "directory", *names)])
+             for name in dict.fromkeys(("cluster", "directory", "mpi", *names))])
         return test
     return decorate
 
@@ -189,7 +224,9 @@ def error_of(call, *arguments, **options):
 
 def record_errors(file):
     """Gives a file an error handler, and returns the list to which that adds each class."""
-    library, classes, handler = ctypes.CDLL(MPI.__file__), [], ctypes.c_void_p()
+    library = ctypes.CDLL(os.environ.get("TEST_MPI_CONSTANTS", MPI.__file__))
+    handle = file.handle if hasattr(file, "handle") else MPI._handleof(file)
+    classes, handler = [], ctypes.c_void_p()
 
     @ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.POINTER(ctypes.c_int))
     def record(_, code):
@@ -197,5 +234,5 @@ def record_errors(file):
 
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(record))
     library.MPI_File_create_errhandler(record, ctypes.byref(handler))
-    library.MPI_File_set_errhandler(ctypes.c_void_p(MPI._handleof(file)), handler)
+    library.MPI_File_set_errhandler(ctypes.c_void_p(handle), handler)
     return classes
