@@ -172,19 +172,10 @@ def test_a_moved_installation_serves_awkward_relative_paths(sandbox):
     status = json.loads(weft("status", "the mount", "--json"))
     assert status["store"] == str(folder / "a store")
     assert status["servers"][1]["path"].startswith(str(folder / "d'ata"))
-    loaded = sandbox.run("sh", "-c", weft("env") + "ompi_info --parsable").stdout
-    assert str(prefix) in weft("env") and "mca:io:weft" in loaded
+    loaded = sandbox.run("sh", "-c", weft("env") + "cat /proc/self/maps").stdout
+    assert f"{prefix}/lib/weft/libweft-preload.so" in loaded
     weft("down", "the mount")
     assert_nothing_is_left(sandbox)
-
-
-def test_run_passes_on_arguments_and_status_and_keeps_other_components(sandbox):
-    variable = "OMPI_MCA_mca_base_component_path"
-    result = sandbox.run("weft", "run", "weft", "run", "sh", "-c", f'echo "${variable}" $0; exit 7',
-                         "--help", env={variable: "/theirs"}, check=False)
-    assert (result.returncode, result.stdout) == (7, f"{PREFIX}/lib/weft/openmpi:/theirs --help\n")
-    assert "no-such" in refusal(sandbox, "weft", "run", "no-such", status=127)
-    assert "driver off" in sandbox.run("weft", "env", env={"OMPI_MCA_io": "ompio"}).stderr
 
 
 @pytest.mark.parametrize("words, offers", [

@@ -13,6 +13,11 @@
 
 #define PRELOAD_FILE "libweft-preload.so"
 #define COMPONENT_FILE "mca_io_weft.so"
+#define COMPONENT_VARIABLE "OMPI_MCA_mca_base_component_path"
+/* The same setting. Open MPI 5 hands the shorter name on to PMIx, which then complains. */
+#define COMPONENT_VARIABLE_IN_FULL "OMPI_MCA_opal_mca_base_component_path"
+#define AGENT_VARIABLE "OMPI_MCA_orte_fork_agent"
+#define AGENT_WORDS " run --rank --" /* after the program; the preloaded library looks for them */
 
 static bool list_has(const char *list, char separator, const char *item)
 {
@@ -66,10 +71,13 @@ static int add(struct addition addition)
 	return error;
 }
 
+/* Appends to the names, which end with NULL. */
 static int add_all(const struct addition *additions, size_t count, const char **names)
 {
 	int error = 0;
 
+	while (*names)
+		names++;
 	for (size_t i = 0; i < count && !error; i++) {
 		error = add(additions[i]);
 		names[i] = additions[i].name;
@@ -78,8 +86,9 @@ static int add_all(const struct addition *additions, size_t count, const char **
 	return error;
 }
 
-static int enable_component(const char **names)
+static int enable_component(const char *variable, const char **names)
 {
+	const char *own = getenv(COMPONENT_VARIABLE);
 	char path[PATH_MAX];
 
 	if (program_find_own(DRIVER_FOLDER_FROM_BINDIR "/openmpi/" COMPONENT_FILE,
@@ -92,48 +101,139 @@ static int enable_component(const char **names)
 			       "the MPI-IO driver cannot be loaded from %s, since the path holds a "
 			       "colon; move Weft",
 			       path);
-	return add_all(&(struct addition){"OMPI_MCA_mca_base_component_path", path, ':', true,
-					  "SYSTEM_DEFAULT:USER_DEFAULT"},
+	return add_all(&(struct addition){variable, path, ':', true,
+					  own && *own ? own : "SYSTEM_DEFAULT:USER_DEFAULT"},
 		       1, names);
 }
 
-/* Hydra and srun pass the whole environment on to other hosts, but Open MPI does not. Version 5 can
- * be told which variables to pass. Version 4 can be too, but then refuses the user's own choice, so
- * it starts each rank through `weft run`. */
-static int enable_preloaded(const char *library, const char *weft, const char **names)
+/* Takes this library out of LD_PRELOAD, whichever installation's it is: two would call each other
+ * for ever. */
+static int remove_preloaded(void)
 {
-	char agent[PATH_MAX];
+	const char *list = getenv("LD_PRELOAD");
+
+	if (!list || !strstr(list, PRELOAD_FILE))
+		return 0;
+
+	char *kept = calloc(strlen(list) + 1, 1), *end = kept;
+
+	if (!kept)
+		return -ENOMEM;
+	for (size_t bytes; (bytes = strcspn(list += strspn(list, ": "), ": ")); list += bytes)
+		if (!memmem(list, bytes, PRELOAD_FILE, strlen(PRELOAD_FILE)))
+			end += sprintf(end, "%s%.*s", end == kept ? "" : ":", (int)bytes, list);
+
+	int error = setenv("LD_PRELOAD", kept, 1) == 0 ? 0 : -ENOMEM;
+
+	free(kept);
+	return error;
+}
+
+/* Likewise for the agent, which may stand among the user's. */
+static int remove_agent(void)
+{
+	const char *agents = getenv(AGENT_VARIABLE);
+	const char *words = agents ? strstr(agents, AGENT_WORDS) : NULL;
+	char *kept;
+
+	if (!words)
+		return 0;
+
+	const char *space = memrchr(agents, ' ', (size_t)(words - agents));
+	const char *rest = words + strlen(AGENT_WORDS);
+
+	if (asprintf(&kept, "%.*s%s", space ? (int)(space - agents) : 0, agents,
+		     space ? rest : rest + strspn(rest, " ")) < 0)
+		return -ENOMEM;
+
+	int failed = *kept ? setenv(AGENT_VARIABLE, kept, 1) : unsetenv(AGENT_VARIABLE);
+
+	free(kept);
+	return failed ? -ENOMEM : 0;
+}
+
+/* Hydra and srun pass the whole environment on to other hosts, but Open MPI does not. Version 5 can
+ * be told which variables to pass. */
+static int preload(char *library, const char **names)
+{
+	/* LD_PRELOAD cannot hold a space, but the loader's search path can. */
+	bool is_searched_for = strchr(library, ' ');
 	const struct addition additions[] = {
 		/* Last, so that a profiler sees the calls first. */
-		{"LD_PRELOAD", library, ':'},
-		/* A program built with AddressSanitizer refuses to start after a preloaded library.
-		 */
+		{"LD_PRELOAD", is_searched_for ? PRELOAD_FILE : library, ':'},
+		/* AddressSanitizer otherwise refuses to start after a preloaded library. */
 		{"ASAN_OPTIONS", "verify_asan_link_order=0", ':', true},
-		{"PMIX_MCA_pmdl_ompi_include_envars", "LD_PRELOAD,ASAN_OPTIONS", ',', false,
-		 "OMPI_*,OPAL_*"},
-		{"OMPI_MCA_orte_fork_agent", agent, ' ', true},
+		{"PMIX_MCA_pmdl_ompi_include_envars",
+		 is_searched_for ? "LD_PRELOAD,ASAN_OPTIONS,LD_LIBRARY_PATH"
+				 : "LD_PRELOAD,ASAN_OPTIONS",
+		 ',', false, "OMPI_*,OPAL_*"},
 	};
-	int error = path_format(agent, "%s run --rank --", weft);
+	int error = add_all(additions, ARRAY_LENGTH(additions), names);
 
-	return error ? error : add_all(additions, ARRAY_LENGTH(additions), names);
+	if (error || !is_searched_for)
+		return error;
+	return add_all(&(struct addition){"LD_LIBRARY_PATH", dirname(library), ':', true}, 1,
+		       names);
+}
+
+/* Open MPI 4 can be told too, but then refuses the user's own choice of variables. So it starts
+ * each rank through `weft run`. */
+static int reach_hosts_of_open_mpi_4(const char *weft, const char **names)
+{
+	char agent[PATH_MAX];
+
+	/* It splits an agent at spaces, and shows it to a shell in double quotes. The component is
+	 * the next best, if it was built. */
+	if (strpbrk(weft, " \"$`\\")) {
+		int error = enable_component(COMPONENT_VARIABLE_IN_FULL, names);
+
+		return error == -ENOENT ? 0 : error;
+	}
+
+	int error = path_format(agent, "%s" AGENT_WORDS, weft);
+
+	return error ? error
+		     : add_all(&(struct addition){AGENT_VARIABLE, agent, ' ', true}, 1, names);
 }
 
 int driver_enable(enum driver_form form, const char *names[DRIVER_VARIABLES_MAX])
 {
 	char library[PATH_MAX], weft[PATH_MAX];
+	int error = remove_preloaded();
 
+	names[0] = NULL;
+	error = error ? error : remove_agent();
+	if (error)
+		return error;
 	if (form == DRIVER_COMPONENT)
-		return enable_component(names);
+		return enable_component(COMPONENT_VARIABLE, names);
 	if (program_find_own(DRIVER_FOLDER_FROM_BINDIR "/" PRELOAD_FILE,
 			     "../client_lib/mpiio/" PRELOAD_FILE, library) ||
 	    program_find_own("weft", "weft", weft))
 		return failure(-ENOENT, "the MPI-IO driver, " PRELOAD_FILE
 					", is missing; install Weft again");
-	/* Neither the loader nor Open MPI can be told of such a path. */
-	if (strpbrk(library, " \t:") || strpbrk(weft, " \t"))
-		return failure(-ELIBACC,
+	if (strpbrk(library, ":;"))
+		return failure(-EINVAL,
 			       "the MPI-IO driver cannot be preloaded from %s, since the path "
-			       "holds a space or a colon; move Weft",
+			       "holds a colon or a semicolon; move Weft",
 			       library);
-	return enable_preloaded(library, weft, names);
+	error = preload(library, names);
+	return error ? error : reach_hosts_of_open_mpi_4(weft, names);
+}
+
+int driver_join_agents(char **command)
+{
+	const char *agents = getenv(AGENT_VARIABLE);
+	const char *words = agents ? strstr(agents, AGENT_WORDS) : NULL;
+
+	for (char **word = command; words && word[0] && word[1] && word[2]; word++) {
+		bool is_flag = word[0][0] == '-' && strstr(word[0], "mca");
+
+		if (is_flag && strcmp(word[1], "orte_fork_agent") == 0 &&
+		    !strstr(word[2], AGENT_WORDS) &&
+		    asprintf(&word[2], "%.*s" AGENT_WORDS " %s", (int)(words - agents), agents,
+			     word[2]) < 0)
+			return -ENOMEM;
+	}
+	return 0;
 }

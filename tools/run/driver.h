@@ -14,5 +14,9 @@ enum driver_form {
  * that matter, ending with NULL. Returns 0 or a negative errno with a failure(). */
 MUST_CHECK int driver_enable(enum driver_form form, const char *names[DRIVER_VARIABLES_MAX]);
 
+/* A fork agent on the command line of Open MPI 4's mpirun would replace the one that
+ * driver_enable() has set. Puts that in front of it, in memory that is never freed. */
+MUST_CHECK int driver_join_agents(char **command);
+
 /* Whether the environment chooses Open MPI's io components in a way that leaves the driver out. */
 bool driver_is_excluded(void);

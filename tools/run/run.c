@@ -25,13 +25,18 @@ static int enable(bool wants_component, bool warns, const char **names)
 {
 	int error = driver_enable(wants_component ? DRIVER_COMPONENT : DRIVER_PRELOADED, names);
 
-	if (warns && driver_is_excluded())
+	if (!error && warns && driver_is_excluded())
 		command_say("OMPI_MCA_io=%s turns Weft's driver off under Open MPI",
 			    getenv("OMPI_MCA_io"));
-	if (error != -ELIBACC)
-		return error;
-	command_say("%s. Until then, only Open MPI 4.1 has the native path", failure_text(error));
-	return driver_enable(DRIVER_COMPONENT, names);
+	return error;
+}
+
+/* Returns only if it fails. Open MPI looks for a rank's program in the working folder too. */
+static void execute(char **command, bool as_rank)
+{
+	execvp(command[0], command);
+	if (errno == ENOENT && as_rank)
+		execv(command[0], command);
 }
 
 int command_run(int argc, char **argv)
@@ -52,11 +57,13 @@ int command_run(int argc, char **argv)
 	char **command = command_line_parse(&line, argc, argv);
 	int error = enable(component, !as_rank, names);
 
+	if (!error && !as_rank)
+		error = driver_join_agents(command);
 	if (error) {
 		command_finish(error);
 		return EXIT_NO_DRIVER;
 	}
-	execvp(command[0], command);
+	execute(command, as_rank);
 	error = path_failure("run", command[0]);
 	command_finish(error);
 	return error == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
