@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from typing import Callable
 
 import numpy
-from mpi_jobs import WORLD, run_function
+from harness.mpi import MPIS, OPEN_MPI
+from mpi_jobs import WORLD, run_function, under
 
 RANKS = 3
 NOTHING = None
 COMPOUND = numpy.dtype([("small", "i2"), ("plain", "i4"), ("large", "i8")])
+# Debian builds h5py for Open MPI alone.
+with_h5py = under([mpi for mpi in MPIS if mpi is OPEN_MPI
+                   or mpi.prefix and any(mpi.prefix.glob("lib/python3*/site-packages/h5py"))])
 
 
 @dataclass
@@ -109,10 +113,11 @@ def read_together(path):
         check_together(file)
 
 
-def test_filtered_chunks_written_in_parallel_read_back_serially(cluster, directory, tmp_path):
-    run_function(cluster, RANKS, write_together, tmp_path / "file.h5", driver=False)
+@with_h5py
+def test_filtered_chunks_written_in_parallel_read_back_serially(mpi, cluster, directory, tmp_path):
+    run_function(cluster, RANKS, write_together, tmp_path / "file.h5", mpi=mpi, driver=False)
 
-    job = run_function(cluster, RANKS, write_together, directory / "file.h5")
+    job = run_function(cluster, RANKS, write_together, directory / "file.h5", mpi=mpi)
 
     job.assert_written_by_driver()
     assert job.counts["datatype_requests"] > 0
@@ -123,12 +128,13 @@ def test_filtered_chunks_written_in_parallel_read_back_serially(cluster, directo
             assert numpy.array_equal(file[name][:], local[name][:]), name
 
 
-def test_filtered_chunks_written_serially_read_back_in_parallel(cluster, directory):
+@with_h5py
+def test_filtered_chunks_written_serially_read_back_in_parallel(mpi, cluster, directory):
     with h5py().File(directory / "file.h5", "w") as file:
         for name, case in CASES.items():
             create(file, name, data=case.expected())
 
-    job = run_function(cluster, RANKS, read_together, directory / "file.h5")
+    job = run_function(cluster, RANKS, read_together, directory / "file.h5", mpi=mpi)
 
     assert job.counts["bytes_read"] == sum(call.bytes for call in job.transfers) > 0
 
@@ -147,8 +153,9 @@ def write_plain_datasets(path):
         file.flush()
 
 
-def test_h5py_writes_hyperslabs_collectively_and_independently(cluster, directory):
-    job = run_function(cluster, RANKS, write_plain_datasets, directory / "file.h5")
+@with_h5py
+def test_h5py_writes_hyperslabs_collectively_and_independently(mpi, cluster, directory):
+    job = run_function(cluster, RANKS, write_plain_datasets, directory / "file.h5", mpi=mpi)
 
     job.assert_written_by_driver()
     assert job.counts["datatype_requests"] >= RANKS
