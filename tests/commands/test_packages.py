@@ -1,9 +1,12 @@
 """Weft runs its main job from a clone, from the tarball and from the Debian package."""
 import contextlib
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
+from harness.mpi import MPICH, OPEN_MPI
 from harness.programs import MPIRUN, run
 from harness.sandbox import Sandbox
 from harness.tree import FOLDERS, SOURCE
@@ -52,7 +55,9 @@ def test_quickstart_runs_from_the_tarball_and_says_how_to_stop(sandbox, unpacked
 
 def test_the_debian_package_serves_plain_mpirun_pkg_config_fstab_and_systemd(sandbox, unpacked):
     package = sandbox.run(unpacked / "tools/make-deb", "deb", env=PLAIN).stdout.strip()
-    assert "librocksdb" in run("dpkg-deb", "--field", package, "Depends").stdout
+    depends = run("dpkg-deb", "--field", package, "Depends").stdout.strip().split(", ")
+    assert any("librocksdb" in each for each in depends)
+    assert [each for each in depends if "mpi" in each] == ["openmpi-bin | mpich"]
     # The package is installed for real, but into overlays that vanish with the namespace.
     said = sandbox.run("unshare", "--mount", "sh", "-exc", f"""
         mkdir layers mount; mount -t tmpfs none layers
@@ -63,6 +68,7 @@ def test_the_debian_package_serves_plain_mpirun_pkg_config_fstab_and_systemd(san
         dpkg --no-triggers --install {package}; ldconfig
         cc {unpacked}/docs/examples/strided.c -o strided $(pkg-config --cflags --libs weft)
         mpicc {unpacked}/docs/examples/mpi_blocks.c -o mpi_blocks
+        mpicc.mpich {unpacked}/docs/examples/mpi_blocks.c -o mpich_blocks
         rm -r deb {unpacked}
 
         mkfs -t weft store
@@ -76,31 +82,61 @@ def test_the_debian_package_serves_plain_mpirun_pkg_config_fstab_and_systemd(san
 
         ./strided mount
         WEFT_TRACE=1 {" ".join(MPIRUN)} -n 2 ./mpi_blocks mount/plain 2>&1
-        weft run {" ".join(MPIRUN)} -n 2 ./mpi_blocks mount/wrapped
-        cmp mount/plain mount/wrapped
+        WEFT_TRACE=1 weft run {" ".join(MPIRUN)} -n 2 ./mpi_blocks mount/wrapped 2>&1
+        WEFT_TRACE=1 weft run mpirun.mpich -n 2 ./mpich_blocks mount/mpich 2>&1
+        cmp mount/plain mount/wrapped; cmp mount/plain mount/mpich
         umount mount; $(from_unit ExecStop)
         dpkg --no-triggers --purge weft; test ! -e /usr/bin/weft""", env=PLAIN).stdout
-    assert "weft-trace:" in said
+    assert said.count("call=MPI_File_write_all") == 6
     assert_nothing_is_left(sandbox)
 
 
-def test_a_clone_installs_and_runs_even_without_open_mpis_internal_headers(sandbox, origin):
+@pytest.fixture(scope="module")
+def clone(origin):
+    with contextlib.closing(Sandbox()) as made:
+        made.run("git", "clone", "-q", f"file://{origin}", "clone")
+        yield made
+
+
+def install_seeing(clone, modules, prefix):
+    """Builds where pkg-config knows only these MPIs, and Open MPI has no internal headers."""
     [header] = run("sh", "-c", "find $(mpicc --showme:incdirs) -path '*/ompi/mca/io/io.h' | "
                    "xargs realpath | sort -u").stdout.split()
-    sandbox.run("unshare", "--mount", "sh", "-exc", f"""
+    known = clone.path / "pkgconfig"
+    shutil.rmtree(known, ignore_errors=True)
+    known.mkdir()
+    folders = run("pkg-config", "--variable", "pc_path", "pkg-config").stdout.strip().split(":")
+    files = {file.name: file for folder in folders for file in Path(folder).glob("*.pc")}
+    for name, file in files.items():
+        if "mpi" not in name or file.stem in modules:
+            (known / name).symlink_to(file)
+    # One build folder serves all, so that only the fronts are compiled anew.
+    said = clone.run("unshare", "--mount", "sh", "-exc", f"""
         mount -t tmpfs none $(dirname {header})/../..
-        git clone -q file://{origin} clone
-        meson setup clone/build clone --prefix $PWD/prefix; meson install -C clone/build
-        rm -r clone""", env=PLAIN)
-    [package] = sandbox.path.glob("prefix/**/weft.pc")
-    env = {"PATH": f"{sandbox.path}/prefix/bin:{PLAIN['PATH']}", "PKG_CONFIG_PATH": package.parent,
-           "LD_LIBRARY_PATH": package.parents[1]}
+        [ ! -e build ] || {{ meson configure --clearcache build; again=--reconfigure; }}
+        meson setup $again build clone --prefix /weft; meson install -C build --destdir $PWD/staged
+        mv staged/weft {prefix}""", env={**PLAIN, "PKG_CONFIG_LIBDIR": known}).stdout
+    return re.findall(r"^ +(\w+).*: YES$", said.split("straight to the daemons with")[1], re.M)
 
-    assert "no MPI-IO driver" in refusal(sandbox, "weft", "run", "true", status=125, env=env)
+
+@pytest.mark.parametrize("modules, summary, served", [
+    ([], [], None), (["ompi-c"], ["Open"], OPEN_MPI), (["mpich"], ["MPICH"], MPICH)],
+    ids=["none", "openmpi", "mpich"])
+def test_a_clone_builds_a_front_for_the_mpi_that_it_finds_and_says_so(sandbox, clone, modules,
+                                                                      summary, served):
+    assert install_seeing(clone, modules, sandbox.path / "prefix") == summary
+
+    [package] = sandbox.path.glob("prefix/**/weft.pc")
+    env = {"PATH": f"{sandbox.path}/prefix/bin:{PLAIN['PATH']}", "PKG_CONFIG_PATH": package.parent}
     sandbox.run("sh", "-exc", f"""
-        cc {origin}/docs/examples/strided.c -o strided $(pkg-config --cflags --libs weft)
+        cc {SOURCE}/docs/examples/strided.c -o strided $(pkg-config --cflags --libs weft)
         weft up store mount
-        weft cp {origin}/server mount; diff -r {origin}/server mount/server
-        ./strided store
-        weft down store""", env=env)
+        LD_LIBRARY_PATH={package.parents[1]} ./strided store""", env=env)
+    for mpi in (OPEN_MPI, MPICH):
+        said = mpi.run(sandbox, 1, mpi.compile("docs/examples/mpi_blocks.c"), f"mount/{mpi}",
+                       env={**env, "WEFT_TRACE": 1}).stderr
+        assert ("weft-trace:" in said) == (mpi is served) != ("built without a front" in said)
+    assert "no component" in refusal(sandbox, "weft", "run", "--component", "true", status=125,
+                                     env=env)
+    sandbox.run("weft", "down", "store", env=env)
     assert_nothing_is_left(sandbox)
