@@ -7,7 +7,8 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEFT_BUILD", SOURCE / "build-tests"))
 PREFIX = BUILD / "prefix"
 
-FOLDERS = [".ci", "client_lib", "docs", "fuse", "layout", "man", "server", "tests", "tools"]
+FOLDERS = [".ci", "client_lib", "common", "docs", "fuse", "layout", "man", "server", "tests",
+           "tools"]
 
 
 def source_files(pattern, *folders):
