@@ -57,10 +57,15 @@ def test_the_component_takes_the_place_of_the_preloaded_library(sandbox):
     assert "libweft-preload" not in variables and "fork_agent" not in variables
 
 
-def test_open_mpi_still_finds_a_program_in_the_working_folder(sandbox):
-    shutil.copy("/bin/echo", sandbox.path / "app")
+@pytest.mark.parametrize("folder", [".", "far"])
+def test_open_mpi_still_finds_a_program_in_the_working_folder_or_by_its_flag(sandbox, folder):
+    (sandbox.path / "far").mkdir()
+    shutil.copy("/bin/echo", sandbox.path / folder / "app")
 
-    assert sandbox.run("weft", "run", *MPIRUN, "-n", 1, "app", "found").stdout == "found\n"
+    job = sandbox.run("weft", "run", *MPIRUN, "--path", f"/none:{sandbox.path}/far", "-n", 1, "app",
+                      "found")
+
+    assert job.stdout == "found\n"
     assert "app" in refusal(sandbox, "weft", "run", "app", status=127)
 
 

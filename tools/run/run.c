@@ -31,11 +31,19 @@ static int enable(bool wants_component, bool warns, const char **names)
 	return error;
 }
 
-/* Returns only if it fails. Open MPI looks for a rank's program in the working folder too. */
-static void execute(char **command, bool as_rank)
+/* Returns only if it fails. Open MPI looks for a rank's program in the folders of mpirun's --path,
+ * then in PATH, and then in the working folder. */
+static void execute_rank(char **command)
 {
+	const char *folders = strchr(command[0], '/') ? NULL : getenv("OMPI_exec_path");
+	char path[PATH_MAX];
+
+	for (int bytes; folders && (bytes = (int)strcspn(folders += strspn(folders, ":"), ":"));
+	     folders += bytes)
+		if (path_format(path, "%.*s/%s", bytes, folders, command[0]) == 0)
+			execv(path, command);
 	execvp(command[0], command);
-	if (errno == ENOENT && as_rank)
+	if (errno == ENOENT)
 		execv(command[0], command);
 }
 
@@ -63,7 +71,10 @@ int command_run(int argc, char **argv)
 		command_finish(error);
 		return EXIT_NO_DRIVER;
 	}
-	execute(command, as_rank);
+	if (as_rank)
+		execute_rank(command);
+	else
+		execvp(command[0], command);
 	error = path_failure("run", command[0]);
 	command_finish(error);
 	return error == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
