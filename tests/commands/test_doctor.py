@@ -40,7 +40,7 @@ def test_a_missing_front_is_a_problem(sandbox):
     prefix = shutil.copytree(PREFIX, sandbox.path / "prefix", symlinks=True)
     (prefix / "lib/weft/front-mpich.so").unlink()
     status, line = examine(sandbox, prefix / "bin/weft")
-    assert status == 1 and "missed the native path" in line and "front-mpich.so" in line
+    assert status == 1 and "missed the native path" in line and "built without a front" in line
 
 
 def test_a_driver_that_is_turned_off_is_a_problem(sandbox):
