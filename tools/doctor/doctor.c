@@ -87,12 +87,10 @@ static int check_io_uring(char finding[FINDING_MAX])
 
 static int check_driver(char finding[FINDING_MAX])
 {
-	bool used_component = false;
-	int error = trial_run(check_fuse(finding) == 0, &used_component);
+	int error = trial_run(check_fuse(finding) == 0);
 
 	if (!error)
-		snprintf(finding, FINDING_MAX, "a job built with mpicc took the native path%s",
-			 used_component ? ", through Open MPI's component" : "");
+		snprintf(finding, FINDING_MAX, "a job built with mpicc took the native path");
 	return error;
 }
 

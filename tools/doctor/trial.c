@@ -53,15 +53,12 @@ static int check_counts(const struct trial *trial, const char *said)
 	return error;
 }
 
-static int run_job(const struct trial *trial, bool *used_component)
+static int run_job(const struct trial *trial)
 {
 	char file[PATH_MAX], said[LAUNCHER_COMPLAINT_MAX];
 	const char *names[DRIVER_VARIABLES_MAX];
 	int error = driver_enable(DRIVER_PRELOADED, names);
 
-	*used_component = error == -ELIBACC;
-	if (*used_component)
-		error = driver_enable(DRIVER_COMPONENT, names);
 	if (!error && setenv("WEFT_STORE", trial->store, 1) != 0)
 		error = -ENOMEM;
 	if (!error)
@@ -72,7 +69,7 @@ static int run_job(const struct trial *trial, bool *used_component)
 	return error ? error : check_counts(trial, said);
 }
 
-static int run_job_on_store(struct trial *trial, bool *used_component)
+static int run_job_on_store(struct trial *trial)
 {
 	char host[ADDRESS_HOST_MAX];
 	const char *const up[] = {trial->weft,  "up",
@@ -84,7 +81,7 @@ static int run_job_on_store(struct trial *trial, bool *used_component)
 	int error = program_run(up);
 
 	if (!error)
-		error = run_job(trial, used_component);
+		error = run_job(trial);
 
 	int down_error = store_exists(trial->store) ? program_run(down) : 0;
 
@@ -100,7 +97,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 	return remove(path);
 }
 
-static int run_in_folder(struct trial *trial, bool *used_component)
+static int run_in_folder(struct trial *trial)
 {
 	int error = path_format(trial->store, "%s/store", trial->folder);
 
@@ -110,10 +107,10 @@ static int run_in_folder(struct trial *trial, bool *used_component)
 		error = path_format(trial->job, "%s/job", trial->folder);
 	if (!error)
 		error = compile_job(trial);
-	return error ? error : run_job_on_store(trial, used_component);
+	return error ? error : run_job_on_store(trial);
 }
 
-int trial_run(bool mounts, bool *used_component)
+int trial_run(bool mounts)
 {
 	struct trial trial = {.mounts = mounts};
 	const char *parent = getenv("TMPDIR");
@@ -136,7 +133,7 @@ int trial_run(bool mounts, bool *used_component)
 	sigaddset(&stops, SIGHUP);
 	sigprocmask(SIG_BLOCK, &stops, &before);
 	if (mkdtemp(trial.folder)) {
-		error = run_in_folder(&trial, used_component);
+		error = run_in_folder(&trial);
 		if (!trial.is_left_running)
 			nftw(trial.folder, remove_entry, FOLDERS_OPEN_MAX,
 			     FTW_DEPTH | FTW_MOUNT | FTW_PHYS);

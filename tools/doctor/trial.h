@@ -4,7 +4,6 @@
 #include "layout/base.h"
 
 /* Returns 0 if the job took the native path, or else a negative errno with a failure(): -ENOPKG if
- * there is no mpicc. It names its file by a mount or, without one, by a weft: path. It changes this
- * process's environment as `weft run` does, and gives whether that had to fall back on Open MPI's
- * component. */
-MUST_CHECK int trial_run(bool mounts, bool *used_component);
+ * there is no mpicc. The job names its file by a mount or, without one, by a weft: path. Changes
+ * this process's environment as `weft run` does. */
+MUST_CHECK int trial_run(bool mounts);
