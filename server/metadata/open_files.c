@@ -32,8 +32,7 @@ static struct opener *find_opener(const struct open_file *file, const struct ses
 	struct opener_key key = {file, session};
 	struct opener *opener;
 
-	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the key has no padding
-	 */
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it has no padding */
 	HASH_FIND(hh, openers, &key, sizeof(key), opener);
 	return opener;
 }

@@ -22,7 +22,6 @@ int main(int argc, char **argv)
 	FILE *file = NULL;
 	int status = 0, code = MPI_File_open(100, argv[argc - 1], 20, 3, &file);
 
-	/* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): this is not MPI */
 	MPI_Wait(&(int){41}, &status);
 	return fprintf(file, "%d %d", code, status) < 0 || fclose(file) != 0;
 }
