@@ -22,7 +22,7 @@ bool engine_serves_file(MPI_Comm comm, const char *name);
 int engine_open(MPI_Comm comm, const char *name, int amode, MPI_Info info, int own_error,
 		struct file **file);
 
-/* Frees the file whatever happens. Inside MPI_Finalize it does not communicate. */
+/* Frees the file whatever happens. Once MPI is finalized, it needs nothing of MPI's. */
 int engine_close(struct file *file);
 
 bool engine_serves_deletion(const char *name);

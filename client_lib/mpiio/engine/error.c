@@ -92,8 +92,9 @@ int error_code(int error)
 	static int codes[CODES_MAX];
 	static size_t turn;
 	char text[MPI_MAX_ERROR_STRING], kept[MPI_MAX_ERROR_STRING];
+	int finalized;
 
-	if (error != MPI_ERR_IO)
+	if (error != MPI_ERR_IO || PMPI_Finalized(&finalized) || finalized)
 		return error;
 	snprintf(text, sizeof(text), "MPI_ERR_IO: weft: %.*s", (int)sizeof(text) - 32, cause);
 

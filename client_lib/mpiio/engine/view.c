@@ -96,9 +96,14 @@ int view_init_default(struct view *view)
 
 void view_fini(struct view *view)
 {
+	int finalized;
+
 	if (!view->filetype)
 		return;
 	datatype_release(view->filetype);
+	PMPI_Finalized(&finalized);
+	if (finalized)
+		return;
 	contents_free_handle(view->etype_handle);
 	contents_free_handle(view->filetype_handle);
 }

@@ -1,5 +1,6 @@
 /* The calls on an open file, each handed on to the engine. */
 #include "engine/data_calls.h"
+#include "engine/error.h"
 #include "front/handles.h"
 #include "front/requests.h"
 
@@ -11,6 +12,11 @@
 
 /* Ends the call of this name with an error class. */
 #define LEAVE(name, error) leave(handle, "MPI_File_" #name, error)
+
+/* Refuses a call that has nowhere to put a result. */
+#define REQUIRE(name, has_places) \
+	if (!(has_places))        \
+	return LEAVE(name, error_set(MPI_ERR_ARG, "the pointer for a result is NULL"))
 
 static struct file *file_of(MPI_File handle)
 {
@@ -34,16 +40,19 @@ CALL(preallocate, MPI_File handle, MPI_Offset size)
 
 CALL(get_size, MPI_File handle, MPI_Offset *size)
 {
+	REQUIRE(get_size, size);
 	return LEAVE(get_size, engine_get_size(file_of(handle), size));
 }
 
 CALL(get_group, MPI_File handle, MPI_Group *group)
 {
+	REQUIRE(get_group, group);
 	return LEAVE(get_group, PMPI_Group_excl(handles_find(handle)->group, 0, &(int){0}, group));
 }
 
 CALL(get_amode, MPI_File handle, int *amode)
 {
+	REQUIRE(get_amode, amode);
 	*amode = handles_find(handle)->amode;
 	return LEAVE(get_amode, MPI_SUCCESS);
 }
@@ -59,6 +68,7 @@ CALL(get_info, MPI_File handle, MPI_Info *info)
 	struct hints hints = engine_get_hints(file_of(handle));
 	char text[HINT_TEXT_MAX];
 
+	REQUIRE(get_info, info);
 	PMPI_Info_create(info);
 	for (enum hint hint = 0; hint < HINT_COUNT; hint++) {
 		hints_format(&hints, hint, text);
@@ -79,6 +89,7 @@ CALL(set_atomicity, MPI_File handle, int atomic)
 
 CALL(get_atomicity, MPI_File handle, int *atomic)
 {
+	REQUIRE(get_atomicity, atomic);
 	*atomic = engine_get_atomicity(file_of(handle));
 	return LEAVE(get_atomicity, MPI_SUCCESS);
 }
@@ -93,17 +104,20 @@ CALL(set_view, MPI_File handle, MPI_Offset displacement, MPI_Datatype etype, MPI
 CALL(get_view, MPI_File handle, MPI_Offset *displacement, MPI_Datatype *etype,
      MPI_Datatype *filetype, char *datarep)
 {
+	REQUIRE(get_view, displacement && etype && filetype && datarep);
 	engine_get_view(file_of(handle), displacement, etype, filetype, datarep);
 	return LEAVE(get_view, MPI_SUCCESS);
 }
 
 CALL(get_byte_offset, MPI_File handle, MPI_Offset offset, MPI_Offset *file_offset)
 {
+	REQUIRE(get_byte_offset, file_offset);
 	return LEAVE(get_byte_offset, engine_get_byte_offset(file_of(handle), offset, file_offset));
 }
 
 CALL(get_type_extent, MPI_File handle, MPI_Datatype datatype, MPI_Aint *extent)
 {
+	REQUIRE(get_type_extent, extent);
 	return LEAVE(get_type_extent, engine_get_type_extent(file_of(handle), datatype, extent));
 }
 
@@ -114,6 +128,7 @@ CALL(seek, MPI_File handle, MPI_Offset offset, int whence)
 
 CALL(get_position, MPI_File handle, MPI_Offset *offset)
 {
+	REQUIRE(get_position, offset);
 	return LEAVE(get_position, engine_get_position(file_of(handle), offset));
 }
 
@@ -124,6 +139,7 @@ CALL(seek_shared, MPI_File handle, MPI_Offset offset, int whence)
 
 CALL(get_position_shared, MPI_File handle, MPI_Offset *offset)
 {
+	REQUIRE(get_position_shared, offset);
 	return LEAVE(get_position_shared, engine_get_position_shared(file_of(handle), offset));
 }
 
@@ -139,6 +155,7 @@ CALL(get_position_shared, MPI_File handle, MPI_Offset *offset)
 #define NONBLOCKING(name, direction, positioning, collective)                                   \
 	CALL(name, PLACE_##positioning, DATA_##direction, MPI_Request *request)                 \
 	{                                                                                       \
+		REQUIRE(name, request);                                                         \
 		return handle_raise(                                                            \
 			handle,                                                                 \
 			request_start(handle, ACCESS(name, direction, positioning, collective), \

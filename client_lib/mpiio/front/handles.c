@@ -6,8 +6,32 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define OWN_TAG 0x7765 /* any that the program is unlikely to use on MPI_COMM_SELF */
+
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 static struct open_file *files;
+
+/* Opening is collective, so threads take turns, and stay off the program's MPI_COMM_SELF. */
+static int open_alone(const char *path, MPI_File *handle)
+{
+	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+	static MPI_Comm alone = MPI_COMM_NULL;
+	int error = MPI_SUCCESS;
+	MPI_Group group;
+
+	pthread_mutex_lock(&mutex);
+	if (alone == MPI_COMM_NULL) {
+		PMPI_Comm_group(MPI_COMM_SELF, &group);
+		error = PMPI_Comm_create_group(MPI_COMM_SELF, group, OWN_TAG, &alone);
+		PMPI_Group_free(&group);
+		if (!error)
+			PMPI_Comm_set_errhandler(alone, MPI_ERRORS_RETURN);
+	}
+	if (!error)
+		error = REAL(File_open)(alone, path, MPI_MODE_RDONLY, MPI_INFO_NULL, handle);
+	pthread_mutex_unlock(&mutex);
+	return error;
+}
 
 /* A file in memory, beside which MPI can make none of its own. Read-only, so that a write that gets
  * past the front fails. */
@@ -21,12 +45,19 @@ int handle_open_private(MPI_File *handle)
 		return MPI_ERR_IO;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 
-	int error = REAL(File_open)(MPI_COMM_SELF, path, MPI_MODE_RDONLY, MPI_INFO_NULL, handle);
+	int error = open_alone(path, handle);
 
 	close(fd);
-	if (error)
+	if (error) {
 		*handle = MPI_FILE_NULL;
-	return error ? MPI_ERR_IO : MPI_SUCCESS;
+		return MPI_ERR_IO;
+	}
+#ifndef OPEN_MPI
+	/* MPICH 4.0 takes no reference to the handler that a file inherits, yet drops one at close.
+	 * In later versions this only keeps the handler from being freed. */
+	PMPI_File_get_errhandler(*handle, &(MPI_Errhandler){0});
+#endif
+	return MPI_SUCCESS;
 }
 
 void handle_close_private(MPI_File *handle)
@@ -72,13 +103,23 @@ struct open_file *handles_oldest(void)
 }
 
 /* Open MPI does not call a handler for MPI_FILE_NULL, but a new handle inherits it. */
+static void raise_without_file(int code)
+{
+	MPI_File handle = MPI_FILE_NULL;
+
+#ifdef OPEN_MPI
+	if (handle_open_private(&handle))
+		return;
+#endif
+	PMPI_File_call_errhandler(handle, code);
+	handle_close_private(&handle);
+}
+
 int handle_raise(MPI_File handle, int code)
 {
-	MPI_File raised_on = handle;
-
-	if (code && (handle != MPI_FILE_NULL || handle_open_private(&raised_on) == MPI_SUCCESS))
-		PMPI_File_call_errhandler(raised_on, code);
-	if (raised_on != handle)
-		handle_close_private(&raised_on);
+	if (code && handle == MPI_FILE_NULL)
+		raise_without_file(code);
+	else if (code)
+		PMPI_File_call_errhandler(handle, code);
 	return code;
 }

@@ -3,14 +3,17 @@
 #include "front/requests.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 EXPORTED typeof(PMPI_File_open) front_File_open;
 EXPORTED typeof(PMPI_File_close) front_File_close;
 EXPORTED typeof(PMPI_File_delete) front_File_delete;
 
 static bool is_turned_off;
+static pid_t finalizer; /* the process that called MPI_Finalize, as opposed to its children */
 
 /* MPI may open and delete files of its own while it serves one of the program's. */
 static _Thread_local bool is_inside_mpi;
@@ -22,13 +25,24 @@ static void read_choice_of_components(void)
 #ifdef OPEN_MPI
 	const char *choice = getenv("OMPI_MCA_io");
 	bool excludes = choice && choice[0] == '^', is_named = false;
+	char others[256] = "";
+	size_t used = 0;
 
 	for (const char *item = choice; item && *item; item += strcspn(item, ",")) {
 		item += strspn(item, "^,");
-		is_named |= strcspn(item, ",") == 4 && strncmp(item, "weft", 4) == 0;
+
+		int bytes = (int)strcspn(item, ",");
+
+		if (bytes == 4 && strncmp(item, "weft", 4) == 0)
+			is_named = true;
+		else if (bytes > 0 && used < sizeof(others))
+			used += snprintf(others + used, sizeof(others) - used, ",%.*s", bytes,
+					 item);
 	}
 	is_turned_off = choice && *choice && is_named == excludes;
-	if (is_named && !excludes)
+	if (is_named && !excludes && used > 0)
+		setenv("OMPI_MCA_io", others + 1, true);
+	else if (is_named && !excludes)
 		unsetenv("OMPI_MCA_io");
 #endif
 }
@@ -55,21 +69,40 @@ static bool is_intracommunicator(MPI_Comm comm)
 	return !is_inter;
 }
 
-/* Ranks have opened the files that they share in one order, so they can close them in it. */
-static int close_forgotten_files(MPI_Comm comm, int key, void *value, void *context)
+/* MPI_Finalize runs older callbacks after this one, and HDF5's then writes and closes its files. So
+ * the files stay open. Ranks have opened those that they share in one order, and sync them in it.
+ */
+static int sync_forgotten_files(MPI_Comm comm, int key, void *value, void *context)
 {
 	(void)comm, (void)key, (void)value, (void)context;
-	for (struct open_file *file; (file = handles_oldest());)
-		front_File_close(&(MPI_File){file->handle});
-	engine_stop();
+	for (struct open_file *file = handles_oldest(), *next; file; file = next) {
+		next = file->hh.next;
+		handle_raise(file->handle,
+			     engine_return("MPI_Finalize", file->name, engine_sync(file->file)));
+	}
+	finalizer = getpid();
 	return MPI_SUCCESS;
+}
+
+/* Their private handles have ended with MPI. */
+__attribute__((destructor)) static void close_forgotten_files(void)
+{
+	int finalized = false;
+
+	if (finalizer == getpid() && handles_oldest())
+		PMPI_Finalized(&finalized);
+	for (struct open_file *file; finalized && (file = handles_oldest());) {
+		handles_remove(file);
+		engine_return("MPI_File_close", file->name, engine_close(file->file));
+		free(file);
+	}
 }
 
 static void watch_for_finalize(void)
 {
 	int keyval;
 
-	PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, close_forgotten_files, &keyval, NULL);
+	PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, sync_forgotten_files, &keyval, NULL);
 	PMPI_Comm_set_attr(MPI_COMM_SELF, keyval, NULL);
 }
 
@@ -108,8 +141,11 @@ static int open_on_weft(MPI_Comm comm, const char *name, int amode, MPI_Info inf
 		engine_open(comm, name, amode, info, file ? MPI_SUCCESS : MPI_ERR_IO, &opened));
 
 	*handle = MPI_FILE_NULL;
-	if (code || !file)
-		return file ? open_file_end(file, code) : handle_raise(MPI_FILE_NULL, code);
+	if (code || !file) {
+		if (file)
+			open_file_end(file, MPI_SUCCESS);
+		return handle_raise(MPI_FILE_NULL, code);
+	}
 	pthread_once(&once, watch_for_finalize);
 	file->file = opened;
 	PMPI_Comm_group(comm, &file->group);
