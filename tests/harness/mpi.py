@@ -5,13 +5,15 @@ import tempfile
 from pathlib import Path
 
 from harness.programs import MPIRUN, compile_program, run
+from harness.tree import BUILD
 
 # Launchers mix the lines of their ranks, and each has its own way to keep them apart.
 KEEP_ERRORS_APART = 'exec "$@" 2>"$0/${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"'
 
 # Naming the transports saves each job its search for network cards.
 OPEN_MPI_SETTINGS = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader"}
-MPICH_SETTINGS = {"UCX_TLS": "self,sm", "I_MPI_FABRICS": "shm"}
+# UCX's other ways fail once a rank changes its user, and its hooks hide calls from interposer.c.
+MPICH_SETTINGS = {"UCX_TLS": "self,mm", "UCX_MEM_EVENTS": "no", "I_MPI_FABRICS": "shm"}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -59,14 +61,27 @@ class Mpi:
         return result
 
 
+def _compiler(prefix, name, plain, libraries):
+    """A runtime that comes with no compilers, as Intel's does, gets MPICH's headers."""
+    if (prefix / "bin" / name).exists():
+        return f"{prefix}/bin/{name}"
+    headers = run("pkg-config", "--cflags-only-I", "mpich").stdout.strip()
+    script = BUILD / f"{name}-{prefix.name}"
+    script.write_text(f'#!/bin/sh\nexec {plain} {headers} "$@" "-L{prefix}/lib" '
+                      f'"-Wl,-rpath,{prefix}/lib" {libraries}\n')
+    script.chmod(0o755)
+    return str(script)
+
+
 def _at_prefix(prefix):
     mpirun = prefix / "bin/mpirun"
     env = {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
     is_open_mpi = "Open MPI" in run(mpirun, "--version", env=env).stdout
     return Mpi(name=prefix.name, abi="openmpi" if is_open_mpi else "mpich",
                mpirun=(mpirun, *MPIRUN[1:]) if is_open_mpi else (mpirun,),
-               cc=f"{prefix}/bin/mpicc", fortran=f"{prefix}/bin/mpifort", prefix=prefix,
-               env={**(OPEN_MPI_SETTINGS if is_open_mpi else MPICH_SETTINGS),
+               cc=_compiler(prefix, "mpicc", "cc", "-lmpi"),
+               fortran=_compiler(prefix, "mpifort", "gfortran", "-lmpifort -lmpi"), prefix=prefix,
+               env={**env, **(OPEN_MPI_SETTINGS if is_open_mpi else MPICH_SETTINGS),
                     # A wrapper may name a compiler that only its builder had.
                     "OMPI_CC": "cc", "OMPI_FC": "gfortran", "MPICH_CC": "cc",
                     "MPICH_FC": "gfortran"})

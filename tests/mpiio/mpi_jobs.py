@@ -60,6 +60,7 @@ class Job:
     output: str
     calls: list
     counts: object
+    status: int
 
     @property
     def transfers(self):
@@ -103,7 +104,7 @@ def run_program(cluster, ranks, *command, mpi=OPEN_MPI, env=None, **options):
                          **options)
     calls = [parse_call(line) for errors in result.rank_errors for line in errors.splitlines()
              if line.startswith("weft-trace:")]
-    return Job(result.stdout, calls, counts)
+    return Job(result.stdout, calls, counts, result.returncode)
 
 
 @functools.cache
@@ -124,7 +125,7 @@ def run_function(cluster, ranks, function, *arguments, mpi=OPEN_MPI, env=None, *
     message = pickle.dumps((function.__module__, function.__name__, arguments)).hex()
     python, binding = python_for(mpi)
     env = {"PYTHONPATH": f"{Path(__file__).parent}:{Path(__file__).parents[1]}",
-           "OPENBLAS_NUM_THREADS": 1, **binding, **(env or {})}
+           "OPENBLAS_NUM_THREADS": 1, "WEFT_TEST_MPI": None, **binding, **(env or {})}
     return run_program(cluster, ranks, python, "-c", "import mpi_jobs; mpi_jobs.serve_as_rank()",
                        message, mpi=mpi, env=env, **options)
 

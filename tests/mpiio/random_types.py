@@ -116,7 +116,7 @@ def displacements(datatype, count):
         digits, packed = (places >> shift).astype("u1"), numpy.zeros(len(found), "u1")
         if len(found):
             tiles = datatype.Create_hvector(count, 1, datatype.extent).Commit()
-            MPI.COMM_SELF.Sendrecv([digits[-low:], 1, tiles], 0, recvbuf=packed)
+            MPI.COMM_SELF.Sendrecv([digits[-low:], 1, tiles], 0, recvbuf=packed, source=0)
             tiles.Free()
         found |= packed.astype("i8") << shift
     return found + low

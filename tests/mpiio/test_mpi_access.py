@@ -7,7 +7,7 @@ import numpy
 import pytest
 from harness.waiting import wait_until
 from mpi_jobs import (MIB, MPI, PATH_HINTS, WORLD, both_ways, count_of, error_of, in_threads,
-                      on_ranks, opened, put, run_function, spaced, synced)
+                      on_ranks, opened, put, run_function, spaced, synced, with_component)
 
 WAYS = [(place, style, together)
         for place in ("offset", "own", "shared") for style in ("blocking", "nonblocking", "split")
@@ -54,14 +54,16 @@ def access_every_way(path):
             assert (stored[1::2] == everyones).all() and not stored[::2].any(), way
 
 
-def test_each_of_the_28_transfers_moves_its_data_and_just_its_own_pointer(cluster, directory):
-    job = run_function(cluster, 3, access_every_way, directory / "file")
+@with_component
+def test_each_of_the_28_transfers_moves_its_data_and_just_its_own_pointer(cluster, directory, mpi):
+    job = run_function(cluster, 3, access_every_way, directory / "file", mpi=mpi)
 
     assert len({call.name for call in job.transfers}) == 28
     assert job.counts["datatype_requests"] == len(job.transfers) == 28 * 3
     assert os.listdir(directory) == ["file"]
 
 
+@with_component
 @on_ranks(1)
 def test_seek_position_and_byte_offset_agree_with_the_view(path):
     offsets = [100 + 40 * tile + 4 * place for tile in range(5) for place in (2, 3, 7)]
@@ -153,13 +155,15 @@ def write_while_daemon_is_stopped(path, daemon):
         assert count_of(request.Wait) == count_of(file.Write_at_all_end, data) == 4 * MIB
 
 
-def test_nonblocking_and_split_transfers_return_at_once_and_go_on_by_themselves(own_cluster):
+@with_component
+def test_nonblocking_and_split_transfers_return_at_once_and_go_on_by_themselves(own_cluster, mpi):
     job = run_function(own_cluster, 1, write_while_daemon_is_stopped, own_cluster.mount / "file",
-                       own_cluster.daemon(1).pid)
+                       own_cluster.daemon(1).pid, mpi=mpi)
 
     job.assert_written_by_driver()
 
 
+@with_component
 @on_ranks(2)
 def test_a_thousand_requests_can_be_under_way_at_once(path):
     data = numpy.arange(1000, dtype="i4") + 1000 * WORLD.rank
@@ -192,6 +196,7 @@ def test_in_atomic_mode_no_rank_or_thread_sees_part_of_a_write(path):
             in_threads(2, race)
 
 
+@with_component
 @on_ranks(2)
 def test_threads_share_the_pointers_and_a_datatype_without_overlap(path):
     def append(thread):

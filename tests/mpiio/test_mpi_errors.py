@@ -6,8 +6,8 @@ import signal
 import numpy
 import pytest
 from harness.waiting import wait_until
-from mpi_jobs import (CREATE, MIB, MPI, WORLD, count_of, error_of, on_ranks, open_file, opened, put,
-                      record_errors, run_function)
+from mpi_jobs import (COMPONENTS, CREATE, MIB, MPI, WORLD, count_of, error_of, on_ranks, open_file,
+                      opened, put, record_errors, run_function, under, with_component)
 
 NO_CHECKS = {"OMPI_MCA_mpi_param_check": 0}
 
@@ -16,6 +16,12 @@ def ints_at(*places):
     return MPI.INT.Create_indexed_block(1, places).Commit()
 
 
+def assert_close_fails(file, mpi, error):
+    """Open MPI discards what a component's close returns."""
+    assert error_of(file.Close) == (MPI.SUCCESS if mpi.is_component else error)
+
+
+@with_component
 @on_ranks(2)
 def test_a_failed_open_has_its_class_on_every_rank(path):
     put(path, b"")
@@ -44,11 +50,12 @@ def open_different_files(on_weft, elsewhere, read_only):
     assert error_of(open_file, read_only) == MPI.ERR_READ_ONLY
 
 
-def test_ranks_that_disagree_about_the_file_all_fail(cluster, directory, tmp_path):
+def test_ranks_that_disagree_about_the_file_all_fail(cluster, directory, tmp_path, mpi):
     (directory / "other").touch()
     read_only = cluster.seen_from(cluster.add_mount("ro"), directory / "other")
 
-    run_function(cluster, 2, open_different_files, directory / "file", tmp_path / "file", read_only)
+    run_function(cluster, 2, open_different_files, directory / "file", tmp_path / "file", read_only,
+                 mpi=mpi)
 
     assert os.listdir(tmp_path) == []
 
@@ -63,13 +70,15 @@ def write_without_the_mount(path, mount):
         file.Write_ordered(b"%d" % WORLD.rank)
 
 
-def test_a_rank_that_lacks_the_mount_is_served_by_rank_0s_ticket(cluster, directory):
-    job = run_function(cluster, 2, write_without_the_mount, directory / "file", cluster.mount)
+def test_a_rank_that_lacks_the_mount_is_served_by_rank_0s_ticket(cluster, directory, mpi):
+    job = run_function(cluster, 2, write_without_the_mount, directory / "file", cluster.mount,
+                       mpi=mpi)
 
     job.assert_written_by_driver()
     assert (directory / "file").read_bytes() == b"01"
 
 
+@with_component
 @on_ranks(1)
 def test_bad_calls_reach_the_files_handler_and_change_nothing(path):
     put(path, b"data")
@@ -116,6 +125,7 @@ def test_a_datatype_nested_too_deeply_is_refused(path):
         assert error_of(file.Write, [b"x", 1, datatype.Commit()]) == MPI.ERR_TYPE
 
 
+@with_component
 @on_ranks(3)
 def test_one_ranks_failure_in_a_collective_holds_up_no_other(path):
     bad = WORLD.rank == 1
@@ -136,16 +146,23 @@ def test_one_ranks_failure_in_a_collective_holds_up_no_other(path):
             file.Write_ordered_end(b"")
         assert error_of(file.Write_ordered_begin, b"") == (bad and MPI.ERR_REQUEST)
         file.Write_ordered_end(b"")
+    assert path.read_bytes() == b"x\0x"
 
-        # Open MPI refuses a type that is not committed before the driver hears of the call.
-        datatype = MPI.BYTE.Create_contiguous(1) if bad else MPI.BYTE
-        assert error_of(file.Write_at_all, 5, [b"y", 1, datatype]) == (bad and MPI.ERR_TYPE)
+
+@under(COMPONENTS)
+@on_ranks(3)
+def test_a_rank_whose_call_open_mpi_keeps_from_the_component_holds_up_no_other(path):
+    bad = WORLD.rank == 1
+    datatype = MPI.BYTE.Create_contiguous(1) if bad else MPI.BYTE  # not committed
+    with opened(path) as file:
+        assert error_of(file.Write_at_all, 0, [b"y", 1, datatype]) == (bad and MPI.ERR_TYPE)
         WORLD.Barrier()
         assert error_of(file.Set_view, 0, datatype, datatype) == (
             MPI.ERR_TYPE if bad else MPI.ERR_NOT_SAME)
-    assert path.read_bytes() == b"x\0x\0\0y"
+    assert path.read_bytes() == b"y"
 
 
+@with_component
 @on_ranks(3, env=NO_CHECKS)
 def test_without_open_mpis_checks_the_driver_makes_them_for_all_ranks(path):
     bad = WORLD.rank == 1
@@ -163,8 +180,9 @@ def test_without_open_mpis_checks_the_driver_makes_them_for_all_ranks(path):
     assert data == b"022"
 
 
+@with_component
 @on_ranks(1)
-def test_the_error_of_a_freed_request_comes_at_the_next_sync_or_close(path):
+def test_the_error_of_a_freed_request_comes_at_the_next_sync_or_close(path, mpi):
     too_long = numpy.int64([2**40])
     file = open_file(path)
     heard = record_errors(file)
@@ -172,7 +190,7 @@ def test_the_error_of_a_freed_request_comes_at_the_next_sync_or_close(path):
     file.Iwrite([too_long, MPI.LONG]).Free()
     assert [error_of(file.Sync), error_of(file.Sync)] == [MPI.ERR_CONVERSION, MPI.SUCCESS]
     file.Iwrite([too_long, MPI.LONG]).Free()
-    file.Close()
+    assert_close_fails(file, mpi, MPI.ERR_CONVERSION)
     assert heard == [MPI.ERR_CONVERSION] * 2
 
 
@@ -181,9 +199,11 @@ def start_failing_write(file):
     return file.Iwrite_at(2**62, b"data")
 
 
+@with_component
 @pytest.mark.parametrize("fails_first", [False, True])
 @on_ranks(2)
-def test_a_freed_write_that_fails_fails_the_next_sync_or_close_on_all_ranks(path, fails_first):
+def test_a_freed_write_that_fails_fails_the_next_sync_or_close_on_all_ranks(path, mpi,
+                                                                            fails_first):
     def write_and_free():
         if WORLD.rank == 1:
             request = start_failing_write(file)
@@ -195,11 +215,12 @@ def test_a_freed_write_that_fails_fails_the_next_sync_or_close_on_all_ranks(path
     write_and_free()
     assert [error_of(file.Sync), error_of(file.Sync)] == [MPI.ERR_ARG, MPI.SUCCESS]
     write_and_free()
-    file.Close()
+    assert_close_fails(file, mpi, MPI.ERR_ARG)
     assert heard == [MPI.ERR_ARG] * 2
 
 
 # With MPI_THREAD_MULTIPLE, Open MPI's MPI_Waitall never returns if a request has failed already.
+@under(COMPONENTS)
 @on_ranks(1, env={"MPI4PY_RC_THREAD_LEVEL": "single"})
 def test_a_failure_that_a_wait_or_a_test_has_told_is_not_told_again(path):
     kind = MPI.Request
@@ -219,17 +240,18 @@ def test_a_failure_that_a_wait_or_a_test_has_told_is_not_told_again(path):
     assert heard == []
 
 
+@with_component
 @on_ranks(2)
-def test_an_error_at_close_reaches_the_handler(path):
+def test_an_error_at_close_reaches_the_handler_and_the_caller(path, mpi):
     file = open_file(path, CREATE | MPI.MODE_DELETE_ON_CLOSE)
     heard = record_errors(file)
     if WORLD.rank == 0:
         path.unlink()
-    file.Close()
+    assert_close_fails(file, mpi, MPI.ERR_NO_SUCH_FILE)
     assert heard == [MPI.ERR_NO_SUCH_FILE]
 
 
-def write_to_a_stopped_daemon(path, daemon):
+def write_to_a_stopped_daemon(path, daemon, mpi):
     WORLD.Set_errhandler(MPI.ERRORS_ARE_FATAL)
     data = numpy.ones(4 * MIB, "u1")
     with opened(path) as file:
@@ -239,17 +261,18 @@ def write_to_a_stopped_daemon(path, daemon):
         try:
             file.Write_at(0, data)
         except MPI.Exception as error:
-            assert "target 2" in str(error)
+            assert "target 2" in str(error) or mpi.abi == "mpich"  # which may drop added texts
         assert error_of(request.Wait) == MPI.ERR_IO
         os.kill(daemon, signal.SIGCONT)
         assert heard == [MPI.ERR_IO, MPI.ERR_IO]
         assert count_of(file.Write_at, 0, data) == len(data)
 
 
-def test_a_daemon_that_is_away_gives_an_io_error_that_names_it(own_cluster):
-    run_function(own_cluster, 1, write_to_a_stopped_daemon, own_cluster.mount / "file",
-                 own_cluster.daemon(2).pid, env={"WEFT_TIMEOUT": 2})
+def test_a_daemon_that_is_away_gives_an_io_error_that_names_it(own_cluster, mpi):
+    job = run_function(own_cluster, 1, write_to_a_stopped_daemon, own_cluster.mount / "file",
+                       own_cluster.daemon(2).pid, mpi, mpi=mpi, env={"WEFT_TIMEOUT": 2})
 
+    assert ["target 2" in call.error for call in job.calls if call.error] == [True, True]
     assert (own_cluster.mount / "file").read_bytes() == b"\1" * 4 * MIB
 
 
@@ -260,9 +283,9 @@ def fill_the_disk(path):
         assert error_of(file.Preallocate, 1024 * MIB) == MPI.ERR_NO_SPACE
 
 
-def test_a_full_disk_is_no_space(new_cluster):
+def test_a_full_disk_is_no_space(new_cluster, mpi):
     cluster = new_cluster(targets=1).make()
     cluster.run("mount", "--mkdir", "-t", "tmpfs", "-o", "size=100M", "none",
                 cluster.store / "targets" / "0")
 
-    run_function(cluster.up(), 2, fill_the_disk, cluster.mount / "file")
+    run_function(cluster.up(), 2, fill_the_disk, cluster.mount / "file", mpi=mpi)

@@ -4,11 +4,12 @@ import stat
 
 import numpy
 from mpi_jobs import (CREATE, MIB, MPI, WORLD, count_of, error_of, on_ranks, open_file, opened, put,
-                      run_function, spaced)
+                      run_function, spaced, with_component)
 
 NOBODY = 65534
 
 
+@with_component
 @on_ranks(2)
 def test_open_modes_create_exclude_append_and_delete(path):
     os.umask(0o027)
@@ -43,7 +44,7 @@ def open_and_close(path):
     open_file(path).Close()
 
 
-def test_only_rank_0_looks_the_name_up(cluster, directory):
+def test_only_rank_0_looks_the_name_up(cluster, directory, mpi):
     """With no cache, each walk down the path costs a request for every folder."""
     depth = 100
     folder = directory.joinpath(*["d"] * depth)
@@ -51,12 +52,13 @@ def test_only_rank_0_looks_the_name_up(cluster, directory):
     (folder / "file").touch()
     path = cluster.seen_from(cluster.add_mount("cache=0"), folder / "file")
 
-    jobs = [run_function(cluster, ranks, open_and_close, path) for ranks in (1, 3)]
+    jobs = [run_function(cluster, ranks, open_and_close, path, mpi=mpi) for ranks in (1, 3)]
 
     alone, together = (job.counts["metadata_requests"] for job in jobs)
     assert alone >= depth and together - alone < depth
 
 
+@with_component
 @on_ranks(1)
 def test_delete_removes_a_file_once(path):
     open_file(path).Close()
@@ -65,6 +67,7 @@ def test_delete_removes_a_file_once(path):
     assert error_of(MPI.File.Delete, str(path)) == MPI.ERR_NO_SUCH_FILE
 
 
+@with_component
 @on_ranks(3)
 def test_size_follows_writes_truncation_and_preallocation(path):
     with opened(path) as file:
@@ -95,10 +98,10 @@ def write_and_look(path, other_path):
         assert mine.read_bytes() == expected
 
 
-def test_a_file_just_synced_or_closed_is_whole_through_either_mount(cluster, directory):
+def test_a_file_just_synced_or_closed_is_whole_through_either_mount(cluster, directory, mpi):
     other = cluster.seen_from(cluster.add_mount(), directory)
 
-    job = run_function(cluster, 2, write_and_look, directory / "file", other / "file")
+    job = run_function(cluster, 2, write_and_look, directory / "file", other / "file", mpi=mpi)
 
     job.assert_written_by_driver()
 
@@ -109,8 +112,9 @@ def leave_open(path):
     open_file(path).Iwrite_at(MIB * WORLD.rank, data).Free()
 
 
-def test_a_file_left_open_at_finalize_keeps_its_data(cluster, directory):
-    job = run_function(cluster, 2, leave_open, directory / "file")
+@with_component
+def test_a_file_left_open_at_finalize_keeps_its_data(cluster, directory, mpi):
+    job = run_function(cluster, 2, leave_open, directory / "file", mpi=mpi)
 
     assert [call.error for call in job.calls if call.name == "MPI_File_close"] == [None, None]
     assert (directory / "file").read_bytes() == b"z" * 2 * MIB
@@ -130,18 +134,19 @@ def write_and_delete(name):
         MPI.File.Delete(f"{name}.gone")
 
 
-def test_files_elsewhere_go_through_open_mpis_own_io(cluster, tmp_path):
-    job = run_function(cluster, 2, write_and_delete, tmp_path / "file")
+@with_component
+def test_files_elsewhere_go_through_mpis_own_io(cluster, tmp_path, mpi):
+    job = run_function(cluster, 2, write_and_delete, tmp_path / "file", mpi=mpi)
 
     assert job.calls == [] and job.kinds_of_request == set()
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == {"file": b"01" * 4}
 
 
-def test_a_link_from_elsewhere_leads_to_the_driver(cluster, directory, tmp_path):
+def test_a_link_from_elsewhere_leads_to_the_driver(cluster, directory, tmp_path, mpi):
     (directory / "file").touch()
     (tmp_path / "link").symlink_to(directory / "file")
 
-    job = run_function(cluster, 2, write_columns, tmp_path / "link")
+    job = run_function(cluster, 2, write_columns, tmp_path / "link", mpi=mpi)
 
     assert job.kinds_of_request == {"datatype_requests"}
     assert (directory / "file").read_bytes() == b"01" * 4
@@ -155,10 +160,11 @@ def write_with_prefix():
         assert (file.info["striping_unit"], file.info["striping_factor"]) == ("8192", "2")
 
 
-def test_a_prefixed_name_works_with_no_mount(own_cluster):
+def test_a_prefixed_name_works_with_no_mount(own_cluster, mpi):
     own_cluster.unmount(own_cluster.mount)
 
-    job = run_function(own_cluster, 2, write_with_prefix, env={"WEFT_STORE": own_cluster.store})
+    job = run_function(own_cluster, 2, write_with_prefix, mpi=mpi,
+                       env={"WEFT_STORE": own_cluster.store})
 
     assert job.kinds_of_request == {"datatype_requests"}
     mount = own_cluster.add_mount()
@@ -167,14 +173,19 @@ def test_a_prefixed_name_works_with_no_mount(own_cluster):
     assert stat.S_IMODE((mount / "file").stat().st_mode) == 0o640
 
 
-@on_ranks(2, env={"WEFT_STORE": None})
-def test_a_prefixed_name_without_a_store_says_what_is_missing(_):
+def open_without_a_store(mpi):
     try:
         open_file("weft:/file")
     except MPI.Exception as error:
-        assert error.Get_error_class() == MPI.ERR_IO and "WEFT_STORE" in str(error)
-    else:
-        raise AssertionError("the file opened")
+        assert error.Get_error_class() == MPI.ERR_IO
+        assert "WEFT_STORE" in str(error) or mpi.abi == "mpich"  # which may drop added texts
+
+
+@with_component
+def test_a_prefixed_name_without_a_store_says_what_is_missing(cluster, mpi):
+    job = run_function(cluster, 2, open_without_a_store, mpi, mpi=mpi, env={"WEFT_STORE": None})
+
+    assert ["WEFT_STORE" in call.error for call in job.calls] == [True, True]
 
 
 def use_as_nobody(folder, key):
@@ -204,13 +215,13 @@ def use_as_nobody(folder, key):
     os.seteuid(0)
 
 
-def test_a_user_without_the_key_gets_the_native_path_with_the_files_rights(cluster, directory):
+def test_a_user_without_the_key_gets_the_native_path_with_the_files_rights(cluster, directory, mpi):
     folder = cluster.seen_from(cluster.add_mount("allow_other"), directory)
     for name, mode in {"shared": 0o666, "read-only": 0o644, "write-only": 0o622}.items():
         (folder / name).write_bytes(b"abcd")
         (folder / name).chmod(mode)
 
-    job = run_function(cluster, 2, use_as_nobody, folder, cluster.store / "key",
+    job = run_function(cluster, 2, use_as_nobody, folder, cluster.store / "key", mpi=mpi,
                        env={"WEFT_STORE": cluster.store})
 
     job.assert_written_by_driver()
@@ -228,11 +239,11 @@ def make_traced_calls(path):
         error_of(file.Seek, -1)
 
 
-def test_the_trace_shows_each_call_with_its_path_and_requests(cluster, directory):
+def test_the_trace_shows_each_call_with_its_path_and_requests(cluster, directory, mpi):
     path = directory / 'a "b"\n\x1b'
 
-    job = run_function(cluster, 1, make_traced_calls, path)
-    silent = run_function(cluster, 1, make_traced_calls, path, env={"WEFT_TRACE": None})
+    job = run_function(cluster, 1, make_traced_calls, path, mpi=mpi)
+    silent = run_function(cluster, 1, make_traced_calls, path, mpi=mpi, env={"WEFT_TRACE": None})
 
     assert [(call.name, call.path, call.requests, call.bytes) for call in job.calls] == [
         ("MPI_File_open", "none", 0, 0), ("MPI_File_write_at", "contiguous", 2, 2 * MIB),

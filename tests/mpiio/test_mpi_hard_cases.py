@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy
 import psutil
 import pytest
+from harness.mpi import MPIS, OPEN_MPI
 from harness.waiting import wait_until
-from mpi_jobs import (MIB, MPI, PATH_HINTS, WORLD, both_ways, count_of, error_of, on_ranks, opened,
-                      put, run_function, spaced, synced)
+from mpi_jobs import (COMPONENTS, MIB, MPI, PATH_HINTS, WORLD, both_ways, count_of, error_of,
+                      of_abi, on_ranks, opened, put, run_function, run_program, spaced, synced,
+                      under)
 
 
 def write_in_one_call(path, count, unit):
@@ -38,12 +40,23 @@ def in_memory(new_cluster):
 
 
 @pytest.mark.timeout(300)
-@pytest.mark.parametrize("count, unit", [(2**31 - 8, 1), (2**30, 4)])
-def test_a_call_of_gigabytes_stores_every_byte_and_counts_exactly(in_memory, count, unit):
-    job = run_function(in_memory, 1, write_in_one_call, in_memory.mount / "file", count, unit)
+@pytest.mark.parametrize("mpi, count, unit", [(MPIS[0], 2**31 - 8, 1), (MPIS[-1], 2**30, 4)],
+                         ids=str)
+def test_a_call_of_gigabytes_stores_every_byte_and_counts_exactly(in_memory, count, unit, mpi):
+    job = run_function(in_memory, 1, write_in_one_call, in_memory.mount / "file", count, unit,
+                       mpi=mpi)
 
     job.assert_written_by_driver()
     assert job.counts["bytes_written"] == count * unit
+
+
+@under(of_abi("mpich"))
+@pytest.mark.timeout(300)
+def test_a_large_count_call_moves_more_than_2_to_the_31_elements(in_memory, mpi):
+    job = run_program(in_memory, 1, mpi.compile("tests/mpiio/large_counts.c"), "huge_count",
+                      in_memory.mount / "file", mpi=mpi)
+
+    assert [call.bytes for call in job.transfers] == [2**31 + 8, 8]
 
 
 def each_path(path, old_contents):
@@ -92,14 +105,16 @@ def test_views_that_descend_or_start_below_0_are_refused_but_such_memory_works(p
 
 def write_through_a_huge_view(path):
     filetype = MPI.BYTE.Create_vector(2**30, 1, 2).Commit()
+    endless = filetype.Create_hvector(2**24, 1, 2**32).Commit()
     for file in each_path(path, b""):
         file.Write_at(0, b"warm")
+        file.Set_view(0, MPI.BYTE, endless)  # a walk over its blocks would take years
+        assert file.Get_byte_offset(2**54 - 1) == 2**56 - 2**31 - 2
         before = resource.getrusage(resource.RUSAGE_SELF)
         file.Set_view(0, MPI.BYTE, filetype)
         file.Write_at(2**30 - 8, b"0123456789abcdef")
         after = resource.getrusage(resource.RUSAGE_SELF)
-        # A walk over the blocks takes seconds of processor time, and a list of them 16 GiB.
-        assert after.ru_utime - before.ru_utime < 0.5
+        # A list of the blocks would take 16 GiB.
         assert after.ru_maxrss - before.ru_maxrss < 8 * 1024
         file.Sync()
         with path.open("rb") as stored:
@@ -107,12 +122,13 @@ def write_through_a_huge_view(path):
             assert stored.read().replace(b"\0", b".") == b"0.1.2.3.4.5.6.78.9.a.b.c.d.e.f"
 
 
-def test_a_view_of_2_to_the_30_blocks_costs_no_time_or_memory(cluster, directory):
-    job = run_function(cluster, 1, write_through_a_huge_view, directory / "file")
+def test_a_view_of_2_to_the_30_blocks_costs_no_time_or_memory(cluster, directory, mpi):
+    job = run_function(cluster, 1, write_through_a_huge_view, directory / "file", mpi=mpi)
 
     assert job.counts["datatype_requests"] == 2  # the 16 bytes lie on two strips
 
 
+@under(of_abi("openmpi") + COMPONENTS)
 @on_ranks(1)
 def test_open_mpi_still_checks_the_views_of_files_elsewhere(path):
     block = MPI.BYTE.Create_vector(4096, 64, 128)
@@ -162,11 +178,12 @@ def write_interleaved_alone(paths):
         file.Write(numpy.arange(1 + WORLD.rank, 40_001, 2))
 
 
-@pytest.mark.parametrize("component", ["ompio", "romio321"])
-def test_stock_sieving_on_two_mounts_gives_the_exact_union(cluster, directory, component):
+@pytest.mark.parametrize("mpi, component", [(mpi, "^ompio") for mpi in MPIS] + [
+    (mpi, "ompio") for mpi in of_abi("openmpi")], ids=str)
+def test_stock_sieving_on_two_mounts_gives_the_exact_union(cluster, directory, component, mpi):
     paths = [directory / "file", cluster.seen_from(cluster.add_mount(), directory / "file")]
 
-    job = run_function(cluster, 2, write_interleaved_alone, paths, driver=False,
+    job = run_function(cluster, 2, write_interleaved_alone, paths, mpi=mpi, driver=False,
                        env={"OMPI_MCA_io": component})
 
     assert job.calls == []
@@ -174,7 +191,9 @@ def test_stock_sieving_on_two_mounts_gives_the_exact_union(cluster, directory, c
 
 
 def append_until_killed(path):
-    victim = psutil.Process(WORLD.bcast(os.getpid(), root=1))
+    pid = numpy.int64([os.getpid()])
+    WORLD.Bcast(pid, root=1)
+    victim = psutil.Process(int(pid[0]))
     with opened(path) as file:
         for number in range(300):
             if number == 200:
@@ -183,12 +202,15 @@ def append_until_killed(path):
                 file.Iwrite_shared(b"1:100\n")
                 os.kill(os.getpid(), signal.SIGKILL)
             file.Write_shared(b"%d:%03d\n" % (WORLD.rank, number))
-        WORLD.sendrecv(None, 2 - WORLD.rank)  # mpirun ends the job when one of these two leaves
+        # mpirun ends the job when one of these two leaves.
+        WORLD.Sendrecv(b".", 2 - WORLD.rank, recvbuf=bytearray(1), source=2 - WORLD.rank)
         os._exit(0)  # closing would wait for the dead
 
 
-def test_shared_writes_go_on_without_overlap_when_a_rank_is_killed(cluster, directory):
-    run_function(cluster, 3, append_until_killed, directory / "file", check=False,
+# Other launchers cannot be relied on to let the rest of a job live.
+@under([OPEN_MPI] if OPEN_MPI in MPIS else [])
+def test_shared_writes_go_on_without_overlap_when_a_rank_is_killed(cluster, directory, mpi):
+    run_function(cluster, 3, append_until_killed, directory / "file", mpi=mpi, check=False,
                  env={"OMPI_MCA_orte_enable_recovery": 1})
 
     records = (directory / "file").read_text().replace("\0" * 6, "", 1).split("\n")[:-1]

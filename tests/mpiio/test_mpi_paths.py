@@ -5,7 +5,7 @@ import random
 import numpy
 import pytest
 from mpi_jobs import (COUNTER_OF_PATH, MIB, MPI, PATH_HINTS, WORLD, both_ways, count_of, info_of,
-                      on_ranks, opened, run_function, spaced)
+                      on_ranks, opened, run_function, spaced, with_component)
 from random_types import COMBINERS, displacements, random_type
 
 CASES = 120
@@ -61,11 +61,11 @@ def check_random_cases(path, hints, bytes_max):
 
 
 @pytest.mark.parametrize("name", PATHS)
-def test_each_path_agrees_with_the_oracle_on_random_types(cluster, directory, name):
+def test_each_path_agrees_with_the_oracle_on_random_types(cluster, directory, name, mpi):
     path = name.removesuffix("-unsieved")
 
     job = run_function(cluster, 1, check_random_cases, directory / "file", both_ways(PATHS[name]),
-                       MIB if name == path else 4000)
+                       MIB if name == path else 4000, mpi=mpi)
 
     strided = [call for call in job.transfers if call.path != "contiguous"]
     assert {call.path for call in strided} == {path} and len(strided) > CASES
@@ -86,12 +86,12 @@ def write_and_read_regions(path, hints):
     ("datatype", 1, 1), ("list", 1, 1), ("classic-list", 10, 10), ("posix", 2, 1),
     ("posix-unsieved", 640, 640)])
 def test_each_path_sends_its_number_of_requests(cluster, directory, name, write_requests,
-                                                read_requests):
+                                                read_requests, mpi):
     counter = COUNTER_OF_PATH[name.removesuffix("-unsieved")]
     (directory / "file").write_bytes(b"for the sieve to read")
 
     job = run_function(cluster, 1, write_and_read_regions, directory / "file",
-                       both_ways(PATHS[name]))
+                       both_ways(PATHS[name]), mpi=mpi)
 
     assert [call.requests for call in job.transfers] == [write_requests, read_requests]
     assert job.kinds_of_request == {counter}
@@ -135,8 +135,8 @@ def read_overlapping_tiles(path):
         assert back == b"abde" b"bcef" b"cdf\0", name
 
 
-def test_a_type_too_large_to_send_falls_back_to_list_io(cluster, directory):
-    job = run_function(cluster, 1, use_a_type_too_large_to_send, directory / "file")
+def test_a_type_too_large_to_send_falls_back_to_list_io(cluster, directory, mpi):
+    job = run_function(cluster, 1, use_a_type_too_large_to_send, directory / "file", mpi=mpi)
 
     assert job.kinds_of_request == {"list_requests"}
     assert [call.path for call in job.transfers] == ["list", "list"]
@@ -146,10 +146,10 @@ def test_a_type_too_large_to_send_falls_back_to_list_io(cluster, directory):
     assert (directory / "file").read_bytes() == expected.tobytes()
 
 
-def test_a_view_whose_tiles_overlap_falls_back_to_list_io(cluster, directory):
+def test_a_view_whose_tiles_overlap_falls_back_to_list_io(cluster, directory, mpi):
     (directory / "file").write_bytes(b"abcdef")
 
-    job = run_function(cluster, 1, read_overlapping_tiles, directory / "file")
+    job = run_function(cluster, 1, read_overlapping_tiles, directory / "file", mpi=mpi)
 
     assert [call.path for call in job.transfers] == ["list", "list", "classic-list", "posix"]
     assert job.counts["datatype_requests"] == 0 and job.counts["list_requests"] == 3
@@ -182,14 +182,16 @@ def try_hints(path):
                 file.Read_at_all(0, bytearray(3))
 
 
-def test_hints_choose_the_path_in_romios_order_in_any_letter_case(cluster, directory):
-    job = run_function(cluster, 1, try_hints, directory / "file")
+@with_component
+def test_hints_choose_the_path_in_romios_order_in_any_letter_case(cluster, directory, mpi):
+    job = run_function(cluster, 1, try_hints, directory / "file", mpi=mpi)
 
     assert [call.path for call in job.transfers] == [
         taken for _, path in PRECEDENCE
         for taken in ("datatype", path, path, "datatype", path, "datatype")]
 
 
+@with_component
 @on_ranks(2)
 def test_get_info_reports_what_is_in_force(path):
     in_force = both_ways({
@@ -220,7 +222,8 @@ def create_with_layouts(folder, layouts):
             file.Write_at(WORLD.rank, b"x")
 
 
-def test_layout_hints_shape_a_new_file_and_leave_an_old_one(cluster, directory):
+@with_component
+def test_layout_hints_shape_a_new_file_and_leave_an_old_one(cluster, directory, mpi):
     layouts = {
         "both": ({"striping_unit": 65536, "striping_factor": 2}, 65536, 2),
         "too-many": ({"striping_factor": 10**12}, MIB, 4),
@@ -231,7 +234,7 @@ def test_layout_hints_shape_a_new_file_and_leave_an_old_one(cluster, directory):
     }
     (directory / "old").write_bytes(b"data")
 
-    run_function(cluster, 2, create_with_layouts, directory, layouts)
+    run_function(cluster, 2, create_with_layouts, directory, layouts, mpi=mpi)
 
     for name, (_, size, count) in layouts.items():
         layout = json.loads(cluster.run("weft", "layout", directory / name, "--json").stdout)

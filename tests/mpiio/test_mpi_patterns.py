@@ -4,9 +4,8 @@ import os
 import numpy
 import pytest
 from harness.interposer import Interposer
-from harness.programs import compile_program
 from mpi_jobs import (COUNTER_OF_PATH, MIB, MPI, PATH_HINTS, WORLD, both_ways, in_threads, opened,
-                      run_function, run_program)
+                      run_function, run_program, with_component)
 
 STRIDED = {
     "tiles": (6, "tiles", "size=1"),
@@ -18,9 +17,9 @@ STRIDED = {
 }
 
 
-def run_pattern(cluster, verb, path, ranks, name, *options, **more):
-    program = compile_program("tests/mpiio/patterns.c", compiler="mpicc")
-    return run_program(cluster, ranks, program, name, verb, path, *options, **more)
+def run_pattern(cluster, mpi, verb, path, ranks, name, *options, **more):
+    program = mpi.compile("tests/mpiio/patterns.c")
+    return run_program(cluster, ranks, program, name, verb, path, *options, mpi=mpi, **more)
 
 
 def expected_bytes(size):
@@ -30,12 +29,13 @@ def expected_bytes(size):
 
 @pytest.mark.parametrize("name", STRIDED)
 def test_a_strided_call_is_one_request_on_each_target_and_matches_a_local_disk(
-        cluster, directory, tmp_path, name):
+        cluster, directory, tmp_path, name, mpi):
     ranks = STRIDED[name][0]
-    run_pattern(cluster, "write", tmp_path / "file", *STRIDED[name], "collective=1", driver=False)
+    run_pattern(cluster, mpi, "write", tmp_path / "file", *STRIDED[name], "collective=1",
+                driver=False)
 
-    write = run_pattern(cluster, "write", directory / "file", *STRIDED[name])
-    read = run_pattern(cluster, "read", directory / "file", *STRIDED[name])
+    write = run_pattern(cluster, mpi, "write", directory / "file", *STRIDED[name])
+    read = run_pattern(cluster, mpi, "read", directory / "file", *STRIDED[name])
 
     write.assert_written_by_driver()
     assert (directory / "file").read_bytes() == (tmp_path / "file").read_bytes()
@@ -47,12 +47,13 @@ def test_a_strided_call_is_one_request_on_each_target_and_matches_a_local_disk(
     assert read.counts["bytes_received"] < 64 * 1024
 
 
-def test_a_collective_is_each_ranks_own_request_whatever_the_buffering_hints(cluster, directory):
+def test_a_collective_is_each_ranks_own_request_whatever_the_buffering_hints(
+        cluster, directory, mpi):
     pattern = (*STRIDED["interleaved-64"], "collective=1", "hint:romio_cb_write=enable",
                "hint:romio_cb_read=enable", "hint:cb_nodes=1")
 
     for verb in ("write", "read"):
-        job = run_pattern(cluster, verb, directory / "file", *pattern)
+        job = run_pattern(cluster, mpi, verb, directory / "file", *pattern)
 
         assert job.counts.each("datatype_requests") == [2] * 4
         assert [(call.rank, call.bytes) for call in job.transfers] == [(0, 3 * MIB), (1, 3 * MIB)]
@@ -60,10 +61,10 @@ def test_a_collective_is_each_ranks_own_request_whatever_the_buffering_hints(clu
 
 @pytest.mark.parametrize("name, buffers_per_call", [("flash", 1), ("interleaved-8", 0)])
 def test_only_flash_is_regrouped_through_a_buffer(cluster, directory, tmp_path, name,
-                                                  buffers_per_call):
+                                                  buffers_per_call, mpi):
     interposer = Interposer(tmp_path)
 
-    jobs = [run_pattern(cluster, verb, directory / "file", *STRIDED[name], env=interposer.env)
+    jobs = [run_pattern(cluster, mpi, verb, directory / "file", *STRIDED[name], env=interposer.env)
             for verb in ("write", "read")]
 
     assert [len(job.transfers) for job in jobs] == [2, 2]
@@ -71,21 +72,21 @@ def test_only_flash_is_regrouped_through_a_buffer(cluster, directory, tmp_path, 
 
 
 @pytest.mark.parametrize("path", list(PATH_HINTS)[1:])
-def test_the_other_paths_carry_flash_too(cluster, directory, path):
+def test_the_other_paths_carry_flash_too(cluster, directory, path, mpi):
     hints = [f"hint:{key}={value}" for key, value in both_ways(PATH_HINTS[path]).items()]
 
     for verb in ("write", "read"):
-        job = run_pattern(cluster, verb, directory / "file", 3, "flash", "size=10", *hints)
+        job = run_pattern(cluster, mpi, verb, directory / "file", 3, "flash", "size=10", *hints)
 
         assert job.kinds_of_request == {COUNTER_OF_PATH[path]}
     assert (directory / "file").read_bytes() == expected_bytes(3 * 10 * 8**3 * 24 * 8)
 
 
-def test_interleaved_records_of_47008_bytes_share_one_file(cluster, directory):
+def test_interleaved_records_of_47008_bytes_share_one_file(cluster, directory, mpi):
     pattern = (3, "records", f"size={50 * 47008}", "run=47008")
 
-    write = run_pattern(cluster, "write", directory / "file", *pattern)
-    read = run_pattern(cluster, "read", directory / "file", *pattern)
+    write = run_pattern(cluster, mpi, "write", directory / "file", *pattern)
+    read = run_pattern(cluster, mpi, "read", directory / "file", *pattern)
 
     write.assert_written_by_driver()
     assert read.counts["contiguous_requests"] == sum(call.requests for call in read.transfers)
@@ -105,10 +106,10 @@ def make_io500_files(folder):
         fill(folder / "small" / f"{WORLD.rank}-{number}", 1, 3901)
 
 
-def test_ranks_make_large_empty_and_small_files_of_their_own(cluster, directory):
+def test_ranks_make_large_empty_and_small_files_of_their_own(cluster, directory, mpi):
     (directory / "small").mkdir()
 
-    job = run_function(cluster, 2, make_io500_files, directory)
+    job = run_function(cluster, 2, make_io500_files, directory, mpi=mpi)
 
     job.assert_written_by_driver()
     for rank in range(2):
@@ -130,22 +131,23 @@ def write_from_endpoints(path):
 
     assert MPI.Query_thread() == MPI.THREAD_MULTIPLE
     pieces = [endpoint_piece(4 * WORLD.rank + thread) for thread in range(4)]
-    first = WORLD.exscan(sum(piece.nbytes for piece in pieces)) or 0
+    first = sum(endpoint_piece(endpoint).nbytes for endpoint in range(4 * WORLD.rank))
     with opened(path) as file:
         in_threads(4, write)
 
 
-def test_threads_of_each_rank_write_uneven_pieces_at_once(cluster, directory):
-    job = run_function(cluster, 3, write_from_endpoints, directory / "file")
+def test_threads_of_each_rank_write_uneven_pieces_at_once(cluster, directory, mpi):
+    job = run_function(cluster, 3, write_from_endpoints, directory / "file", mpi=mpi)
 
     job.assert_written_by_driver()
     assert (directory / "file").read_bytes() == b"".join(map(endpoint_piece, range(12)))
 
 
-def test_the_example_runs_on_the_native_path(cluster, directory):
-    program = compile_program("docs/examples/mpi_blocks.c", compiler="mpicc")
+@with_component
+def test_the_example_runs_on_the_native_path(cluster, directory, mpi):
+    program = mpi.compile("docs/examples/mpi_blocks.c")
 
-    job = run_program(cluster, 3, program, directory / "file")
+    job = run_program(cluster, 3, program, directory / "file", mpi=mpi)
 
     assert "all correct" in job.output and job.counts["datatype_requests"] > 0
     assert (numpy.fromfile(directory / "file", "u4") == numpy.arange(1536**2)).all()

@@ -27,9 +27,13 @@ def test_clang_tidy_finds_nothing(folder):
     includes = run("pkg-config", "--cflags-only-I", "ompi-c", "hdf5-openmpi").stdout.split()
     flags = ["-isystem" + include[2:] for include in includes]
     flags += [f"-I{SOURCE}/client_lib/include", "-Wno-unknown-warning-option"]
+    mpi_4 = ["-isystem" + include[2:]
+             for include in run("pkg-config", "--cflags-only-I", "mpich").stdout.split()]
 
     def check(path):
-        extra = [f"--extra-arg={flag}" for flag in flags]
+        first = mpi_4 if path.name == "large_counts.c" else []
+        extra = [f"--extra-arg-before={flag}" for flag in first]
+        extra += [f"--extra-arg={flag}" for flag in flags]
         result = run("clang-tidy", "--quiet", "-p", BUILD, *extra, path, check=False)
         return result.stdout or result.stderr if result.returncode else ""
 
