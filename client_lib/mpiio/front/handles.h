@@ -9,10 +9,12 @@
 #include <uthash.h>
 
 /* MPI's own function, where the preloaded library would send the call back here. */
-#define REAL(name)                                                       \
-	({                                                               \
-		static typeof(PMPI_##name) *_Atomic real;                \
-		real ? real : (real = weft_preload_find("PMPI_" #name)); \
+#define REAL(name)                                               \
+	({                                                       \
+		static void *_Atomic real;                       \
+		if (!real)                                       \
+			real = weft_preload_find("PMPI_" #name); \
+		(typeof(PMPI_##name) *)real;                     \
 	})
 
 struct open_file {
