@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from harness.programs import MPIRUN, compile_program, run
+from harness.programs import MPIRUN, compile_program, environment, run
 from harness.tree import BUILD
 
 # Launchers mix the lines of their ranks, and each has its own way to keep them apart.
@@ -12,8 +12,10 @@ KEEP_ERRORS_APART = 'exec "$@" 2>"$0/${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"'
 
 # Naming the transports saves each job its search for network cards.
 OPEN_MPI_SETTINGS = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader"}
-# UCX's other ways fail once a rank changes its user, and its hooks hide calls from interposer.c.
-MPICH_SETTINGS = {"UCX_TLS": "self,mm", "UCX_MEM_EVENTS": "no", "I_MPI_FABRICS": "shm"}
+# Ranks that change their user cannot read each other's memory, and UCX's hooks would hide calls
+# from interposer.c.
+MPICH_SETTINGS = {"UCX_TLS": "self,mm", "UCX_MEM_EVENTS": "no", "MPIR_CVAR_CH4_CMA_ENABLE": 0,
+                  "I_MPI_FABRICS": "shm"}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -32,7 +34,8 @@ class Mpi:
 
     def compile(self, source, *flags):
         """compile_program(), for C or Fortran."""
-        return compile_program(source, *flags, mpi=self)
+        search = [f"-Wl,-rpath,{self.prefix}/lib"] if self.prefix else []
+        return compile_program(source, *flags, *search, mpi=self)
 
     def command(self, ranks, *command, driver=True, flags=()):
         """What starts a job, under `weft run` unless told otherwise. Flags go to mpirun."""
@@ -75,7 +78,7 @@ def _compiler(prefix, name, plain, libraries):
 
 def _at_prefix(prefix):
     mpirun = prefix / "bin/mpirun"
-    env = {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+    env = {"PATH": f"{prefix}/bin:{environment()['PATH']}"}
     is_open_mpi = "Open MPI" in run(mpirun, "--version", env=env).stdout
     return Mpi(name=prefix.name, abi="openmpi" if is_open_mpi else "mpich",
                mpirun=(mpirun, *MPIRUN[1:]) if is_open_mpi else (mpirun,),

@@ -25,6 +25,13 @@ WORLD = MPI.COMM_WORLD
 CREATE = MPI.MODE_CREATE | MPI.MODE_RDWR
 MIB = 1 << 20
 
+# MPI is loaded first, as it may need later versions of libraries that Python's modules also load.
+RANK_PROGRAM = """
+import ctypes, os
+ctypes.CDLL(os.environ.get("TEST_MPI_CONSTANTS"))
+import mpi_jobs
+mpi_jobs.serve_as_rank()
+"""
 TRACE_LINE = re.compile(r'weft-trace: rank=(\d+) call=(\w+) file="([^"]*)" path=(\S+) '
                         r'requests=(\d+) bytes=(\d+)(?: error="([^"]*)")?')
 REQUEST_KINDS = ("contiguous_requests", "list_requests", "datatype_requests")
@@ -126,8 +133,8 @@ def run_function(cluster, ranks, function, *arguments, mpi=OPEN_MPI, env=None, *
     python, binding = python_for(mpi)
     env = {"PYTHONPATH": f"{Path(__file__).parent}:{Path(__file__).parents[1]}",
            "OPENBLAS_NUM_THREADS": 1, "WEFT_TEST_MPI": None, **binding, **(env or {})}
-    return run_program(cluster, ranks, python, "-c", "import mpi_jobs; mpi_jobs.serve_as_rank()",
-                       message, mpi=mpi, env=env, **options)
+    return run_program(cluster, ranks, python, "-c", RANK_PROGRAM, message, mpi=mpi, env=env,
+                       **options)
 
 
 def serve_as_rank():

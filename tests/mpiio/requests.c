@@ -93,7 +93,7 @@ static void complete_many(struct mix *mix, enum call call)
 {
 	MPI_Status statuses[SLOT_COUNT],
 		*given = mix->has_statuses ? statuses : MPI_STATUSES_IGNORE;
-	int slots[SLOT_COUNT], count = SLOT_COUNT, code;
+	int slots[SLOT_COUNT], count = SLOT_COUNT, done = true, code;
 	bool has_failure = false;
 
 	for (int i = 0; i < SLOT_COUNT; i++) {
@@ -103,7 +103,7 @@ static void complete_many(struct mix *mix, enum call call)
 	if (call == WAITALL)
 		code = MPI_Waitall(SLOT_COUNT, mix->requests, given);
 	else if (call == TESTALL)
-		code = MPI_Testall(SLOT_COUNT, mix->requests, &(int){0}, given);
+		code = MPI_Testall(SLOT_COUNT, mix->requests, &done, given);
 	else if (call == WAITSOME)
 		code = MPI_Waitsome(SLOT_COUNT, mix->requests, &count, slots, given);
 	else
@@ -119,6 +119,8 @@ static void complete_many(struct mix *mix, enum call call)
 		     code && mix->has_statuses ? statuses[i].MPI_ERROR : mix->expected[slot],
 		     &statuses[i]);
 	}
+	/* MPICH 5 may tell of a failed message early, and again when it frees the request. */
+	has_failure |= !done && code && mix->expected[RECEIVE];
 	FAILS(code, has_failure ? MPI_ERR_IN_STATUS : MPI_SUCCESS);
 }
 

@@ -7,7 +7,7 @@ import numpy
 import pytest
 from harness.programs import run
 from harness.tree import PREFIX
-from mpi_jobs import (COMPONENTS, MPI, of_abi, on_ranks, opened, run_program, spaced, under,
+from mpi_jobs import (COMPONENTS, MPI, of_abi, opened, run_function, run_program, spaced, under,
                       with_component)
 
 # The handle is one of MPI's own, so these work on it as they are.
@@ -127,27 +127,47 @@ def test_the_component_can_be_chosen_or_left_out(cluster, directory, mpi, choice
 
 
 def mappings(pattern):
-    """Yields the start, end, permissions, file offset and file of each that matches."""
+    """Yields the start, end and permissions of each that matches."""
     for line in Path("/proc/self/maps").read_text().splitlines():
-        span, permissions, offset, *_, name = line.split()
+        span, permissions, *_, name = line.split()
         if re.search(pattern, name):
-            yield *(int(end, 16) for end in span.split("-")), permissions, int(offset, 16), name
+            yield *(int(end, 16) for end in span.split("-")), permissions
+
+
+def library_of(mpi):
+    loaded = run("ldd", mpi.compile("tests/mpiio/handles.c")).stdout
+    [library] = re.findall(r"=> (\S+/libmpi(?:ch)?\.so\S*)", loaded)
+    return Path(library).resolve()
+
+
+def section_of(library, name):
+    """Its address from the library's start, its offset in the file, and its size."""
+    row = re.search(rf" {re.escape(name)} +PROGBITS +(\w+) (\w+) (\w+)",
+                    run("readelf", "--wide", "--sections", library).stdout)
+    return [int(field, 16) for field in row.groups()] if row else [0, 0, 0]
+
+
+def look_into_the_library(path, library, sections):
+    def loaded(name):
+        address, _, size = sections[name]
+        return os.pread(memory.fileno(), size, start + address)
+
+    with opened(path) as file, open("/proc/self/mem", "rb", buffering=0) as memory:
+        file.Set_view(0, MPI.BYTE, spaced(MPI.BYTE, 2))
+        start = min(mappings(re.escape(str(library))))[0]
+        [driver] = [each for each in mappings(r"/(front-\w+|mca_io_weft)\.so$") if "x" in each[2]]
+        targets = numpy.frombuffer(loaded(".got") + loaded(".got.plt"), "u8")
+        assert len(targets) and not ((driver[0] <= targets) & (targets < driver[1])).any()
+        _, offset, size = sections[".text"]
+        assert loaded(".text") == library.read_bytes()[offset:offset + size]
 
 
 @with_component
-@on_ranks(1)
-def test_the_mpi_library_keeps_its_code_and_gets_no_pointer_into_the_driver(path):
-    with opened(path) as file, open("/proc/self/mem", "rb", buffering=0) as memory:
-        file.Set_view(0, MPI.BYTE, spaced(MPI.BYTE, 2))
-        [driver] = [each for each in mappings(r"/(front-\w+|mca_io_weft)\.so$") if "x" in each[2]]
-        library = [each for each in mappings(r"/libmpi(ch)?\.so") if "r" in each[2]]
-        assert library
-        for start, end, permissions, offset, name in library:
-            found = numpy.frombuffer(os.pread(memory.fileno(), end - start, start), "u8")
-            if "x" in permissions:
-                assert (found == numpy.fromfile(name, "u8", len(found), offset=offset)).all()
-            else:
-                assert not ((driver[0] <= found) & (found < driver[1])).any()
+def test_neither_the_code_nor_the_calls_of_the_mpi_library_are_patched(cluster, directory, mpi):
+    library = library_of(mpi)
+    sections = {name: section_of(library, name) for name in (".text", ".got", ".got.plt")}
+
+    run_function(cluster, 1, look_into_the_library, directory / "file", library, sections, mpi=mpi)
 
 
 def exported(library, prefix):
@@ -156,8 +176,7 @@ def exported(library, prefix):
 
 
 def test_each_call_on_files_that_mpi_has_is_taken_over_or_needs_not_be(mpi):
-    loaded = run("ldd", mpi.compile("tests/mpiio/handles.c")).stdout
-    [library] = re.findall(r"=> (\S+/libmpi(?:ch)?\.so\S*)", loaded)
+    library = library_of(mpi)
     front = exported(PREFIX / f"lib/weft/front-{mpi.abi}.so", "front_File_")
 
     for prefix in ("MPI_File_", "PMPI_File_"):

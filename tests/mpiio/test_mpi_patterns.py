@@ -4,8 +4,9 @@ import os
 import numpy
 import pytest
 from harness.interposer import Interposer
+from harness.mpi import MPIS
 from mpi_jobs import (COUNTER_OF_PATH, MIB, MPI, PATH_HINTS, WORLD, both_ways, in_threads, opened,
-                      run_function, run_program, with_component)
+                      run_function, run_program, under, with_component)
 
 STRIDED = {
     "tiles": (6, "tiles", "size=1"),
@@ -59,6 +60,8 @@ def test_a_collective_is_each_ranks_own_request_whatever_the_buffering_hints(
         assert [(call.rank, call.bytes) for call in job.transfers] == [(0, 3 * MIB), (1, 3 * MIB)]
 
 
+# Some MPIs ask for huge pages themselves, and some hide such calls from the interposer.
+@under([mpi for mpi in MPIS if not mpi.prefix])
 @pytest.mark.parametrize("name, buffers_per_call", [("flash", 1), ("interleaved-8", 0)])
 def test_only_flash_is_regrouped_through_a_buffer(cluster, directory, tmp_path, name,
                                                   buffers_per_call, mpi):
