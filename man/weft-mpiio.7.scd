@@ -119,7 +119,8 @@ An error goes to the file's error handler, that of a nonblocking transfer when
 it is waited for or tested. If its request is freed instead, before or after it
 fails, the next sync or close fails on every rank.
 
-With the component, Open MPI discards the result of *MPI_File_close*, so only a
+Under Open MPI, the handler of a failed open or delete gets a temporary handle in
+place of *MPI_FILE_NULL*. With the component, Open MPI discards the result of *MPI_File_close*, so only a
 handler hears of an error there; and under *MPI_THREAD_MULTIPLE* its
 *MPI_Waitall* never returns if it is given a request that has failed already.
 

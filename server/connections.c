@@ -187,7 +187,7 @@ static int serve_next(struct connection *connection)
 
 	connection->is_idle = false;
 	connection->safe_until_ms = 0;
-	DL_DELETE(connections, connection); /* NOLINT(clang-analyzer-core.*): it is in the list */
+	DL_DELETE(connections, connection);
 	DL_APPEND(connections, connection);
 	if (!error)
 		error = stream_receive_header(&connection->stream, &frame);
@@ -206,7 +206,7 @@ static void serve_connection(void *argument)
 
 	while (!error)
 		error = serve_next(connection);
-	DL_DELETE(connections, connection);
+	DL_DELETE(connections, connection); /* NOLINT(clang-analyzer-core.*): it is in the list */
 	if (connection->hh.tbl)
 		HASH_DEL(by_slot, connection);
 	if (connection->session)

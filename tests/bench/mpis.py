@@ -11,7 +11,7 @@ from bench.options import add_list, positive
 from bench.results import Row, format_table
 from bench.workloads import MpiIo, all_workloads
 from harness.cluster import Cluster
-from harness.mpi import COMPONENT, MPICH, OPEN_MPI, Mpi, _at_prefix
+from harness.mpi import COMPONENT, MPICH, OPEN_MPI, Mpi, at_prefix
 
 
 def sample(cluster: Cluster, workload: MpiIo, mpi: Mpi) -> None:
@@ -49,7 +49,7 @@ def main() -> None:
                         help="multiplies the bytes of the workloads (default: 1)")
     arguments = parser.parse_args()
     machine.isolate()
-    mpis = [COMPONENT, OPEN_MPI, MPICH, *(_at_prefix(path.resolve()) for path in arguments.mpi)]
+    mpis = [COMPONENT, OPEN_MPI, MPICH, *(at_prefix(path.resolve()) for path in arguments.mpi)]
     workloads = [workload for workload in strided_workloads(arguments.size)
                  if workload.name in arguments.workloads]
 

@@ -76,7 +76,7 @@ def _compiler(prefix, name, plain, libraries):
     return str(script)
 
 
-def _at_prefix(prefix):
+def at_prefix(prefix):
     mpirun = prefix / "bin/mpirun"
     env = {"PATH": f"{prefix}/bin:{environment()['PATH']}"}
     is_open_mpi = "Open MPI" in run(mpirun, "--version", env=env).stdout
@@ -96,4 +96,4 @@ MPICH = Mpi("mpich", "mpich", ("mpirun.mpich",), "mpicc.mpich", "mpifort.mpich",
 
 _chosen = os.environ.get("WEFT_TEST_MPI")
 # Those under test, each through its front.
-MPIS = [_at_prefix(Path(_chosen).resolve())] if _chosen else [OPEN_MPI, MPICH]
+MPIS = [at_prefix(Path(_chosen).resolve())] if _chosen else [OPEN_MPI, MPICH]
