@@ -24,6 +24,7 @@ they give the same name.
 
 A name of the form *weft:*_/path_ needs no mount at all. It starts at the root of
 the store that *WEFT_STORE* names, and rank 0 must be able to read its key.
+Under MPICH, a name with another prefix, such as *ufs:*, is left to the MPI library.
 
 # HINTS
 
@@ -174,7 +175,8 @@ cannot keep the other ranks from waiting in these cases:
   one in which ranks meet, the others wait until that rank closes, and then fail
   with *MPI_ERR_NOT_SAME*. If it is a read or a write, they go on, but may wait
   likewise in the next one that goes the other way.
-- The driver is loaded on some ranks and not on others. Then no file opens.
+- The driver is loaded on some ranks and not on others. Then *MPI_File_open*
+  hangs, for any file.
 - A rank dies, or skips a collective call.
 
 # SEE ALSO

@@ -48,8 +48,9 @@ Each of these keeps what it held.
 	agent. *weft run* also joins an agent that is on *mpirun*'s command line. One in a
 	file of parameters is overridden.
 
-If Weft's path holds a space, *LD_LIBRARY_PATH* gains the library's folder, and jobs of
-Open MPI 4 on several hosts use the component. A path with a colon or a semicolon
+If Weft's path holds a space, *LD_LIBRARY_PATH* gains the library's folder. With a space,
+a double quote, a dollar sign, a backquote or a backslash, jobs of Open MPI 4 on several
+hosts use the component. A path with a colon or a semicolon
 cannot be used.
 
 Both commands warn if *OMPI_MCA_io* leaves *weft* out, which turns the driver off under
@@ -67,7 +68,8 @@ A profiler that calls the PMPI names sees every call, whether it is linked or pr
 One that defines those names too, as Darshan does, must be in *LD_PRELOAD* before *weft
 run* starts, even if it is linked. Otherwise it misses the calls on Weft's files.
 
-A program that is linked statically with MPI uses the mount, and is not told.
+A program that is linked statically with MPI, or that looks MPI's functions up in the
+library with *dlsym*(3), uses the mount, and is not told.
 
 # EXIT STATUS
 

@@ -51,8 +51,10 @@ def test_one_installation_takes_the_place_of_another(sandbox):
     assert sandbox.run("weft", "run", weft, "env", env=USERS_OWN).stdout == alone
 
 
-def test_the_component_takes_the_place_of_the_preloaded_library(sandbox):
-    variables = sandbox.run("weft", "run", "weft", "run", "--component", "env").stdout
+@pytest.mark.parametrize("script", ["weft run --component env",
+                                    'eval "$(weft env --component)"; env'])
+def test_the_component_takes_the_place_of_the_preloaded_library(sandbox, script):
+    variables = sandbox.run("weft", "run", "sh", "-c", script).stdout
 
     assert "libweft-preload" not in variables and "fork_agent" not in variables
 

@@ -3,6 +3,7 @@ import os
 import stat
 
 import numpy
+from harness.mpi import MPICH
 from mpi_jobs import (CREATE, MIB, MPI, WORLD, count_of, error_of, on_ranks, open_file, opened, put,
                       run_function, spaced, with_component)
 
@@ -252,3 +253,22 @@ def test_the_trace_shows_each_call_with_its_path_and_requests(cluster, directory
     assert {call.file for call in job.calls} == {rf"{directory}/a \x22b\x22\x0a\x1b"}
     assert "negative" in job.calls[4].error
     assert silent.calls == [] and silent.counts["datatype_requests"] == 1
+
+
+@on_ranks(1)
+def test_an_open_file_holds_no_name_that_another_job_could_meet(path):
+    with opened(path):
+        inodes = {int(line.split()[4]) for line in open("/proc/self/maps")
+                  if "/dev/shm/sem." in line}
+        assert [entry.name for entry in os.scandir("/dev/shm") if entry.inode() in inodes] == []
+
+
+def write_by_romios_prefix(folder):
+    os.chdir(folder)
+    with opened("ufs:file") as file:
+        file.Write_at(0, b"abc")
+
+
+def test_a_name_with_a_prefix_of_romios_is_left_to_it(cluster, directory):
+    run_function(cluster, 1, write_by_romios_prefix, directory, mpi=MPICH)
+    assert {path.name: path.read_bytes() for path in directory.iterdir()} == {"file": b"abc"}

@@ -199,12 +199,16 @@ static int reach_hosts_of_open_mpi_4(const char *weft, const char **names)
 int driver_enable(enum driver_form form, const char *names[DRIVER_VARIABLES_MAX])
 {
 	char library[PATH_MAX], weft[PATH_MAX];
+	bool was_preloaded = getenv("LD_PRELOAD") && strstr(getenv("LD_PRELOAD"), PRELOAD_FILE);
 	int error = remove_preloaded();
 
 	names[0] = NULL;
 	error = error ? error : remove_agent();
 	if (error)
 		return error;
+	if (form == DRIVER_COMPONENT && was_preloaded)
+		memcpy(names, (const char *[]){"LD_PRELOAD", AGENT_VARIABLE, NULL},
+		       3 * sizeof(*names));
 	if (form == DRIVER_COMPONENT)
 		return enable_component(COMPONENT_VARIABLE, names);
 	if (program_find_own(DRIVER_FOLDER_FROM_BINDIR "/" PRELOAD_FILE,

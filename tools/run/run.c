@@ -86,8 +86,10 @@ static void print_export(const char *name)
 	const char *value = getenv(name);
 	bool is_plain = true;
 
-	if (!value)
+	if (!value) {
+		printf("unset %s\n", name);
 		return;
+	}
 	for (const char *cursor = value; *cursor; cursor++)
 		is_plain &= isalnum((unsigned char)*cursor) || strchr("/._-:+,", *cursor);
 	printf("export %s=%s", name, is_plain ? "" : "'");

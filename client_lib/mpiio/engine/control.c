@@ -50,17 +50,20 @@ int engine_get_size(struct file *file, MPI_Offset *size)
 	return error;
 }
 
-/* Every rank syncs, since only a writer can tell that a power cut took its writes. */
-int engine_sync(struct file *file)
+int engine_sync_alone(struct file *file)
 {
 	int error = MPI_SUCCESS;
 
 	background_drain(file);
 	if (!(file->amode & MPI_MODE_RDONLY))
 		error = error_from_weft(weft_fsync(file->handle));
-	if (!error)
-		error = background_take_unheard(file);
-	return agree(file, STEP_SYNC, error, 0);
+	return error ? error : background_take_unheard(file);
+}
+
+/* Every rank syncs, since only a writer can tell that a power cut took its writes. */
+int engine_sync(struct file *file)
+{
+	return agree(file, STEP_SYNC, engine_sync_alone(file), 0);
 }
 
 int engine_set_atomicity(struct file *file, bool atomic)

@@ -34,6 +34,7 @@ int engine_set_size(struct file *file, MPI_Offset size);
 int engine_preallocate(struct file *file, MPI_Offset size);
 int engine_get_size(struct file *file, MPI_Offset *size);
 int engine_sync(struct file *file);
+int engine_sync_alone(struct file *file); /* this rank's writes, with no wait for the others */
 int engine_set_atomicity(struct file *file, bool atomic);
 bool engine_get_atomicity(struct file *file);
 

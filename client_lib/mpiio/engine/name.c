@@ -38,11 +38,16 @@ bool name_is_on_weft(const char *name)
 
 	if (name_inside(name))
 		return true;
+#ifndef OPEN_MPI
+	/* To ROMIO, what comes before a colon chooses one of its own drivers. */
+	if (name[strcspn(name, ":/")] == ':')
+		return false;
+#endif
 	if (stat(name, &status) == 0)
 		return (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
 		       device_is_weft(status.st_dev);
 
-	/* A dangling link may lead anywhere. Open MPI's own I/O is right wherever that is. */
+	/* A dangling link may lead anywhere. MPI's own I/O is right wherever that is. */
 	if ((lstat(name, &status) == 0 && S_ISLNK(status.st_mode)) || !*name ||
 	    snprintf(folder, sizeof(folder), "%s", name) >= (int)sizeof(folder))
 		return false;

@@ -1,9 +1,12 @@
 /* The table of open files, and their private handles. */
 #include "front/handles.h"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
-#include <sys/mman.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define OWN_TAG 0x7765 /* any that the program is unlikely to use on MPI_COMM_SELF */
@@ -33,26 +36,31 @@ static int open_alone(const char *path, MPI_File *handle)
 	return error;
 }
 
-/* A file in memory, beside which MPI can make none of its own. Read-only, so that a write that gets
- * past the front fails. */
+/* An empty file in memory. Read-only, so that a write that gets past the front fails. Its name must
+ * be unique on the host, since Open MPI names a semaphore after it. */
 int handle_open_private(MPI_File *handle)
 {
-	int fd = memfd_create("weft-handle", MFD_CLOEXEC);
-	char path[32];
+	char path[] = "/dev/shm/weft-handle-XXXXXX";
+	int fd = mkostemp(path, O_CLOEXEC);
 
 	*handle = MPI_FILE_NULL;
 	if (fd < 0)
 		return MPI_ERR_IO;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	close(fd);
 
 	int error = open_alone(path, handle);
 
-	close(fd);
+	unlink(path);
 	if (error) {
 		*handle = MPI_FILE_NULL;
 		return MPI_ERR_IO;
 	}
-#ifndef OPEN_MPI
+#ifdef OPEN_MPI
+	char semaphore[sizeof(path) + 8]; /* which a killed rank would leave behind */
+
+	snprintf(semaphore, sizeof(semaphore), "OMPIO_%s", strrchr(path, '/') + 1);
+	sem_unlink(semaphore);
+#else
 	/* MPICH 4.0 takes no reference to the handler that a file inherits, yet drops one at close.
 	 * In later versions this only keeps the handler from being freed. */
 	PMPI_File_get_errhandler(*handle, &(MPI_Errhandler){0});

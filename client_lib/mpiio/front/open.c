@@ -70,15 +70,15 @@ static bool is_intracommunicator(MPI_Comm comm)
 }
 
 /* MPI_Finalize runs older callbacks after this one, and HDF5's then writes and closes its files. So
- * the files stay open. Ranks have opened those that they share in one order, and sync them in it.
+ * the files stay open. The order of callbacks may differ between ranks, so none waits for another.
  */
 static int sync_forgotten_files(MPI_Comm comm, int key, void *value, void *context)
 {
 	(void)comm, (void)key, (void)value, (void)context;
 	for (struct open_file *file = handles_oldest(), *next; file; file = next) {
 		next = file->hh.next;
-		handle_raise(file->handle,
-			     engine_return("MPI_Finalize", file->name, engine_sync(file->file)));
+		handle_raise(file->handle, engine_return("MPI_Finalize", file->name,
+							 engine_sync_alone(file->file)));
 	}
 	finalizer = getpid();
 	return MPI_SUCCESS;

@@ -13,8 +13,8 @@
 
 #define ARGUMENTS_MAX 6
 #define NO_COUNT (-1)
-#define ERR_COUNT 2 /* the same in every ABI */
-#define ERR_OTHER 16
+#define ERR_COUNT 2    /* the same in every ABI */
+#define ERR_MISSING 16 /* Open MPI's MPI_ERR_OTHER, and MPICH's MPI_ERR_INTERN */
 
 _Static_assert(sizeof(intptr_t) == sizeof(int64_t), "an offset must fit one argument");
 
@@ -72,9 +72,10 @@ static int call_classic(struct call *call, const intptr_t *arguments)
 {
 	if (!call->real_classic)
 		call->real_classic = find("PMPI_", call->name, false);
-	if (call->count_index != NO_COUNT && arguments[call->count_index] > INT_MAX)
+	if (call->is_large && call->count_index != NO_COUNT &&
+	    arguments[call->count_index] != (int)arguments[call->count_index])
 		return ERR_COUNT;
-	return call->real_classic ? invoke(call->real_classic, arguments) : ERR_OTHER;
+	return call->real_classic ? invoke(call->real_classic, arguments) : ERR_MISSING;
 }
 
 static int route(struct call *call, intptr_t *arguments)
