@@ -25,6 +25,17 @@ def test_a_tiny_run_measures_every_row_and_draws_its_chart(sandbox):
     assert sandbox.processes() == [] and list(sandbox.path.glob("weft-test-*")) == []
 
 
+def test_a_tiny_run_compares_each_mpi_with_the_component(sandbox):
+    table = sandbox.run("/usr/bin/python3", "-m", "bench.mpis", "--size", "0.01", "--repeats", "1",
+                        "--workloads", "strided-64",
+                        env={"PYTHONPATH": SOURCE / "tests", "TMPDIR": sandbox.path}).stdout
+
+    header, _, *rows = [[cell.strip() for cell in line.split("|")[2:-1]]
+                        for line in table.splitlines()]
+    assert header == ["component", "openmpi", "mpich"] and len(rows) == 2
+    assert all(cell.endswith("%)") for row in rows for cell in row[1:])
+
+
 def test_a_ratio_is_of_medians_and_against_the_better_peer():
     row = Row("name", "title", "MiB/s", floor=2, goal=4,
               samples={"weft": [100, 300, 900], "moosefs": [50], "glusterfs": [90, 100, 999],
