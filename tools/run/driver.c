@@ -199,7 +199,8 @@ static int reach_hosts_of_open_mpi_4(const char *weft, const char **names)
 int driver_enable(enum driver_form form, const char *names[DRIVER_VARIABLES_MAX])
 {
 	char library[PATH_MAX], weft[PATH_MAX];
-	bool was_preloaded = getenv("LD_PRELOAD") && strstr(getenv("LD_PRELOAD"), PRELOAD_FILE);
+	const char *preloaded = getenv("LD_PRELOAD");
+	bool was_preloaded = preloaded && strstr(preloaded, PRELOAD_FILE);
 	int error = remove_preloaded();
 
 	names[0] = NULL;
