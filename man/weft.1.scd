@@ -10,8 +10,8 @@ weft - run a Weft parallel file system
 
 # DESCRIPTION
 
-Weft stripes files over storage daemons that *mpirun* launches. Ordinary
-programs use a FUSE mount. MPI programs go round the mount, straight to the
+Weft stripes files over storage daemons that *mpirun*, *srun* or *ssh* launches.
+Ordinary programs use a FUSE mount. MPI programs go round the mount, straight to the
 daemons. It needs no root.
 
 A _store_ is the directory that names one file system; see *weft.conf*(5). On a
