@@ -9,6 +9,7 @@ from harness.library import Client
 from harness.mpi import MPIS
 from harness.programs import run
 from harness.sandbox import Sandbox
+from harness.slurm import SlurmHosts
 
 pytest_plugins = ["harness.plugin"]
 
@@ -64,6 +65,23 @@ def client(cluster):
     """A client of the shared cluster, through libweft."""
     with Client(cluster.store) as connected:
         yield connected
+
+
+@functools.cache
+def _shared_slurm():
+    return SlurmHosts(3)
+
+
+@pytest.fixture
+def slurm():
+    """Slurm on three hosts, with no jobs or files. A test may kill a host."""
+    shared = _shared_slurm()
+    yield shared
+    if shared.is_healthy():
+        shared.clear()
+    else:
+        shared.close()
+        _shared_slurm.cache_clear()
 
 
 @pytest.fixture(params=MPIS, ids=str)

@@ -23,7 +23,7 @@ def new_hosts():
     with contextlib.ExitStack() as stack:
         def make(launcher, manner="ssh"):
             hosts = stack.enter_context(contextlib.closing(
-                SlurmHosts(3, "nobody") if launcher == "srun"
+                SlurmHosts(3).enter_job() if launcher == "srun"
                 else Hosts(3, "nobody", manner=manner)))
             if launcher in MPIRUNS:
                 put_first_in_path(hosts, launcher)
