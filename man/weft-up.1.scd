@@ -18,8 +18,8 @@ It is safe to repeat. It then starts a target whose rank has died, resumes a
 stopped daemon, and replaces a dead mount. If _STORE_ is a mount point and
 _MOUNT_ is left out, that mount is the one that it mends.
 
-The daemons and mounts run beneath launchers that stay until *weft-down*(1), and
-keep none of the caller's descriptors.
+The daemons and mounts stay until *weft-down*(1), and keep
+none of the caller's descriptors.
 
 Without _MOUNT_, FUSE is not needed: the library, *weft:* paths and *weft-cp*(1)
 still work.
@@ -49,14 +49,21 @@ On one host, daemons listen on loopback only, unless *--interface* is given.
 
 *srun*
 	A step for each host, which shares its processors and memory with the job's
-	other steps. It works only within a job.
+	other steps. It works only within a job. *srun* answers SIGTERM by killing its
+	step, so none is left running once the store is up: the steps, named *weft*, go
+	on under Slurm's own daemons.
 
 *ssh*
 	*ssh* _HOST_ _COMMAND_, with the command quoted for a shell. It cannot ask for
 	a password, and knows of no job's hosts. This host is started without it.
 
-Without *--launcher*, it is the one that the store was last started with, or
-else *mpirun*. Outside a job, *mpirun* takes the place of a remembered *srun*.
+Without *--launcher*, it is the first of these that applies:
+
+. Within a Slurm job, the one that the store was started with in that job, or
+  else *srun*, if that is in *PATH*.
+. The one that the store was last started with, unless that is *srun* and there
+  is no job.
+. *mpirun*.
 
 Each host has a launch of its own, so a host's death ends no daemon on another.
 That holds for this host too: on the others, daemons and mounts outlive their

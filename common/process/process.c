@@ -114,7 +114,7 @@ bool process_look_up(pid_t pid, struct process_info *info)
 	return !strchr("ZX", info->state) || threads > 1;
 }
 
-void process_kill_session(pid_t session)
+static void signal_session(pid_t session, int signal_number)
 {
 	DIR *processes = opendir("/proc");
 	struct process_info info;
@@ -123,8 +123,14 @@ void process_kill_session(pid_t session)
 		pid_t pid = (pid_t)strtol(name, NULL, 10);
 
 		if (pid > 0 && process_look_up(pid, &info) && info.session == session)
-			kill(pid, SIGKILL);
+			kill(pid, signal_number);
 	}
+}
+
+void process_kill_session(pid_t session)
+{
+	signal_session(session, SIGSTOP);
+	signal_session(session, SIGKILL);
 }
 
 bool program_find(const char *name, char path[PATH_MAX])

@@ -39,7 +39,8 @@ struct process_info {
 /* Returns false if the process has ended. */
 bool process_look_up(pid_t pid, struct process_info *info);
 
-/* Kills what is left of a session that process_spawn() began. */
+/* Kills what is left of a session that process_spawn() began. None of its processes gets to act on
+ * the death of another. */
 void process_kill_session(pid_t session);
 
 /* Finds a program in $PATH. */

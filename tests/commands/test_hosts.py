@@ -39,14 +39,14 @@ def test_the_example_job_runs_in_a_schedulers_allocation(hosts):
 
     # Open MPI reads the allocation from Slurm's variables, and launches through the rig's agent.
     job = hosts[0].run("./job.sh", env={
-        "SLURM_JOB_ID": 7, "SLURM_JOBID": 7, "SLURM_NODELIST": "node[1-3]",
+        "SLURM_JOBID": 7, "SLURM_NODELIST": "node[1-3]",
         "SLURM_TASKS_PER_NODE": "2(x3)", "OMPI_MCA_plm": "rsh", "LOCAL_DISK": hosts.data,
         "WEFT_TRACE": 1, "OMPI_MCA_mca_base_env_list": "WEFT_TRACE"})
 
     assert "4 targets on 3 hosts" in job.stdout and "Verified 24 fields on 6 ranks" in job.stdout
     assert job.stderr.count("datatype") >= 2 * 24 * 6
-    assert "killed by signal 9" in (hosts.home / "store-7/logs/target-0.log").read_text()
-    assert [len(list(host.disk.glob("weft-7/weft-*/?/objects"))) for host in hosts] == [2, 1, 1]
+    assert "killed by signal 9" in next(hosts.home.glob("store-*/logs/target-0.log")).read_text()
+    assert [len(list(host.disk.glob("weft-*/weft-*/?/objects"))) for host in hosts] == [2, 1, 1]
     assert_nothing_is_left(hosts)
     run("/usr/bin/python3", "-c", """if True:
         import h5py, numpy, sys

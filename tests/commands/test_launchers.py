@@ -95,7 +95,8 @@ def test_a_store_with_awkward_paths_runs_and_outlives_a_host(new_hosts, launcher
     hosts[1].die()
     if launcher == "srun":
         hosts.declare_down(hosts[1])
-    wait_until(have_ended(lost), "the launcher to see that its host is lost")
+    else:
+        wait_until(have_ended(lost), "the launcher to see that its host is lost")
     assert daemons(hosts, hosts[0]) == without(hosts[1], before)
 
     assert "host node2: " in hosts.down("--wait", 4).stderr

@@ -47,7 +47,9 @@ hold={folder}/hold-$(/bin/uname -n)
 while [ -e "$hold" ]; do : >"$hold.reached"; /bin/sleep 0.05; done
 """
 # Slurm tracks a step's processes by descent here, and by control group at most sites. With this
-# (PR_SET_CHILD_SUBREAPER), those that have detached are signalled and killed here too.
+# (PR_SET_CHILD_SUBREAPER), those that have detached are signalled and killed here too. By
+# control group, though, only SIGKILL goes to them all: other signals reach just a step's first
+# process, unless the site sets SignalChildrenProcesses.
 STEP_DAEMON = """#!/usr/bin/python3 -IS
 import ctypes, os, sys
 ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)

@@ -1,4 +1,5 @@
-/* The record has three lines: the launcher's name, its program, and WEFT_SSH's further words. */
+/* The record has four lines: the launcher's name, its program, WEFT_SSH's further words, and the
+ * Slurm job, if any, within which the store was started. */
 #include "tools/launch/launcher_choice.h"
 
 #include "common/base/failure.h"
@@ -14,11 +15,13 @@
 #include <unistd.h>
 
 #define VERSION_TIMEOUT_MS 20000
+#define JOB_BYTES_MAX 20
 
 struct record {
-	char text[PATH_MAX + LAUNCHER_ARGUMENTS_MAX + 32];
+	char text[PATH_MAX + LAUNCHER_ARGUMENTS_MAX + JOB_BYTES_MAX + 32];
 	const struct launcher_kind *kind; /* or NULL */
 	const char *program, *arguments;  /* or NULL */
+	bool is_of_this_job;
 };
 
 static const struct launcher_kind *kind_named(const char *name)
@@ -36,9 +39,17 @@ void launcher_check_name(const char *name)
 		command_misused("--launcher: '%s' is not mpirun, srun or ssh", name);
 }
 
+/* Empty outside a job. */
+static const char *slurm_job(void)
+{
+	const char *job = getenv("SLURM_JOB_ID");
+
+	return job ? job : "";
+}
+
 static bool lacks_job(const struct launcher_kind *kind)
 {
-	return kind->job_variable && !getenv(kind->job_variable);
+	return kind->runs_steps && !slurm_job()[0];
 }
 
 /* A record that is missing, damaged or of no use here is as good as none. */
@@ -52,9 +63,11 @@ static void read_record(const struct store *store, struct record *record)
 		return;
 	const struct launcher_kind *kind = kind_named(strsep(&cursor, "\n"));
 	const char *program = strsep(&cursor, "\n"), *arguments = strsep(&cursor, "\n");
+	const char *job = strsep(&cursor, "\n");
 	if (!kind || lacks_job(kind))
 		return;
 	record->kind = kind;
+	record->is_of_this_job = job && strcmp(job, slurm_job()) == 0;
 	/* Root must not run a program of the store's owner's choosing. */
 	if (arguments && file.st_uid == geteuid() && access(program, X_OK) == 0) {
 		record->program = program;
@@ -66,8 +79,8 @@ char *launcher_record(const struct launcher *launcher)
 {
 	char *text;
 
-	return asprintf(&text, "%s\n%s\n%s", launcher->kind->name, launcher->program,
-			launcher->arguments) < 0
+	return asprintf(&text, "%s\n%s\n%s\n%.*s", launcher->kind->name, launcher->program,
+			launcher->arguments, JOB_BYTES_MAX, slurm_job()) < 0
 		       ? NULL
 		       : text;
 }
@@ -152,6 +165,14 @@ static int recognise(struct launcher *launcher)
 		       launcher->program, text[0] ? text : "nothing");
 }
 
+/* A container within a job may have its variables, but no srun. */
+static bool can_run_steps(void)
+{
+	char path[PATH_MAX];
+
+	return slurm_job()[0] && program_find("srun", path);
+}
+
 int launcher_choose(struct launcher *launcher, const struct launcher_wish *wish,
 		    const struct store *store)
 {
@@ -159,14 +180,16 @@ int launcher_choose(struct launcher *launcher, const struct launcher_wish *wish,
 
 	if (store && !wish->name)
 		read_record(store, &record);
+	if (wish->prefers_job && !wish->name && !record.is_of_this_job && can_run_steps())
+		record = (struct record){.kind = kind_named("srun")};
 	*launcher = (struct launcher){
 		.kind = record.kind ? record.kind : kind_named(wish->name ? wish->name : "mpirun")};
 	if (lacks_job(launcher->kind))
 		return failure(
 			-EINVAL,
-			"%s works only within a job, and %s is not set; use sbatch or salloc, "
-			"or choose another --launcher",
-			launcher->kind->name, launcher->kind->job_variable);
+			"%s works only within a job, and SLURM_JOB_ID is not set; use sbatch or "
+			"salloc, or choose another --launcher",
+			launcher->kind->name);
 	int error = choose_program(launcher, &record, wish->prefers_path);
 	return error || !launcher->kind->marks[0] ? error : recognise(launcher);
 }

@@ -15,6 +15,7 @@ void launcher_check_name(const char *name);
 struct launcher_wish {
 	const char *name;  /* or NULL for the one that the store was started with, or else mpirun */
 	bool prefers_path; /* the program in PATH, over the one that the store was started with */
+	bool prefers_job;  /* srun within a Slurm job, unless the store was started in that job */
 };
 
 /* The store may be NULL. With that and a zeroed wish, it finds the mpirun in PATH. */

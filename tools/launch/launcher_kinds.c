@@ -4,6 +4,8 @@
  *             group, and SIGKILL a second later; so does its agent on a host that loses mpirun.
  *   Hydra     Likewise, with SIGKILL at once. Passes on SIGTERM and SIGINT.
  *   srun      Ends a step that loses a host, unless told not to. Slurm kills what a step leaves.
+ *             Answers SIGTERM, even if ignored or blocked, by killing its step, and has a child
+ *             do so if it dies. If both are killed at once, the step goes on under slurmstepd.
  *   ssh       Passes on no signal, and ends nothing.
  */
 #include "tools/launch/launcher_kinds.h"
@@ -60,12 +62,13 @@ const struct launcher_kind launcher_kinds[] = {
 	{
 		.name = "srun",
 		.remedy = "install the slurm-client package, or choose another --launcher",
-		.job_variable = "SLURM_JOB_ID",
 		/* The step takes neither processors nor memory from the job's later ones. */
 		.flags = {"--overlap", "--mem=0", "--kill-on-bad-exit=0", "--wait=0", "--no-kill",
 			  "--cpu-bind=none", "--mpi=none", "--input=none", "--job-name=weft"},
 		.one_host = {"--nodes=1", "--ntasks-per-node=1", "--nodelist"},
 		.print_host = {"/usr/bin/printenv", "SLURMD_NODENAME"},
+		.is_dispensable = true,
+		.runs_steps = true,
 	},
 	{
 		.name = "ssh",

@@ -10,7 +10,6 @@ struct launcher_kind {
 	const char *name;     /* of its program, and for --launcher */
 	const char *remedy;   /* for when that is not in PATH */
 	const char *marks[3]; /* what --version prints has one of these; with none, it is not run */
-	const char *job_variable; /* it works only where this is set */
 
 	const char *flags[LAUNCHER_FLAGS_MAX];
 	const char *root_flag;
@@ -25,7 +24,9 @@ struct launcher_kind {
 	const char *parameter_prefix; /* of the variables that set such parameters */
 	bool refuses_loopback;        /* if the host has another interface */
 
-	bool runs_shell; /* it takes one line for a shell, and is not needed for this host */
+	bool is_dispensable; /* what it has started goes on without it */
+	bool runs_steps;     /* it works only within a Slurm job */
+	bool runs_shell;     /* it takes one line for a shell, and is not needed for this host */
 };
 
 /* Ends with a zeroed one. Of those with one name, the first whose mark is found applies. */

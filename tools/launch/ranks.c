@@ -263,6 +263,19 @@ static void call_off(struct ranks *ranks)
 	}
 }
 
+/* At the end of a job SIGTERM may reach the launchers too, which would then kill the ranks just
+ * when programs write their last checkpoints. */
+static void dismiss_launchers(struct ranks *ranks)
+{
+	if (!ranks->start->store_hosts.launcher.kind->is_dispensable)
+		return;
+	for (uint32_t i = 0; i < ranks->host_count; i++) {
+		if (ranks->launches[i].pid)
+			process_kill_session(ranks->launches[i].pid);
+	}
+	await_launchers(ranks, 0, KILL_TIMEOUT_MS);
+}
+
 static int run(struct ranks *ranks, char warning[RANKS_WARNING_MAX])
 {
 	char name[17], cause[8 * KIB];
@@ -318,6 +331,8 @@ int ranks_launch(const struct survey *survey, const struct start *start,
 	ranks.errors = log < 0 ? ranks.output : log;
 	handle_interrupts(note_interrupt);
 	result = run(&ranks, warning);
+	if (result >= 0)
+		dismiss_launchers(&ranks);
 	handle_interrupts(SIG_DFL);
 	meeting_refresh_records(ranks.store);
 	if (log >= 0)

@@ -166,13 +166,14 @@ static int find_allocation(struct store_hosts *store_hosts)
 int store_hosts_choose(struct store_hosts *store_hosts, const struct store *store)
 {
 	struct hosts *hosts = &store_hosts->hosts;
-	int error = launcher_choose(&store_hosts->launcher, &store_hosts->launcher_wish, store);
 
+	store_hosts->launcher_wish.prefers_job = true;
+	int error = launcher_choose(&store_hosts->launcher, &store_hosts->launcher_wish, store);
 	if (error || hosts->count > 0)
 		return error;
 	error = find_allocation(store_hosts);
 	store_hosts->is_allocation =
-		!hosts_are_local(hosts) || store_hosts->launcher.kind->job_variable;
+		!hosts_are_local(hosts) || store_hosts->launcher.kind->runs_steps;
 	if (error || store_hosts->is_allocation || !store)
 		return error;
 	hosts->count = 0;
