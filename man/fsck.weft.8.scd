@@ -12,8 +12,9 @@ fsck.weft - check and repair a Weft store
 
 Checks that the names, inodes and objects of _STORE_ agree, and reports damage
 by path and byte range. It works through the daemons. It starts those that are
-not running, and stops a store that was down again afterwards. A crash or a
-power cut does not call for it.
+not running, and stops a store that was down again afterwards. If it is killed
+before that, the next run stops those daemons, unless the store has been put to
+use since. A crash or a power cut does not call for it.
 
 A repair is refused while a client is connected. It can be interrupted and run
 again. What has lost its name goes to _/lost+found_. Lost bytes are never made

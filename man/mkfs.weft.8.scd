@@ -11,8 +11,9 @@ mkfs.weft - make a Weft store
 # DESCRIPTION
 
 Makes the directory _STORE_, with the settings and the key of a new file system.
-It refuses a directory that holds anything but _lost+found_. Each target is
-formatted when its daemon first starts, on the host that then takes it.
+It refuses a directory that holds anything but _lost+found_, or what a
+*mkfs.weft* that was killed has left. Each target is formatted when its daemon
+first starts, on the host that then takes it.
 
 *weft-up*(1) does this by itself, and takes the same options.
 

@@ -30,6 +30,12 @@ with their work have up to two minutes each. A mount that is only waiting for a
 dead daemon is killed after 6 seconds. A host that cannot be reached is named
 and passed over.
 
+The commands that start and stop a store take turns, so it ends wholly up or
+wholly down. *weft down* waits for another *weft down*. A *weft up* or an
+*fsck.weft* that is under way gets the time of *--wait* to finish, and is then
+interrupted. Between hosts this needs *flock*(2) to work in the store's file
+system, as it does on NFS.
+
 Other hosts are reached with the launcher that the store was started with. That
 is the same program, if it is still there and the caller is the same user; or
 else the one in *PATH*. *WEFT_SSH* overrides it for *ssh*. If *weft up* has never
@@ -49,13 +55,13 @@ started the store, or did so with *srun* and the caller is in no job, it is
 	With *--this-host*, leave the daemons running.
 
 *--wait* _SECONDS_
-	How long a host may take to answer. The default is 8.
+	How long a host may take to answer, or a start to finish. The default is 8.
 
 # EXIT STATUS
 
-1 if the store cannot be read, its daemons refuse its key, a mount cannot be
-flushed or removed, a daemon fails to put its data on the disk, or one still
-answers at the end.
+1 if the store cannot be read, its daemons refuse its key, a command on another
+host does not give up its turn, a mount cannot be flushed or removed, a daemon
+fails to put its data on the disk, or one still answers at the end.
 
 # SEE ALSO
 

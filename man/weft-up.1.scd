@@ -16,7 +16,9 @@ are ready. If any part fails, a store that was down stays wholly down.
 
 It is safe to repeat. It then starts a target whose rank has died, resumes a
 stopped daemon, and replaces a dead mount. If _STORE_ is a mount point and
-_MOUNT_ is left out, that mount is the one that it mends.
+_MOUNT_ is left out, that mount is the one that it mends. If it is killed, the
+next *weft up* finishes the start, and *weft down* undoes it. It waits for any
+other command that is starting or stopping the store.
 
 The daemons and mounts stay until *weft-down*(1), and keep
 none of the caller's descriptors.

@@ -78,6 +78,13 @@ _launcher_
 _run/_
 	An empty file for each running process, by which *weft-down*(1) finds it.
 
+_run/turn_
+	Locked by the command that is starting, checking or stopping the store.
+
+_run/start_, _run/check_
+	Show that a start is under way, or that the daemons run only for *fsck.weft*(8).
+	If that command is killed, the next one clears up after it.
+
 _run/weft-start.\*/_
 	What the ranks of one start tell each other, until it is over. If it is left
 	behind, a start removes it once it is a day old.

@@ -168,21 +168,52 @@ ssize_t file_read(const char *path, char *text, size_t capacity)
 	return bytes;
 }
 
-int file_replace(const char *path, const char *text, mode_t mode)
+int file_draft(const char *path, const char *text, mode_t mode, char draft[PATH_MAX])
 {
-	char temporary[PATH_MAX];
-	int error = path_format(temporary, "%s.XXXXXX", path);
+	int error = path_format(draft, "%s" FILE_DRAFT_INFIX "XXXXXX", path);
 
 	if (error)
 		return error;
-	int fd = mkostemp(temporary, O_CLOEXEC);
+	int fd = mkostemp(draft, O_CLOEXEC);
 	if (fd < 0)
 		return path_failure("write", path);
-	if (fchmod(fd, mode) != 0 || dprintf(fd, "%s", text) < 0 || fsync(fd) != 0 ||
-	    rename(temporary, path) != 0) {
+	if (fchmod(fd, mode) != 0 || dprintf(fd, "%s", text) < 0 || fsync(fd) != 0) {
 		error = path_failure("write", path);
-		unlink(temporary);
+		unlink(draft);
 	}
 	close(fd);
-	return error ? error : sync_parent(path);
+	return error;
+}
+
+/* NFS has no flags for a rename, and a few file systems have no hard links either. */
+static bool rename_unless_taken(const char *draft, const char *path)
+{
+	if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0)
+		return true;
+	if (errno == EEXIST)
+		return false;
+	if (link(draft, path) != 0)
+		return errno != EEXIST && rename(draft, path) == 0;
+	unlink(draft);
+	return true;
+}
+
+int file_publish(const char *draft, const char *path, bool replaces)
+{
+	bool is_named = replaces ? rename(draft, path) == 0 : rename_unless_taken(draft, path);
+
+	return is_named ? sync_parent(path) : path_failure("write", path);
+}
+
+int file_replace(const char *path, const char *text, mode_t mode)
+{
+	char draft[PATH_MAX];
+	int error = file_draft(path, text, mode, draft);
+
+	if (error)
+		return error;
+	error = file_publish(draft, path, true);
+	if (error)
+		unlink(draft);
+	return error;
 }

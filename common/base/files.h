@@ -38,5 +38,13 @@ const char *folder_next(DIR *folder, const char *prefix);
 /* Stores a whole file and a terminator, and returns the file's length; -EFBIG if it is too long. */
 MUST_CHECK ssize_t file_read(const char *path, char *text, size_t capacity);
 
+/* A draft is a file that is on the disk, but not yet under its name. Until then it has that name,
+ * this, and six more characters. */
+#define FILE_DRAFT_INFIX ".draft-"
+MUST_CHECK int file_draft(const char *path, const char *text, mode_t mode, char draft[PATH_MAX]);
+
+/* Gives a draft its name, durably. Unless it replaces, a name that is taken gives -EEXIST. */
+MUST_CHECK int file_publish(const char *draft, const char *path, bool replaces);
+
 /* Creates or replaces a file in one step, durably. */
 MUST_CHECK int file_replace(const char *path, const char *text, mode_t mode);

@@ -50,6 +50,15 @@ static bool is_own_folder(const char *path, struct stat *status)
 	return lstat(path, status) == 0 && S_ISDIR(status->st_mode) && status->st_uid == geteuid();
 }
 
+void meeting_remove_if_own(const char *folder)
+{
+	struct stat status;
+
+	if (strncmp(basename(folder), PREFIX, strlen(PREFIX)) == 0 &&
+	    is_own_folder(folder, &status))
+		meeting_remove(folder);
+}
+
 static void remove_stale(const char *parent)
 {
 	DIR *entries = opendir(parent);

@@ -16,7 +16,8 @@
 #define WAIT_STEP_US 5000
 #define BOOT_ID_MAX 64
 
-static const char *const role_names[] = {"mount", "daemon", "rank", "mpirun", "note"};
+static const char *const role_names[] = {"mount", "daemon",  "rank",    "mpirun",
+					 "note",  "starter", "stopper", "starting"};
 
 /* A place in the list, and what is listed there. Start with a zeroed one. */
 struct entry {
@@ -111,6 +112,14 @@ void process_list_remove(const struct store *store, pid_t pid)
 		if (entry.is_here && entry.pid == pid)
 			unlinkat(dirfd(entry.list), entry.name, 0);
 	}
+}
+
+void process_list_leave(const struct store *store, enum role role)
+{
+	char path[PATH_MAX];
+
+	if (process_list_path(store, role, getpid(), path))
+		unlink(path);
 }
 
 /* mpirun would log a needless SIGCONT, and when it is killed it leaves its launch agents behind. */

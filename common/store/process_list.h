@@ -13,6 +13,10 @@ enum role {
 	ROLE_LAUNCHER = 1 << 3, /* listed as "mpirun", whichever it is */
 	ROLE_ANY = (1 << 4) - 1,
 	ROLE_NOTE = 1 << 4, /* a mount's second file, for unflushed.h; it outlasts the process */
+
+	ROLE_STARTER = 1 << 5,       /* a command that has its turn to start the store */
+	ROLE_STOPPER = 1 << 6,       /* or to stop it */
+	ROLE_STARTING_RANK = 1 << 7, /* a rank's second file, until its start is over or undone */
 };
 
 /* Lists a process of this host, if the store can be written. It needs no removal. */
@@ -20,6 +24,9 @@ void process_list_add(const struct store *store, enum role role, pid_t pid);
 
 /* Takes a process of this host off the list. */
 void process_list_remove(const struct store *store, pid_t pid);
+
+/* Takes this process off the list in one role. */
+void process_list_leave(const struct store *store, enum role role);
 
 /* Sends a signal, or none if it is 0, to this host's processes in these roles, and returns how many
  * there are. Forgets those in these roles that have ended. */

@@ -5,7 +5,6 @@
 #include "common/base/files.h"
 #include "common/base/size.h"
 #include "common/base/text.h"
-#include "common/net/auth.h"
 #include "common/process/mount_table.h"
 #include "common/store/settings.h"
 #include "common/store/target_count.h"
@@ -17,14 +16,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SETTINGS_NAME "weft.conf"
-#define KEY_NAME "key"
 #define RECORD_BYTES_MAX 256
 
 static int read_settings(const char *folder, struct store *store)
 {
 	char path[PATH_MAX];
-	int error = path_format(path, "%s/" SETTINGS_NAME, folder);
+	int error = path_format(path, "%s/" STORE_SETTINGS_NAME, folder);
 
 	if (error)
 		return error;
@@ -35,9 +32,10 @@ static int read_settings(const char *folder, struct store *store)
 	error = bytes < 0 ? (int)bytes : settings_parse(text, (size_t)bytes, path, store);
 	free(text);
 	if (error == -ENOENT || error == -ENOTDIR)
-		return failure(error,
-			       "%s is not a Weft store or mount point: it has no " SETTINGS_NAME,
-			       folder);
+		return failure(
+			error,
+			"%s is not a Weft store or mount point: it has no " STORE_SETTINGS_NAME,
+			folder);
 	return error;
 }
 
@@ -45,7 +43,7 @@ static int read_key(struct store *store)
 {
 	char path[PATH_MAX], text[RECORD_BYTES_MAX];
 	size_t key_bytes = 0;
-	int error = path_format(path, "%s/" KEY_NAME, store->path);
+	int error = path_format(path, "%s/" STORE_KEY_NAME, store->path);
 
 	if (error)
 		return error;
@@ -94,7 +92,7 @@ int store_contradicted(const struct store *store, const char *key, const char *s
 		       const char *found)
 {
 	return failure(-EINVAL,
-		       "%s/" SETTINGS_NAME
+		       "%s/" STORE_SETTINGS_NAME
 		       " has '%s = %s', but the targets have '%s = %s', and that "
 		       "cannot change; put the line back",
 		       store->path, key, set, key, found);
@@ -108,79 +106,8 @@ bool store_exists(const char *path)
 	if (path_resolve(path, folder))
 		return false;
 	return mount_table_find(folder, &mount) ||
-	       (!path_format(settings, "%s/" SETTINGS_NAME, folder) && access(settings, F_OK) == 0);
-}
-
-static int check_empty(const char *path)
-{
-	DIR *folder = opendir(path);
-	int error = 0;
-
-	if (!folder)
-		return path_failure("list", path);
-	for (const char *name; (name = folder_next(folder, ""));) {
-		if (!error && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
-		    strcmp(name, "lost+found") != 0)
-			error = failure(-ENOTEMPTY,
-					"%s is not a Weft store and is not empty (it holds '%s'); "
-					"name a new or empty folder",
-					path, name);
-	}
-	return error;
-}
-
-/* The key's file is made first, and exclusively, so one of two racing creators wins. */
-static int create_key(struct store *store, const char *path)
-{
-	char text[2 * STORE_KEY_BYTES + 2];
-
-	if (mknod(path, S_IFREG | 0600, 0) != 0)
-		return path_failure("create", path);
-	randombytes_buf(store->key, STORE_KEY_BYTES);
-	sodium_bin2hex(text, sizeof(text), store->key, STORE_KEY_BYTES);
-	memcpy(&text[sizeof(text) - 2], "\n", 2);
-	int error = file_replace(path, text, 0600);
-	sodium_memzero(text, sizeof(text));
-	if (error)
-		unlink(path);
-	return error;
-}
-
-/* The settings come last: they are what makes the folder a store. Subfolders come with use. */
-static int create_contents(struct store *store)
-{
-	char settings[PATH_MAX], key[PATH_MAX];
-	int error = path_format(settings, "%s/" SETTINGS_NAME, store->path);
-
-	if (!error)
-		error = path_format(key, "%s/" KEY_NAME, store->path);
-	if (!error)
-		error = create_key(store, key);
-	if (error)
-		return error;
-	randombytes_buf(store->id, STORE_ID_BYTES);
-	char *text = settings_format(store);
-	error = text ? file_replace(settings, text, 0644) : -ENOMEM;
-	free(text);
-	if (error)
-		unlink(key);
-	return error;
-}
-
-int store_create(const char *path, struct store *store)
-{
-	int error = auth_init();
-
-	if (error)
-		return error;
-	if (store_exists(path))
-		return failure(-EEXIST, "%s is not empty: it is a Weft store already", path);
-	error = folder_make(path, 0755);
-	if (!error)
-		error = path_resolve(path, store->path);
-	if (!error)
-		error = check_empty(store->path);
-	return error ? error : create_contents(store);
+	       (!path_format(settings, "%s/" STORE_SETTINGS_NAME, folder) &&
+		access(settings, F_OK) == 0);
 }
 
 struct layout_policy store_policy(const struct store *store)

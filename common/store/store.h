@@ -8,6 +8,8 @@
 #include <limits.h>
 
 #define STORE_KEY_BYTES 32
+#define STORE_KEY_NAME "key"
+#define STORE_SETTINGS_NAME "weft.conf"
 
 struct store {
 	char path[PATH_MAX];      /* absolute */
@@ -37,10 +39,6 @@ MUST_CHECK int store_read_address(const struct store *store, uint32_t target,
 
 /* The path of the log called name, such as "target-3". */
 MUST_CHECK int store_log_path(const struct store *store, const char *name, char path[PATH_MAX]);
-
-/* Makes a store at path, which must be missing or empty, from the settings in store, and gives
- * store its path, id and key. Targets are formatted when their daemons first start. */
-MUST_CHECK int store_create(const char *path, struct store *store);
 
 /* Whether path has a settings file, sound or not, or is a Weft mount point. */
 bool store_exists(const char *path);

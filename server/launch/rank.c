@@ -220,6 +220,7 @@ static int join(struct rank *rank)
 		return error;
 	}
 	process_list_add(&launch->store, ROLE_RANK, getpid());
+	process_list_add(&launch->store, ROLE_STARTING_RANK, getpid());
 	return rank_group_join(group, RANK_GROUP_MEETING_SECONDS);
 }
 
@@ -240,6 +241,8 @@ static int start(struct rank *rank, bool *has_started)
 		outcome_print_failure(rank->launch, is_about_host ? rank->view.host : NULL, cause);
 	fflush(stdout);
 	rank_group_leave(&rank->rank_group, rank->launch->timeout_seconds);
+	if (rank->launch->store.path[0])
+		process_list_leave(&rank->launch->store, ROLE_STARTING_RANK);
 	if (!error && rank->rank_group.rank == 0)
 		outcome_print_success(rank->launch, &rank->assignment, rank->views,
 				      rank->rank_group.size);

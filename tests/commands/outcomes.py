@@ -2,6 +2,7 @@
 import contextlib
 import hashlib
 import os
+import signal
 import stat
 import subprocess
 
@@ -51,6 +52,14 @@ def open_for_writing(runner, file):
             yield write
         finally:
             writer.kill()
+
+
+def killed_at(sandbox, call, count, *command):
+    """Kills a command as it makes a system call for the count-th time. False if it ends first."""
+    status = sandbox.run("strace", "-e", f"trace={call}", "-e",
+                         f"inject={call}:signal=KILL:when={count}", *command, check=False)
+    assert status.returncode in (0, -signal.SIGKILL), status.stderr
+    return status.returncode != 0
 
 
 def starting_daemon(sandbox, target):

@@ -8,12 +8,11 @@
 #include "common/store/process_list.h"
 #include "common/store/target_search.h"
 #include "tools/launch/stop.h"
+#include "tools/launch/unfinished.h"
 #include "tools/support/survey.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #define UNMOUNTING_MS 1000
@@ -132,27 +131,30 @@ static bool replaces_any(const struct daemons *daemons)
 	return memchr(daemons->replaces, true, sizeof(daemons->replaces));
 }
 
-static int take_turn(struct daemons *daemons)
+/* The daemons that a killed check has left may be half started or half stopped. */
+static int clear_up_after_killed_check(struct daemons *daemons)
 {
-	daemons->turn = open(daemons->store.path, O_RDONLY | O_CLOEXEC);
-	if (daemons->turn >= 0 && flock(daemons->turn, LOCK_EX) != 0 && errno == EINTR)
-		return failure(-ECANCELED, "interrupted");
-	return 0;
-}
+	const struct store *store = &daemons->store;
+	struct presence presence = {0};
 
-static void end_turn(struct daemons *daemons)
-{
-	if (daemons->turn >= 0)
-		close(daemons->turn);
-	daemons->turn = -1;
+	if (!unfinished_has_check(store))
+		return 0;
+	unfinished_call_off_start(store, daemons->start.store_hosts.timeout_ms);
+	int error = look(store, &presence);
+	if (error || presence.clients > 0 || process_list_signal(store, ROLE_MOUNT, 0) ||
+	    process_list_find_other_host(store, ROLE_MOUNT, NULL))
+		return error;
+	return stop_store(store->path, &daemons->start.store_hosts);
 }
 
 int daemons_start(struct daemons *daemons)
 {
 	const struct store *store = &daemons->store;
 	struct presence presence = {0};
-	int error = take_turn(daemons);
+	int error = turn_take_to_start(&daemons->turn, store);
 
+	if (!error)
+		error = clear_up_after_killed_check(daemons);
 	if (!error)
 		error = look(store, &presence);
 	if (error)
@@ -167,6 +169,8 @@ int daemons_start(struct daemons *daemons)
 	daemons->are_ours = presence.up_count == 0 &&
 			    !process_list_signal(store, ROLE_MOUNT | ROLE_RANK | ROLE_DAEMON, 0) &&
 			    !process_list_find_other_host(store, ROLE_MOUNT, NULL);
+	if (daemons->are_ours)
+		unfinished_note_check(store);
 	if (replaces_any(daemons)) {
 		/* The rank of a damaged target keeps it, and keeps trying. */
 		if (!daemons->are_ours)
@@ -178,7 +182,7 @@ int daemons_start(struct daemons *daemons)
 	if (!error && presence.up_count < store->target_count && !daemons->are_ours)
 		command_say("the store is partly up, so the daemons that were down stay running");
 	if (!daemons->are_ours)
-		end_turn(daemons);
+		turn_end(&daemons->turn);
 	return error;
 }
 
@@ -187,6 +191,8 @@ int daemons_release(struct daemons *daemons)
 	int error = daemons->are_ours ? stop_store(daemons->store.path, &daemons->start.store_hosts)
 				      : 0;
 
-	end_turn(daemons);
+	if (daemons->are_ours && !error)
+		unfinished_forget_check(&daemons->store);
+	turn_end(&daemons->turn);
 	return error;
 }

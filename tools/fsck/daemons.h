@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tools/launch/start.h"
+#include "tools/launch/turn.h"
 
 struct daemons {
 	/* Set by the caller */
@@ -12,7 +13,7 @@ struct daemons {
 	bool replaces[TARGETS_MAX];
 
 	bool are_ours; /* nothing of the store ran before */
-	int turn;      /* a lock that keeps weft up waiting, or -1 */
+	struct turn turn;
 };
 
 /* A target that is to be replaced is so only if it cannot be served. */

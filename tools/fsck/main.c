@@ -15,7 +15,7 @@ struct given {
 };
 
 static struct given given;
-static struct daemons daemons = {.turn = -1};
+static struct daemons daemons;
 
 static const struct flag flags[] = {
 	{"no", 'n', NULL, "only check; safe on a mounted store", &given.no},

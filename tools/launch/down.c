@@ -1,7 +1,29 @@
 /* weft down: unmounts a store and stops it. */
+#include "tools/launch/down.h"
+
 #include "common/process/command_line.h"
 #include "tools/launch/stop.h"
 #include "tools/support/commands.h"
+
+int down_take(const struct store *store, const struct store_hosts *given, struct turn *turn)
+{
+	int error = turn_take_to_stop(turn, store, given->timeout_ms);
+
+	return error ? error : stop_store(store->path, given);
+}
+
+/* --this-host takes no turn: it is run on behalf of the command that has it. */
+static int take_down(const char *store_path, const struct store_hosts *given)
+{
+	static struct store store;
+	struct turn turn = {0};
+	int error = store_open(store_path, &store);
+
+	if (!error)
+		error = down_take(&store, given, &turn);
+	turn_end(&turn);
+	return error;
+}
 
 int command_down(int argc, char **argv)
 {
@@ -32,5 +54,5 @@ int command_down(int argc, char **argv)
 	launcher_check_name(given.launcher_wish.name);
 	given.timeout_ms = store_hosts_timeout_ms(wait);
 	return command_finish(this_host ? stop_this_host(store, mounts_only, keeps_losses)
-					: stop_store(store, &given));
+					: take_down(store, &given));
 }

@@ -12,6 +12,7 @@
 #include "common/process/process.h"
 #include "common/store/meeting.h"
 #include "common/store/process_list.h"
+#include "tools/launch/unfinished.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -284,6 +285,7 @@ static int run(struct ranks *ranks, char warning[RANKS_WARNING_MAX])
 	int result = meeting_make(ranks->store, name, ranks->is_local, ranks->meeting);
 	if (result)
 		return result;
+	unfinished_note_start(ranks->store, ranks->meeting);
 	for (uint32_t i = 0; result == 0 && i < ranks->host_count; i++)
 		result = launch_host(ranks, i);
 	if (result == 0)

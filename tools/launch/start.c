@@ -9,6 +9,7 @@
 #include "common/process/mount_table.h"
 #include "common/store/process_list.h"
 #include "tools/launch/stop.h"
+#include "tools/launch/unfinished.h"
 #include "tools/support/output.h"
 
 #include <signal.h>
@@ -114,8 +115,10 @@ static int start_surveyed(struct survey *survey, struct start *start)
 	const struct store *store = survey->store;
 
 	process_list_signal(store, ROLE_ANY, SIGCONT);
+	/* Even if its ranks got to the end, such a start has not recorded its hosts. */
+	bool was_cut_short = unfinished_call_off_start(store, start->store_hosts.timeout_ms);
 	int error = survey_take(survey, FIRST_LOOK_MS);
-	if (error || !needs_ranks(survey, start))
+	if (error || !(was_cut_short || needs_ranks(survey, start)))
 		return error;
 	bool was_running = survey->up_count > 0;
 	bool is_local = hosts_are_local(&start->store_hosts.hosts);
@@ -134,6 +137,7 @@ static int start_surveyed(struct survey *survey, struct start *start)
 		error = launch_until_up(survey, start);
 	if (!error && !was_running)
 		error = store_hosts_remember(&start->store_hosts, store, false);
+	unfinished_forget_start(store);
 	return error;
 }
 

@@ -4,17 +4,18 @@
 #include "common/base/size.h"
 #include "common/process/mount_point.h"
 #include "common/process/mount_table.h"
+#include "common/store/creation.h"
 #include "common/store/settings.h"
 #include "tools/launch/start.h"
+#include "tools/launch/turn.h"
+#include "tools/launch/unfinished.h"
 #include "tools/support/commands.h"
 #include "tools/support/output.h"
 #include "tools/support/store_flags.h"
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 struct up {
 	struct store_flags given;
@@ -116,35 +117,33 @@ static int check(struct up *up, const char *mount_operand)
 	return error;
 }
 
+/* Of several that make the store at once, all but one find it made. */
 static int open_or_create(struct up *up)
 {
-	if (store_exists(up->store_path)) {
-		int error = store_open(up->store_path, &up->store);
-
-		return error ? error : check_unchanged(up);
+	if (!store_exists(up->store_path)) {
+		if (!up->given.targets)
+			up->store.target_count =
+				MAX(up->store.target_count, up->start.store_hosts.hosts.count);
+		int error = store_create(up->store_path, &up->store);
+		if (error != -EEXIST)
+			return error;
 	}
-	if (!up->given.targets)
-		up->store.target_count =
-			MAX(up->store.target_count, up->start.store_hosts.hosts.count);
-	return store_create(up->store_path, &up->store);
+	int error = store_open(up->store_path, &up->store);
+	return error ? error : check_unchanged(up);
 }
 
-/* Two of these on one host take turns. */
 static int bring_up(struct up *up)
 {
-	bool is_open = up->store.path[0] != '\0';
-	int error = is_open ? 0 : folder_make(up->store_path, 0755);
+	struct turn turn = {0};
+	int error = open_or_create(up);
 
-	if (error)
-		return error;
-	int turn = open(is_open ? up->store.path : up->store_path, O_RDONLY | O_CLOEXEC);
-	if (turn >= 0)
-		flock(turn, LOCK_EX);
-	error = open_or_create(up);
+	if (!error)
+		error = turn_take_to_start(&turn, &up->store);
 	if (!error)
 		error = start_store(up->store.path, &up->start);
-	if (turn >= 0)
-		close(turn);
+	if (!error)
+		unfinished_forget_check(&up->store);
+	turn_end(&turn);
 	return error;
 }
 

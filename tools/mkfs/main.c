@@ -1,4 +1,5 @@
 /* mkfs.weft: makes a store. */
+#include "common/store/creation.h"
 #include "common/store/settings.h"
 #include "tools/support/output.h"
 #include "tools/support/store_flags.h"
