@@ -7,7 +7,9 @@
 #include "common/process/process.h"
 #include "common/process/service.h"
 #include "common/store/process_list.h"
+#include "common/store/removal_watch.h"
 #include "common/store/unflushed.h"
+#include "fuse/bare_folder.h"
 #include "fuse/loop.h"
 #include "fuse/mount.h"
 #include "fuse/session.h"
@@ -93,15 +95,19 @@ static void open_log(bool foreground)
 
 static int serve(const char *path, const struct mount_options *options, int ready_fd, int stop_fd)
 {
+	struct bare_folder bare;
 	int error = check_daemons();
 
 	if (!error)
-		error = session_mount(path, options);
+		error = removal_watch_start(mount.store, session_abandon);
+	if (!error)
+		error = bare_folder_cover(&bare, path, options);
 	if (error)
 		return error;
 	process_list_add(mount.store, ROLE_MOUNT, getpid());
 	unflushed_begin(mount.store, path);
 	open_log(ready_fd < 0);
+	bare_folder_report(&bare, path, ready_fd >= 0);
 	if (chdir("/") != 0)
 		log_line("cannot leave the working directory: %s", strerror(errno));
 	if (ready_fd >= 0)

@@ -1,5 +1,6 @@
 executable('mount.weft',
   'attributes.c',
+  'bare_folder.c',
   'callers.c',
   'data.c',
   'layout_xattrs.c',

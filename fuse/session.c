@@ -2,10 +2,16 @@
 #include "fuse/session.h"
 
 #include "common/base/failure.h"
+#include "common/process/mount_point.h"
+#include "common/process/mount_table.h"
 #include "fuse/handlers.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+static struct mount_entry own;
+static atomic_bool is_in_table;
 
 static int add_arguments(struct fuse_args *arguments, const struct mount_options *options)
 {
@@ -42,17 +48,35 @@ int session_mount(const char *path, const struct mount_options *options)
 	fuse_opt_free_args(&arguments);
 	if (!mount.session)
 		return failure(-EIO, "cannot begin a FUSE session");
-	if (fuse_session_mount(mount.session, path) == 0)
+	if (fuse_session_mount(mount.session, path) == 0) {
+		is_in_table = mount_table_find(path, &own);
 		return 0;
+	}
 	fuse_session_destroy(mount.session);
 	return failure(-EIO, "cannot mount on %s; weft doctor checks this host", path);
+}
+
+/* libfuse unmounts by path. If this mount has been detached, that may be another's by now. */
+static bool is_at_its_path(void)
+{
+	struct mount_entry top;
+
+	return !is_in_table || (mount_table_find(own.path, &top) && top.device == own.device);
 }
 
 int session_unmount(void)
 {
 	locks_stop();
-	fuse_session_unmount(mount.session);
+	if (is_at_its_path())
+		fuse_session_unmount(mount.session);
 	fuse_session_destroy(mount.session);
 	nodes_clear();
 	return files_flush_all(mount.client);
+}
+
+void session_abandon(void)
+{
+	if (is_in_table && is_at_its_path())
+		(void)!mount_detach(own.path);
+	_exit(EXIT_FAILURE);
 }

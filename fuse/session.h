@@ -9,3 +9,6 @@ MUST_CHECK int session_mount(const char *path, const struct mount_options *optio
 /* Unmounts, and delivers what files that are still open have buffered. Returns 0, or the error of
  * one whose data is lost. */
 MUST_CHECK int session_unmount(void);
+
+/* Unmounts and exits, without waiting for any daemon. Safe on any thread. */
+_Noreturn void session_abandon(void);

@@ -21,6 +21,20 @@ mount. The process then delivers the writes that it still holds, and exits.
 
 *mount*(8) and _/etc/fstab_ look for this program as _/sbin/mount.weft_.
 
+# THE FOLDER BENEATH
+
+A program that outlives the mount must not write its results into the bare
+folder. So its owner's right to write there is taken away, and with
+*allow_other* everyone's. That lasts however the mount ends. The folder can
+still be removed or mounted on, and *chmod u+w* gives it back for other uses.
+
+A mode does not stop root, or writes to files and folders that were there
+before. A sticky folder, or another user's, keeps its mode, and the log says so.
+
+Whatever the folder holds is hidden for as long as the mount lasts. It is named
+on standard error and in the log: about 480 bytes of names, and a count of the
+rest. A folder that has a Weft mount on it already is refused.
+
 # OPTIONS
 
 *-o*, *--options* _LIST_

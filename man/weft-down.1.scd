@@ -12,7 +12,8 @@ weft down - unmount a Weft store and stop it
 
 Unmounts the store on this host and on every host where *weft-up*(1) started it,
 has the daemons put all data on their disks, and ends every process. The files
-stay, for the next *weft up*. A store that is down already is not an error.
+stay, for the next *weft up*. A store that is down already is not an error. The
+bare mount points are left read-only; see *mount.weft*(8).
 
 Mounts go even if they are in use. What programs have written is flushed first;
 their open files then fail. If a flush fails, as on a full disk, or a mount is

@@ -23,6 +23,10 @@ other command that is starting or stopping the store.
 The daemons and mounts stay until *weft-down*(1), and keep
 none of the caller's descriptors.
 
+Files that a new mount hides are named on standard error, with their host, and
+the exit status is still 0. The folder _MOUNT_ is read-only once the mount has
+gone; see *mount.weft*(8).
+
 Without _MOUNT_, FUSE is not needed: the library, *weft:* paths and *weft-cp*(1)
 still work.
 

@@ -16,6 +16,12 @@ Change it only while the store is down. A value of *id*, *targets* or *data*
 that the targets contradict is refused with the value that they have, and
 nothing is changed. The other settings are safe to change.
 
+If the store's directory is removed while it runs, its mounts and ranks notice
+within about 6 seconds, and end with their daemons and launchers. Targets outside
+the directory stay on their disks. A store counts as removed only if both this
+file and _key_ are missing, or are another store's, at three looks in a row.
+Moving or unmounting the directory, or an error in reading it, ends nothing.
+
 # SETTINGS
 
 *version*

@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define COUNT_TEXT_MAX 32
+
 int path_failure(const char *action, const char *path)
 {
 	int error = errno;
@@ -149,6 +151,25 @@ const char *folder_next(DIR *folder, const char *prefix)
 	}
 	closedir(folder);
 	return NULL;
+}
+
+void folder_summarize(const char *path, char text[FOLDER_SUMMARY_MAX])
+{
+	DIR *folder = opendir(path);
+	size_t used = 0, unnamed = 0;
+
+	snprintf(text, FOLDER_SUMMARY_MAX, "%s",
+		 !folder && errno == EACCES ? "whatever is there (it cannot be listed)" : "");
+	for (const char *name; (name = folder_next(folder, ""));) {
+		if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+			continue;
+		if (used + strlen(name) + sizeof(", ''") + COUNT_TEXT_MAX > FOLDER_SUMMARY_MAX)
+			unnamed++;
+		else
+			used += (size_t)sprintf(text + used, "%s'%s'", used ? ", " : "", name);
+	}
+	if (unnamed > 0)
+		sprintf(text + used, " and %zu more", unnamed);
 }
 
 ssize_t file_read(const char *path, char *text, size_t capacity)

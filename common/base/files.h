@@ -35,6 +35,11 @@ DIR *folder_open(const char *parent, const char *name);
  * NULL. A folder that is NULL has no names. */
 const char *folder_next(DIR *folder, const char *prefix);
 
+/* Names what a folder holds, such as "'a', 'b' and 20 more". The text is empty if that is nothing,
+ * or the folder is missing. */
+#define FOLDER_SUMMARY_MAX 512
+void folder_summarize(const char *path, char text[FOLDER_SUMMARY_MAX]);
+
 /* Stores a whole file and a terminator, and returns the file's length; -EFBIG if it is too long. */
 MUST_CHECK ssize_t file_read(const char *path, char *text, size_t capacity);
 

@@ -63,6 +63,15 @@ static int read_key(struct store *store)
 	return error;
 }
 
+int store_load(const char *folder, struct store *store)
+{
+	int error = read_settings(folder, store);
+
+	if (!error)
+		error = path_format(store->path, "%s", folder);
+	return error ? error : read_key(store);
+}
+
 int store_open(const char *path, struct store *store)
 {
 	struct mount_entry mount;
@@ -74,15 +83,14 @@ int store_open(const char *path, struct store *store)
 			       strerror(-error));
 	if (mount_table_find(folder, &mount))
 		memcpy(folder, mount.store, sizeof(folder));
-	error = read_settings(folder, store);
+	error = store_load(folder, store);
 	if (error)
 		return error;
-	memcpy(store->path, folder, sizeof(folder));
 
 	uint32_t recorded = target_count_recorded(store);
 
 	if (recorded == store->target_count)
-		return read_key(store);
+		return 0;
 	snprintf(set, sizeof(set), "%u", store->target_count);
 	snprintf(found, sizeof(found), "%u", recorded);
 	return store_contradicted(store, "targets", set, found);

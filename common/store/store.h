@@ -26,6 +26,9 @@ struct store {
  * a number of targets that the store does not have. */
 MUST_CHECK int store_open(const char *path, struct store *store);
 
+/* Only reads the settings and the key in a folder, which it takes for the store's path. */
+MUST_CHECK int store_load(const char *folder, struct store *store);
+
 /* Records and returns the failure for a setting that the targets contradict. */
 int store_contradicted(const struct store *store, const char *key, const char *set,
 		       const char *found);

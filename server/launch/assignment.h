@@ -1,6 +1,7 @@
 /* Which rank serves which target. Pure: every rank works out the same from the same views. */
 #pragma once
 
+#include "common/base/files.h"
 #include "server/launch/launch.h"
 #include "server/launch/network.h"
 
@@ -18,7 +19,8 @@ struct view {
 	char host[ADDRESS_HOST_MAX];
 	uint8_t sightings[TARGETS_MAX];
 	struct host_ips ips;
-	bool was_mounted; /* before this start */
+	bool was_mounted;                /* before this start */
+	char hidden[FOLDER_SUMMARY_MAX]; /* by the mount that this start has made */
 };
 
 struct assignment {

@@ -1,12 +1,14 @@
 /* The mount that a rank runs for its host. */
 #pragma once
 
+#include "server/launch/assignment.h"
 #include "server/launch/supervisor.h"
 
-/* Returns once the store is mounted at the launch's mount path, and says whether it was already.
- * Clears dead mounts there first. Returns 0 or a negative errno with a failure(). */
+/* Returns once the store is mounted at the launch's mount path, and notes in the view whether it
+ * was already, or else what it hides. Clears dead mounts there first. Returns 0 or a negative errno
+ * with a failure(). */
 MUST_CHECK int mounting_ensure(struct supervisor *supervisor, struct launch *launch,
-			       bool *was_mounted);
+			       struct view *view);
 
 /* Moves the word of this host's mounts that ended unflushed to their log, so that `weft down`
  * answers only for those since this start. */

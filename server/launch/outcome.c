@@ -6,6 +6,7 @@
 #include "common/process/launch_outcome.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #define WARNING_BYTES_MAX (2 * KIB)
 
@@ -50,12 +51,42 @@ static void warn_of_unused_options(const struct launch *launch, const struct ass
 		 launch->mount_options, where, launch->mount_path);
 }
 
+/* Hosts that share the folder have the same to say, and the first of them speaks for all. */
+static void name_hidden(const struct launch *launch, const struct view *views, int rank_count,
+			int rank)
+{
+	char text[PATH_MAX + KIB], escaped[6 * KIB], where[ADDRESS_HOST_MAX + 32] = "";
+	unsigned others = 0;
+
+	for (int i = 0; i < rank_count; i++) {
+		if (strcmp(views[i].hidden, views[rank].hidden) != 0)
+			continue;
+		if (i < rank)
+			return;
+		others += i > rank;
+	}
+	if (others > 0)
+		snprintf(where, sizeof(where), "on %s and %u more: ", views[rank].host, others);
+	else if (launch->has_remote_clients || !launch->tells_weft_up)
+		snprintf(where, sizeof(where), "on %s: ", views[rank].host);
+	snprintf(text, sizeof(text), "%sthe mount at %s hides %s", where, launch->mount_path,
+		 views[rank].hidden);
+	if (launch->tells_weft_up)
+		printf(LAUNCH_NOTE "%s\n", text_escape(text, escaped, sizeof(escaped)));
+	else
+		command_say("%s", text);
+}
+
 /* For `weft up`, a warning is the rest of the line. */
 void outcome_print_success(const struct launch *launch, const struct assignment *assignment,
 			   const struct view *views, int rank_count)
 {
 	char warning[WARNING_BYTES_MAX], escaped[PATH_MAX];
 
+	for (int rank = 0; rank < rank_count; rank++) {
+		if (views[rank].hidden[0])
+			name_hidden(launch, views, rank_count, rank);
+	}
 	warn_of_unused_options(launch, assignment, views, rank_count, warning);
 	if (launch->tells_weft_up) {
 		printf(LAUNCH_READY "%u %s\n", assignment->start_count,

@@ -8,6 +8,7 @@
 #include "common/process/mount_point.h"
 #include "common/process/process.h"
 #include "common/store/meeting.h"
+#include "common/store/removal_watch.h"
 #include "common/store/target_count.h"
 #include "server/launch/launcher_end.h"
 #include "server/launch/mounting.h"
@@ -168,7 +169,7 @@ static int start_mount(struct rank *rank)
 {
 	if (!rank->launch->mount_path || !rank->is_first_on_host)
 		return 0;
-	return mounting_ensure(&rank->supervisor, rank->launch, &rank->view.was_mounted);
+	return mounting_ensure(&rank->supervisor, rank->launch, &rank->view);
 }
 
 /* A step that may take long returns -EINPROGRESS every moment, and is run again. The ranks meet
@@ -211,6 +212,8 @@ static int join(struct rank *rank)
 	rank->views = calloc((size_t)group->size, sizeof(*rank->views));
 	if (!error && !rank->views)
 		error = -ENOMEM;
+	if (!error)
+		error = removal_watch_start(&launch->store, NULL);
 	if (!error)
 		error = launch->meeting ? path_format(group->folder, "%s", launch->meeting)
 					: meeting_make(&launch->store, launch->identity.name,

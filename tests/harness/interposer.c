@@ -42,7 +42,7 @@ static struct path path_of(const char *name)
 
 static bool exists(const char *name)
 {
-	return access(path_of(name).text, F_OK) == 0;
+	return faccessat(AT_FDCWD, path_of(name).text, F_OK, 0) == 0;
 }
 
 static void count(const char *name)
@@ -91,6 +91,19 @@ int madvise(void *address, size_t bytes, int advice)
 	if (advice == MADV_HUGEPAGE)
 		count("huge-buffers");
 	return REAL(madvise)(address, bytes, advice);
+}
+
+/* As NFS answers while its server exports nothing, or for a folder that another host removed. */
+int access(const char *path, int mode)
+{
+	bool is_stale = exists("fail-looks") ||
+			(strstr(path, "/proc/self/fd/") && exists("fail-descriptors"));
+
+	if (!strstr(path, "/weft.conf") || !is_stale)
+		return REAL(access)(path, mode);
+	count("failed-looks");
+	errno = ESTALE;
+	return -1;
 }
 
 static bool is_object(int fd)

@@ -12,13 +12,15 @@ class Interposer:
         self._folder = folder
 
     def count(self, what):
-        """Of a mount's finished "releases", of "failed-pieces", or of "huge-buffers" asked for."""
+        """Of a mount's finished "releases", of "failed-pieces" or "failed-looks", or of
+        "huge-buffers" asked for."""
         file = self._folder / what
         return file.stat().st_size if file.exists() else 0
 
     @contextlib.contextmanager
     def failing(self, what):
-        """The allocation of "pieces", or the "syncs" of objects in a daemon without io_uring."""
+        """The allocation of "pieces", "looks" for a store's settings, just those looks that go
+        through "descriptors", or the "syncs" of objects in a daemon without io_uring."""
         (self._folder / f"fail-{what}").touch()
         yield
         (self._folder / f"fail-{what}").unlink()

@@ -8,6 +8,7 @@
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/process/command_line.h"
 #include "common/process/launch_outcome.h"
 #include "common/process/process.h"
 #include "common/store/meeting.h"
@@ -142,6 +143,19 @@ static int launch_host(struct ranks *ranks, uint32_t index)
 	return 0;
 }
 
+/* A launcher may put a tag in front. Only the first word counts, since users' names may follow. */
+static char *find_word(char *line, const char *word)
+{
+	static const char *const words[] = {LAUNCH_NOTE, LAUNCH_READY, LAUNCH_FAILED};
+	char *found = strstr(line, word);
+
+	for (size_t i = 0; found && i < ARRAY_LENGTH(words); i++) {
+		if (memmem(line, (size_t)(found - line), words[i], strlen(words[i])))
+			return NULL;
+	}
+	return found;
+}
+
 /* Returns the count of new daemons, or -EAGAIN if the output has no outcome yet. */
 static int read_outcome(struct ranks *ranks, char warning[RANKS_WARNING_MAX])
 {
@@ -155,7 +169,10 @@ static int read_outcome(struct ranks *ranks, char warning[RANKS_WARNING_MAX])
 			break;
 		ranks->output_offset += end ? end + 1 - line : bytes;
 		*(end ? end : &line[bytes]) = '\0';
-		char *failed = strstr(line, LAUNCH_FAILED), *ready = strstr(line, LAUNCH_READY);
+		char *note = find_word(line, LAUNCH_NOTE), *ready = find_word(line, LAUNCH_READY);
+		char *failed = find_word(line, LAUNCH_FAILED);
+		if (note)
+			command_say("%s", text_trim(note + strlen(LAUNCH_NOTE)));
 		if (failed)
 			return failure(-EIO, "%s", text_trim(failed + strlen(LAUNCH_FAILED)));
 		if (ready) {

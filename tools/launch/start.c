@@ -19,13 +19,15 @@
 #define LAUNCHES_MAX 16
 #define FIRST_LOOK_MS 500 /* a daemon that is only slow is found by its lock, and left alone */
 
+/* One that the store does not list is left for the ranks to judge. */
 static bool is_mounted_here(const struct store *store, const char *mount_path)
 {
 	struct mount_entry mount;
 	char resolved[PATH_MAX];
 
 	return path_resolve(mount_path, resolved) == 0 && mount_table_find(resolved, &mount) &&
-	       strcmp(mount.store, store->path) == 0 && !mount_is_dead(resolved);
+	       strcmp(mount.store, store->path) == 0 &&
+	       process_list_signal(store, ROLE_MOUNT, 0) > 0 && !mount_is_dead(resolved);
 }
 
 /* Options always go to the ranks, which say where they came too late. */
