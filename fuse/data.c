@@ -51,7 +51,7 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t o
 static int64_t write_cached(struct weft_file *file, const char *data, size_t bytes, uint64_t offset,
 			    int flags)
 {
-	if (flags & O_DIRECT)
+	if ((flags & O_DIRECT) || mount.is_ending)
 		return weft_write(file, data, bytes, offset);
 
 	int error = write_behind_add(file_inode(file), data, bytes, offset);

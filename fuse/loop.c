@@ -7,6 +7,8 @@
 #include "common/base/clock.h"
 #include "common/base/spin.h"
 #include "common/process/process.h"
+#include "common/process/service.h"
+#include "fuse/ending.h"
 #include "fuse/mount.h"
 #include "fuse/negotiation.h"
 
@@ -215,19 +217,39 @@ static void *work(void *unused)
 	return NULL;
 }
 
-/* A thread that drops pages waits for their reads and writes, so those are served to the end. */
-static void await_stop(int stop_fd)
+static uint64_t last_request_ms(void)
 {
-	struct pollfd watched[] = {{stop_fd, POLLIN}, {threads.stopped_fd, POLLIN}};
+	pthread_mutex_lock(&threads.mutex);
 
-	while (poll(watched, ARRAY_LENGTH(watched), -1) < 0)
+	uint64_t milliseconds = threads.reader_left_us / 1000;
+
+	pthread_mutex_unlock(&threads.mutex);
+	return milliseconds;
+}
+
+static bool await_event_that_stops(int signal_fd)
+{
+	struct pollfd watched[] = {{signal_fd, POLLIN}, {threads.stopped_fd, POLLIN}};
+
+	if (poll(watched, ARRAY_LENGTH(watched), mount.is_ending ? USE_POLL_MS : -1) <= 0)
+		return mount.is_ending && ending_is_due(last_request_ms());
+	if (watched[1].revents || service_take_signal(signal_fd) != SIGTERM)
+		return true;
+	ending_begin();
+	return false;
+}
+
+/* A thread that drops pages waits for their reads and writes, so those are served to the end. */
+static void await_stop(int signal_fd)
+{
+	while (!await_event_that_stops(signal_fd))
 		continue;
 	mount.closing = true;
-	while (mount.notices > 0 && poll(&watched[1], 1, 1) <= 0)
+	while (mount.notices > 0 && poll(&(struct pollfd){threads.stopped_fd, POLLIN}, 1, 1) <= 0)
 		continue;
 }
 
-int loop_serve(int stop_fd)
+int loop_serve(int signal_fd)
 {
 	int error = negotiation_run();
 
@@ -241,7 +263,7 @@ int loop_serve(int stop_fd)
 	error = add_thread();
 	pthread_mutex_unlock(&threads.mutex);
 	if (!error)
-		await_stop(stop_fd);
+		await_stop(signal_fd);
 
 	pthread_mutex_lock(&threads.mutex);
 	stop(error);

@@ -14,6 +14,7 @@ struct mount {
 	struct fuse_session *session;
 	uint64_t cache_us;      /* for how long names and attributes may be used without asking */
 	bool maps_direct_files; /* the kernel can map a file that bypasses its page cache */
+	atomic_bool is_ending;  /* it has had SIGTERM */
 	atomic_bool closing;    /* from then on, pages are left as they are */
 	atomic_uint notices;    /* calls of kernel_forget_pages() under way */
 };

@@ -1,10 +1,12 @@
-/* STATUS, LOCATE, STOP and the signals that mean the same. */
+/* STATUS, LOCATE, STOP and signals. */
 #include "server/control.h"
 
 #include "common/base/clock.h"
 #include "common/base/failure.h"
+#include "common/process/service.h"
 #include "server/db/space.h"
 #include "server/db/state.h"
+#include "server/ending.h"
 #include "server/loop/io.h"
 #include "server/loop/loop.h"
 #include "server/net/peers.h"
@@ -68,16 +70,27 @@ int handle_stop(struct call *call)
 	return stop(call->stream);
 }
 
-static void stop_on_signal(void *signal_fd)
+static void stop_unasked(void)
 {
-	if (io_poll(*(int *)signal_fd, POLLIN) == 0)
-		stop(NULL);
+	stop(NULL);
+}
+
+static void heed_signals(void *argument)
+{
+	int signal_fd = *(int *)argument;
+
+	while (io_poll(signal_fd, POLLIN) == 0) {
+		if (service_take_signal(signal_fd) == SIGTERM)
+			ending_begin(stop_unasked);
+		else
+			stop_unasked();
+	}
 }
 
 int control_await_stop(int signal_fd, void (*close_connections)(const struct stream *spared))
 {
 	stop_serving = close_connections;
-	fiber_spawn(stop_on_signal, &signal_fd);
+	fiber_spawn(heed_signals, &signal_fd);
 	while (!stopped)
 		condition_wait(&stop_ended, FOREVER);
 	if (stop_error)

@@ -9,6 +9,7 @@
 #include "server/check/repair.h"
 #include "server/check/scan.h"
 #include "server/control.h"
+#include "server/ending.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inode_values.h"
@@ -58,6 +59,7 @@ static const struct route routes[] = {
 	[OP_LOCATE] = {handle_locate, ANY_TICKET},
 	[OP_STATUS] = {handle_status, KEY},
 	[OP_STOP] = {handle_stop, KEY},
+	[OP_USE] = {handle_use, KEY | PEER},
 
 	[OP_LOOKUP] = {handle_lookup, KEY | PEER | AT_HOME},
 	[OP_MAKE] = {handle_make, KEY | AT_HOME | ONCE},

@@ -29,6 +29,7 @@ daemon_sources = files(
   'db/space.c',
   'db/state.c',
   'dispatch.c',
+  'ending.c',
   'loop/epoll.c',
   'loop/fiber.c',
   'loop/io.c',

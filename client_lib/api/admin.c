@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define USE_TIMEOUT_MS 2000
+
 struct admin_round {
 	struct weft *client;
 	int count;
@@ -58,19 +60,28 @@ struct admin_answer admin_round_answer(const struct admin_round *round, int inde
 				     call->result ? call_trouble(call) : "", &call->reply};
 }
 
-static void ask_all(struct weft *client, enum operation operation, uint32_t timeout_ms,
-		    struct target_answer *answers)
+static struct admin_round *round_for_all(struct weft *client, struct request request,
+					 uint32_t timeout_ms)
 {
 	struct admin_round *round = admin_round_new(client);
 
-	for (uint32_t i = 0; i < client->credentials.target_count; i++) {
-		answers[i] = (struct target_answer){.error = -ENOMEM, .reason = "out of memory"};
-		if (!round)
-			continue;
-		admin_round_add(round, i, (struct request){operation});
+	for (uint32_t i = 0; round && i < client->credentials.target_count; i++) {
+		admin_round_add(round, i, request);
 		round->calls[i].timeout_ms = timeout_ms;
 		round->calls[i].interruptible = false;
-		round->calls[i].reply.status = &answers[i].status;
+	}
+	return round;
+}
+
+static void ask_all(struct weft *client, enum operation operation, uint32_t timeout_ms,
+		    struct target_answer *answers)
+{
+	struct admin_round *round = round_for_all(client, (struct request){operation}, timeout_ms);
+
+	for (uint32_t i = 0; i < client->credentials.target_count; i++) {
+		answers[i] = (struct target_answer){.error = -ENOMEM, .reason = "out of memory"};
+		if (round)
+			round->calls[i].reply.status = &answers[i].status;
 	}
 	if (round)
 		calls_run(round->calls);
@@ -91,4 +102,26 @@ void admin_survey(struct weft *client, uint32_t timeout_ms, struct target_answer
 void admin_stop(struct weft *client, uint32_t timeout_ms, struct target_answer *answers)
 {
 	ask_all(client, OP_STOP, timeout_ms, answers);
+}
+
+struct store_use admin_ask_use(struct weft *client, bool dismisses)
+{
+	struct admin_round *round =
+		round_for_all(client, (struct request){OP_USE, .use = {dismisses}}, USE_TIMEOUT_MS);
+	struct store_use sum = {0};
+
+	if (round)
+		calls_run(round->calls);
+	for (int i = 0; round && i < round->count; i++) {
+		const struct store_use *use = &round->calls[i].reply.use;
+
+		if (round->calls[i].result)
+			continue;
+		sum.users = MAX(sum.users, use->users);
+		sum.is_ending |= use->is_ending;
+		sum.awaits_job |= use->awaits_job;
+		sum.is_dismissed |= use->is_dismissed;
+	}
+	admin_round_free(round);
+	return sum;
 }

@@ -5,6 +5,7 @@
 #include "client_lib/files/names.h"
 #include "client_lib/files/size_updates.h"
 #include "client_lib/files/upkeep.h"
+#include "client_lib/io/write_behind.h"
 #include "client_lib/net/call.h"
 #include "common/base/failure.h"
 
@@ -223,6 +224,21 @@ int files_flush_all(struct weft *client)
 	}
 	free(files);
 	return error;
+}
+
+bool files_deliver_all(struct weft *client)
+{
+	struct open_inode **files = open_inodes_list(client);
+	bool has_files = !files || *files;
+	int error = 0;
+
+	for (struct open_inode **file = files; files && *file; file++) {
+		if (!error && open_inode_check(*file) == 0)
+			error = write_behind_drain(*file);
+		open_inode_put(*file);
+	}
+	free(files);
+	return has_files;
 }
 
 int file_close(struct weft_file *file)

@@ -142,6 +142,10 @@ struct open_inode *file_inode(const struct weft_file *file);
 /* Flushes every file, as if it were being closed. Returns the first error. */
 MUST_CHECK int files_flush_all(struct weft *client);
 
+/* Waits for the buffered writes of every file, whose handles learn of any failure. Returns whether
+ * a file is open. */
+bool files_deliver_all(struct weft *client);
+
 /* Takes a reference, or returns NULL if the client does not have the file open. */
 struct open_inode *open_inode_find(struct weft *client, uint64_t number);
 void open_inode_hold(struct open_inode *file);
@@ -217,6 +221,10 @@ void admin_survey(struct weft *client, uint32_t timeout_ms, struct target_answer
 /* Tells every daemon once to seal its objects and exit with status 0. Each answers when its data
  * is on the disk. Fills in only the error, reason and address of each answer. */
 void admin_stop(struct weft *client, uint32_t timeout_ms, struct target_answer *answers);
+
+/* The sum of what the daemons that answer soon say: the most users that one has, and each flag that
+ * one has set. With `dismisses`, those that have had SIGTERM no longer wait for the job. */
+struct store_use admin_ask_use(struct weft *client, bool dismisses);
 
 /* Requests that run together, at most one for each target. One thread at a time may use it. */
 struct admin_round;

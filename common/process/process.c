@@ -39,12 +39,14 @@ static void arrange_descriptors(const struct spawn *spawn)
 static _Noreturn void become(const struct spawn *spawn, pid_t parent)
 {
 	static const char complaint[] = ": cannot be run\n";
-	sigset_t none;
+	sigset_t blocked;
 
 	for (int number = 1; number < NSIG; number++)
-		signal(number, SIG_DFL);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+		signal(number, number == SIGUSR1 || number == SIGUSR2 ? SIG_IGN : SIG_DFL);
+	sigemptyset(&blocked);
+	if (spawn->blocks_sigterm)
+		sigaddset(&blocked, SIGTERM);
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	if (spawn->own_session)
 		setsid();
 	if (spawn->own_group)

@@ -11,13 +11,15 @@
 #define SPAWN_PASSED_FD 3 /* where a child finds the first of passed_fds */
 #define EXIT_TEXT_MAX 64
 
-/* A child starts in /, with default signals, and with no descriptors but these. 0 means none. */
+/* A child starts in /, with default signals but for service_ignore_warnings(), and with no
+ * descriptors but these. 0 means none. */
 struct spawn {
 	const char *const *argv; /* argv[0] is the program's path */
 	int output_fd, error_fd;
 	int passed_fds[2];
 	bool own_session, own_group;
 	int signal_if_orphaned;
+	bool blocks_sigterm; /* so that one which comes early waits for the program */
 };
 
 /* Returns the child's id. If the program does not run, the child says so and exits with 127. */

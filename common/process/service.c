@@ -4,7 +4,6 @@
 #include "common/base/failure.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -29,11 +28,18 @@ static void make_room_for_descriptors(void)
 		close(fd);
 }
 
+void service_ignore_warnings(void)
+{
+	signal(SIGUSR1, SIG_IGN);
+	signal(SIGUSR2, SIG_IGN);
+}
+
 int service_prepare(void)
 {
 	sigset_t stops;
 
 	make_room_for_descriptors();
+	service_ignore_warnings();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&stops);
@@ -44,4 +50,12 @@ int service_prepare(void)
 
 	int fd = signalfd(-1, &stops, SFD_CLOEXEC);
 	return fd < 0 ? failure(-errno, "cannot catch signals: %s", strerror(errno)) : fd;
+}
+
+int service_take_signal(int signal_fd)
+{
+	struct signalfd_siginfo taken;
+
+	return read(signal_fd, &taken, sizeof(taken)) == sizeof(taken) ? (int)taken.ssi_signo
+									: SERVICE_STOP_SIGNAL;
 }

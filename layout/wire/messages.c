@@ -81,6 +81,11 @@ static void request_locate(struct codec *codec, struct locate_request *locate)
 	codec_u32(codec, &locate->target);
 }
 
+static void request_use(struct codec *codec, struct use_request *use)
+{
+	codec_bool(codec, &use->dismisses);
+}
+
 static void request_lookup(struct codec *codec, struct lookup_request *lookup)
 {
 	codec_name(codec, lookup->name);
@@ -327,6 +332,14 @@ static void reply_status(struct codec *codec, struct target_status **place)
 	codec_u64(codec, &status->disk_free_bytes);
 	codec_string(codec, status->path, sizeof(status->path));
 	codec_counters(codec, &status->counters);
+}
+
+static void reply_use(struct codec *codec, struct store_use *use)
+{
+	codec_u32(codec, &use->users);
+	codec_bool(codec, &use->is_ending);
+	codec_bool(codec, &use->awaits_job);
+	codec_bool(codec, &use->is_dismissed);
 }
 
 static void reply_node(struct codec *codec, struct node_reply *node)

@@ -26,6 +26,7 @@
 	X(LOCATE, 4, locate, address)              \
 	X(STATUS, 5, nothing, status)              \
 	X(STOP, 6, nothing, nothing)               \
+	X(USE, 7, use, use)                        \
 	/* Names, at the directory's home */       \
 	X(LOOKUP, 10, lookup, node)                \
 	X(MAKE, 11, make, node)                    \
@@ -134,6 +135,10 @@ static inline uint64_t lease_trusted_ms(uint64_t left_ms)
 {
 	return left_ms - left_ms / 8;
 }
+
+struct use_request {
+	bool dismisses;
+};
 
 struct locate_request {
 	uint32_t target;
@@ -382,6 +387,7 @@ struct request {
 		struct prove_request prove;
 		struct renew_request renew;
 		struct locate_request locate;
+		struct use_request use;
 		struct lookup_request lookup;
 		struct make_request make;
 		struct link_request link;
@@ -414,6 +420,7 @@ union reply {
 	struct challenge_reply challenge;
 	struct lease_reply lease;
 	struct address address;
+	struct store_use use;
 	struct target_status *status; /* large, so it lives apart */
 	struct node_reply node;
 	struct renamed_reply renamed;

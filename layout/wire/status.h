@@ -1,6 +1,7 @@
 /* What a daemon says about itself. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define STATUS_PATH_MAX 4096
@@ -22,6 +23,16 @@ struct counters {
 	uint64_t latency[LATENCY_BUCKETS]; /* clients' requests that took under 2^i microseconds,
 					      and no less than half of that */
 	uint64_t shared_windows; /* that were moved in one pass with those of other requests */
+};
+
+#define USE_POLL_MS 250 /* how often those who have had SIGTERM ask */
+
+/* Whether a target, or a whole store, is still needed. */
+struct store_use {
+	uint32_t users;    /* connected clients, without the one that asks */
+	bool is_ending;    /* it has had SIGTERM */
+	bool awaits_job;   /* since then, and its host still runs the job */
+	bool is_dismissed; /* since then, by `weft down`: mounts that have had SIGTERM end now */
 };
 
 struct target_status {

@@ -5,6 +5,7 @@
 #include "common/base/failure.h"
 #include "common/base/log.h"
 #include "common/process/process.h"
+#include "common/process/service.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -29,7 +30,8 @@ static pid_t spawn_daemon(const struct child *child, int error_fd)
 		.error_fd = error_fd,
 		.passed_fds = {child->listener, child->target_lock},
 		.own_group = true,
-		.signal_if_orphaned = SIGTERM,
+		.signal_if_orphaned = SERVICE_STOP_SIGNAL,
+		.blocks_sigterm = true,
 	});
 }
 
@@ -47,7 +49,7 @@ static pid_t spawn_mount(const struct child *child, int error_fd)
 		NULL,
 	};
 
-	return process_spawn(&(struct spawn){.argv = argv, .error_fd = error_fd});
+	return process_spawn(&(struct spawn){.argv = argv, .error_fd = error_fd, .blocks_sigterm = true});
 }
 
 int child_start(struct child *child)

@@ -3,8 +3,11 @@
 #include "server/launch/launcher_end.h"
 
 #include "common/base/files.h"
+#include "common/process/job.h"
 #include "common/store/meeting.h"
 #include "server/launch/rank_group.h"
+
+#define SIGTERM_SPREAD_MS 100
 
 /* Spare ranks have exited. */
 static bool has_stayed(const struct launch *launch, const struct assignment *assignment,
@@ -39,19 +42,29 @@ static int meet_again(struct supervisor *supervisor, const struct launch *launch
 	return error;
 }
 
+static bool may_have_lost_host(struct supervisor *supervisor, const struct launch *launch,
+			       const struct assignment *assignment, const struct view *views)
+{
+	/* A launcher of `weft up` has no other host to lose but its own, and a job ends with that. */
+	if (launch->meeting)
+		return launch->outlasts_launcher && !job_is_here();
+	return assignment->host_count > 1 && meet_again(supervisor, launch, assignment, views) != 0;
+}
+
 void launcher_end_handle(struct supervisor *supervisor, const struct launch *launch,
 			 const struct assignment *assignment, const struct view *views)
 {
-	bool goes_on = launch->outlasts_launcher;
-
 	if (supervisor->is_stopping || supervisor->count == 0)
 		return;
-	/* A launcher of `weft up` has no other host to lose. */
-	if (!launch->meeting && assignment->host_count > 1)
-		goes_on = meet_again(supervisor, launch, assignment, views) != 0;
-	if (!goes_on)
-		supervisor_stop(supervisor);
-	else if (!supervisor->is_stopping)
+	bool goes_on = may_have_lost_host(supervisor, launch, assignment, views);
+	/* A SIGTERM for every process may have reached the launcher's before this one. */
+	if (supervisor_pause(supervisor, SIGTERM_SPREAD_MS) != 0 || supervisor->is_ending)
+		return;
+	if (goes_on)
 		child_log(supervisor->children[0], "the launcher is ending, perhaps for a lost "
 						   "host; going on until 'weft down'");
+	else if (launch->meeting || job_is_here())
+		supervisor_end(supervisor);
+	else
+		supervisor_stop(supervisor);
 }

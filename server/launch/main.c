@@ -3,6 +3,7 @@
 #include "common/base/files.h"
 #include "common/base/size.h"
 #include "common/process/command_line.h"
+#include "common/process/job.h"
 #include "server/launch/rank.h"
 #include "server/launch/rank_parent.h"
 #include "server/launch/serve.h"
@@ -51,6 +52,7 @@ static int run_ranks(struct launch *launch, const struct ranks_given *given)
 	struct rank_identity *identity = &launch->identity;
 	bool has_started;
 
+	job_exclude_children();
 	if (sodium_init() < 0)
 		return command_finish(-ENOMEM);
 	if (launch->meeting) {

@@ -239,7 +239,7 @@ static int start(struct rank *rank, bool *has_started)
 	if (error)
 		readiness_abandon(&rank->supervisor);
 	else
-		*has_started = rank->supervisor.defers_asks = true;
+		*has_started = rank->supervisor.has_started = true;
 	if (error && rank->rank_group.speaks)
 		outcome_print_failure(rank->launch, is_about_host ? rank->view.host : NULL, cause);
 	fflush(stdout);

@@ -6,6 +6,7 @@
 #include "common/base/failure.h"
 #include "common/process/mount_point.h"
 #include "common/process/mount_table.h"
+#include "common/process/service.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -26,6 +27,7 @@ void supervisor_block_signals(sigset_t *set)
 	sigemptyset(set);
 	for (size_t i = 0; i < ARRAY_LENGTH(handled); i++)
 		sigaddset(set, handled[i]);
+	service_ignore_warnings();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, set, NULL);
@@ -115,9 +117,20 @@ static void tend(const struct supervisor *supervisor, struct child *child)
 	if (error)
 		child_log(child, "%s; trying again in %u ms", failure_text(error),
 			  schedule_restart(child));
+	else if (supervisor->is_ending)
+		kill(child->pid, SIGTERM);
 }
 
-/* A scheduler kills everything soon after it asks. The mount may need longer, and would then stay
+void supervisor_end(struct supervisor *supervisor)
+{
+	supervisor->is_ending = true;
+	for (size_t i = 0; i < supervisor->count; i++) {
+		if (supervisor->children[i]->pid)
+			kill(supervisor->children[i]->pid, SIGTERM);
+	}
+}
+
+/* A launcher may kill everything soon after it asks. The mount may need longer, and would then stay
  * behind dead, so it is detached at once. */
 static void detach_mount(const struct child *child)
 {
@@ -136,14 +149,14 @@ static void stop_children(struct supervisor *supervisor, enum role role)
 		child->restart_ms = 0;
 		if (child->pid == 0 || child->role != role)
 			continue;
-		kill(child->pid, SIGTERM);
+		kill(child->pid, SERVICE_STOP_SIGNAL);
 		kill(child->pid, SIGCONT);
 		if (child->role == ROLE_MOUNT)
 			detach_mount(child);
 	}
 }
 
-/* All ranks are told at once when a job ends. The host's mount needs the daemons for its flush. */
+/* A launcher tells all ranks at once. The host's mount needs the daemons for its flush. */
 void supervisor_stop(struct supervisor *supervisor)
 {
 	const struct launch *launch = supervisor->count ? supervisor->children[0]->launch : NULL;
@@ -180,8 +193,10 @@ int supervisor_step(struct supervisor *supervisor, int fd, int milliseconds)
 
 	await_event(supervisor, fd, milliseconds);
 	while (read(supervisor->signals, &signal, sizeof(signal)) == sizeof(signal)) {
-		if ((int)signal.ssi_signo == SUPERVISOR_ASK_SIGNAL && supervisor->defers_asks)
+		if ((int)signal.ssi_signo == SUPERVISOR_ASK_SIGNAL && supervisor->has_started)
 			supervisor->is_asked = true;
+		else if (signal.ssi_signo == SIGTERM && supervisor->has_started)
+			supervisor_end(supervisor);
 		else if (signal.ssi_signo != SIGCHLD)
 			supervisor_stop(supervisor);
 	}

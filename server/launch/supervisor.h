@@ -13,9 +13,10 @@ struct supervisor {
 	struct child *children[TARGETS_MAX + 1];
 	size_t count;
 	int signals;
+	bool has_started; /* until then, every signal stops it */
+	bool is_ending;   /* the children have had SIGTERM */
 	bool is_stopping;
-	bool defers_asks; /* SUPERVISOR_ASK_SIGNAL only sets is_asked, and stops nothing */
-	bool is_asked;
+	bool is_asked; /* by SUPERVISOR_ASK_SIGNAL */
 };
 
 /* Blocks the signals that a supervisor handles, and stores them. */
@@ -35,6 +36,9 @@ int supervisor_step(struct supervisor *supervisor, int fd, int milliseconds);
 
 /* supervisor_step() with no descriptor, in the shape of a rank_group's pause. */
 int supervisor_pause(void *supervisor, int milliseconds);
+
+/* Gives the children SIGTERM, and any that is restarted. They end when their users are gone. */
+void supervisor_end(struct supervisor *supervisor);
 
 /* Tells the children to stop, and restarts none from now on. */
 void supervisor_stop(struct supervisor *supervisor);

@@ -11,9 +11,12 @@
 
 #define IDLE_MS 3000
 #define ROUND_DELAY_MS 2000
+#define HURRIED_MS 100 /* in place of both */
 #define SYNCS_PER_ROUND_MAX 16 /* past this, one sync of the whole file system is cheaper */
 
 static struct gate one_round;
+static bool is_hurried;
+static struct condition hurry_began;
 
 static bool is_idle(const struct object *object, uint64_t since_us)
 {
@@ -41,10 +44,22 @@ static bool select_object(uint64_t inode, uint64_t idle_since_us)
 	return selected;
 }
 
-static int sync_file_system(void *unused)
+static int call_syncfs(void *unused)
 {
 	(void)unused;
 	return syncfs(this_daemon.folder_fd) == 0 ? 0 : -errno;
+}
+
+static int sync_file_system(void)
+{
+	int error = worker_run(call_syncfs, NULL);
+
+	if (error) {
+		log_line("cannot sync the disk of %s: %s", this_daemon.path, strerror(-error));
+		state_change_verifier();
+		backlog_rescan(&unsealed_objects);
+	}
+	return error;
 }
 
 static int seal_object(uint64_t inode, bool synced, uint64_t idle_since_us)
@@ -74,13 +89,9 @@ static int seal_round(uint64_t idle_since_us)
 		fiber_pace();
 	}
 	if (count > SYNCS_PER_ROUND_MAX)
-		error = worker_run(sync_file_system, NULL);
-	if (error) {
-		log_line("cannot sync the disk of %s: %s", this_daemon.path, strerror(-error));
-		state_change_verifier();
-		backlog_rescan(&unsealed_objects);
+		error = sync_file_system();
+	if (error)
 		return error;
-	}
 	for (size_t i = 0; i < count; i++) {
 		int result = seal_object(inodes[i], count > SYNCS_PER_ROUND_MAX, idle_since_us);
 
@@ -100,16 +111,25 @@ static void seal_in_background(void *unused)
 
 		gate_enter(&one_round, 1);
 		/* Failures are logged and retried. */
-		seal_round(now_us - MIN(now_us, IDLE_MS * 1000));
+		seal_round(now_us - MIN(now_us, (is_hurried ? HURRIED_MS : IDLE_MS) * 1000));
 		gate_leave(&one_round);
 		backlog_wait(&unsealed_objects);
-		fiber_sleep_ms(ROUND_DELAY_MS);
+		condition_wait(&hurry_began, (is_hurried ? HURRIED_MS : ROUND_DELAY_MS) * 1000);
 	}
 }
 
 void sealer_start(void)
 {
 	fiber_spawn(seal_in_background, NULL);
+}
+
+/* The sync is for the objects that are still being written, which no round takes. */
+void sealer_hurry(void)
+{
+	is_hurried = true;
+	condition_broadcast(&hurry_began);
+	sync_file_system();
+	db_sync();
 }
 
 int sealer_seal_all(void)

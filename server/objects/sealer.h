@@ -5,5 +5,8 @@
 
 void sealer_start(void);
 
+/* Waits until all that was written is on the disk. From then on objects are sealed at once. */
+void sealer_hurry(void);
+
 /* Seals every object, for a clean stop. Waits. Returns 0 or a negative errno. */
 MUST_CHECK int sealer_seal_all(void);

@@ -2,6 +2,7 @@
 import fcntl
 import os
 import random
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -87,7 +88,7 @@ def test_a_busy_mount_has_no_data_race_even_as_a_daemon_restarts(build, cluster)
         runs = [pool.submit(load, root, random.Random(seed)) for seed, load in enumerate(loads)]
         wait_until((root / "log").exists, "the work to be under way")
         cluster.kill_daemon(0)
-    mount.terminate()
+    mount.send_signal(signal.SIGINT)
 
     assert (mount.wait(), reports(cluster)) == (0, "")
     assert [run.result() for run in runs] == [None] * len(loads)

@@ -9,6 +9,7 @@
 #include "common/process/mount_point.h"
 #include "common/process/mount_table.h"
 #include "common/process/process.h"
+#include "common/process/service.h"
 #include "common/store/process_list.h"
 #include "common/store/unflushed.h"
 #include "tools/support/survey.h"
@@ -23,7 +24,9 @@
 #define STALL_TIMEOUT_MS 6000   /* longer than a mount tries to take leave of a dead daemon */
 #define KILL_TIMEOUT_MS 5000
 #define LAUNCHER_TIMEOUT_MS 700
+#define DISMISSAL_TIMEOUT_MS 4000
 #define LOOK_MS 1000
+#define LIST_LOOK_US 20000
 #define MAY_BE_LOST "writes to files that were still open may be lost"
 
 static uint32_t timeout_for(const struct survey *survey)
@@ -35,7 +38,7 @@ static uint32_t timeout_for(const struct survey *survey)
 /* Returns how many had to be killed. */
 static unsigned end_processes(const struct store *store, unsigned roles, uint32_t timeout_ms)
 {
-	process_list_signal(store, roles, SIGTERM);
+	process_list_signal(store, roles, roles == ROLE_LAUNCHER ? SIGTERM : SERVICE_STOP_SIGNAL);
 	if (process_list_wait(store, roles, timeout_ms))
 		return 0;
 	unsigned killed = process_list_signal(store, roles, SIGKILL);
@@ -96,7 +99,7 @@ static int end_mounts(struct survey *survey)
 	const struct store *store = survey->store;
 
 	unflushed_collect(store, false);
-	process_list_signal(store, ROLE_MOUNT, SIGTERM);
+	process_list_signal(store, ROLE_MOUNT, SERVICE_STOP_SIGNAL);
 	bool have_ended = await_flush(survey);
 	end_processes(store, ROLE_MOUNT, 0);
 	unflushed_collect(store, true);
@@ -227,6 +230,18 @@ static void find_other_hosts(const struct store *store, struct store_hosts *stor
 		store_hosts->hosts.count = 0;
 }
 
+static bool await_other_hosts(const struct store *store, unsigned roles)
+{
+	uint64_t deadline_ms = clock_ms() + DISMISSAL_TIMEOUT_MS;
+
+	while (process_list_find_other_host(store, roles, NULL)) {
+		if (clock_ms() > deadline_ms)
+			return false;
+		usleep(LIST_LOOK_US);
+	}
+	return true;
+}
+
 static int check_stopped(struct survey *survey)
 {
 	int error = survey_take(survey, LOOK_MS);
@@ -239,18 +254,27 @@ static int check_stopped(struct survey *survey)
 	return error;
 }
 
-static int stop_surveyed(struct survey *survey, struct store_hosts *store_hosts)
+/* A job that has had SIGTERM can launch nothing more, and need not: its mounts end when dismissed,
+ * and its ranks with their children. The client keeps the daemons from ending by themselves. */
+static int stop_surveyed(struct survey *survey, struct weft *client, struct store_hosts *store_hosts)
 {
 	const struct store *store = survey->store;
 	char other[ADDRESS_HOST_MAX];
 
-	find_other_hosts(store, store_hosts);
+	bool is_dismissed = admin_ask_use(client, true).is_dismissed &&
+			    await_other_hosts(store, ROLE_MOUNT | ROLE_NOTE);
+	if (is_dismissed)
+		store_hosts->hosts.count = 0;
+	else
+		find_other_hosts(store, store_hosts);
 	bool is_unclean = stop_elsewhere(store, store_hosts, "--mounts-only");
 	is_unclean |= unmount_here(survey);
 	is_unclean |= went_wrong(survey_stop_daemons(survey, timeout_for(survey)));
 	end_daemons_here(survey);
 	/* A launcher leaves when its ranks have, unless it has lost their host. */
 	process_list_wait(store, ROLE_LAUNCHER, LAUNCHER_TIMEOUT_MS);
+	if (is_dismissed && !await_other_hosts(store, ROLE_DAEMON | ROLE_RANK))
+		find_other_hosts(store, store_hosts);
 	is_unclean |= stop_elsewhere(store, store_hosts, NULL);
 	end_processes(store, ROLE_LAUNCHER, LAUNCHER_TIMEOUT_MS);
 	is_unclean |= went_wrong(take_unflushed(store, true));
@@ -266,12 +290,17 @@ int stop_store(const char *store_path, const struct store_hosts *given)
 {
 	static struct store_hosts store_hosts;
 	struct survey survey;
+	struct weft *client;
 	int error = open_store(&survey, store_path);
 
 	if (error)
 		return error;
 	store_hosts = *given;
-	error = stop_surveyed(&survey, &store_hosts);
+	error = weft_connect(store_path, NULL, &client);
+	if (!error) {
+		error = stop_surveyed(&survey, client, &store_hosts);
+		weft_disconnect(client);
+	}
 	survey_fini(&survey);
 	return error;
 }

@@ -1,6 +1,8 @@
 /* weft: hands over to the command that its first argument names. */
 #include "common/base/text.h"
 #include "common/process/command_line.h"
+#include "common/process/job.h"
+#include "common/process/service.h"
 #include "tools/support/commands.h"
 
 #include <fcntl.h>
@@ -87,5 +89,12 @@ int main(int argc, char **argv)
 	int count = 1;
 	while (words[count])
 		count++;
-	return find_command(words[0])->run(count, words);
+	const struct command *command = find_command(words[0]);
+
+	/* A user's program inherits all from `weft run`. */
+	if (command->run != command_run) {
+		service_ignore_warnings();
+		job_exclude_children();
+	}
+	return command->run(count, words);
 }
