@@ -22,6 +22,6 @@ bool ending_is_due(uint64_t last_request_ms)
 	bool has_open_files = files_deliver_all(mount.client);
 	struct store_use use = admin_ask_use(mount.client, false);
 
-	return use.is_dismissed || (!has_open_files && !use.awaits_job &&
-				    !job_goes_on(MAX(began_ms, last_request_ms)));
+	return use.is_dismissed ||
+	       (!has_open_files && !use.awaits_job && !job_goes_on(MAX(began_ms, last_request_ms)));
 }

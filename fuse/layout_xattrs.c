@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PREFIX "user.weft."
+#define PREFIX XATTR_LAYOUT_PREFIX
 
 bool layout_xattr_is_one(const char *name)
 {

@@ -5,21 +5,6 @@
 #include <string.h>
 #include <sys/xattr.h>
 
-/* The kernel asks for this before every cached write, so the answer must need no request. */
-#define CAPABILITY "security.capability"
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-/* That leaves out ACLs, which would be stored but not enforced. */
-static bool is_supported(const char *name)
-{
-	return starts_with(name, "user.") || starts_with(name, "trusted.") ||
-	       (starts_with(name, "security.") && strcmp(name, CAPABILITY) != 0);
-}
-
 /* Fetches a value or the list of names, unless the inode is known to have none. */
 static int fetch(struct request request, char value[XATTR_VALUE_BYTES_MAX], int if_none)
 {
@@ -49,8 +34,8 @@ static int get(uint64_t number, const char *name, char value[XATTR_VALUE_BYTES_M
 {
 	struct request request = {OP_GET_XATTR, number};
 
-	if (!is_supported(name))
-		return strcmp(name, CAPABILITY) == 0 ? -ENODATA : -EOPNOTSUPP;
+	if (!xattr_name_valid(name))
+		return strcmp(name, XATTR_CAPABILITY) == 0 ? -ENODATA : -EOPNOTSUPP;
 	if (layout_xattr_is_one(name))
 		return layout_xattr_get(number, name, value);
 	strncpy(request.xattr.name, name, NAME_BYTES_MAX);
@@ -71,7 +56,7 @@ static int drop_trusted(char *names, int length)
 
 	for (int at = 0, bytes; at < length; at += bytes) {
 		bytes = (int)strnlen(names + at, (size_t)(length - at - 1)) + 1;
-		if (!starts_with(names + at, "trusted.")) {
+		if (strncmp(names + at, "trusted.", strlen("trusted.")) != 0) {
 			memmove(names + kept, names + at, (size_t)bytes);
 			kept += bytes;
 		}
@@ -98,7 +83,7 @@ static int change(uint64_t number, const char *name, struct blob value, enum xat
 	struct inode inode;
 	int error;
 
-	if (!is_supported(name))
+	if (!xattr_name_valid(name))
 		return -EOPNOTSUPP;
 	strncpy(xattr.name, name, NAME_BYTES_MAX);
 	if (!layout_xattr_is_one(name))

@@ -117,3 +117,14 @@ void codec_inode(struct codec *codec, struct inode *inode)
 	/* Room for what later versions add: an inode is not always the last thing in a message. */
 	codec_blob(codec, &(struct blob){0});
 }
+
+bool xattr_name_valid(const char *name)
+{
+	static const char *const prefixes[] = {"user.", "trusted.", "security."};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++) {
+		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+			return strcmp(name, XATTR_CAPABILITY) != 0;
+	}
+	return false;
+}

@@ -83,6 +83,14 @@ bool inode_may_have_objects(const struct inode *inode);
 /* Whether a directory entry may have this name. */
 bool name_valid(const char *name);
 
+/* The kernel asks for this before every cached write, so the answer must need no request. */
+#define XATTR_CAPABILITY "security.capability"
+#define XATTR_LAYOUT_PREFIX "user.weft."
+
+/* Whether an extended attribute may have this name. That leaves out XATTR_CAPABILITY, and ACLs,
+ * which would be stored but not enforced. */
+bool xattr_name_valid(const char *name);
+
 void codec_name(struct codec *codec, char name[NAME_BYTES_MAX + 1]);
 void codec_timestamp(struct codec *codec, struct timestamp *timestamp);
 void codec_striping(struct codec *codec, struct striping *striping);

@@ -20,6 +20,7 @@
 #include "server/metadata/reaper.h"
 #include "server/objects/files.h"
 #include "server/objects/sealer.h"
+#include "server/relay.h"
 #include "server/sessions/results.h"
 #include "server/sessions/sessions.h"
 
@@ -145,6 +146,7 @@ static int start(void)
 	reaper_start();
 	sealer_start();
 	fiber_spawn(do_periodic_work, NULL);
+	relay_start(state_follows_crash());
 	connections_listen(options->listener);
 	log_line("serving %s", this_daemon.path);
 	return 0;

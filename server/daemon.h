@@ -18,5 +18,6 @@ struct daemon_options {
 MUST_CHECK int daemon_format(const struct daemon_options *options);
 
 /* Serves until SIGINT or a STOP, or after SIGTERM until its users are gone; then seals everything
- * and returns 0. Fails if the target is missing, damaged, of a later version, or another store's. Logs with log_line(). */
+ * and returns 0. Fails if the target is missing, damaged, of a later version, or another store's.
+ * Logs with log_line(). */
 MUST_CHECK int daemon_serve(const struct daemon_options *options);

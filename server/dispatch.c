@@ -21,6 +21,7 @@
 #include "server/objects/queries.h"
 #include "server/objects/resize.h"
 #include "server/objects/transfer.h"
+#include "server/relay.h"
 #include "server/sessions/results.h"
 
 #include "server/loop/sharing.h"
@@ -60,6 +61,7 @@ static const struct route routes[] = {
 	[OP_STATUS] = {handle_status, KEY},
 	[OP_STOP] = {handle_stop, KEY},
 	[OP_USE] = {handle_use, KEY | PEER},
+	[OP_RELAY] = {handle_relay, KEY},
 
 	[OP_LOOKUP] = {handle_lookup, KEY | PEER | AT_HOME},
 	[OP_MAKE] = {handle_make, KEY | AT_HOME | ONCE},

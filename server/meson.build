@@ -69,6 +69,7 @@ daemon_sources = files(
   'objects/transfer.c',
   'objects/wait_budget.c',
   'objects/window.c',
+  'relay.c',
   'runtime/descriptors.c',
   'runtime/this_daemon.c',
   'sessions/fencing.c',

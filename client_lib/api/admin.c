@@ -5,8 +5,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#define USE_TIMEOUT_MS 2000
+#define USE_TIMEOUT_MS 1000
 
 struct admin_round {
 	struct weft *client;
@@ -124,4 +125,22 @@ struct store_use admin_ask_use(struct weft *client, bool dismisses)
 	}
 	admin_round_free(round);
 	return sum;
+}
+
+int admin_relay(struct weft *client, uint32_t target, struct blob request, uint32_t timeout_ms,
+		char answer[RELAY_BYTES_MAX])
+{
+	struct call call;
+
+	call_init(&call, client, target, (struct request){OP_RELAY, .relay = request});
+	call.timeout_ms = timeout_ms;
+
+	int result = calls_run(&call);
+
+	if (result == 0) {
+		result = (int)MIN(call.reply.bytes.bytes, RELAY_BYTES_MAX);
+		memcpy(answer, call.reply.bytes.data, (size_t)result);
+	}
+	call_fini(&call);
+	return result;
 }

@@ -225,7 +225,7 @@ int weft_opendir(struct weft *client, const char *path, struct weft_dir **dir)
 	return 0;
 }
 
-static int next_entry(struct weft_dir *dir, struct weft_entry *entry)
+int dir_next(struct weft_dir *dir, const struct listed_entry **entry)
 {
 	struct listing *listing = &dir->listing;
 
@@ -248,11 +248,9 @@ static int next_entry(struct weft_dir *dir, struct weft_entry *entry)
 			return error;
 		dir->next++;
 		dir->cookie = listed->cookie;
-		if (!error) {
-			memcpy(entry->name, listed->name, sizeof(entry->name));
-			stat_of_inode(listing->client, &listed->inode, &entry->stat);
+		*entry = listed;
+		if (!error)
 			return 1;
-		}
 	}
 	return 0;
 }
@@ -262,8 +260,13 @@ int weft_readdir(struct weft_dir *dir, struct weft_entry *entry)
 	failure_clear();
 	pthread_mutex_lock(&dir->mutex);
 
-	int result = next_entry(dir, entry);
+	const struct listed_entry *listed = NULL;
+	int result = dir_next(dir, &listed);
 
+	if (result > 0) {
+		memcpy(entry->name, listed->name, sizeof(entry->name));
+		stat_of_inode(dir->listing.client, &listed->inode, &entry->stat);
+	}
 	pthread_mutex_unlock(&dir->mutex);
 	return result;
 }

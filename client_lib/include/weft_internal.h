@@ -23,7 +23,7 @@ uint32_t client_timeout_ms(const struct weft *client);
  * says so. It may be NULL. */
 void wait_set_abandonment(bool (*is_abandoned)(void *context), void *context);
 
-/* ---- Paths (api/paths.c) ---- */
+/* ---- Paths (api/paths.c, api/names.c) ---- */
 
 /* The inode that must be there. flags may have WEFT_NOFOLLOW. */
 MUST_CHECK int path_find(struct weft *client, const char *path, unsigned flags,
@@ -33,6 +33,10 @@ MUST_CHECK int path_find(struct weft *client, const char *path, unsigned flags,
 int path_error(int error);
 
 void stat_of_inode(const struct weft *client, const struct inode *inode, struct weft_stat *stat);
+
+/* weft_readdir() with the whole inode. The entry lasts until the next call. One thread at a time.
+ */
+MUST_CHECK int dir_next(struct weft_dir *dir, const struct listed_entry **entry);
 
 /* ---- Names and attributes (files/names.c, files/listing.c) ----
  * Every inode that comes out has its true size, and shows what this client has written. -ESTALE
@@ -225,6 +229,10 @@ void admin_stop(struct weft *client, uint32_t timeout_ms, struct target_answer *
 /* The sum of what the daemons that answer soon say: the most users that one has, and each flag that
  * one has set. With `dismisses`, those that have had SIGTERM no longer wait for the job. */
 struct store_use admin_ask_use(struct weft *client, bool dismisses);
+
+/* Sends a request to a daemon's copier, once. Returns the length of the answer. */
+MUST_CHECK int admin_relay(struct weft *client, uint32_t target, struct blob request,
+			   uint32_t timeout_ms, char answer[RELAY_BYTES_MAX]);
 
 /* Requests that run together, at most one for each target. One thread at a time may use it. */
 struct admin_round;

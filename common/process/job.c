@@ -14,8 +14,9 @@
 static const struct scheduler {
 	const char *sign, *job_id; /* variables that are set in its jobs */
 } schedulers[] = {
-	{"SLURM_JOB_ID", "SLURM_JOB_ID"}, {"PBS_JOBID", "PBS_JOBID"},     {"LSB_JOBID", "LSB_JOBID"},
-	{"SGE_TASK_ID", "JOB_ID"},        {"FLUX_JOB_ID", "FLUX_JOB_ID"},
+	{"SLURM_JOB_ID", "SLURM_JOB_ID"}, {"PBS_JOBID", "PBS_JOBID"},
+	{"LSB_JOBID", "LSB_JOBID"},       {"SGE_TASK_ID", "JOB_ID"},
+	{"FLUX_JOB_ID", "FLUX_JOB_ID"},
 };
 
 static const char *job_variable(void)

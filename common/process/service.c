@@ -57,5 +57,5 @@ int service_take_signal(int signal_fd)
 	struct signalfd_siginfo taken;
 
 	return read(signal_fd, &taken, sizeof(taken)) == sizeof(taken) ? (int)taken.ssi_signo
-									: SERVICE_STOP_SIGNAL;
+								       : SERVICE_STOP_SIGNAL;
 }

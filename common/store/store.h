@@ -8,6 +8,8 @@
 #include <limits.h>
 
 #define STORE_KEY_BYTES 32
+#define STORE_OWNER_KEY "owner-key"
+#define STORE_STAGE_OUT "stage-out"
 #define STORE_KEY_NAME "key"
 #define STORE_SETTINGS_NAME "weft.conf"
 

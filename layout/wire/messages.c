@@ -51,6 +51,7 @@ void codec_extent(struct codec *codec, struct extent *extent)
 #define request_change_id codec_u64
 #define request_check_ticket codec_grant
 #define request_repairs codec_blob
+#define request_relay codec_blob
 
 static void request_hello(struct codec *codec, struct hello_request *hello)
 {

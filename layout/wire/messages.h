@@ -14,8 +14,11 @@
 #define LIST_REGIONS_MAX 65536
 #define LISTING_ENTRIES_MAX 1024
 #define BATCH_ITEMS_MAX 4096
-#define SLOTS_MAX 256             /* connections from one client to one daemon */
-#define TIMEOUT_SECONDS_MAX 86400 /* for which a client may go on sending a request again */
+#define RELAY_BYTES_MAX (16 * KIB) /* of a request to a copier, or of its answer */
+#define RELAYS_MAX 32              /* under way at one daemon */
+#define STAGING_TARGET 0           /* whose copier stages out */
+#define SLOTS_MAX 256              /* connections from one client to one daemon */
+#define TIMEOUT_SECONDS_MAX 86400  /* for which a client may go on sending a request again */
 
 /* X(NAME, number, member of struct request, member of union reply); `nothing` is an empty body. */
 #define OPERATIONS(X)                              \
@@ -27,6 +30,7 @@
 	X(STATUS, 5, nothing, status)              \
 	X(STOP, 6, nothing, nothing)               \
 	X(USE, 7, use, use)                        \
+	X(RELAY, 8, relay, bytes)                  \
 	/* Names, at the directory's home */       \
 	X(LOOKUP, 10, lookup, node)                \
 	X(MAKE, 11, make, node)                    \
@@ -388,6 +392,7 @@ struct request {
 		struct renew_request renew;
 		struct locate_request locate;
 		struct use_request use;
+		struct blob relay;
 		struct lookup_request lookup;
 		struct make_request make;
 		struct link_request link;

@@ -49,7 +49,8 @@ static pid_t spawn_mount(const struct child *child, int error_fd)
 		NULL,
 	};
 
-	return process_spawn(&(struct spawn){.argv = argv, .error_fd = error_fd, .blocks_sigterm = true});
+	return process_spawn(
+		&(struct spawn){.argv = argv, .error_fd = error_fd, .blocks_sigterm = true});
 }
 
 int child_start(struct child *child)

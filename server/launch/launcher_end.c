@@ -45,7 +45,8 @@ static int meet_again(struct supervisor *supervisor, const struct launch *launch
 static bool may_have_lost_host(struct supervisor *supervisor, const struct launch *launch,
 			       const struct assignment *assignment, const struct view *views)
 {
-	/* A launcher of `weft up` has no other host to lose but its own, and a job ends with that. */
+	/* A launcher of `weft up` has no other host to lose but its own, and a job ends with that.
+	 */
 	if (launch->meeting)
 		return launch->outlasts_launcher && !job_is_here();
 	return assignment->host_count > 1 && meet_again(supervisor, launch, assignment, views) != 0;

@@ -11,7 +11,7 @@
 
 #define IDLE_MS 3000
 #define ROUND_DELAY_MS 2000
-#define HURRIED_MS 100 /* in place of both */
+#define HURRIED_MS 100         /* in place of both */
 #define SYNCS_PER_ROUND_MAX 16 /* past this, one sync of the whole file system is cheaper */
 
 static struct gate one_round;

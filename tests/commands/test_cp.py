@@ -175,3 +175,37 @@ def test_a_full_disk_is_named_and_leaves_no_partial_file(directory, sandbox):
     sandbox.run("sh", "-ec", "mkdir small; mount -t tmpfs -o size=1m none small")
     assert "No space left" in refusal(sandbox, "weft", "cp", directory / "large", "small")
     assert os.listdir(sandbox.path / "small") == []
+
+
+def test_extended_attributes_go_in_and_out(directory, sandbox):
+    def attributes(root):
+        return {str(path.relative_to(root)): {name: os.getxattr(path, name)
+                                              for name in os.listxattr(path)}
+                for path in [root, root / "file", root / "plain"]}
+
+    tree = sandbox.path / "marked"
+    tree.mkdir()
+    (tree / "plain").touch()
+    (tree / "file").write_text("text")
+    os.setxattr(tree, "user.kind", b"folder")
+    for name, value in [("user.empty", b""), ("user.all", bytes(range(256))), ("trusted.t", b"1")]:
+        os.setxattr(tree / "file", name, value)
+    (tree / "file").chmod(0o400)
+
+    for change in (b"first", b"only this has changed"):
+        os.setxattr(tree / "file", "user.step", change)
+        sandbox.run("weft", "cp", tree, directory)
+        sandbox.run("weft", "cp", "-T", directory / "marked", "back")
+        assert attributes(sandbox.path / "back") == attributes(tree)
+
+
+def test_an_attribute_that_the_destination_refuses_is_passed_over(directory, sandbox):
+    (directory / "file").write_text("text")
+    os.setxattr(directory / "file", "user.a", b"x" * 60000)
+    os.setxattr(directory / "file", "user.b", b"fits")
+    sandbox.run("weft", "cp", directory / "file", "out")
+    os.setxattr(sandbox.path / "out", "user.weft.stripe_size", b"nonsense")
+    sandbox.run("weft", "cp", "out", directory / "again")
+
+    assert os.getxattr(directory / "again", "user.b") == b"fits"
+    assert "user.weft.stripe_size" not in os.listxattr(directory / "again")

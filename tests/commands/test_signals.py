@@ -1,11 +1,12 @@
 """What a scheduler's signals do. It sends each to every process of a job."""
 import contextlib
+import shutil
 import signal
 
 import psutil
 import pytest
 
-from harness.library import Client
+from harness.library import Client, weft
 from harness.waiting import wait_until
 from outcomes import assert_nothing_is_left, open_for_writing
 
@@ -35,9 +36,13 @@ def job(new_cluster):
     return cluster
 
 
-@pytest.mark.parametrize("launcher", ["mpirun.openmpi", "mpirun.mpich"])
-def test_the_users_own_signals_harm_nothing(new_cluster, launcher):
-    cluster = new_cluster(targets=2, options=["--launcher", launcher]).up()
+@pytest.mark.parametrize("mpirun", ["mpirun.openmpi", "mpirun.mpich"])
+def test_the_users_own_signals_harm_nothing(new_cluster, mpirun):
+    cluster = new_cluster(targets=2)
+    for name, program in [("mpirun", mpirun), ("hydra_pmi_proxy", "hydra_pmi_proxy")]:
+        (cluster.path / name).symlink_to(shutil.which(program))
+    cluster.run("sh", "-c", 'PATH=$PWD:$PATH weft up "$@"', "-", cluster.store, cluster.mount,
+                *cluster.options)
     before = [server["pid"] for server in cluster.status()], cluster.mount_process()
 
     for number in (signal.SIGUSR1, signal.SIGUSR2):
@@ -108,7 +113,7 @@ def test_a_client_of_the_library_keeps_every_daemon_after_the_job_is_gone(job):
         warn(job)
         wait_until(lambda: job.mounts() == [], "the mount to end")
         for number in range(16):
-            client.mkdir(f"/directory-{number}", 0o755)
+            weft.mkdir(client, f"/directory-{number}", 0o755)
         assert [server["state"] for server in job.status()] == ["up"] * 4
     wait_until(lambda: job.processes() == [], "the store to end")
 
@@ -130,7 +135,7 @@ def test_outside_a_job_a_mount_stays_for_an_open_file_and_then_ends(own_cluster)
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP], ids=["INT", "HUP"])
 def test_other_signals_stop_a_rank_at_once(job, number):
     (job.mount / "file").write_text("kept")
-    for rank in {job.daemon(target).parent() for target in range(4)}:
+    for rank in [each.parent() for each in [job.mount_process(), *map(job.daemon, range(4))]]:
         rank.send_signal(number)
 
     wait_until(lambda: [each.pid for each in job.processes()] == [job.script.pid], "Weft's end")

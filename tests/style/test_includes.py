@@ -15,7 +15,8 @@ LIBRARY = ["client_lib", "client_lib/net", "client_lib/inodes", "client_lib/io",
 SERVER = ["server/runtime", "server/loop", "server/db", "server/net", "server/sessions",
           "server/objects", "server/metadata", "server/changes", "server/check", "server",
           "server/launch"]
-TOOLS = ["tools/support", "tools/launch", "tools/cp", "tools/run", "tools/doctor", "tools/fsck",
+TOOLS = ["tools/support", "tools/cp", "tools/stage_out", "tools/copier", "tools/launch",
+         "tools/run", "tools/doctor", "tools/fsck",
          "tools/layout", "tools/mkfs", "tools/status", "tools/weft"]
 DRIVER = "client_lib/mpiio"
 

@@ -2,6 +2,7 @@
 #include "tools/cp/contents.h"
 
 #include "common/base/failure.h"
+#include "tools/cp/spread.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -54,7 +55,7 @@ static int read_exactly(const struct reader *reader, char *buffer, uint64_t byte
 
 	if (got < 0)
 		return (int)got;
-	return (uint64_t)got == bytes ? 0 : failure(-ENODATA, "it shrank during the copy");
+	return (uint64_t)got == bytes ? 0 : failure(-EAGAIN, "it shrank during the copy");
 }
 
 static int compare_open(const struct copy *copy, struct reader *a, struct reader *b, char *buffer)
@@ -112,6 +113,7 @@ struct transfer {
 	uint64_t taken_end; /* of the last part */
 	unsigned threads;
 	bool has_failed;
+	atomic_bool is_spoiled; /* a host that was lost may yet write to the temporary */
 
 	struct helper {
 		struct task task;
@@ -133,7 +135,18 @@ static bool failed(struct transfer *transfer, int error, bool is_source, const c
 	return true;
 }
 
-/* Pieces end on multiples of the buffer's size, and so on strips. None is left when bytes is 0. */
+/* Another host opens both files for each part, so parts are large until the file's end is near. */
+static uint64_t part_bytes_for(const struct transfer *transfer)
+{
+	const struct copy *copy = transfer->item->route->copy;
+	uint64_t left = transfer->reader.size - transfer->offset;
+
+	if (!copy->spread || copy->spread->host_count == 1)
+		return 1;
+	return MIN(left / PIECES_FOR_A_HELPER / copy->pool.thread_count + 1, SPREAD_PART_BYTES_MAX);
+}
+
+/* Parts end on multiples of the buffer's size, and so on strips. None is left when bytes is 0. */
 static int take_next_part(struct transfer *transfer, struct weft_region *part)
 {
 	struct copy *copy = transfer->item->route->copy;
@@ -146,7 +159,8 @@ static int take_next_part(struct transfer *transfer, struct weft_region *part)
 	*part = (struct weft_region){.offset = transfer->offset};
 	if (!error && part->offset < reader->size) {
 		transfer->offset =
-			MIN(round_up(part->offset + 1, POOL_BUFFER_BYTES), reader->data_end);
+			MIN(round_up(part->offset + part_bytes_for(transfer), POOL_BUFFER_BYTES),
+			    reader->data_end);
 		transfer->taken_end = transfer->offset;
 		part->bytes = transfer->offset - part->offset;
 	}
@@ -155,23 +169,56 @@ static int take_next_part(struct transfer *transfer, struct weft_region *part)
 	return error;
 }
 
+int contents_move(struct opened from, struct opened to, struct weft_region region, char *buffer,
+		  bool *is_source)
+{
+	const struct reader reader = {from.volume, from.handle};
+
+	for (uint64_t offset = region.offset, end = offset + region.bytes; offset < end;) {
+		uint64_t bytes = MIN(round_up(offset + 1, POOL_BUFFER_BYTES), end) - offset;
+		int error = read_exactly(&reader, buffer, bytes, offset);
+
+		*is_source = error;
+		if (error)
+			return error;
+		int64_t put = to.volume->calls->write(to.handle, buffer, bytes, offset);
+		if (put != (int64_t)bytes)
+			return put < 0 ? (int)put : -ENOSPC;
+		offset += bytes;
+	}
+	return 0;
+}
+
+static void move_part(struct transfer *transfer, struct weft_region part, char *buffer)
+{
+	const struct item *item = transfer->item;
+	const struct route *route = item->route;
+	struct spread *spread = item->stays_here ? NULL : route->copy->spread;
+	struct spread_host *host = spread_take_host(spread, route, part.bytes);
+	enum spread_outcome outcome =
+		host ? spread_send(spread, host, item, transfer->temporary, part) : SPREAD_LEFT;
+	bool is_source = false;
+	int error = 0;
+
+	if (outcome == SPREAD_LOST)
+		transfer->is_spoiled = true;
+	if (outcome == SPREAD_LEFT)
+		error = contents_move((struct opened){route->from, transfer->reader.handle},
+				      (struct opened){route->to, transfer->written}, part, buffer,
+				      &is_source);
+	if (host)
+		spread_return_host(spread, host);
+	if (!failed(transfer, error, is_source, is_source ? "read" : "write"))
+		route->copy->progress.bytes_copied += part.bytes;
+}
+
 static void move_parts(struct transfer *transfer, char *buffer)
 {
-	const struct route *route = transfer->item->route;
 	struct weft_region part;
 
-	while (!failed(transfer, take_next_part(transfer, &part), true, "read") && part.bytes > 0) {
-		if (failed(transfer,
-			   read_exactly(&transfer->reader, buffer, part.bytes, part.offset), true,
-			   "read"))
-			return;
-		int64_t put =
-			route->to->calls->write(transfer->written, buffer, part.bytes, part.offset);
-		if (put != (int64_t)part.bytes &&
-		    failed(transfer, put < 0 ? (int)put : -ENOSPC, false, "write"))
-			return;
-		route->copy->progress.bytes_copied += part.bytes;
-	}
+	while (!transfer->is_spoiled &&
+	       !failed(transfer, take_next_part(transfer, &part), true, "read") && part.bytes > 0)
+		move_part(transfer, part, buffer);
 }
 
 static void verify(struct transfer *transfer, char *buffer)
@@ -181,20 +228,6 @@ static void verify(struct transfer *transfer, char *buffer)
 	if (result == 0)
 		result = failure(-EIO, "the copy differs from its source");
 	failed(transfer, MIN(result, 0), false, "verify");
-}
-
-static int check_unchanged(const struct item *item)
-{
-	const struct volume *from = item->route->from;
-	const struct weft_stat *then = &item->file_info.stat;
-	struct file_info now;
-	int error = from->calls->stat(from->client, item->source, WEFT_NOFOLLOW, &now);
-
-	if (!error &&
-	    (now.stat.size != then->size || now.stat.modified.seconds != then->modified.seconds ||
-	     now.stat.modified.nanoseconds != then->modified.nanoseconds))
-		return failure(-EBUSY, "it changed during the copy");
-	return error;
 }
 
 static void finish(struct transfer *transfer, char *buffer)
@@ -210,7 +243,7 @@ static void finish(struct transfer *transfer, char *buffer)
 	failed(transfer, to->calls->close(transfer->written), false, "write");
 	route->from->calls->close(transfer->reader.handle);
 	if (!transfer->has_failed)
-		failed(transfer, check_unchanged(transfer->item), true, "copy");
+		failed(transfer, item_check_unchanged(transfer->item), true, "copy");
 	if (!transfer->has_failed && route->copy->verifies)
 		verify(transfer, buffer);
 	if (transfer->has_failed)
@@ -218,6 +251,20 @@ static void finish(struct transfer *transfer, char *buffer)
 	else if (!failed(transfer, item_publish(transfer->item, transfer->temporary), false,
 			 "create"))
 		route->copy->progress.files_copied++;
+}
+
+static void begin_again_here(struct transfer *transfer, char *buffer)
+{
+	struct item *item = transfer->item;
+	const struct route *route = item->route;
+
+	route->to->calls->close(transfer->written);
+	route->from->calls->close(transfer->reader.handle);
+	route->to->calls->unlink(route->to->client, transfer->temporary);
+	route->copy->progress.bytes_passed -= transfer->offset;
+	free(transfer);
+	item->stays_here = true;
+	contents_copy(item, buffer);
 }
 
 static void take_part(struct transfer *transfer, char *buffer)
@@ -228,6 +275,10 @@ static void take_part(struct transfer *transfer, char *buffer)
 	pthread_mutex_unlock(&transfer->mutex);
 	if (!is_last)
 		return;
+	if (transfer->is_spoiled && !transfer->has_failed) {
+		begin_again_here(transfer, buffer);
+		return;
+	}
 	finish(transfer, buffer);
 	free(transfer->item);
 	free(transfer);

@@ -3,8 +3,8 @@
 
 #include "common/base/failure.h"
 #include "common/base/files.h"
-#include "common/process/command_line.h"
 #include "common/process/process.h"
+#include "tools/cp/xattrs.h"
 
 #include <inttypes.h>
 #include <sodium.h>
@@ -17,28 +17,29 @@
 
 #define TEMPORARY_IDLE_SECONDS 600 /* after which another host's is taken to be abandoned */
 
-static void say_failure(struct copy *copy, const struct volume *volume, const char *action,
-			const char *path, int error)
+static void note_failure(const struct route *route, struct copy_failure noted, const char *action,
+			 const char *path)
 {
-	copy->progress.failures++;
-	if (error == -ECANCELED)
-		return;
-	progress_clear(&copy->progress);
-	command_say("cannot %s %s%s: %s", action, volume->prefix, path, failure_text(error));
+	char text[2 * PATH_MAX];
+
+	snprintf(text, sizeof(text), "cannot %s %s%s: %s", action,
+		 (noted.is_source ? route->from : route->to)->prefix, path,
+		 failure_text(noted.error));
 	failure_clear();
-	/* Every later file would fail in the same way. */
-	if (error == -ENOSPC || error == -EDQUOT || error == -EROFS)
-		copy->must_stop = true;
+	noted.text = text;
+	route->copy->progress.failures++;
+	route->copy->note_failure(route->copy, &noted);
 }
 
 void item_fail_source(const struct item *item, const char *action, int error)
 {
-	say_failure(item->route->copy, item->route->from, action, item->source, error);
+	note_failure(item->route, (struct copy_failure){item, true, error}, action, item->source);
 }
 
 void item_fail_destination(const struct item *item, const char *action, int error)
 {
-	say_failure(item->route->copy, item->route->to, action, item->destination, error);
+	note_failure(item->route, (struct copy_failure){item, false, error}, action,
+		     item->destination);
 }
 
 static char *put_path(char *end, const char *folder, const char *name)
@@ -57,7 +58,7 @@ struct item *item_new(struct route *route, const char *source, const char *desti
 		malloc(sizeof(*item) + strlen(source) + strlen(destination) + 2 * (name_bytes + 2));
 
 	if (!item) {
-		say_failure(route->copy, route->from, "copy", source, -ENOMEM);
+		note_failure(route, (struct copy_failure){NULL, true, -ENOMEM}, "copy", source);
 		return NULL;
 	}
 	*item = (struct item){.route = route, .source = item->paths};
@@ -74,6 +75,11 @@ static uint32_t hash_of(const char *text)
 
 	crypto_shorthash(hash, (const unsigned char *)text, strlen(text), key);
 	return (uint32_t)hash[0] << 24 | hash[1] << 16 | hash[2] << 8 | hash[3];
+}
+
+bool is_temporary(const char *name)
+{
+	return strncmp(name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) == 0;
 }
 
 void temporary_stem(const char *path, char stem[TEMPORARY_STEM_BYTES])
@@ -127,7 +133,10 @@ int item_set_attributes(const struct item *item, const char *path)
 		values.mode &= ~(uint32_t)S_ISGID;
 	if (!S_ISLNK(values.mode))
 		fields |= WEFT_SET_MODE;
-	return to->calls->set_stat(to->client, path, WEFT_NOFOLLOW, fields, &values);
+	/* The mode may forbid them. */
+	int error = xattrs_copy(item, path);
+	return error ? error
+		     : to->calls->set_stat(to->client, path, WEFT_NOFOLLOW, fields, &values);
 }
 
 int item_publish(const struct item *item, const char *temporary)
@@ -139,6 +148,20 @@ int item_publish(const struct item *item, const char *temporary)
 		error = to->calls->rename(to->client, temporary, item->destination, 0);
 	if (error)
 		to->calls->unlink(to->client, temporary);
+	return error;
+}
+
+int item_check_unchanged(const struct item *item)
+{
+	const struct volume *from = item->route->from;
+	const struct weft_stat *then = &item->file_info.stat;
+	struct file_info now;
+	int error = from->calls->stat(from->client, item->source, WEFT_NOFOLLOW, &now);
+
+	if (!error && (now.stat.inode != then->inode || now.stat.size != then->size ||
+		       !times_are_equal(now.stat.modified, then->modified) ||
+		       (now.is_being_written && item->route->copy->waits_for_writers)))
+		return failure(-EAGAIN, "it changed during the copy");
 	return error;
 }
 

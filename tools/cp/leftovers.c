@@ -12,7 +12,7 @@ static int note_leftover(void *context, const char *name, const struct file_info
 	struct leftovers *leftovers = context;
 
 	(void)file_info;
-	if (strncmp(name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) != 0)
+	if (!is_temporary(name))
 		return 0;
 	return -argz_add(&leftovers->names, &leftovers->names_bytes, name);
 }

@@ -50,7 +50,7 @@ static int make_link(const struct item *item, const struct item *first)
 
 	if (to->calls->stat(to->client, first->destination, WEFT_NOFOLLOW, &copied) != 0 ||
 	    !item_matches(first, &copied))
-		return failure(-ENOENT, "its other name, %s%s, was not copied", to->prefix,
+		return failure(-EAGAIN, "its other name, %s%s, was not copied", to->prefix,
 			       first->destination);
 	if (item->may_exist &&
 	    to->calls->stat(to->client, item->destination, WEFT_NOFOLLOW, &existing) == 0 &&

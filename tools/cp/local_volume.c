@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define STAT_BLOCK_BYTES 512
@@ -22,7 +23,7 @@ static int local_stat(struct weft *client, const char *path, unsigned flags,
 	(void)client;
 	if (fstatat(AT_FDCWD, path, &stat, flags & WEFT_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0) != 0)
 		return -errno;
-	file_info->disk = stat.st_dev;
+	*file_info = (struct file_info){.disk = stat.st_dev, .may_have_xattrs = true};
 	file_info->stat = (struct weft_stat){
 		.inode = stat.st_ino,
 		.size = stat.st_size,
@@ -135,10 +136,37 @@ static int local_unlink(struct weft *client, const char *path)
 	return (int)result_of(unlink(path));
 }
 
+static int local_list_xattrs(struct weft *client, const char *path, char *names, size_t capacity)
+{
+	(void)client;
+	return (int)result_of(llistxattr(path, names, capacity));
+}
+
+static int local_get_xattr(struct weft *client, const char *path, const char *name, void *value,
+			   size_t capacity)
+{
+	(void)client;
+	return (int)result_of(lgetxattr(path, name, value, capacity));
+}
+
+static int local_set_xattr(struct weft *client, const char *path, const char *name,
+			   const void *value, size_t bytes)
+{
+	(void)client;
+	return (int)result_of(lsetxattr(path, name, value, bytes, 0));
+}
+
 static int local_create(struct weft *client, const char *path, union handle *handle)
 {
 	(void)client;
 	handle->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	return handle->fd < 0 ? -errno : 0;
+}
+
+static int local_reopen(struct weft *client, const char *path, union handle *handle)
+{
+	(void)client;
+	handle->fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
 	return handle->fd < 0 ? -errno : 0;
 }
 
@@ -216,7 +244,11 @@ const struct volume_calls local_calls = {
 	.link = local_link,
 	.rename = local_rename,
 	.unlink = local_unlink,
+	.list_xattrs = local_list_xattrs,
+	.get_xattr = local_get_xattr,
+	.set_xattr = local_set_xattr,
 	.create = local_create,
+	.reopen = local_reopen,
 	.open = local_open,
 	.close = local_close,
 	.fsync = local_fsync,
@@ -226,3 +258,5 @@ const struct volume_calls local_calls = {
 	.next_data = local_next_data,
 	.next_hole = local_next_hole,
 };
+
+const struct volume local_volume = {.calls = &local_calls};

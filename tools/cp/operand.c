@@ -12,8 +12,6 @@
 
 #define VOLUMES_MAX 16
 
-static const struct volume local_volume = {.calls = &local_calls};
-
 /* One for each way to name a store. Those of one store share a client, which the first owns. */
 static struct volume volumes[VOLUMES_MAX];
 static bool owns_client[VOLUMES_MAX];

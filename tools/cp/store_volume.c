@@ -3,6 +3,7 @@
 #include "common/base/failure.h"
 #include "tools/cp/volume.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <weft_internal.h>
@@ -54,20 +55,47 @@ static int find_directory_of(struct weft *client, const char *path, uint64_t *di
 	return error;
 }
 
+void store_volume_forget(void)
+{
+	directories[0].client = directories[1].client = last_created.client = NULL;
+}
+
+/* Follows no last symbolic link. */
+static int find_inode_of(struct weft *client, const char *path, struct referent *referent)
+{
+	uint64_t directory;
+
+	if (!name_valid(basename(path)))
+		return path_find(client, path, WEFT_NOFOLLOW, referent);
+	int error = find_directory_of(client, path, &directory);
+	return error ? error : names_find(client, directory, basename(path), referent);
+}
+
+static struct file_info info_of(struct weft *client, const struct inode *inode)
+{
+	struct file_info file_info = {.may_have_xattrs = inode->xattr_count > 0,
+				      .is_being_written = inode->flags & INODE_WRITING};
+
+	stat_of_inode(client, inode, &file_info.stat);
+	return file_info;
+}
+
 static int store_stat(struct weft *client, const char *path, unsigned flags,
 		      struct file_info *file_info)
 {
+	bool is_by_name = (flags & WEFT_NOFOLLOW) && name_valid(basename(path));
+	struct referent referent;
 	struct inode inode;
 	uint64_t directory;
 
-	file_info->disk = 0;
-	if (!(flags & WEFT_NOFOLLOW) || !name_valid(basename(path)))
-		return weft_stat(client, path, flags, &file_info->stat);
-	int error = find_directory_of(client, path, &directory);
+	failure_clear();
+	int error = is_by_name ? find_directory_of(client, path, &directory)
+			       : path_find(client, path, flags, &referent);
 	if (!error)
-		error = names_lookup(client, directory, basename(path), &inode);
+		error = is_by_name ? names_lookup(client, directory, basename(path), &inode)
+				   : names_get(client, referent.inode, &inode);
 	if (!error)
-		stat_of_inode(client, &inode, &file_info->stat);
+		*file_info = info_of(client, &inode);
 	return path_error(error);
 }
 
@@ -120,34 +148,87 @@ static int store_create_file(struct weft *client, const char *path, union handle
 	return 0;
 }
 
-static int store_open_file(struct weft *client, const char *path, union handle *handle)
+static int open_for(uint32_t access, struct weft *client, const char *path, union handle *handle)
 {
 	struct referent referent;
-	uint64_t directory;
-	int error = find_directory_of(client, path, &directory);
+	int error = find_inode_of(client, path, &referent);
 
-	if (!error)
-		error = names_find(client, directory, basename(path), &referent);
 	if (!error && !S_ISREG(referent.type))
 		return -ELOOP;
 	if (!error)
-		error = file_open(client, referent.inode, ACCESS_READ, NULL, &(struct inode){0},
+		error = file_open(client, referent.inode, access, NULL, &(struct inode){0},
 				  &handle->file);
 	return path_error(error);
 }
 
+static int store_reopen_file(struct weft *client, const char *path, union handle *handle)
+{
+	return open_for(ACCESS_WRITE, client, path, handle);
+}
+
+static int store_open_file(struct weft *client, const char *path, union handle *handle)
+{
+	return open_for(ACCESS_READ, client, path, handle);
+}
+
 static int store_list(struct weft *client, const char *path, visit_entry *visit, void *context)
 {
-	struct weft_entry entry;
+	const struct listed_entry *entry;
 	struct weft_dir *dir;
 	int result = weft_opendir(client, path, &dir);
 
 	if (result)
 		return result;
-	while (result == 0 && (result = weft_readdir(dir, &entry)) > 0)
-		result = visit(context, entry.name, &(struct file_info){.stat = entry.stat});
+	while (result == 0 && (result = dir_next(dir, &entry)) > 0) {
+		const struct file_info file_info = info_of(client, &entry->inode);
+
+		result = visit(context, entry->name, &file_info);
+	}
 	weft_closedir(dir);
 	return result;
+}
+
+static int read_bytes(struct weft *client, const char *path, struct request request, void *buffer,
+		      size_t capacity)
+{
+	struct referent referent = {0};
+	int result = find_inode_of(client, path, &referent);
+
+	request.inode = referent.inode;
+	if (result == 0)
+		result = names_read_bytes(client, request, buffer, capacity);
+	return result > (int)capacity ? -ERANGE : path_error(result);
+}
+
+static int store_list_xattrs(struct weft *client, const char *path, char *names, size_t capacity)
+{
+	return read_bytes(client, path, (struct request){OP_LIST_XATTRS}, names, capacity);
+}
+
+static int store_get_xattr(struct weft *client, const char *path, const char *name, void *value,
+			   size_t capacity)
+{
+	struct request request = {OP_GET_XATTR};
+
+	snprintf(request.xattr.name, sizeof(request.xattr.name), "%s", name);
+	return read_bytes(client, path, request, value, capacity);
+}
+
+/* A copy gets the layout of the directory that it is made in. */
+static int store_set_xattr(struct weft *client, const char *path, const char *name,
+			   const void *value, size_t bytes)
+{
+	struct xattr_request xattr = {.value = {value, bytes}, .mode = XATTR_MODE_SET};
+	struct referent referent;
+
+	if (!xattr_name_valid(name) ||
+	    strncmp(name, XATTR_LAYOUT_PREFIX, strlen(XATTR_LAYOUT_PREFIX)) == 0)
+		return -EOPNOTSUPP;
+	snprintf(xattr.name, sizeof(xattr.name), "%s", name);
+	int error = find_inode_of(client, path, &referent);
+	if (!error)
+		error = names_set_xattr(client, referent.inode, xattr, &(struct inode){0});
+	return path_error(error);
 }
 
 static int store_close(union handle handle)
@@ -196,7 +277,11 @@ const struct volume_calls store_calls = {
 	.link = weft_link,
 	.rename = store_rename,
 	.unlink = weft_unlink,
+	.list_xattrs = store_list_xattrs,
+	.get_xattr = store_get_xattr,
+	.set_xattr = store_set_xattr,
 	.create = store_create_file,
+	.reopen = store_reopen_file,
 	.open = store_open_file,
 	.close = store_close,
 	.fsync = store_fsync,

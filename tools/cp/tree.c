@@ -6,6 +6,7 @@
 #include "tools/cp/contents.h"
 #include "tools/cp/leftovers.h"
 #include "tools/cp/links.h"
+#include "tools/cp/xattrs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -92,11 +93,10 @@ static int make_directory(const struct item *item, const struct file_info *exist
 	return error;
 }
 
-static void copy_directory(struct item *item, const struct file_info *existing, char *buffer)
+/* Takes the item over. If it returns true, that lasts until tree_finish(). */
+static bool begin_directory(struct item *item, const struct file_info *existing)
 {
 	struct copy *copy = item->route->copy;
-	const struct volume *from = item->route->from;
-	struct listing listing = {.directory = item, .existed = existing, .buffer = buffer};
 	int error = !item->is_operand && route_is_same_file(item->route, &item->file_info,
 							    &item->route->top)
 			    ? failure(-EINVAL, "it would be a copy of a directory into itself")
@@ -105,14 +105,24 @@ static void copy_directory(struct item *item, const struct file_info *existing, 
 	if (error) {
 		item_fail_destination(item, "create", error);
 		free(item);
-		return;
+		return false;
 	}
 	pthread_mutex_lock(&copy->mutex);
 	LL_PREPEND(copy->directories, item);
 	pthread_mutex_unlock(&copy->mutex);
+	return true;
+}
+
+static void copy_directory(struct item *item, const struct file_info *existing, char *buffer)
+{
+	const struct volume *from = item->route->from;
+	struct listing listing = {.directory = item, .existed = existing, .buffer = buffer};
+
+	if (!begin_directory(item, existing))
+		return;
 	if (existing)
 		leftovers_init(&listing.leftovers, item->route->to, item->destination);
-	error = from->calls->list(from->client, item->source, offer_entry, &listing);
+	int error = from->calls->list(from->client, item->source, offer_entry, &listing);
 	if (error)
 		item_fail_source(item, "list", error);
 	leftovers_fini(&listing.leftovers);
@@ -158,21 +168,22 @@ static bool links_agree(const struct item *item)
 	       strcmp(wanted, found) == 0;
 }
 
-/* Passes over what an earlier run finished, after bringing its owner and mode up to date. */
+/* Passes over what an earlier run finished, after bringing its attributes up to date. */
 static bool skip_if_finished(const struct item *item, const struct file_info *existing,
 			     char *buffer)
 {
 	struct copy *copy = item->route->copy;
 	const struct weft_stat *wanted = &item->file_info.stat, *found = &existing->stat;
 
-	if (!item_matches(item, existing) || (S_ISLNK(wanted->mode) && !links_agree(item)))
+	if (item->is_outdated || !item_matches(item, existing) ||
+	    (S_ISLNK(wanted->mode) && !links_agree(item)))
 		return false;
 	if (S_ISREG(wanted->mode) && copy->verifies &&
 	    contents_compare(item, item->destination, buffer) != 1)
 		return false;
-	if ((wanted->mode != found->mode || wanted->uid != found->uid ||
-	     wanted->gid != found->gid) &&
-	    item_set_attributes(item, item->destination) != 0)
+	bool is_alike = wanted->mode == found->mode && wanted->uid == found->uid &&
+			wanted->gid == found->gid;
+	if ((is_alike ? xattrs_copy : item_set_attributes)(item, item->destination) != 0)
 		return false;
 	copy->progress.files_skipped++;
 	copy->progress.bytes_passed += S_ISREG(wanted->mode) ? wanted->size : 0;
@@ -222,35 +233,52 @@ static int check_replaceable(const struct item *item, const struct file_info *ex
 	return 0;
 }
 
-static void copy_item(struct task *task, char *buffer)
+/* Returns 1 if something is at the destination, or 0 if not; or frees the item, and returns -1. */
+static int look_at_destination(struct item *item, struct file_info *existing)
 {
-	struct item *item = (struct item *)task;
 	const struct volume *to = item->route->to;
-	uint32_t mode = item->file_info.stat.mode;
-	struct file_info existing;
 	int error = -ENOENT;
 
 	if (item->route->copy->must_stop)
 		error = -ECANCELED;
 	else if (item->may_exist)
-		error = to->calls->stat(to->client, item->destination, WEFT_NOFOLLOW, &existing);
-	bool exists = error == 0;
-	if (exists)
-		error = check_replaceable(item, &existing);
-	if (error && error != -ENOENT) {
-		item_fail_destination(item, "replace", error);
-		free(item);
-	} else if (S_ISDIR(mode)) {
-		copy_directory(item, exists ? &existing : NULL, buffer);
-	} else if (links_take_over(item)) {
+		error = to->calls->stat(to->client, item->destination, WEFT_NOFOLLOW, existing);
+	if (error == -ENOENT)
+		return 0;
+	if (!error)
+		error = check_replaceable(item, existing);
+	if (!error)
+		return 1;
+	item_fail_destination(item, "replace", error);
+	free(item);
+	return -1;
+}
+
+bool tree_enter(struct item *item)
+{
+	struct file_info existing;
+	int found = look_at_destination(item, &existing);
+
+	return found >= 0 && begin_directory(item, found ? &existing : NULL);
+}
+
+static void copy_item(struct task *task, char *buffer)
+{
+	struct item *item = (struct item *)task;
+	uint32_t mode = item->file_info.stat.mode;
+	struct file_info existing;
+	int found = look_at_destination(item, &existing);
+
+	if (found < 0 || (!S_ISDIR(mode) && links_take_over(item)))
 		return;
-	} else if (exists && skip_if_finished(item, &existing, buffer)) {
+	if (S_ISDIR(mode))
+		copy_directory(item, found ? &existing : NULL, buffer);
+	else if (found && skip_if_finished(item, &existing, buffer))
 		free(item);
-	} else if (S_ISREG(mode)) {
+	else if (S_ISREG(mode))
 		contents_copy(item, buffer);
-	} else {
+	else
 		copy_special(item);
-	}
 }
 
 void tree_finish(struct copy *copy)

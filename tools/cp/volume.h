@@ -10,7 +10,14 @@
 struct file_info {
 	struct weft_stat stat;
 	uint64_t disk; /* with the inode number, tells one file of a volume from another */
+	bool may_have_xattrs;
+	bool is_being_written; /* only a store can tell */
 };
+
+static inline bool times_are_equal(struct weft_time a, struct weft_time b)
+{
+	return a.seconds == b.seconds && a.nanoseconds == b.nanoseconds;
+}
 
 union handle {
 	int fd;
@@ -35,8 +42,16 @@ struct volume_calls {
 	int (*rename)(struct weft *client, const char *from, const char *to, unsigned flags);
 	int (*unlink)(struct weft *client, const char *path);
 
-	/* A new file to write, or an existing one to read. Neither follows a last symbolic link. */
+	/* None of the rest follows a last symbolic link. */
+	int (*list_xattrs)(struct weft *client, const char *path, char *names, size_t capacity);
+	int (*get_xattr)(struct weft *client, const char *path, const char *name, void *value,
+			 size_t capacity);
+	int (*set_xattr)(struct weft *client, const char *path, const char *name, const void *value,
+			 size_t bytes);
+
+	/* A new file to write, an existing one to write, or one to read. */
 	int (*create)(struct weft *client, const char *path, union handle *handle);
+	int (*reopen)(struct weft *client, const char *path, union handle *handle);
 	int (*open)(struct weft *client, const char *path, union handle *handle);
 	int (*close)(union handle handle);
 	int (*fsync)(union handle handle);
@@ -49,8 +64,13 @@ struct volume_calls {
 
 extern const struct volume_calls local_calls, store_calls;
 
+/* Each thread remembers the last few paths that it has found in a store. */
+void store_volume_forget(void);
+
 struct volume {
 	const struct volume_calls *calls;
 	struct weft *client;
 	char prefix[PATH_MAX]; /* makes a path one that the user knows: a mount point, or "weft:" */
 };
+
+extern const struct volume local_volume;

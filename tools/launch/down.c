@@ -9,7 +9,7 @@ int down_take(const struct store *store, const struct store_hosts *given, struct
 {
 	int error = turn_take_to_stop(turn, store, given->timeout_ms);
 
-	return error ? error : stop_store(store->path, given);
+	return error ? error : stop_store_and_stage_out(store->path, given);
 }
 
 /* --this-host takes no turn: it is run on behalf of the command that has it. */
@@ -41,8 +41,8 @@ int command_down(int argc, char **argv)
 	const struct command_line line = {
 		.name = "weft down",
 		.operands = "STORE",
-		.about = "Unmount the store on every host, flush it to the disks and stop\n"
-			 "its daemons.",
+		.about = "Unmount the store on every host, finish its stage-out, flush it\n"
+			 "to the disks and stop its daemons.",
 		.flags = flags,
 		.operands_least = 1,
 		.operands_most = 1,

@@ -12,6 +12,7 @@
 #include "common/process/service.h"
 #include "common/store/process_list.h"
 #include "common/store/unflushed.h"
+#include "tools/stage_out/requests.h"
 #include "tools/support/survey.h"
 
 #include <signal.h>
@@ -153,13 +154,9 @@ static int open_store(struct survey *survey, const char *store_path)
 {
 	int error = survey_init(survey, store_path);
 
-	if (error)
-		return error;
 	/* What was paused can still stop cleanly. */
-	process_list_signal(survey->store, ROLE_ANY, SIGCONT);
-	error = survey_take(survey, LOOK_MS);
-	if (error)
-		survey_fini(survey);
+	if (!error)
+		process_list_signal(survey->store, ROLE_ANY, SIGCONT);
 	return error;
 }
 
@@ -170,6 +167,11 @@ int stop_this_host(const char *store_path, bool mounts_only, bool keeps_answer)
 
 	if (error)
 		return error;
+	error = survey_take(&survey, LOOK_MS);
+	if (error) {
+		survey_fini(&survey);
+		return error;
+	}
 	bool is_unclean = unmount_here(&survey);
 	if (!keeps_answer)
 		is_unclean |= went_wrong(take_unflushed(survey.store, false));
@@ -256,19 +258,26 @@ static int check_stopped(struct survey *survey)
 
 /* A job that has had SIGTERM can launch nothing more, and need not: its mounts end when dismissed,
  * and its ranks with their children. The client keeps the daemons from ending by themselves. */
-static int stop_surveyed(struct survey *survey, struct weft *client, struct store_hosts *store_hosts)
+static int stop_through(struct weft *client, struct survey *survey, struct store_hosts *store_hosts,
+			bool stages_out)
 {
 	const struct store *store = survey->store;
 	char other[ADDRESS_HOST_MAX];
+	bool is_dismissed = admin_ask_use(client, true).is_dismissed;
+	int error = survey_take(survey, LOOK_MS);
 
-	bool is_dismissed = admin_ask_use(client, true).is_dismissed &&
-			    await_other_hosts(store, ROLE_MOUNT | ROLE_NOTE);
+	if (error)
+		return error;
+	is_dismissed = is_dismissed && await_other_hosts(store, ROLE_MOUNT | ROLE_NOTE);
 	if (is_dismissed)
 		store_hosts->hosts.count = 0;
 	else
 		find_other_hosts(store, store_hosts);
 	bool is_unclean = stop_elsewhere(store, store_hosts, "--mounts-only");
 	is_unclean |= unmount_here(survey);
+	if (stages_out)
+		is_unclean |= went_wrong(
+			stage_out_finish(client, !survey->answers[STAGING_TARGET].error));
 	is_unclean |= went_wrong(survey_stop_daemons(survey, timeout_for(survey)));
 	end_daemons_here(survey);
 	/* A launcher leaves when its ranks have, unless it has lost their host. */
@@ -282,11 +291,11 @@ static int stop_surveyed(struct survey *survey, struct weft *client, struct stor
 		command_say(
 			"%s was passed over; if it still runs, 'weft down --this-host' clears it",
 			other);
-	int error = check_stopped(survey);
+	error = check_stopped(survey);
 	return error || !is_unclean ? error : failure(-EIO, "the store is down, but not cleanly");
 }
 
-int stop_store(const char *store_path, const struct store_hosts *given)
+static int stop(const char *store_path, const struct store_hosts *given, bool stages_out)
 {
 	static struct store_hosts store_hosts;
 	struct survey survey;
@@ -298,9 +307,19 @@ int stop_store(const char *store_path, const struct store_hosts *given)
 	store_hosts = *given;
 	error = weft_connect(store_path, NULL, &client);
 	if (!error) {
-		error = stop_surveyed(&survey, client, &store_hosts);
+		error = stop_through(client, &survey, &store_hosts, stages_out);
 		weft_disconnect(client);
 	}
 	survey_fini(&survey);
 	return error;
+}
+
+int stop_store(const char *store_path, const struct store_hosts *given)
+{
+	return stop(store_path, given, false);
+}
+
+int stop_store_and_stage_out(const char *store_path, const struct store_hosts *given)
+{
+	return stop(store_path, given, true);
 }

@@ -7,6 +7,10 @@
  * ends every process. A host that does not answer in time is named and passed over. */
 MUST_CHECK int stop_store(const char *store_path, const struct store_hosts *given);
 
+/* Likewise, and between the mounts and the daemons it finishes the stage-out. If that fails, the
+ * store goes down all the same. */
+MUST_CHECK int stop_store_and_stage_out(const char *store_path, const struct store_hosts *given);
+
 /* This host's share of that: its mounts, and unless mounts_only its daemons and their ranks.
  * With keeps_answer, mounts that did not flush are left for stop_store() to name. */
 MUST_CHECK int stop_this_host(const char *store_path, bool mounts_only, bool keeps_answer);

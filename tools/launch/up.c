@@ -9,6 +9,7 @@
 #include "tools/launch/start.h"
 #include "tools/launch/turn.h"
 #include "tools/launch/unfinished.h"
+#include "tools/stage_out/requests.h"
 #include "tools/support/commands.h"
 #include "tools/support/output.h"
 #include "tools/support/store_flags.h"
@@ -143,6 +144,8 @@ static int bring_up(struct up *up)
 		error = start_store(up->store.path, &up->start);
 	if (!error)
 		unfinished_forget_check(&up->store);
+	if (!error)
+		error = stage_out_resume(up->store.path);
 	turn_end(&turn);
 	return error;
 }

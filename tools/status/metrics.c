@@ -100,14 +100,14 @@ static json_t *server_json(const struct survey *survey, uint32_t target)
 	return server;
 }
 
-void metrics_print_json(const struct survey *survey)
+void metrics_print_json(const struct survey *survey, const struct staging *staging)
 {
 	json_t *servers = json_array();
 
 	for (uint32_t target = 0; target < survey->store->target_count; target++)
 		json_array_append_new(servers, server_json(survey, target));
-	json_print_and_free(
-		json_pack("{soso}", "store", json_text(survey->store->path), "servers", servers));
+	json_print_and_free(json_pack("{sososo}", "store", json_text(survey->store->path),
+				      "servers", servers, "stage_out", staging_json(staging)));
 }
 
 static void print_label(const char *name, const char *value)
@@ -170,7 +170,26 @@ static void print_latencies(const struct survey *survey, uint32_t target)
 	print_sample(survey, target, "request_duration_seconds_count", NULL, count);
 }
 
-void metrics_print_prometheus(const struct survey *survey)
+static void print_staging(const struct survey *survey, const struct staging *staging)
+{
+	const struct {
+		const char *metric, *help;
+		uint64_t value;
+	} figures[] = {
+		{"stage_out_backlog_files", "Files that are not staged out.",
+		 staging->backlog.files},
+		{"stage_out_backlog_bytes", "Bytes that are not staged out.",
+		 staging->backlog.bytes},
+		{"stage_out_failures", "Failures to stage out.", staging->backlog.failures},
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(figures); i++) {
+		print_heading(figures[i].metric, "gauge", figures[i].help);
+		print_sample(survey, STAGING_TARGET, figures[i].metric, NULL, figures[i].value);
+	}
+}
+
+void metrics_print_prometheus(const struct survey *survey, const struct staging *staging)
 {
 	uint32_t count = survey->store->target_count;
 
@@ -186,4 +205,6 @@ void metrics_print_prometheus(const struct survey *survey)
 		if (!survey->answers[target].error)
 			print_latencies(survey, target);
 	}
+	if (staging_is_wanted(staging))
+		print_staging(survey, staging);
 }

@@ -2,7 +2,7 @@
  * them. */
 #pragma once
 
-#include "tools/support/survey.h"
+#include "tools/status/staging.h"
 
-void metrics_print_json(const struct survey *survey);
-void metrics_print_prometheus(const struct survey *survey);
+void metrics_print_json(const struct survey *survey, const struct staging *staging);
+void metrics_print_prometheus(const struct survey *survey, const struct staging *staging);

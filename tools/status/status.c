@@ -103,6 +103,12 @@ static void print_table(const struct survey *survey)
 	}
 }
 
+static void print_text(const struct survey *survey, const struct staging *staging)
+{
+	print_table(survey);
+	staging_print(staging);
+}
+
 static int judge(const struct survey *survey)
 {
 	uint32_t down = survey->store->target_count - survey->up_count;
@@ -132,6 +138,7 @@ int command_status(int argc, char **argv)
 		.operands_most = 1,
 	};
 	const char *path = command_line_parse(&line, argc, argv)[0];
+	static struct staging staging;
 	struct survey survey;
 
 	if (json && prometheus)
@@ -141,9 +148,10 @@ int command_status(int argc, char **argv)
 		return command_finish(error);
 	error = survey_take(&survey, SURVEY_TIMEOUT_MS);
 	if (!error) {
+		staging_look_at(&staging, &survey);
 		(json         ? metrics_print_json
 		 : prometheus ? metrics_print_prometheus
-			      : print_table)(&survey);
+			      : print_text)(&survey, &staging);
 		error = judge(&survey);
 	}
 	int status = command_finish(error);

@@ -15,7 +15,7 @@
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
-	const char *summary;
+	const char *summary;       /* NULL if it is not for people */
 	const char *also_known_as; /* only to point people to the real name */
 } commands[] = {
 	{"up", command_up, "start a store and mount it, making it first if need be", "start"},
@@ -24,9 +24,12 @@ static const struct command {
 	{"top", command_top, "show live rates and latencies", "monitor"},
 	{"layout", command_layout, "show or set how files are striped", "setstripe"},
 	{"cp", command_cp, "copy trees in and out, in parallel", "copy"},
+	{"stage-out", command_stage_out, "copy results out in the background, as they are written",
+	 "sync"},
 	{"run", command_run, "run a command whose MPI-IO goes straight to the daemons", "exec"},
 	{"env", command_env, "print the settings that 'weft run' makes", "environment"},
 	{"doctor", command_doctor, "check what this host needs, and say how to mend it", "check"},
+	{"copier", command_copier},
 };
 
 /* Otherwise a file that a command opens could take the place of a closed one. */
@@ -45,8 +48,8 @@ static const char *describe(char *text, size_t capacity)
 {
 	int used = snprintf(text, capacity, "Run a Weft parallel file system.\n\nCommands:\n");
 
-	for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
-		used += snprintf(text + used, capacity - (size_t)used, "  %-8s %s\n",
+	for (size_t i = 0; commands[i].summary; i++)
+		used += snprintf(text + used, capacity - (size_t)used, "  %-10s %s\n",
 				 commands[i].name, commands[i].summary);
 	snprintf(text + used, capacity - (size_t)used, "\n'weft COMMAND --help' says more.");
 	return text;
@@ -59,6 +62,8 @@ static const struct command *find_command(const char *name)
 	for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
 		if (strcmp(name, commands[i].name) == 0)
 			return &commands[i];
+		if (!commands[i].summary)
+			continue;
 		guess_offer(&guess, commands[i].name);
 		if (strcmp(name, commands[i].also_known_as) == 0)
 			guess = (struct guess){name, commands[i].name, 0};

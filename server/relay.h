@@ -1,0 +1,10 @@
+/* Passes requests to this daemon's copier: a `weft` process that copies files for `weft cp
+ * --all-hosts` and `weft stage-out`. The daemon starts it when needed, and reads none of them. */
+#pragma once
+
+#include "server/net/call.h"
+
+/* With `resumes`, a stage-out that this daemon's predecessor ran goes on. */
+void relay_start(bool resumes);
+
+handler handle_relay;

@@ -1,0 +1,132 @@
+/* What a mirror remembers of its source. */
+#include "tools/stage_out/known_files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+struct known_file {
+	/* The time of the last change cannot be set back, unlike that of the last write. */
+	uint64_t inode, size;
+	struct weft_time modified, changed;
+	enum {
+		UNSENT,
+		SENT,
+		FAILED
+	} state;
+	bool is_met, has_extras;
+	char *last_failure;
+	struct known_file *entries;
+	UT_hash_handle hh;
+	char name[];
+};
+
+struct known_file *known_file_new(const char *name)
+{
+	struct known_file *file = calloc(1, sizeof(*file) + strlen(name) + 1);
+
+	if (file)
+		memcpy(file->name, name, strlen(name) + 1);
+	return file;
+}
+
+void known_file_end_listing(struct known_file *folder, bool is_whole)
+{
+	struct known_file *entry, *next;
+
+	HASH_ITER(hh, folder->entries, entry, next) {
+		if (entry->is_met || !is_whole) {
+			entry->is_met = false;
+			continue;
+		}
+		HASH_DEL(folder->entries, entry); /* NOLINT(clang-analyzer-unix.Malloc) */
+		known_file_free(entry);
+		folder->has_extras = true;
+	}
+}
+
+bool known_file_has_extras(const struct known_file *folder)
+{
+	return folder->has_extras;
+}
+
+void known_file_set_extras(struct known_file *folder, bool has_extras)
+{
+	folder->has_extras = has_extras;
+}
+
+void known_file_free(struct known_file *file)
+{
+	known_file_end_listing(file, true);
+	free(file->last_failure);
+	free(file);
+}
+
+static struct known_file *find(const struct known_file *folder, const char *name)
+{
+	struct known_file *entry;
+
+	HASH_FIND_STR(folder->entries, name, entry);
+	return entry;
+}
+
+bool known_file_has_entry(const struct known_file *folder, const char *name)
+{
+	return find(folder, name) != NULL;
+}
+
+int known_file_meet(struct known_file *folder, const char *name, struct known_file **entry)
+{
+	*entry = find(folder, name);
+	if (*entry && (*entry)->is_met)
+		return -EEXIST;
+	if (!*entry && (*entry = known_file_new(name)))
+		HASH_ADD_STR(folder->entries, name, *entry);
+	if (!*entry || !(*entry)->hh.tbl) {
+		free(*entry);
+		return -ENOMEM;
+	}
+	(*entry)->is_met = true;
+	return 0;
+}
+
+void known_file_send(struct known_file *file, const struct file_info *file_info)
+{
+	file->inode = file_info->stat.inode;
+	file->size = file_info->stat.size;
+	file->modified = file_info->stat.modified;
+	file->changed = file_info->stat.changed;
+	file->state = SENT;
+}
+
+bool known_file_fail(struct known_file *file, const char *text)
+{
+	bool is_news = text && (!file->last_failure || strcmp(file->last_failure, text) != 0);
+
+	if (is_news) {
+		free(file->last_failure);
+		file->last_failure = strdup(text);
+	}
+	file->state = text ? FAILED : UNSENT;
+	return is_news;
+}
+
+static bool is_version(const struct known_file *file, const struct weft_stat *stat)
+{
+	return file->inode == stat->inode && file->size == stat->size &&
+	       times_are_equal(file->modified, stat->modified) &&
+	       times_are_equal(file->changed, stat->changed);
+}
+
+bool known_file_is_out(const struct known_file *file, const struct file_info *file_info)
+{
+	return file->state == SENT && is_version(file, &file_info->stat);
+}
+
+const char *known_file_failure(const struct known_file *file, const struct file_info *file_info)
+{
+	return file->state == FAILED && is_version(file, &file_info->stat) ? file->last_failure
+									   : NULL;
+}
