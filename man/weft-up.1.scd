@@ -35,8 +35,12 @@ still work.
 The hosts are the first of these that applies:
 
 . Those of *--hosts* or *--hostfile*.
-. The scheduler's allocation, as *mpirun* sees it, if it has another host than
-  this one. With *srun*, the job's hosts.
+. Within a Slurm job, its nodes: those in *SLURM_JOB_NODELIST*.
+. Within a job of PBS, LSF or Grid Engine, its hosts: those that the first of
+  *PBS_NODEFILE*, *LSB_MCPU_HOSTS*, *LSB_DJOB_HOSTFILE*, *LSB_HOSTS* and
+  *PE_HOSTFILE* to be set gives.
+. Those that *mpirun* knows by itself, if it is the launcher and knows another
+  host than this one.
 . The hosts on which the store last ran.
 . This host.
 
@@ -54,14 +58,11 @@ On one host, daemons listen on loopback only, unless *--interface* is given.
 	MPICH, MVAPICH and Intel MPI.
 
 *srun*
-	A step for each host, which shares its processors and memory with the job's
-	other steps. It works only within a job. *srun* answers SIGTERM by killing its
-	step, so none is left running once the store is up: the steps, named *weft*, go
-	on under Slurm's own daemons.
+	A step for each host, within a Slurm job; see below.
 
 *ssh*
 	*ssh* _HOST_ _COMMAND_, with the command quoted for a shell. It cannot ask for
-	a password, and knows of no job's hosts. This host is started without it.
+	a password. This host is started without it.
 
 Without *--launcher*, it is the first of these that applies:
 
@@ -79,6 +80,26 @@ kills them, as Slurm does when a job loses its first node, or any node without
 
 A start on other hosts must be able to write in _STORE_.
 
+# WITHIN A SLURM JOB
+
+No flag is needed. Each node runs one step, named *weft*, which leaves all of the
+job's processors, memory and GPUs to its other steps. What the job asks for its
+own tasks, such as their number, processors or output, does not apply to it.
+
+*srun* answers SIGTERM by killing its step, so none is left running once the
+store is up. The steps go on under Slurm's own daemons, and signals for the job
+reach them from there. Slurm takes about two seconds more to end such a step.
+
+A prolog may hold a step for 10 minutes beyond *--wait*, and a message then names
+the node. This holds for *weft-down*(1) too. A dead node takes only as long as
+*srun* needs to give up on it, which depends on Slurm's *MessageTimeout*.
+
+Slurm's names for the nodes need not be their host names. *--hosts* takes either,
+but only for nodes of the job. *scontrol* must be in *PATH*.
+
+With *sbatch --no-kill*, the daemons and mounts of the other nodes go on when one
+is lost. *weft-status*(1) names its targets, and *weft-down*(1) passes it over.
+
 # OPTIONS
 
 *-n*, *--targets*, *--data*, *--stripe-size*, *--stripe-count*, *--lease*
@@ -87,12 +108,23 @@ A start on other hosts must be able to write in _STORE_.
 	settings, or be left out.
 
 *--hosts* _LIST_
-	Host names or IPv4 addresses, with commas or blanks between; at most 1024.
+	Host names or IPv4 addresses, with commas or blanks between; at most 1024,
+	of 119 bytes each. With _USER_*@*_HOST_, *ssh* or *mpirun* logs in there as
+	_USER_, who must be able to read the store's key and write in _STORE_. This
+	host always runs as the caller, and *srun* refuses any other user.
 
 *--hostfile* _FILE_
 	The same, from a file such as Open MPI's or a scheduler's. *#* starts a
 	comment. Blank lines, CRLF and a byte-order mark are accepted. A repeated
-	host counts once, and counts such as *slots=4* or *:4* are ignored.
+	host counts once, as it was first written. Counts and queues are ignored, so
+	each of these lines names just _node1_:
+
+```
+node1 slots=4
+node1:4
+node1 4
+node1 4 all.q@node1 UNDEFINED
+```
 
 *--interface* _NAME_
 	The network interface on which daemons listen, and over which *mpirun*
@@ -118,9 +150,9 @@ A start on other hosts must be able to write in _STORE_.
 	with blanks between and no quoting. It runs in _/_, so paths among them must be
 	absolute. It is remembered with the launcher.
 
-The launcher gets the whole environment, so *OMPI_MCA_plm_rsh_agent*,
+*mpirun* and *ssh* get the whole environment, so *OMPI_MCA_plm_rsh_agent*,
 *PRTE_MCA_plm_ssh_agent* or *HYDRA_LAUNCHER_EXEC* chooses how *mpirun* gets to
-other hosts. *SLURM_OVERLAP* is set to 1 for it, unless it is set.
+other hosts. *SLURM_OVERLAP* is set to 1 for every launcher, unless it is set.
 *WEFT_IO_URING* is passed on to every host; see *weftd*(8).
 
 # EXAMPLES

@@ -1,11 +1,13 @@
 # What several commands share.
 tools_dependencies = [client, dependency('jansson'), dependency('smartcols')]
 tools_library = static_library('tools',
+  'launch/allocation.c',
   'launch/hosts.c',
   'launch/launcher.c',
   'launch/launcher_choice.c',
   'launch/launcher_kinds.c',
   'launch/ranks.c',
+  'launch/slurm_job.c',
   'launch/start.c',
   'launch/stop.c',
   'launch/store_hosts.c',

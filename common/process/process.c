@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -54,7 +55,8 @@ static _Noreturn void become(const struct spawn *spawn, pid_t parent)
 	prctl(PR_SET_PDEATHSIG, spawn->signal_if_orphaned);
 	arrange_descriptors(spawn);
 	if ((!spawn->signal_if_orphaned || getppid() == parent) && chdir("/") == 0)
-		execv(spawn->argv[0], (char *const *)spawn->argv);
+		execve(spawn->argv[0], (char *const *)spawn->argv,
+		       spawn->environment ? (char *const *)spawn->environment : environ);
 	(void)!write(STDERR_FILENO, spawn->argv[0], strlen(spawn->argv[0]));
 	(void)!write(STDERR_FILENO, complaint, sizeof(complaint) - 1);
 	_exit(EXIT_CANNOT_RUN);
@@ -133,6 +135,42 @@ void process_kill_session(pid_t session)
 {
 	signal_session(session, SIGSTOP);
 	signal_session(session, SIGKILL);
+}
+
+static int run_to_end(const struct spawn *spawn, uint32_t timeout_ms)
+{
+	char how[EXIT_TEXT_MAX], said[400] = "";
+	pid_t pid = process_spawn(spawn);
+	int status;
+
+	if (pid < 0)
+		return pid;
+	if (!process_wait(pid, timeout_ms, &status)) {
+		kill(pid, SIGKILL);
+		waitpid(pid, &status, 0);
+		return failure(-ETIMEDOUT, "%s did not end within %u s", spawn->argv[0],
+			       timeout_ms / 1000);
+	}
+	if (status == 0)
+		return 0;
+	(void)!pread(spawn->error_fd, said, sizeof(said) - 1, 0);
+	return failure(-EIO, "%s %s: %.*s", spawn->argv[0], process_exit_text(status, how),
+		       (int)strcspn(said, "\n"), said);
+}
+
+int program_output(const char *const *argv, uint32_t timeout_ms, char *text, size_t capacity)
+{
+	const struct spawn spawn = {argv, memfd_create("output", MFD_CLOEXEC),
+				    memfd_create("errors", MFD_CLOEXEC), .own_session = true};
+	int error = spawn.output_fd < 0 || spawn.error_fd < 0
+			    ? failure(-errno, "cannot keep the output of %s: %m", argv[0])
+			    : run_to_end(&spawn, timeout_ms);
+	ssize_t bytes = pread(spawn.output_fd, text, capacity - 1, 0);
+
+	text[MAX(bytes, 0)] = '\0';
+	close(spawn.output_fd);
+	close(spawn.error_fd);
+	return error;
 }
 
 bool program_find(const char *name, char path[PATH_MAX])

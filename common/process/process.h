@@ -20,6 +20,7 @@ struct spawn {
 	bool own_session, own_group;
 	int signal_if_orphaned;
 	bool blocks_sigterm; /* so that one which comes early waits for the program */
+	const char *const *environment; /* or NULL for this process's */
 };
 
 /* Returns the child's id. If the program does not run, the child says so and exits with 127. */
@@ -44,6 +45,11 @@ bool process_look_up(pid_t pid, struct process_info *info);
 /* Kills what is left of a session that process_spawn() began. None of its processes gets to act on
  * the death of another. */
 void process_kill_session(pid_t session);
+
+/* Runs a program that must succeed in time, and stores as much of its standard output as fits, as a
+ * string. */
+MUST_CHECK int program_output(const char *const *argv, uint32_t timeout_ms, char *text,
+			      size_t capacity);
 
 /* Finds a program in $PATH. */
 bool program_find(const char *name, char path[PATH_MAX]);

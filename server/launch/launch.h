@@ -14,6 +14,7 @@ struct launch {
 	const char *mount_path;    /* or NULL */
 	const char *mount_options; /* or NULL */
 	uint32_t timeout_seconds;  /* for another rank to answer while daemons recover */
+	uint32_t hold_seconds;     /* for which a scheduler may hold another host's ranks back */
 	bool has_remote_clients;   /* even if all ranks are on one host */
 	bool tells_weft_up;        /* of the outcome, and not a person */
 

@@ -75,7 +75,7 @@ int main(int argc, char **argv)
 	static struct launch launch;
 	static char mount_path[PATH_MAX];
 	const char *only = NULL, *remote = NULL, *tells_weft_up = NULL, *serve = NULL, *token = "";
-	const char *wait = "8", *outlasts = NULL, *io_uring = NULL;
+	const char *wait = "8", *hold = "0", *outlasts = NULL, *io_uring = NULL;
 	struct ranks_given ranks = {"", "", ""};
 	const struct flag flags[] = {
 		{"mount", 0, "DIR", "also mount the store there, on every host",
@@ -87,6 +87,7 @@ int main(int argc, char **argv)
 		{"wait", 0, "SECONDS", "how long a rank may take to answer (default 8)", &wait},
 		{"remote-clients", 0, NULL, NULL, &remote},
 		{"report", 0, NULL, NULL, &tells_weft_up},
+		{"hold", 0, "SECONDS", NULL, &hold},
 		{"meeting", 0, "DIR", NULL, &launch.meeting},
 		{"first-rank", 0, "NUMBER", NULL, &ranks.first},
 		{"host-ranks", 0, "COUNT", NULL, &ranks.here},
@@ -120,6 +121,7 @@ int main(int argc, char **argv)
 	}
 	choose_targets(&launch, only);
 	launch.timeout_seconds = number_from("--wait", wait, 1, 3600);
+	launch.hold_seconds = number_from("--hold", hold, 0, 3600);
 	launch.has_remote_clients = remote;
 	launch.tells_weft_up = tells_weft_up;
 	launch.outlasts_launcher = outlasts;

@@ -224,7 +224,7 @@ static int join(struct rank *rank)
 	}
 	process_list_add(&launch->store, ROLE_RANK, getpid());
 	process_list_add(&launch->store, ROLE_STARTING_RANK, getpid());
-	return rank_group_join(group, RANK_GROUP_MEETING_SECONDS);
+	return rank_group_join(group, RANK_GROUP_MEETING_SECONDS + launch->hold_seconds);
 }
 
 static int start(struct rank *rank, bool *has_started)

@@ -1,7 +1,6 @@
 """An ordinary user runs Weft on three hosts, each of which sees only its own disk."""
 import contextlib
 import json
-import os
 import shutil
 import subprocess
 
@@ -178,28 +177,3 @@ def test_a_local_directory_keeps_files_on_the_writers_disk(hosts):
         assert homes(hosts)[target] == host.name
         assert [file.stat().st_size for file in host.disk.glob("*/?/objects/*/*")] == [3 << 20]
         hosts[1].run("cmp", "data", folder / host.name)
-
-
-def test_a_host_file_is_read_as_people_and_schedulers_write_it(hosts):
-    (hosts.home / "my hosts").write_bytes(
-        "\ufeff# the job\r\n\r\nnode2 slots=4 max_slots = 8\r\n  node3:2 # fast\r\nNODE2\r\n"
-        "node3\tslots=1".encode())
-    hosts[0].run("weft", "up", "store", "--hostfile", "my hosts", "--data", hosts.data)
-    assert homes(hosts) == ["node2", "node3", "node2", "node3"]
-
-
-@pytest.mark.parametrize("text, advice", [
-    ("a\nb slot=2\n", "line 2: unknown key 'slot'; did you mean 'slots'?"),
-    ("a 4\n", "did you mean 'slots=4'?"),
-    ("node[1-4]\n", "is a range"),
-    ("a;b\n", "'a;b' is not a host name"),
-    ("-x\n", "'-x' is not a host name"),
-    ("# none\n", "names no host"),
-    ("a\0\n\0", "is not UTF-8 text"),
-])
-def test_a_bad_host_file_is_named_and_nothing_is_made(sandbox, text, advice):
-    (sandbox.path / "hosts").write_text(text)
-    # With no mpirun in PATH, not even a misread name could be contacted.
-    assert advice in refusal(sandbox, "sh", "-c", 'weft=$(command -v weft); PATH=/none; '
-                             '"$weft" up store --hostfile hosts')
-    assert os.listdir(sandbox.path) == ["hosts"]

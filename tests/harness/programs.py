@@ -15,7 +15,9 @@ C_FLAGS = ["-std=gnu11", "-D_GNU_SOURCE", "-O2", "-g", "-Wall", "-Wextra", "-Wer
 def environment(changes=None):
     """The environment of a program under test. A change to None removes a variable."""
     variables = {
-        **os.environ,
+        # The tests may themselves run within a scheduler's job.
+        **{name: value for name, value in os.environ.items()
+           if not name.startswith(("SLURM", "PBS_", "LSB_", "PE_HOSTFILE"))},
         "SHELL": None,  # as under cron, and the same for everyone who runs the tests
         "PATH": f"{PREFIX}/bin:{PREFIX}/sbin:{os.environ['PATH']}:/usr/sbin:/sbin",
         "PKG_CONFIG_PATH": f"{PREFIX}/lib/pkgconfig",

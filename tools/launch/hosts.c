@@ -20,6 +20,30 @@ static bool is_number(const char *text)
 	return text[0] != '\0' && text[strspn(text, DIGITS)] == '\0';
 }
 
+const char *host_without_user(const char *name)
+{
+	const char *at = strrchr(name, '@');
+
+	return at ? at + 1 : name;
+}
+
+size_t host_user_bytes(const char *name)
+{
+	const char *at = strrchr(name, '@');
+
+	return at ? (size_t)(at - name) : 0;
+}
+
+const char *hosts_find(const struct hosts *hosts, const char *name)
+{
+	for (uint32_t i = hosts->count; i > 0; i--) {
+		if (strcasecmp(host_without_user(hosts->names[i - 1]), host_without_user(name)) ==
+		    0)
+			return hosts->names[i - 1];
+	}
+	return NULL;
+}
+
 /* The launch agent hands a name to a shell, and would take a leading dash for a flag. */
 static int check_name(const char *name)
 {
@@ -32,28 +56,43 @@ static int check_name(const char *name)
 	if (is_number(name))
 		return failure(-EINVAL, "'%s' is not a host name; did you mean 'slots=%s'?", name,
 			       name);
-	bool is_plain = isalnum((unsigned char)name[0]) && strlen(name) < HOST_NAME_BYTES_MAX;
-	for (const char *cursor = name; is_plain && *cursor; cursor++)
-		is_plain = isascii(*cursor) && (isalnum(*cursor) || strchr("-._@", *cursor));
-	return is_plain ? 0 : failure(-EINVAL, "'%s' is not a host name", name);
+	if (strlen(name) >= HOST_NAME_BYTES_MAX)
+		return failure(-EINVAL, "'%.40s...' is longer than the %d bytes of a host name",
+			       name, HOST_NAME_BYTES_MAX - 1);
+	const char *host = host_without_user(name);
+	bool is_plain =
+		!strchr("-.@", name[0]) && isalnum((unsigned char)host[0]) && !is_number(host);
+	for (const char *cursor = name; *cursor; cursor++) {
+		if (!isascii(*cursor))
+			return failure(
+				-EINVAL,
+				"'%s' is not a host name; its byte %td is not ASCII, and may be "
+				"a special space or dash",
+				name, cursor - name + 1);
+		is_plain &= isalnum(*cursor) || strchr("-._@", *cursor);
+	}
+	if (is_plain)
+		return 0;
+	return failure(-EINVAL,
+		       "'%s' is not a host name; write HOST or USER@HOST, in letters, digits and "
+		       "'-._', with commas, blanks or lines between",
+		       name);
 }
 
 static int add_host(struct hosts *hosts, char *word)
 {
 	char own[ADDRESS_HOST_MAX], *colon = strchr(word, ':');
-	const char *name = word;
 
 	if (colon && is_number(colon + 1))
 		*colon = '\0';
 	int error = check_name(word);
 	if (error)
 		return error;
-	if (strcasecmp(name, "localhost") == 0 || strcmp(name, "127.0.0.1") == 0)
+	const char *name = word, *host = host_without_user(word);
+	if (strcasecmp(host, "localhost") == 0 || strcmp(host, "127.0.0.1") == 0)
 		name = this_host(own);
-	for (uint32_t i = hosts->count; i > 0; i--) {
-		if (strcasecmp(hosts->names[i - 1], name) == 0)
-			return 0;
-	}
+	if (hosts_find(hosts, name))
+		return 0;
 	if (hosts->count == HOSTS_MAX)
 		return failure(-E2BIG, "there are more than %d hosts", HOSTS_MAX);
 	snprintf(hosts->names[hosts->count++], HOST_NAME_BYTES_MAX, "%s", name);
@@ -62,9 +101,12 @@ static int add_host(struct hosts *hosts, char *word)
 
 static int check_count(const char *key, const char *value)
 {
-	static const char *const keys[] = {"slots", "max_slots", "max-slots", "cpu", "count"};
+	static const char *const keys[] = {"slots", "max_slots", "max-slots", "cpu", "count", "np"};
 	struct guess guess = {.typed = key};
 
+	if (strcmp(key, "user") == 0 || strcmp(key, "username") == 0)
+		return failure(-EINVAL, "in place of '%s=%s', write '%s@' before the host", key,
+			       value, value);
 	for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
 		guess_offer(&guess, keys[i]);
 	if (guess.distance > 0)
@@ -87,6 +129,47 @@ static void close_up_equals(char *line)
 	*end = '\0';
 }
 
+/* Grid Engine follows a host with its slots, its queue and its processors, as in
+ * "node1 4 all.q@node1 UNDEFINED". This cuts the line of those. */
+static void drop_queue(char *line)
+{
+	char processors[16] = "";
+	int host = 0, host_end = 0, queue = 0, queue_end = 0, end = 0;
+
+	sscanf(line, " %n%*s%n %*[0-9]%*[ \t]%n%*s%n %15s", &host, &host_end, &queue, &queue_end,
+	       processors);
+	if (queue_end == 0)
+		return;
+	sscanf(line + queue_end, " %*s %n", &end);
+	const char *at = memchr(line + queue, '@', (size_t)(queue_end - queue));
+	size_t label_bytes = strcspn(line + host, "." BLANKS);
+	bool is_hosts_queue = at && strcspn(at + 1, "." BLANKS) == label_bytes &&
+			      strncasecmp(at + 1, line + host, label_bytes) == 0;
+	bool has_processors =
+		strcmp(processors, "UNDEFINED") == 0 || strcmp(processors, "<NULL>") == 0 ||
+		(processors[strspn(processors, DIGITS ",:-")] == '\0' && strpbrk(processors, ",-"));
+
+	if ((is_hosts_queue || has_processors) && (end == 0 || line[queue_end + end] == '\0'))
+		line[host_end] = '\0';
+}
+
+/* Whether each host is followed by its slots, as in LSF's "node1 4 node2 4". A number anywhere else
+ * may be a name cut short, as in "node1,2,3". */
+static bool has_pairs(const char *line)
+{
+	bool is_count = false;
+
+	for (line += strspn(line, BLANKS); *line; line += strspn(line, BLANKS)) {
+		size_t bytes = strcspn(line, BLANKS);
+
+		if ((strspn(line, DIGITS) == bytes) != is_count || strcspn(line, ",=") < bytes)
+			return false;
+		is_count = !is_count;
+		line += bytes;
+	}
+	return !is_count;
+}
+
 static int parse_line(struct hosts *hosts, char *line)
 {
 	int error = 0;
@@ -95,13 +178,15 @@ static int parse_line(struct hosts *hosts, char *line)
 		line += strlen(BYTE_ORDER_MARK);
 	line[strcspn(line, "#")] = '\0';
 	close_up_equals(line);
+	drop_queue(line);
+	bool has_counts = has_pairs(line);
 	for (char *word; !error && (word = strsep(&line, BLANKS ","));) {
 		char *value = strchr(word, '=');
 
 		if (value) {
 			*value = '\0';
 			error = check_count(word, value + 1);
-		} else if (word[0] != '\0') {
+		} else if (word[0] != '\0' && !(has_counts && is_number(word))) {
 			error = add_host(hosts, word);
 		}
 	}
@@ -140,14 +225,20 @@ int hosts_read(struct hosts *hosts, const char *path)
 	return result;
 }
 
+int hosts_parse_copy(struct hosts *hosts, const char *text, const char *source_name)
+{
+	char *copy = strdup(text);
+	int error = copy ? hosts_parse(hosts, copy, source_name) : -ENOMEM;
+
+	free(copy);
+	return error;
+}
+
 int hosts_from_flags(struct hosts *hosts, const char *list, const char *path)
 {
-	if (!list)
-		return path ? hosts_read(hosts, path) : 0;
-	char *text = strdup(list);
-	int error = text ? hosts_parse(hosts, text, "--hosts") : -ENOMEM;
-	free(text);
-	return error;
+	if (list)
+		return hosts_parse_copy(hosts, list, "--hosts");
+	return path ? hosts_read(hosts, path) : 0;
 }
 
 char *hosts_join(const struct hosts *hosts, char separator)
@@ -165,9 +256,11 @@ char *hosts_join(const struct hosts *hosts, char separator)
 bool host_is_local(const char *name)
 {
 	char own[ADDRESS_HOST_MAX];
+	const char *node = getenv("SLURMD_NODENAME");
 	size_t short_bytes = strcspn(this_host(own), ".");
 
-	return strcasecmp(name, own) == 0 ||
+	name = host_without_user(name);
+	return strcasecmp(name, own) == 0 || (node && strcmp(name, node) == 0) ||
 	       (strlen(name) == short_bytes && strncasecmp(name, own, short_bytes) == 0);
 }
 

@@ -7,7 +7,7 @@
 #define HOSTS_MAX 1024
 #define HOST_NAME_BYTES_MAX 120
 
-/* Each host once, in the order of first mention. Zero it to begin. */
+/* Each host once, in the order of first mention, as HOST or USER@HOST. Zero it to begin. */
 struct hosts {
 	uint32_t count;
 	char names[HOSTS_MAX][HOST_NAME_BYTES_MAX];
@@ -16,6 +16,9 @@ struct hosts {
 /* Adds the hosts in text, which it changes. Counts of slots are read and ignored. source_name names
  * the text in messages. */
 MUST_CHECK int hosts_parse(struct hosts *hosts, char *text, const char *source_name);
+
+/* The same, and text stays as it is. */
+MUST_CHECK int hosts_parse_copy(struct hosts *hosts, const char *text, const char *source_name);
 
 /* Adds the hosts in a file. */
 MUST_CHECK int hosts_read(struct hosts *hosts, const char *path);
@@ -26,6 +29,14 @@ MUST_CHECK int hosts_from_flags(struct hosts *hosts, const char *list, const cha
 /* Returns the names, with separator after all but the last, for the caller to free; or NULL. */
 char *hosts_join(const struct hosts *hosts, char separator);
 
+/* Returns the list's name for that host, whatever their users; or NULL. */
+const char *hosts_find(const struct hosts *hosts, const char *name);
+
+/* The parts of USER@HOST. With no user they are 0 and all of name. */
+size_t host_user_bytes(const char *name);
+const char *host_without_user(const char *name);
+
+/* Whether it is this host's name, or Slurm's for it, whatever the user. */
 bool host_is_local(const char *name);
 
 /* Whether the list names no host but this one. */

@@ -1,9 +1,11 @@
 /* Running a program through mpirun, srun or ssh. */
 #include "tools/launch/launcher.h"
 
+#include "common/base/failure.h"
 #include "common/base/text.h"
 #include "common/process/process.h"
 #include "tools/launch/hosts.h"
+#include "tools/launch/slurm_job.h"
 
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -20,7 +22,8 @@
 struct words {
 	const char *list[LAUNCHER_ARGUMENTS_MAX / 2 + LAUNCHER_COMMAND_WORDS_MAX + 32];
 	size_t count;
-	char arguments[LAUNCHER_ARGUMENTS_MAX], ranks[16];
+	char arguments[LAUNCHER_ARGUMENTS_MAX], ranks[16], node[HOST_NAME_BYTES_MAX];
+	char login[LAUNCHER_ARGUMENTS_MAX + HOST_NAME_BYTES_MAX + 4];
 	char parameters[ARRAY_LENGTH(launcher_kinds->interface_parameters)][PARAMETER_BYTES_MAX];
 };
 
@@ -51,8 +54,8 @@ static bool has_only_loopback(void)
 	return !has_other;
 }
 
-static bool user_has_set(const struct launcher_kind *kind, const char *parameter,
-			 const char *ending)
+static const char *users_value(const struct launcher_kind *kind, const char *parameter,
+			       const char *ending)
 {
 	char variable[2 * PARAMETER_BYTES_MAX];
 
@@ -78,8 +81,8 @@ static void add_interface(struct words *words, const struct launcher_kind *kind,
 		const char *parameter = kind->interface_parameters[i];
 
 		/* Open MPI refuses to have both lists. */
-		if (user_has_set(kind, parameter, "_include") ||
-		    user_has_set(kind, parameter, "_exclude"))
+		if (users_value(kind, parameter, "_include") ||
+		    users_value(kind, parameter, "_exclude"))
 			continue;
 		snprintf(words->parameters[i], PARAMETER_BYTES_MAX, "%s_include", parameter);
 		add_all(words, (const char *const[]){kind->interface_flag, words->parameters[i],
@@ -87,9 +90,42 @@ static void add_interface(struct words *words, const struct launcher_kind *kind,
 	}
 }
 
+/* Open MPI takes USER@HOST only in a file, and there it misreads a user's name that has a dot. */
+static int add_login(struct words *words, const struct launcher_kind *kind, const char *host)
+{
+	const char *others = users_value(kind, kind->login_parameter, "");
+
+	if (others && strlen(others) >= LAUNCHER_ARGUMENTS_MAX)
+		return failure(-E2BIG, "%s%s has more than %d bytes", kind->parameter_prefix,
+			       kind->login_parameter, LAUNCHER_ARGUMENTS_MAX - 1);
+	snprintf(words->login, sizeof(words->login), "-l %.*s %s", (int)host_user_bytes(host), host,
+		 others ? others : "");
+	add_all(words, (const char *const[]){kind->interface_flag, kind->login_parameter,
+					     text_trim(words->login), NULL});
+	return 0;
+}
+
+static int add_host(struct words *words, const struct launcher_kind *kind, const char *host)
+{
+	int error = 0;
+
+	if (kind->runs_steps) {
+		error = slurm_job_find_node(host, words->node);
+		host = words->node;
+	} else if (host_is_local(host)) {
+		host = host_without_user(host);
+	} else if (kind->login_parameter && host_user_bytes(host) > 0) {
+		error = add_login(words, kind, host);
+		host = host_without_user(host);
+	}
+	add_all(words, kind->one_host);
+	add(words, host);
+	return error;
+}
+
 /* All that comes before the command. */
-static void add_launcher(struct words *words, const struct launcher *launcher,
-			 const struct launcher_job *job)
+static int add_launcher(struct words *words, const struct launcher *launcher,
+			const struct launcher_job *job)
 {
 	const struct launcher_kind *kind = launcher->kind;
 	char *cursor = memcpy(words->arguments, launcher->arguments, sizeof(words->arguments));
@@ -103,12 +139,15 @@ static void add_launcher(struct words *words, const struct launcher *launcher,
 	if (kind->root_flag && geteuid() == 0)
 		add(words, kind->root_flag);
 	add_interface(words, kind, job);
-	add_all(words, job->host ? kind->one_host : kind->each_host);
-	if (job->host)
-		add(words, job->host);
+	if (!job->host) {
+		add_all(words, kind->each_host);
+		return 0;
+	}
+	int error = add_host(words, kind, job->host);
 	snprintf(words->ranks, sizeof(words->ranks), "%u", MAX(job->ranks, 1));
-	if (job->host && !kind->runs_shell)
+	if (!kind->runs_shell)
 		add_all(words, (const char *const[]){"-n", words->ranks, NULL});
+	return error;
 }
 
 /* Returns a line for the caller to free, or NULL. csh acts on a ! even within quotes. */
@@ -133,28 +172,42 @@ static char *quote_for_shell(const char *const *command)
 	return NULL;
 }
 
+static pid_t spawn_words(const struct words *words, const struct launcher_kind *kind,
+			 const struct launcher_job *job)
+{
+	const char **environment = NULL;
+
+	/* Slurm would otherwise hold the job's later steps back until an mpirun's has ended. */
+	setenv("SLURM_OVERLAP", "1", 0);
+	if (kind->runs_steps && !(environment = slurm_job_step_environment()))
+		return -ENOMEM;
+	pid_t pid = process_spawn(&(struct spawn){
+		.argv = words->list,
+		.output_fd = job->output_fd,
+		.error_fd = job->error_fd,
+		.own_session = true,
+		.environment = environment,
+	});
+	free(environment);
+	return pid;
+}
+
 pid_t launcher_start(const struct launcher *launcher, const struct launcher_job *job)
 {
 	bool is_direct = launcher->kind->runs_shell && host_is_local(job->host);
 	struct words words = {0};
 	char *line = NULL;
+	int error = is_direct ? 0 : add_launcher(&words, launcher, job);
 
-	if (!is_direct)
-		add_launcher(&words, launcher, job);
+	if (error)
+		return error;
 	if (is_direct || !launcher->kind->runs_shell)
 		add_all(&words, job->command);
 	else if ((line = quote_for_shell(job->command)))
 		add(&words, line);
 	else
 		return -ENOMEM;
-	/* Slurm would otherwise hold the job's later steps back until an mpirun's has ended. */
-	setenv("SLURM_OVERLAP", "1", 0);
-	pid_t pid = process_spawn(&(struct spawn){
-		.argv = words.list,
-		.output_fd = job->output_fd,
-		.error_fd = job->error_fd,
-		.own_session = true,
-	});
+	pid_t pid = spawn_words(&words, launcher->kind, job);
 	free(line);
 	return pid;
 }
@@ -171,10 +224,12 @@ void launcher_end(pid_t pid, uint32_t timeout_ms)
 	process_kill_session(pid);
 }
 
-/* Open MPI says this whenever SHELL is unset or names a shell that it does not know. */
+/* Open MPI says the first whenever SHELL is unset or names a shell that it does not know, and srun
+ * the second at a site that binds no tasks. */
 static bool is_aside(const char *line)
 {
-	return strstr(line, "probe returned unhandled shell");
+	return strstr(line, "probe returned unhandled shell") ||
+	       strstr(line, "lacks support for cpu binding");
 }
 
 const char *launcher_complaint(int fd, off_t offset, char complaint[LAUNCHER_COMPLAINT_MAX])

@@ -6,6 +6,7 @@
 #include "common/base/files.h"
 #include "common/process/command_line.h"
 #include "common/process/process.h"
+#include "tools/launch/slurm_job.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,17 +40,9 @@ void launcher_check_name(const char *name)
 		command_misused("--launcher: '%s' is not mpirun, srun or ssh", name);
 }
 
-/* Empty outside a job. */
-static const char *slurm_job(void)
-{
-	const char *job = getenv("SLURM_JOB_ID");
-
-	return job ? job : "";
-}
-
 static bool lacks_job(const struct launcher_kind *kind)
 {
-	return kind->runs_steps && !slurm_job()[0];
+	return kind->runs_steps && !slurm_job_id()[0];
 }
 
 /* A record that is missing, damaged or of no use here is as good as none. */
@@ -67,7 +60,7 @@ static void read_record(const struct store *store, struct record *record)
 	if (!kind || lacks_job(kind))
 		return;
 	record->kind = kind;
-	record->is_of_this_job = job && strcmp(job, slurm_job()) == 0;
+	record->is_of_this_job = job && strcmp(job, slurm_job_id()) == 0;
 	/* Root must not run a program of the store's owner's choosing. */
 	if (arguments && file.st_uid == geteuid() && access(program, X_OK) == 0) {
 		record->program = program;
@@ -80,7 +73,7 @@ char *launcher_record(const struct launcher *launcher)
 	char *text;
 
 	return asprintf(&text, "%s\n%s\n%s\n%.*s", launcher->kind->name, launcher->program,
-			launcher->arguments, JOB_BYTES_MAX, slurm_job()) < 0
+			launcher->arguments, JOB_BYTES_MAX, slurm_job_id()) < 0
 		       ? NULL
 		       : text;
 }
@@ -170,7 +163,7 @@ static bool can_run_steps(void)
 {
 	char path[PATH_MAX];
 
-	return slurm_job()[0] && program_find("srun", path);
+	return slurm_job_id()[0] && program_find("srun", path);
 }
 
 int launcher_choose(struct launcher *launcher, const struct launcher_wish *wish,

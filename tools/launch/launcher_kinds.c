@@ -23,10 +23,10 @@ const struct launcher_kind launcher_kinds[] = {
 		.root_flag = "--allow-run-as-root",
 		.one_host = {"--host"},
 		.each_host = {"--map-by", "ppr:1:node"},
-		.print_host = {"/bin/uname", "-n"},
 		.interface_flag = "--mca",
 		.interface_parameters = {"oob_tcp_if", "btl_tcp_if"},
 		.parameter_prefix = "OMPI_MCA_",
+		.login_parameter = "plm_rsh_args",
 	},
 	{
 		.name = "mpirun",
@@ -35,10 +35,10 @@ const struct launcher_kind launcher_kinds[] = {
 		.root_flag = "--allow-run-as-root",
 		.one_host = {"--host"},
 		.each_host = {"--map-by", "ppr:1:node"},
-		.print_host = {"/bin/uname", "-n"},
 		.interface_flag = "--prtemca",
 		.interface_parameters = {"prte_if"},
 		.parameter_prefix = "PRTE_MCA_",
+		.login_parameter = "plm_ssh_args",
 		.refuses_loopback = true,
 	},
 	{
@@ -47,7 +47,6 @@ const struct launcher_kind launcher_kinds[] = {
 		.flags = {"-bind-to", "none"},
 		.one_host = {"-hosts"},
 		.each_host = {"-ppn", "1"},
-		.print_host = {"/bin/uname", "-n"},
 		.interface_flag = "-iface",
 	},
 	{
@@ -56,17 +55,19 @@ const struct launcher_kind launcher_kinds[] = {
 		.flags = {"-genv", "I_MPI_PIN", "0"},
 		.one_host = {"-hosts"},
 		.each_host = {"-ppn", "1"},
-		.print_host = {"/bin/uname", "-n"},
 		.interface_flag = "-iface",
 	},
 	{
 		.name = "srun",
 		.remedy = "install the slurm-client package, or choose another --launcher",
-		/* The step takes neither processors nor memory from the job's later ones. */
-		.flags = {"--overlap", "--mem=0", "--kill-on-bad-exit=0", "--wait=0", "--no-kill",
-			  "--cpu-bind=none", "--mpi=none", "--input=none", "--job-name=weft"},
+		/* The step takes no processors, memory or GPUs from the job's later ones. */
+		.flags = {"--overlap", "--mem=0", "--gres=none", "--kill-on-bad-exit=0", "--wait=0",
+			  "--no-kill", "--cpu-bind=none", "--mpi=none", "--input=none",
+			  "--job-name=weft"},
 		.one_host = {"--nodes=1", "--ntasks-per-node=1", "--nodelist"},
-		.print_host = {"/usr/bin/printenv", "SLURMD_NODENAME"},
+		/* A site's prolog runs before the first step. srun itself gives up on a dead node.
+		 */
+		.hold_seconds = 600,
 		.is_dispensable = true,
 		.runs_steps = true,
 	},

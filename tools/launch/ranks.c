@@ -25,7 +25,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define START_TIMEOUT_MS 1500000 /* more than all of the ranks' own limits together */
+#define START_TIMEOUT_MS 2100000 /* more than all of the ranks' own limits together */
 #define END_TIMEOUT_MS 5000
 #define KILL_TIMEOUT_MS 1500
 #define LOOK_EVERY_US 3000
@@ -99,10 +99,11 @@ static int launch_host(struct ranks *ranks, uint32_t index)
 	const struct store_hosts *store_hosts = &start->store_hosts;
 	const char *host = store_hosts->hosts.names[index];
 	struct host_launch *launch = &ranks->launches[index];
-	char first[16], here[16], all[16], wait[16];
+	char first[16], here[16], all[16], wait[16], hold[16];
 	const char *const flags[][2] = {
 		{"--only", ranks->targets},
 		{"--wait", wait},
+		{"--hold", hold},
 		{"--meeting", ranks->meeting},
 		{"--first-rank", first},
 		{"--host-ranks", here},
@@ -120,6 +121,7 @@ static int launch_host(struct ranks *ranks, uint32_t index)
 	snprintf(here, sizeof(here), "%u", ranks->host_ranks);
 	snprintf(all, sizeof(all), "%u", ranks->host_count * ranks->host_ranks);
 	snprintf(wait, sizeof(wait), "%u", store_hosts->timeout_ms / 1000);
+	snprintf(hold, sizeof(hold), "%u", store_hosts->launcher.kind->hold_seconds);
 	for (size_t i = 0; i < ARRAY_LENGTH(flags); i++) {
 		if (flags[i][1] && flags[i][1][0])
 			end = mempcpy(end, flags[i], sizeof(flags[i]));

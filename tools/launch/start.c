@@ -49,7 +49,7 @@ static int prepare_hosts(const struct survey *survey, struct store_hosts *store_
 				       "the store is running for this host alone; take it down "
 				       "before you start it on others");
 	}
-	int absent = store_hosts->is_allocation ? 0 : store_hosts_probe(store_hosts);
+	int absent = store_hosts->have_answered ? 0 : store_hosts_probe(store_hosts);
 	if (absent > 0)
 		return failure(-EHOSTUNREACH, "nothing was started, since %d host%s cannot be used",
 			       absent, plural(absent));

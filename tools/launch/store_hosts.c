@@ -9,6 +9,8 @@
 #include "common/base/text.h"
 #include "common/process/command_line.h"
 #include "common/process/process.h"
+#include "tools/launch/allocation.h"
+#include "tools/launch/slurm_job.h"
 
 #include <net/if.h>
 #include <stdio.h>
@@ -46,7 +48,7 @@ static void errand_start(struct errand *errand, const struct launcher *launcher,
 	int errors = memfd_create("errors", MFD_CLOEXEC);
 
 	errand->job.error_fd = errors;
-	errand->deadline_ms = clock_ms() + timeout_ms;
+	errand->deadline_ms = clock_ms() + timeout_ms + launcher->kind->hold_seconds * 1000ULL;
 	errand->complaint[0] = '\0';
 	errand->pid = errors < 0 ? -errno : launcher_start(launcher, &errand->job);
 	if (errand->pid > 0)
@@ -85,9 +87,25 @@ static bool errand_tend(struct errand *errand, const struct launcher *launcher, 
 	return errand->pid != 0;
 }
 
+static void say_held(const struct errand *errands, const struct launcher *launcher,
+		     uint32_t running)
+{
+	char more[32] = "";
+
+	while (errands->pid == 0)
+		errands++;
+	if (running > 1)
+		snprintf(more, sizeof(more), " and %u more", running - 1);
+	command_say("waiting for the step on %s%s, for up to %u minutes; a prolog may be running, "
+		    "or the node may be lost",
+		    errands->job.host, more, launcher->kind->hold_seconds / 60);
+}
+
 static void run_errands(struct errand *errands, uint32_t count, const struct launcher *launcher,
 			uint32_t timeout_ms)
 {
+	uint64_t notice_ms = launcher->kind->hold_seconds ? clock_ms() + timeout_ms : UINT64_MAX;
+
 	for (uint32_t started = 0;; usleep(LOOK_EVERY_US)) {
 		uint32_t running = 0;
 
@@ -95,6 +113,10 @@ static void run_errands(struct errand *errands, uint32_t count, const struct lau
 			running += errand_tend(&errands[i], launcher, timeout_ms);
 		if (running == 0 && started == count)
 			return;
+		if (running > 0 && clock_ms() >= notice_ms) {
+			say_held(errands, launcher, running);
+			notice_ms = UINT64_MAX;
+		}
 		for (; running < ERRANDS_MAX && started < count; running++)
 			errand_start(&errands[started++], launcher, timeout_ms);
 	}
@@ -138,13 +160,15 @@ int store_hosts_probe(struct store_hosts *store_hosts)
 	return error ? error : store_hosts_run(store_hosts, command, store_hosts->timeout_ms);
 }
 
-static int find_allocation(struct store_hosts *store_hosts)
+/* mpirun has ways of its own to learn of hosts, such as a default host file. */
+static int ask_launcher(struct store_hosts *store_hosts)
 {
+	static const char *const print_host[] = {"/bin/uname", "-n", NULL};
 	const struct launcher *launcher = &store_hosts->launcher;
-	struct errand errand = {{launcher->kind->print_host, .interface = store_hosts->interface}};
+	struct errand errand = {{print_host, .interface = store_hosts->interface}};
 	char path[32];
 
-	if (!errand.job.command[0])
+	if (!launcher->kind->each_host[0])
 		return hosts_from_flags(&store_hosts->hosts, "localhost", NULL);
 	errand.job.output_fd = memfd_create("output", MFD_CLOEXEC);
 	if (errand.job.output_fd < 0)
@@ -163,18 +187,29 @@ static int find_allocation(struct store_hosts *store_hosts)
 	return error;
 }
 
+static int ask_scheduler(struct store_hosts *store_hosts)
+{
+	if (!slurm_job_id()[0])
+		return allocation_read(&store_hosts->hosts);
+	int error = slurm_job_list_nodes(&store_hosts->hosts);
+
+	/* mpirun finds a job's nodes without Slurm's commands. */
+	return error == -ENOENT && store_hosts->launcher.kind->each_host[0] ? 0 : error;
+}
+
 int store_hosts_choose(struct store_hosts *store_hosts, const struct store *store)
 {
 	struct hosts *hosts = &store_hosts->hosts;
 
 	store_hosts->launcher_wish.prefers_job = true;
 	int error = launcher_choose(&store_hosts->launcher, &store_hosts->launcher_wish, store);
+	if (!error && hosts->count == 0)
+		error = ask_scheduler(store_hosts);
 	if (error || hosts->count > 0)
 		return error;
-	error = find_allocation(store_hosts);
-	store_hosts->is_allocation =
-		!hosts_are_local(hosts) || store_hosts->launcher.kind->runs_steps;
-	if (error || store_hosts->is_allocation || !store)
+	error = ask_launcher(store_hosts);
+	store_hosts->have_answered = !hosts_are_local(hosts);
+	if (error || store_hosts->have_answered || !store)
 		return error;
 	hosts->count = 0;
 	error = store_hosts_recall(store_hosts, store);

@@ -15,7 +15,7 @@ uint32_t store_hosts_timeout_ms(const char *value);
 
 struct store_hosts {
 	struct hosts hosts;
-	bool is_allocation;    /* a scheduler has given these hosts */
+	bool have_answered;    /* the launcher has just run a command on each */
 	const char *interface; /* or NULL */
 	uint32_t timeout_ms;   /* for a host to answer */
 	struct launcher_wish launcher_wish;
@@ -39,7 +39,7 @@ MUST_CHECK int store_hosts_remember_launcher(const struct store_hosts *store_hos
 					     const struct store *store);
 
 /* Runs a command once on every host. Says on standard error on which it failed or took longer than
- * timeout_ms, takes those off the list, and returns how many they were. */
+ * timeout_ms and the launcher's hold, takes those off the list, and returns how many they were. */
 MUST_CHECK int store_hosts_run(struct store_hosts *store_hosts, const char *const *command,
 			       uint32_t timeout_ms);
 
