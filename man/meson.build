@@ -2,6 +2,7 @@
 pages = {
   'weft.1': [],
   'weft-cp.1': [],
+  'weft-destroy.1': [],
   'weft-doctor.1': [],
   'weft-down.1': [],
   'weft-layout.1': [],

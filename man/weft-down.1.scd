@@ -66,4 +66,4 @@ fails to put its data on the disk, or one still answers at the end.
 
 # SEE ALSO
 
-*weft*(1), *weft-up*(1)
+*weft*(1), *weft-up*(1), *weft-destroy*(1)

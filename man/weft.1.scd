@@ -29,6 +29,9 @@ _strip_ is a run of a file on one target.
 *weft-down*(1)
 	Unmount a store and stop it.
 
+*weft-destroy*(1)
+	Stop a store and remove it from every host.
+
 *weft-status*(1), *weft-top*(1)
 	Show health and use, or live rates and latencies.
 

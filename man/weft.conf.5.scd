@@ -81,6 +81,9 @@ _launcher_
 	the arguments in *WEFT_SSH*. Only the file's owner runs that program. Without
 	the file, the launcher is *mpirun*.
 
+_weft.destroying_
+	Shows that *weft-destroy*(1) has begun to remove the store.
+
 _run/_
 	An empty file for each running process, by which *weft-down*(1) finds it.
 
@@ -102,6 +105,9 @@ _run/note.\*_
 _run/unflushed.HOST_
 	A line for each mount of that host that ended unflushed, with the cause.
 	*weft-down*(1) reports them, and removes the file.
+
+_run/kept.HOST_
+	What *weft-destroy*(1) has found on that host that is not the store's.
 
 _logs/_
 	_target-N.log_, _mount-HOST.log_ and, for any launcher, _mpirun.log_. At 1 MiB

@@ -9,6 +9,7 @@
 #include "common/store/settings.h"
 #include "common/store/target_count.h"
 
+#include <fcntl.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -116,6 +117,13 @@ bool store_exists(const char *path)
 	return mount_table_find(folder, &mount) ||
 	       (!path_format(settings, "%s/" STORE_SETTINGS_NAME, folder) &&
 		access(settings, F_OK) == 0);
+}
+
+bool store_is_being_destroyed(const char *folder)
+{
+	char path[PATH_MAX];
+
+	return !path_format(path, "%s/" STORE_DESTROYING_NAME, folder) && access(path, F_OK) == 0;
 }
 
 struct layout_policy store_policy(const struct store *store)
@@ -249,6 +257,19 @@ int store_target_path(const struct store *store, uint32_t target, char path[PATH
 		return path_format(path, "%s/targets/%u", store->path, target);
 	sodium_bin2hex(id, sizeof(id), store->id, STORE_ID_BYTES);
 	return path_format(path, "%s/weft-%.16s/%u", store->data_path, id, target);
+}
+
+bool store_folder_is_served(const char *folder)
+{
+	struct flock lock = {.l_type = F_WRLCK};
+	char path[PATH_MAX];
+	int fd = path_format(path, "%s.lock", folder) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+	bool locked = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+	close(fd);
+	return locked;
 }
 
 int store_log_path(const struct store *store, const char *name, char path[PATH_MAX])

@@ -12,6 +12,7 @@
 #define STORE_STAGE_OUT "stage-out"
 #define STORE_KEY_NAME "key"
 #define STORE_SETTINGS_NAME "weft.conf"
+#define STORE_DESTROYING_NAME "weft.destroying"
 
 struct store {
 	char path[PATH_MAX];      /* absolute */
@@ -48,6 +49,9 @@ MUST_CHECK int store_log_path(const struct store *store, const char *name, char 
 /* Whether path has a settings file, sound or not, or is a Weft mount point. */
 bool store_exists(const char *path);
 
+/* Whether `weft destroy` has begun to remove the store in a folder. */
+bool store_is_being_destroyed(const char *folder);
+
 /* A record is the file KIND/TARGET in the store. Writing creates or replaces it, durably. */
 MUST_CHECK int store_record_path(const struct store *store, const char *kind, uint32_t target,
 				 char path[PATH_MAX]);
@@ -59,6 +63,9 @@ MUST_CHECK int store_write_address(const struct store *store, uint32_t target,
 
 /* A target's folder, on whichever host has it. */
 MUST_CHECK int store_target_path(const struct store *store, uint32_t target, char path[PATH_MAX]);
+
+/* Whether someone holds the lock of a target's folder, which is on the file N.lock beside it. */
+bool store_folder_is_served(const char *folder);
 
 /* The record that a target has been formatted, and on which host. Reading returns -ENOENT if it
  * never was. Once the record is gone, the next start formats the target's folder. */

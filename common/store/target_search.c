@@ -95,3 +95,14 @@ int target_search_explain(const struct store *store, const struct found_target *
 		       "last at %s, with 'data = \"%s\"'; put that back, or move the targets",
 		       found->target, store->data_path, store->path, found->folder, data);
 }
+
+int target_search_check_all(const struct store *store)
+{
+	struct found_target found;
+
+	for (uint32_t target = 0; target < store->target_count; target++) {
+		if (target_search(store, target, &found) && found.is_here)
+			return target_search_explain(store, &found);
+	}
+	return 0;
+}

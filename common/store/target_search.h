@@ -14,3 +14,6 @@ bool target_search(const struct store *store, uint32_t target, struct found_targ
 
 /* Records and returns the failure that names the setting, and the value that leads there. */
 int target_search_explain(const struct store *store, const struct found_target *found);
+
+/* Returns that failure if this host has any such target, and else 0. */
+MUST_CHECK int target_search_check_all(const struct store *store);

@@ -14,19 +14,6 @@
 
 #define MISSING_NAMED_MAX 6
 
-static bool is_locked(const char *folder)
-{
-	struct flock lock = {.l_type = F_WRLCK};
-	char path[PATH_MAX];
-	int fd = path_format(path, "%s.lock", folder) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0)
-		return false;
-	bool locked = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-	close(fd);
-	return locked;
-}
-
 static int look_for(const struct store *store, uint32_t target, bool reads_all_records,
 		    struct view *view)
 {
@@ -40,7 +27,7 @@ static int look_for(const struct store *store, uint32_t target, bool reads_all_r
 	if (!exists && errno != ENOENT && errno != ENOTDIR)
 		return path_failure("reach", folder);
 	if (exists && !store_folder_is_stray(store, target, folder))
-		*seen = SEEN_FOLDER | (is_locked(folder) ? SEEN_RUNNING : 0);
+		*seen = SEEN_FOLDER | (store_folder_is_served(folder) ? SEEN_RUNNING : 0);
 	if (!*seen && !reads_all_records)
 		return 0;
 	error = store_read_formatted(store, target, home);
@@ -77,6 +64,9 @@ int targets_look_for(const struct launch *launch, bool reads_all_records, struct
 {
 	int error = 0;
 
+	if (store_is_being_destroyed(launch->store.path))
+		return failure(-ENOENT, "%s is partly removed; 'weft destroy' removes the rest",
+			       launch->store.path);
 	for (uint32_t target = 0; !error && target < launch->store.target_count; target++) {
 		if (launch->wanted[target])
 			error = look_for(&launch->store, target, reads_all_records, view);

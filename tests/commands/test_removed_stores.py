@@ -11,7 +11,8 @@ from outcomes import open_for_writing
 def test_everything_ends_on_every_host_when_the_store_is_removed():
     with contextlib.closing(Hosts(2, user="nobody")) as hosts:
         hosts.up()
-        hosts[1].shell("mkdir extra; mount.weft store extra")
+        hosts[1].shell("mkdir extra; mount.weft store extra; weft stage-out extra results")
+        hosts[1].shell("weft stage-out --wait store")
         with open_for_writing(hosts[1], hosts.mount / "open") as write:
             write("text")
             shutil.rmtree(hosts.store)

@@ -9,7 +9,7 @@ import pytest
 from harness.tree import PREFIX, SOURCE
 from outcomes import assert_nothing_is_left, refusal
 
-COMMANDS = ["up", "down", "status", "top", "layout", "cp", "run", "env", "doctor"]
+COMMANDS = ["up", "down", "destroy", "status", "top", "layout", "cp", "run", "env", "doctor"]
 PROGRAMS = [["weft"], ["weftd"], ["mkfs.weft"], ["mount.weft"], ["fsck.weft"],
             *(["weft", name] for name in COMMANDS)]
 AWKWARD = "it's a \"name\", with $pace;\\ #and é"
@@ -179,7 +179,8 @@ def test_a_moved_installation_serves_awkward_relative_paths(sandbox):
 
 
 @pytest.mark.parametrize("words, offers", [
-    ("weft d", "down doctor"),
+    ("weft d", "down destroy doctor"),
+    ("weft destroy --y", "--yes"),
     ("weft up --host", "--hosts --hostfile"),
     ("weft status --p", "--prometheus"),
     ("weft up --interface lo", "lo"),

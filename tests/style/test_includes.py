@@ -16,7 +16,7 @@ SERVER = ["server/runtime", "server/loop", "server/db", "server/net", "server/se
           "server/objects", "server/metadata", "server/changes", "server/check", "server",
           "server/launch"]
 TOOLS = ["tools/support", "tools/cp", "tools/stage_out", "tools/copier", "tools/launch",
-         "tools/run", "tools/doctor", "tools/fsck",
+         "tools/run", "tools/doctor", "tools/fsck", "tools/destroy",
          "tools/layout", "tools/mkfs", "tools/status", "tools/weft"]
 DRIVER = "client_lib/mpiio"
 

@@ -93,14 +93,10 @@ static void conclude(const struct store *store, uint32_t target, const struct fo
 static int check_not_misplaced(const struct daemons *daemons)
 {
 	const struct store *store = &daemons->store;
-	struct found_target found;
 
-	if (memchr(daemons->replaces, false, store->target_count))
-		return 0;
-	for (uint32_t target = 0; target < store->target_count; target++)
-		if (target_search(store, target, &found) && found.is_here)
-			return target_search_explain(store, &found);
-	return 0;
+	return memchr(daemons->replaces, false, store->target_count)
+		       ? 0
+		       : target_search_check_all(store);
 }
 
 static int start_replacing(struct daemons *daemons)

@@ -3,6 +3,7 @@
 
 int command_copier(int argc, char **argv);
 int command_cp(int argc, char **argv);
+int command_destroy(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_down(int argc, char **argv);
 int command_env(int argc, char **argv);

@@ -20,6 +20,7 @@ static const struct command {
 } commands[] = {
 	{"up", command_up, "start a store and mount it, making it first if need be", "start"},
 	{"down", command_down, "unmount a store and stop it", "stop"},
+	{"destroy", command_destroy, "stop a store and remove it from every host", "rm"},
 	{"status", command_status, "show the health and use of each target", "df"},
 	{"top", command_top, "show live rates and latencies", "monitor"},
 	{"layout", command_layout, "show or set how files are striped", "setstripe"},

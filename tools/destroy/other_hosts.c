@@ -1,0 +1,156 @@
+/* A launcher's output is shown only if it fails, so a host says what it has kept in the store's
+ * file run/kept.HOST. */
+#include "tools/destroy/other_hosts.h"
+
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/process/command_line.h"
+#include "common/process/process.h"
+#include "common/store/process_list.h"
+#include "common/store/target_search.h"
+#include "tools/destroy/targets.h"
+#include "tools/support/output.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+
+#define KEPT_PREFIX "kept."
+#define REMOVAL_TIMEOUT_MS 3600000
+#define ID_TEXT_MAX (2 * STORE_ID_BYTES + 1)
+
+static int add_host(void *hosts, const char *name)
+{
+	char text[ADDRESS_HOST_MAX];
+
+	snprintf(text, sizeof(text), "%s", name);
+	return hosts_parse(hosts, text, "the store's records");
+}
+
+/* In a shared store, a target that this host can see needs no other. */
+static int add_homes(struct hosts *hosts, const struct store *store)
+{
+	char home[ADDRESS_HOST_MAX], here[ADDRESS_HOST_MAX], folder[PATH_MAX];
+	int error = 0;
+
+	for (uint32_t target = 0; !error && target < store->target_count; target++) {
+		error = store_target_path(store, target, folder);
+		if (!error)
+			error = store_read_formatted(store, target, home);
+		if (!error && strcmp(home, this_host(here)) != 0 &&
+		    !store_folder_is_target(store, target, folder))
+			error = add_host(hosts, home);
+		if (error == -ENOENT)
+			error = 0;
+	}
+	return error;
+}
+
+/* The list of the last start is preferred, since it has the names that the launcher knows. */
+static int list_hosts(struct store_hosts *store_hosts, const struct store *store)
+{
+	static struct hosts recorded;
+	int error = add_homes(&recorded, store);
+
+	if (!error)
+		error = process_list_visit_other_hosts(store, ROLE_ANY, add_host, &recorded);
+	if (error || recorded.count == 0)
+		return error;
+	error = store_hosts_recall(store_hosts, store);
+	if (store_hosts->hosts.count == 0)
+		store_hosts->hosts = recorded;
+	return error;
+}
+
+int other_hosts_find(struct store_hosts *store_hosts, const struct store *store,
+		     bool skips_unreachable)
+{
+	char folder[PATH_MAX];
+	int error = list_hosts(store_hosts, store);
+
+	if (!error)
+		error = targets_folder(store, folder);
+	if (error || store_hosts->hosts.count == 0)
+		return error;
+	int absent = launcher_choose(&store_hosts->launcher, &store_hosts->launcher_wish, store);
+	if (absent == 0)
+		absent = store_hosts_probe(store_hosts);
+	if (absent < 0) {
+		command_say("%s", failure_text(absent));
+		absent = (int)store_hosts->hosts.count;
+		store_hosts->hosts.count = 0;
+	}
+	if (absent > 0 && !skips_unreachable)
+		return failure(-EHOSTUNREACH,
+			       "nothing was removed, since %d host%s cannot be reached; if that is "
+			       "for good, add --skip-unreachable",
+			       absent, plural(absent));
+	if (absent > 0)
+		command_say("passing over %d host%s, where %s may remain", absent, plural(absent),
+			    folder);
+	return 0;
+}
+
+static void say_kept(const struct store *store)
+{
+	char path[PATH_MAX], folder[PATH_MAX], kept[FOLDER_SUMMARY_MAX], here[ADDRESS_HOST_MAX];
+	DIR *run = folder_open(store->path, "run");
+
+	for (const char *name; (name = folder_next(run, KEPT_PREFIX));) {
+		const char *host = name + strlen(KEPT_PREFIX);
+
+		if (strcmp(host, this_host(here)) != 0 && targets_folder(store, folder) == 0 &&
+		    path_format(path, "%s/run/%s", store->path, name) == 0 &&
+		    file_read(path, kept, sizeof(kept)) > 0)
+			command_say("on %s: " KEPT_FORMAT, host, folder, kept);
+	}
+}
+
+int other_hosts_clear(struct store_hosts *store_hosts, const struct store *store)
+{
+	char weft[PATH_MAX], id[ID_TEXT_MAX];
+	const char *const command[] = {weft, "destroy", "--share-of", id, store->path, NULL};
+
+	if (store_hosts->hosts.count == 0)
+		return 0;
+	sodium_bin2hex(id, sizeof(id), store->id, STORE_ID_BYTES);
+	int result = program_find_own("weft", "weft", weft);
+	if (result == 0)
+		result = store_hosts_run(store_hosts, command, REMOVAL_TIMEOUT_MS);
+	if (result > 0)
+		return failure(-EIO, "%d host%s still hold%s a part of the store", result,
+			       plural(result), result == 1 ? "s" : "");
+	say_kept(store);
+	return result;
+}
+
+/* What is kept in the store's own folder is seen there at the end. */
+static int note_kept(const struct store *store)
+{
+	char path[PATH_MAX], kept[FOLDER_SUMMARY_MAX], here[ADDRESS_HOST_MAX];
+	int error = targets_folder(store, path);
+
+	if (error || store->data_path[0] == '\0')
+		return error;
+	folder_summarize(path, kept);
+	if (kept[0] == '\0')
+		return 0;
+	error = path_format(path, "%s/run/" KEPT_PREFIX "%s", store->path, this_host(here));
+	return error ? error : file_replace(path, kept, 0644);
+}
+
+int other_hosts_do_share(const char *store_path, const char *id)
+{
+	static struct store store;
+	char found[ID_TEXT_MAX];
+	int error = store_open(store_path, &store);
+
+	if (error)
+		return error;
+	if (strcmp(id, sodium_bin2hex(found, sizeof(found), store.id, STORE_ID_BYTES)) != 0)
+		return failure(-ESTALE, "%s is another store on this host", store.path);
+	error = target_search_check_all(&store);
+	if (!error)
+		error = targets_remove(&store);
+	return error ? error : note_kept(&store);
+}

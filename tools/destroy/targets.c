@@ -1,0 +1,100 @@
+/* A target's name may be a link or a mount point that leads to anything, so there it takes the
+ * target's own mark to show that the contents are the store's. */
+#include "tools/destroy/targets.h"
+
+#include "common/base/failure.h"
+#include "common/base/files.h"
+#include "common/process/process.h"
+#include "tools/destroy/contents.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int targets_folder(const struct store *store, char path[PATH_MAX])
+{
+	int error = store_target_path(store, 0, path);
+
+	if (!error)
+		*strrchr(path, '/') = '\0';
+	return error;
+}
+
+/* Removes the folder if it is empty. A link gives ENOTDIR, and a mount point EBUSY. */
+static bool is_plain_folder(const char *path)
+{
+	return rmdir(path) != 0 && (errno == ENOTEMPTY || errno == EEXIST);
+}
+
+static bool is_link(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+/* A folder with another mark is an earlier attempt at the target, unless it is on the target's own
+ * host. There someone has put it in the target's place. */
+static bool is_unfinished_or_outdated(const struct store *store, uint32_t target,
+				      const char *folder)
+{
+	char home[ADDRESS_HOST_MAX], here[ADDRESS_HOST_MAX];
+
+	return is_plain_folder(folder) && !(store_folder_is_stray(store, target, folder) &&
+					    store_read_formatted(store, target, home) == 0 &&
+					    strcmp(home, this_host(here)) == 0);
+}
+
+static int remove_file(const char *folder, const char *suffix)
+{
+	char path[PATH_MAX];
+	int error = path_format(path, "%s%s", folder, suffix);
+
+	if (error || unlink(path) == 0 || errno == ENOENT)
+		return error;
+	return path_failure("remove", path);
+}
+
+/* The mark goes last, so that a second attempt still knows the folder. */
+static int remove_target(const char *folder)
+{
+	int error = sweep(folder, target_contents);
+
+	if (!error)
+		error = remove_file(folder, ".lock");
+	if (!error)
+		error = remove_file(folder, "/instance");
+	if (!error && is_link(folder))
+		return remove_file(folder, "");
+	rmdir(folder);
+	return error;
+}
+
+static int remove_if_own(const struct store *store, uint32_t target, bool is_in_link)
+{
+	char folder[PATH_MAX];
+	int error = store_target_path(store, target, folder);
+
+	if (error)
+		return error;
+	bool is_marked = store_folder_is_target(store, target, folder);
+	if (!is_marked && is_in_link)
+		return 0;
+	if (store_folder_is_served(folder))
+		return failure(-EBUSY, "%s is still being served", folder);
+	if (is_marked || is_unfinished_or_outdated(store, target, folder))
+		return remove_target(folder);
+	return remove_file(folder, ".lock");
+}
+
+int targets_remove(const struct store *store)
+{
+	char parent[PATH_MAX];
+	int error = targets_folder(store, parent);
+
+	for (uint32_t target = 0; !error && target < store->target_count; target++)
+		error = remove_if_own(store, target, is_link(parent));
+	if (!error)
+		rmdir(parent);
+	return error;
+}
