@@ -22,6 +22,7 @@ root_include = include_directories('.')
 public_include = include_directories('client_lib/include')
 
 threads = dependency('threads')
+dl = cc.find_library('dl', required: false) # a part of glibc from 2.34 on
 sodium = dependency('libsodium')
 
 subdir('layout')

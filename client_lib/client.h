@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/net/auth.h"
+#include "layout/containers/hash.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -26,7 +27,7 @@ struct weft {
 	struct link *links;               /* one for each target */
 
 	pthread_mutex_t inodes_mutex;
-	struct open_inode *inodes;
+	struct hash inodes;
 	struct unsynced_object *unsynced;
 
 	struct near_targets *near;

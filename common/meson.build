@@ -1,5 +1,5 @@
 # What clients, daemons and commands all need.
-common_dependencies = [layout, sodium, threads, dependency('inih'), dependency('mount')]
+common_dependencies = [layout, sodium, threads, dependency('mount')]
 common_library = static_library('common',
   'base/failure.c',
   'base/files.c',

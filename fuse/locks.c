@@ -6,12 +6,12 @@
 #include "fuse/callers.h"
 #include "fuse/handlers.h"
 #include "fuse/loop.h"
+#include "layout/containers/list.h"
 
 #include <semaphore.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
-#include <utlist.h>
 
 #define WAITERS_MAX 65536
 #define RETRY_DELAY_US_MIN 500

@@ -3,15 +3,13 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "layout/containers/hash.h"
+#include "layout/containers/list.h"
 
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <utlist.h>
-
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
 
 #define NODES_MAX 131072
 #define KERNEL_SLACK_US 100000 /* its time-outs start later than ours, and count in ticks */
@@ -36,11 +34,12 @@ struct node {
 	uint64_t name_expires_us;
 
 	struct node *prev, *next; /* among those with no use */
-	UT_hash_handle hh, by_name;
+	struct hash_link hashed, by_name;
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct node *nodes, *unused, *named;
+static struct hash nodes, named;
+static struct node *unused;
 static atomic_uint_least64_t last_change;
 static uint64_t last_evicted_change;
 
@@ -53,7 +52,7 @@ static void drop_name(struct node *node)
 {
 	if (!node || !node->name)
 		return;
-	HASH_DELETE(by_name, named, node);
+	hash_remove(&named, &node->by_name);
 	free(node->name);
 	node->name = NULL;
 }
@@ -63,27 +62,25 @@ static void evict(struct node *node)
 	last_evicted_change = MAX(last_evicted_change, node->change);
 	if (!is_in_use(node))
 		DL_DELETE(unused, node);
-	HASH_DEL(nodes, node);
+	hash_remove(&nodes, &node->hashed);
 	drop_name(node);
 	free(node);
 }
 
 static struct node *node_new(uint64_t number)
 {
-	if (unused && HASH_COUNT(nodes) >= NODES_MAX)
+	if (unused && nodes.count >= NODES_MAX)
 		evict(unused);
 
 	struct node *node = calloc(1, sizeof(*node));
 
-	if (node) {
-		node->number = number;
-		node->change = last_evicted_change;
-		HASH_ADD(hh, nodes, number, sizeof(number), node);
-	}
-	if (!node || !node->hh.tbl) {
+	if (!node) {
 		log_line("out of memory");
 		abort();
 	}
+	node->number = number;
+	node->change = last_evicted_change;
+	HASH_ADD(&nodes, node, number);
 	return node;
 }
 
@@ -93,7 +90,7 @@ static struct node *node_lock(uint64_t number)
 	struct node *node;
 
 	pthread_mutex_lock(&mutex);
-	HASH_FIND(hh, nodes, &number, sizeof(number), node);
+	node = hash_find(&nodes, &number, sizeof(number));
 	if (!node)
 		node = node_new(number);
 	else if (!is_in_use(node))
@@ -110,8 +107,8 @@ static void node_unlock(struct node *node)
 
 void nodes_clear(void)
 {
-	while (nodes)
-		evict(nodes);
+	while (nodes.count > 0)
+		evict(hash_first(&nodes));
 }
 
 struct asked nodes_ask(void)
@@ -301,10 +298,8 @@ static struct node *find_named(uint64_t directory, const char *name)
 {
 	struct name key;
 	size_t bytes = make_key(&key, directory, name);
-	struct node *node;
 
-	HASH_FIND(by_name, named, &key, bytes, node);
-	return node;
+	return hash_find(&named, &key, bytes);
 }
 
 /* No other node may have the name. Without memory, this one is left with none. */
@@ -318,11 +313,8 @@ static void give_name(struct node *node, uint64_t directory, const char *name)
 	if (!copy)
 		return;
 	memcpy(copy, &key, bytes);
-	HASH_ADD_KEYPTR(by_name, named, copy, bytes, node);
-	if (node->by_name.tbl)
-		node->name = copy;
-	else
-		free(copy);
+	node->name = copy;
+	hash_add(&named, &node->by_name, node, copy, bytes);
 }
 
 bool nodes_remember_name(uint64_t number, uint64_t directory, const char *name)

@@ -1,3 +1,10 @@
+# The MPI-IO driver has these, and nothing else of this folder.
+containers = declare_dependency(
+  link_with: static_library('containers', 'containers/hash.c',
+                            include_directories: root_include, pic: true),
+  include_directories: root_include,
+)
+
 layout_sources = files(
   'codec.c',
   'datatype/pattern.c',
@@ -13,7 +20,7 @@ layout_sources = files(
   'wire/steps.c',
 )
 layout_library = static_library('layout', layout_sources,
-  include_directories: root_include,
+  dependencies: containers,
   pic: true,
 )
-layout = declare_dependency(link_with: layout_library, include_directories: root_include)
+layout = declare_dependency(link_with: layout_library, dependencies: containers)

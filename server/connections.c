@@ -38,11 +38,11 @@ struct connection {
 	struct slot_key {
 		uint64_t client, slot;
 	} slot_key;
-	UT_hash_handle hh;
+	struct hash_link hashed;
 };
 
 static struct connection *connections; /* the longest without a request first */
-static struct connection *by_slot;
+static struct hash by_slot;
 static unsigned unproved_count, connection_count;
 static struct condition connection_ended;
 static unsigned busy_count; /* of clients' connections */
@@ -108,16 +108,15 @@ static int serve_request(struct connection *connection, struct frame frame)
 static void take_slot(struct connection *connection, struct slot_key slot_key)
 {
 	for (;;) {
-		struct connection *previous;
+		struct connection *previous = hash_find(&by_slot, &slot_key, sizeof(slot_key));
 
-		HASH_FIND(hh, by_slot, &slot_key, sizeof(slot_key), previous);
 		if (!previous)
 			break;
 		stream_cut(&previous->stream);
 		condition_wait(&connection_ended, FOREVER);
 	}
 	connection->slot_key = slot_key;
-	HASH_ADD(hh, by_slot, slot_key, sizeof(slot_key), connection);
+	HASH_ADD(&by_slot, connection, slot_key);
 }
 
 static int admit(struct connection *connection)
@@ -207,8 +206,8 @@ static void serve_connection(void *argument)
 	while (!error)
 		error = serve_next(connection);
 	DL_DELETE(connections, connection); /* NOLINT(clang-analyzer-core.*): it is in the list */
-	if (connection->hh.tbl)
-		HASH_DEL(by_slot, connection);
+	if (connection->hashed.item)
+		hash_remove(&by_slot, &connection->hashed);
 	if (connection->session)
 		session_leave(connection->session);
 	stream_fini(&connection->stream);

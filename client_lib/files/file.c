@@ -8,12 +8,12 @@
 #include "client_lib/io/write_behind.h"
 #include "client_lib/net/call.h"
 #include "common/base/failure.h"
+#include "layout/containers/list.h"
 
 #include "client_lib/files/create_leases.h"
 #include "client_lib/net/leases.h"
 #include "common/base/clock.h"
 #include <stdlib.h>
-#include <utlist.h>
 
 #define REOPENS_MAX 8
 

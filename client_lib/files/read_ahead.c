@@ -7,9 +7,9 @@
 #include "client_lib/io/write_behind.h"
 #include "client_lib/net/waiting.h"
 #include "common/base/buffer.h"
+#include "layout/containers/list.h"
 
 #include <stdlib.h>
-#include <utlist.h>
 
 #define STREAK_BYTES_MIN (128 * KIB)
 #define REORDER_BYTES (512 * KIB) /* the kernel's own read-ahead comes slightly out of order */

@@ -5,11 +5,11 @@
 #include "client_lib/io/transfer.h"
 #include "common/base/failure.h"
 #include "common/process/process.h"
+#include "layout/containers/list.h"
 
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
-#include <utlist.h>
 
 #define REQUESTS_MAX 65536 /* under way in one client */
 

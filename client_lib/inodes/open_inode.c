@@ -57,15 +57,15 @@ static void open_inode_free(struct open_inode *file)
 static void unlist(struct open_inode *file)
 {
 	if (file->listed)
-		HASH_DEL(file->client->inodes, file);
+		hash_remove(&file->client->inodes, &file->hashed);
 	file->listed = false;
 }
 
 static struct open_inode *get_locked(struct weft *client, const struct node_reply *opened)
 {
-	struct open_inode *file;
+	struct open_inode *file =
+		hash_find(&client->inodes, &opened->inode.number, sizeof(file->number));
 
-	HASH_FIND(hh, client->inodes, &opened->inode.number, sizeof(file->number), file);
 	if (file && file->lease.session == opened->lease.session && !file->lease.lost)
 		return file;
 	/* The handles of a lost lease keep their state to themselves. */
@@ -74,12 +74,9 @@ static struct open_inode *get_locked(struct weft *client, const struct node_repl
 	file = open_inode_new(client, opened);
 	if (!file)
 		return NULL;
-	HASH_ADD(hh, client->inodes, number, sizeof(file->number), file);
-	file->listed = file->hh.tbl != NULL;
-	if (file->listed)
-		return file;
-	open_inode_free(file);
-	return NULL;
+	HASH_ADD(&client->inodes, file, number);
+	file->listed = true;
+	return file;
 }
 
 int open_inode_get(struct weft *client, const struct node_reply *opened, struct open_inode **result)
@@ -100,7 +97,7 @@ struct open_inode *open_inode_find_even_lost(struct weft *client, uint64_t numbe
 	struct open_inode *file;
 
 	pthread_mutex_lock(&client->inodes_mutex);
-	HASH_FIND(hh, client->inodes, &number, sizeof(number), file);
+	file = hash_find(&client->inodes, &number, sizeof(number));
 	if (file)
 		file->references++;
 	pthread_mutex_unlock(&client->inodes_mutex);
@@ -122,10 +119,11 @@ struct open_inode **open_inodes_list(struct weft *client)
 {
 	pthread_mutex_lock(&client->inodes_mutex);
 
-	struct open_inode **list = calloc(HASH_COUNT(client->inodes) + 1, sizeof(*list));
+	struct open_inode **list = calloc(client->inodes.count + 1, sizeof(*list));
 	size_t count = 0;
 
-	for (struct open_inode *file = client->inodes; file && list; file = file->hh.next) {
+	for (struct open_inode *file = hash_first(&client->inodes); file && list;
+	     file = hash_next(&file->hashed)) {
 		file->references++;
 		list[count++] = file;
 	}

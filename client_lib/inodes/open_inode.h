@@ -2,10 +2,9 @@
 #pragma once
 
 #include "client_lib/client.h"
+#include "layout/containers/hash.h"
 
-#define HASH_NONFATAL_OOM 1
 #include "client_lib/net/fencing.h"
-#include <uthash.h>
 
 struct object_state {
 	uint64_t verifier; /* of the writes that are not known to be synced, or 0 */
@@ -35,7 +34,7 @@ struct open_inode {
 	/* Under the client's inodes_mutex */
 	unsigned references;
 	bool listed;
-	UT_hash_handle hh;
+	struct hash_link hashed;
 
 	/* Never held over a wait */
 	pthread_mutex_t mutex;

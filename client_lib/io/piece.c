@@ -2,9 +2,9 @@
 #include "client_lib/io/piece.h"
 
 #include "common/base/clock.h"
+#include "layout/containers/list.h"
 
 #include <stdlib.h>
-#include <utlist.h>
 
 #define PIECES_IN_USE_MAX 64 /* for each direction */
 #define WINDOW_PIECES_MIN 4

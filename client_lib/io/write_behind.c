@@ -5,9 +5,9 @@
 #include "client_lib/io/piece.h"
 #include "client_lib/net/waiting.h"
 #include "common/base/clock.h"
+#include "layout/containers/list.h"
 
 #include <string.h>
-#include <utlist.h>
 
 #define LINGER_US 200000
 

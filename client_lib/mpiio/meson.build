@@ -26,7 +26,7 @@ engine_sources = files(
   'engine/types/signature.c',
   'engine/view.c',
 )
-engine_dependencies = [libweft, threads, dependency('dl'), dependency('mount')]
+engine_dependencies = [libweft, containers, threads, dl, dependency('mount')]
 driver_folder = get_option('libdir') / 'weft'
 
 mpis = {
@@ -51,7 +51,7 @@ foreach abi, mpi : mpis
 endforeach
 
 shared_module('weft-preload', 'preload/calls.c', 'preload/library.c',
-  dependencies: [threads, dependency('dl')],
+  dependencies: [threads, dl],
   install: true,
   install_dir: driver_folder,
 )

@@ -2,10 +2,10 @@
 #include "client_lib/net/link.h"
 
 #include "common/base/clock.h"
+#include "layout/containers/list.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <utlist.h>
 
 #define ABANDONED_REST_US 60000000
 

@@ -7,13 +7,13 @@
 #include "common/base/text.h"
 #include "layout/striping.h"
 
-#include <ini.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
 
 #define LINE_BYTES_MAX (PATH_MAX + 256)
 #define FEATURE_SECTION "feature."
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static int set_version(struct store *store, const char *value)
 {
@@ -143,6 +143,7 @@ struct parser {
 	struct store *store;
 	char line[LINE_BYTES_MAX];
 	int line_number;
+	char section[64]; /* cut short if need be */
 	bool seen[ARRAY_LENGTH(settings)];
 	int error, error_line_number;
 	char message[512];
@@ -158,11 +159,9 @@ static void note_error(struct parser *parser, int error)
 	snprintf(parser->message, sizeof(parser->message), "%s", failure_text(error));
 }
 
-/* inih's lines are too short for a path, and it joins an indented line to the one before. So it
- * gets the start of each trimmed line, and values come from the whole one. */
-static char *next_line(char *buffer, int capacity, void *context)
+/* Returns the next line, trimmed, or NULL at the end. */
+static char *next_line(struct parser *parser)
 {
-	struct parser *parser = context;
 	size_t left = (size_t)(parser->end - parser->cursor);
 
 	if (left == 0)
@@ -176,14 +175,13 @@ static char *next_line(char *buffer, int capacity, void *context)
 	memcpy(parser->line, parser->cursor, kept);
 	parser->line[kept] = '\0';
 	parser->cursor += bytes;
-	snprintf(buffer, (size_t)capacity, "%.*s\n", capacity - 3, text_trim(parser->line));
-	return buffer;
+	return text_trim(parser->line);
 }
 
 /* What follows the key, up to a comment. A quoted value runs to the line's last such quote. */
-static char *value_in(char *line)
+static char *value_in(char *text)
 {
-	char *value = text_trim(line + strcspn(line, "=:") + 1);
+	char *value = text_trim(text);
 	char *quote = value[0] == '"' || value[0] == '\'' ? strrchr(value + 1, value[0]) : NULL;
 
 	if (quote) {
@@ -199,8 +197,10 @@ static char *value_in(char *line)
 	return text_trim(value);
 }
 
-static int apply_line(struct parser *parser, const char *section, const char *key)
+static int apply_setting(struct parser *parser, const char *key, const char *value)
 {
+	const char *section = parser->section;
+
 	if (strncasecmp(section, FEATURE_SECTION, strlen(FEATURE_SECTION)) == 0)
 		return 0;
 	if (section[0] != '\0' && strcasecmp(section, "store") != 0)
@@ -210,19 +210,26 @@ static int apply_line(struct parser *parser, const char *section, const char *ke
 		return index;
 	bool repeated = parser->seen[index];
 	parser->seen[index] = true;
-	int error = settings_set(parser->store, key, value_in(parser->line));
+	int error = settings_set(parser->store, key, value);
 	if (error == -EINVAL)
 		return failure(error, "%s: %s", key, failure_text(error));
 	return !error && repeated ? failure(-EINVAL, "'%s' is set twice", key) : error;
 }
 
-static int take_line(void *context, const char *section, const char *key, const char *value)
+static int take_line(struct parser *parser, char *line)
 {
-	int error = key && value ? apply_line(context, section, key) : 0;
+	bool is_section = line[0] == '[';
+	char *mark = line + strcspn(line, is_section ? "]" : "=:");
 
-	if (error)
-		note_error(context, error);
-	return 1;
+	if (line[0] == '\0' || strchr("#;", line[0]))
+		return 0;
+	if (*mark == '\0')
+		return failure(-EINVAL, "expected 'key = value'");
+	*mark = '\0';
+	if (!is_section)
+		return apply_setting(parser, text_trim(line), value_in(mark + 1));
+	snprintf(parser->section, sizeof(parser->section), "%s", line + 1);
+	return 0;
 }
 
 int settings_parse(const char *text, size_t bytes, const char *source_name, struct store *store)
@@ -237,12 +244,17 @@ int settings_parse(const char *text, size_t bytes, const char *source_name, stru
 	settings_init(store);
 	if (memchr(text, '\0', bytes))
 		return failure(-EINVAL, "%s is not UTF-8 text", source_name);
-	int malformed_line = ini_parse_stream(next_line, &parser, take_line, &parser);
+	if (bytes >= strlen(BYTE_ORDER_MARK) &&
+	    memcmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+		parser.cursor += strlen(BYTE_ORDER_MARK);
+	for (char *line; (line = next_line(&parser));) {
+		int error = take_line(&parser, line);
+
+		if (error)
+			note_error(&parser, error);
+	}
 	if (parser.error == -EPROTONOSUPPORT)
 		return failure(parser.error, "%s: %s", source_name, parser.message);
-	if (malformed_line && (!parser.error || malformed_line < parser.error_line_number))
-		return failure(-EINVAL, "%s, line %d: expected 'key = value'", source_name,
-			       malformed_line);
 	if (parser.error)
 		return failure(parser.error, "%s, line %d: %s", source_name,
 			       parser.error_line_number, parser.message);

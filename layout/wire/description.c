@@ -7,10 +7,9 @@
  * A child is the number of an earlier node, from 1; in a list, 0 stands for plain bytes. */
 #include "layout/wire/description.h"
 
-#include <stdlib.h>
+#include "layout/containers/hash.h"
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
+#include <stdlib.h>
 
 bool description_allowed(struct pattern pattern)
 {
@@ -20,12 +19,12 @@ bool description_allowed(struct pattern pattern)
 struct written_node {
 	const struct shape *shape;
 	uint64_t number;
-	UT_hash_handle hh;
+	struct hash_link hashed;
 };
 
 struct writer {
 	struct codec *codec;
-	struct written_node *nodes;
+	struct hash nodes;
 };
 
 static void put_u64(struct codec *codec, uint64_t value)
@@ -62,7 +61,7 @@ static void write_list(struct writer *writer, const struct shape *shape)
 
 static uint64_t remember(struct writer *writer, const struct shape *shape)
 {
-	uint64_t number = HASH_COUNT(writer->nodes) + 1;
+	uint64_t number = writer->nodes.count + 1;
 
 	if (writer->codec->error)
 		return 0;
@@ -72,14 +71,12 @@ static uint64_t remember(struct writer *writer, const struct shape *shape)
 	}
 
 	struct written_node *node = malloc(sizeof(*node));
-	if (node) {
-		*node = (struct written_node){.shape = shape, .number = number};
-		HASH_ADD_PTR(writer->nodes, shape, node);
-	}
-	if (HASH_COUNT(writer->nodes) != number) {
-		free(node);
+	if (!node) {
 		writer->codec->error = -ENOMEM;
+		return 0;
 	}
+	*node = (struct written_node){.shape = shape, .number = number};
+	HASH_ADD(&writer->nodes, node, shape);
 	return number;
 }
 
@@ -91,7 +88,7 @@ static uint64_t write_shape(struct writer *writer, const struct shape *shape)
 
 	if (!shape || codec->error)
 		return 0;
-	HASH_FIND_PTR(writer->nodes, &shape, node);
+	node = hash_find(&writer->nodes, &shape, sizeof(void *));
 	if (node)
 		return node->number;
 
@@ -117,15 +114,8 @@ void description_encode(struct codec *encoder, struct pattern pattern)
 
 	put_i64(encoder, pattern.origin);
 	write_shape(&writer, pattern.shape);
-
-	struct written_node *node = writer.nodes;
-	HASH_CLEAR(hh, writer.nodes);
-	while (node) {
-		struct written_node *next = node->hh.next;
-
-		free(node);
-		node = next;
-	}
+	while (writer.nodes.count > 0)
+		free(hash_take_first(&writer.nodes));
 }
 
 struct reader {

@@ -16,10 +16,10 @@ struct prepared {
 	struct plan plan;
 	struct hold hold;
 	uint64_t since_ms;
-	UT_hash_handle hh;
+	struct hash_link hashed;
 };
 
-static struct prepared *all_prepared;
+static struct hash all_prepared;
 
 static void codec_plan_record(struct codec *codec, void *plan)
 {
@@ -28,10 +28,7 @@ static void codec_plan_record(struct codec *codec, void *plan)
 
 static struct prepared *prepared_find(uint64_t id)
 {
-	struct prepared *prepared;
-
-	HASH_FIND(hh, all_prepared, &id, sizeof(id), prepared);
-	return prepared;
+	return hash_find(&all_prepared, &id, sizeof(id));
 }
 
 static void prepared_add(const struct plan *plan, bool in_doubt)
@@ -42,7 +39,7 @@ static void prepared_add(const struct plan *plan, bool in_doubt)
 	prepared->hold = (struct hold){&prepared->plan, plan->coordinator, in_doubt};
 	prepared->since_ms = clock_ms();
 	hold_take(&prepared->hold);
-	HASH_ADD(hh, all_prepared, plan.id, sizeof(plan->id), prepared);
+	HASH_ADD(&all_prepared, prepared, plan.id);
 }
 
 static void prepared_end(uint64_t id, bool apply)
@@ -56,7 +53,7 @@ static void prepared_end(uint64_t id, bool apply)
 	db_delete(key_of(TABLE_PREPARED, id));
 	db_commit();
 	hold_release(&prepared->hold);
-	HASH_DEL(all_prepared, prepared);
+	hash_remove(&all_prepared, &prepared->hashed);
 	free(prepared);
 }
 
@@ -71,20 +68,20 @@ void prepared_resume(void)
 		prepared_add(&plan, true);
 	}
 	scan_fini(&scan);
-	if (all_prepared)
+	if (all_prepared.count > 0)
 		crash_point("recover-prepared");
 }
 
 static unsigned prepared_count(void)
 {
-	return HASH_COUNT(all_prepared);
+	return all_prepared.count;
 }
 
 void prepared_for_each(void (*visit)(void *context, const struct plan *plan), void *context)
 {
-	const struct prepared *prepared, *next;
+	const struct prepared *prepared;
 
-	HASH_ITER(hh, all_prepared, prepared, next)
+	HASH_FOREACH(&all_prepared, prepared)
 		visit(context, &prepared->plan);
 }
 
@@ -113,7 +110,7 @@ static void inquire_all(void *unused)
 	uint32_t count = 0;
 
 	(void)unused;
-	HASH_ITER(hh, all_prepared, prepared, next)
+	HASH_FOREACH_SAFE(&all_prepared, prepared, next)
 		if (clock_ms() - prepared->since_ms >= INQUIRE_AFTER_MS)
 			ids[count++] = prepared->plan.id;
 	peers_for_each(count, inquire, ids);
@@ -123,7 +120,7 @@ static void inquire_all(void *unused)
 
 void prepared_inquire(void)
 {
-	if (inquiring || !all_prepared)
+	if (inquiring || all_prepared.count == 0)
 		return;
 	inquiring = true;
 	fiber_spawn(inquire_all, NULL);

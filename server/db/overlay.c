@@ -5,11 +5,11 @@
 
 struct kept_edit {
 	struct edit edit;
-	UT_hash_handle hh;
+	struct hash_link hashed;
 	uint8_t bytes[]; /* the key, then the value */
 };
 
-static struct kept_edit *edits;
+static struct hash edits;
 
 void codec_edit(struct codec *codec, struct edit *edit)
 {
@@ -22,15 +22,17 @@ void codec_edit(struct codec *codec, struct edit *edit)
 static void keep(struct edit edit)
 {
 	struct kept_edit *kept = allocate(sizeof(*kept) + edit.key.bytes + edit.value.bytes);
-	struct kept_edit *replaced;
+	struct kept_edit *replaced = hash_find(&edits, edit.key.data, edit.key.bytes);
 	uint8_t *value = mempcpy(kept->bytes, edit.key.data, edit.key.bytes);
 
 	if (edit.value.bytes > 0)
 		memcpy(value, edit.value.data, edit.value.bytes);
 	kept->edit = (struct edit){
 		{kept->bytes, edit.key.bytes}, edit.exists, {value, edit.value.bytes}};
-	HASH_REPLACE(hh, edits, bytes[0], edit.key.bytes, kept, replaced);
+	if (replaced)
+		hash_remove(&edits, &replaced->hashed);
 	free(replaced);
+	hash_add(&edits, &kept->hashed, kept, kept->bytes, edit.key.bytes);
 }
 
 void overlay_add(struct blob batch)
@@ -48,32 +50,36 @@ void overlay_add(struct blob batch)
 
 const struct edit *overlay_find(struct blob key)
 {
-	struct kept_edit *kept;
+	struct kept_edit *kept = hash_find(&edits, key.data, key.bytes);
 
-	HASH_FIND(hh, edits, key.data, key.bytes, kept);
 	return kept ? &kept->edit : NULL;
 }
 
 bool overlay_is_empty(void)
 {
-	return !edits;
+	return edits.count == 0;
 }
 
-static int by_key(const struct kept_edit *a, const struct kept_edit *b)
+static int by_key(const void *left, const void *right)
 {
-	return memcmp(a->bytes, b->bytes, MIN(a->edit.key.bytes, b->edit.key.bytes));
+	struct blob a = (*(struct kept_edit *const *)left)->edit.key;
+	struct blob b = (*(struct kept_edit *const *)right)->edit.key;
+	int order = memcmp(a.data, b.data, MIN(a.bytes, b.bytes));
+
+	return order ? order : (a.bytes > b.bytes) - (a.bytes < b.bytes);
 }
 
 void overlay_drain(void (*take)(void *context, const struct edit *edit), void *context)
 {
-	HASH_SORT(edits, by_key);
+	size_t count = edits.count;
+	struct kept_edit **sorted = allocate((count + 1) * sizeof(struct kept_edit *));
 
-	struct kept_edit *kept = edits;
-
-	HASH_CLEAR(hh, edits);
-	for (struct kept_edit *next; kept; kept = next) {
-		next = kept->hh.next;
-		take(context, &kept->edit);
-		free(kept);
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = hash_take_first(&edits);
+	qsort(sorted, count, sizeof(struct kept_edit *), by_key);
+	for (size_t i = 0; i < count; i++) {
+		take(context, &sorted[i]->edit);
+		free(sorted[i]);
 	}
+	free(sorted);
 }

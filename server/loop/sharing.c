@@ -16,10 +16,10 @@ struct asker {
 struct open_question {
 	struct question question;
 	struct asker *waiting;
-	UT_hash_handle hh;
+	struct hash_link hashed;
 };
 
-static struct open_question *questions;
+static struct hash questions;
 
 /* The first asker is this fiber. */
 static void answer_those_waiting(struct open_question *open, size_t answer_bytes)
@@ -37,7 +37,7 @@ static void answer_those_waiting(struct open_question *open, size_t answer_bytes
 	if (open->waiting) {
 		fiber_wake(open->waiting->fiber);
 	} else {
-		HASH_DEL(questions, open);
+		hash_remove(&questions, &open->hashed);
 		free(open);
 	}
 }
@@ -45,16 +45,14 @@ static void answer_those_waiting(struct open_question *open, size_t answer_bytes
 int share_answer(struct question question, void *answer, size_t answer_bytes)
 {
 	struct asker asker = {fiber_current(), answer};
-	struct open_question *open;
-
-	HASH_FIND(hh, questions, &question, sizeof(question), open);
+	struct open_question *open = hash_find(&questions, &question, sizeof(question));
 
 	bool is_first = !open;
 
 	if (is_first) {
 		open = allocate(sizeof(*open));
 		open->question = question;
-		HASH_ADD(hh, questions, question, sizeof(question), open);
+		HASH_ADD(&questions, open, question);
 	}
 	DL_APPEND(open->waiting, &asker);
 	if (!is_first)

@@ -12,29 +12,23 @@ struct opener {
 		const struct session *session;
 	} key;
 	struct handle_counts handles;
-	UT_hash_handle hh;
+	struct hash_link hashed;
 };
 
-static struct open_file *open_files;
-static struct opener *openers;
+static struct hash open_files;
+static struct hash openers;
 static size_t handle_count;
 
 struct open_file *open_file_find(uint64_t inode)
 {
-	struct open_file *file;
-
-	HASH_FIND(hh, open_files, &inode, sizeof(inode), file);
-	return file;
+	return hash_find(&open_files, &inode, sizeof(inode));
 }
 
 static struct opener *find_opener(const struct open_file *file, const struct session *session)
 {
 	struct opener_key key = {file, session};
-	struct opener *opener;
 
-	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it has no padding */
-	HASH_FIND(hh, openers, &key, sizeof(key), opener);
-	return opener;
+	return hash_find(&openers, &key, sizeof(key));
 }
 
 bool open_file_has_client(const struct open_file *file, const struct session *session)
@@ -62,7 +56,7 @@ static void count_handle(const struct handle *handle, const struct session *sess
 	if (!opener) {
 		opener = allocate(sizeof(*opener));
 		opener->key = (struct opener_key){file, session};
-		HASH_ADD(hh, openers, key, sizeof(opener->key), opener);
+		HASH_ADD(&openers, opener, key);
 	}
 	handle_count += (size_t)change;
 	file->handles.all += (unsigned)change;
@@ -71,17 +65,14 @@ static void count_handle(const struct handle *handle, const struct session *sess
 	opener->handles.writing += writing;
 	if (opener->handles.all > 0)
 		return;
-	HASH_DEL(openers, opener);
+	hash_remove(&openers, &opener->hashed);
 	free(opener);
 	file_locks_drop_client(&file->locks, session->client);
 }
 
 struct handle *open_files_find_handle(const struct session *session, uint64_t id)
 {
-	struct handle *handle;
-
-	HASH_FIND(hh, session->handles, &id, sizeof(id), handle);
-	return handle;
+	return hash_find(&session->handles, &id, sizeof(id));
 }
 
 bool open_files_have_room(void)
@@ -102,7 +93,7 @@ int open_files_add_handle(struct session *session, uint64_t id, uint64_t inode, 
 	if (!file) {
 		file = allocate(sizeof(*file));
 		file->inode = inode;
-		HASH_ADD(hh, open_files, inode, sizeof(inode), file);
+		HASH_ADD(&open_files, file, inode);
 	}
 	if (access & ACCESS_WRITE) {
 		if (!file->first_writer)
@@ -111,7 +102,7 @@ int open_files_add_handle(struct session *session, uint64_t id, uint64_t inode, 
 	}
 	*handle = (struct handle){id, access, file};
 	count_handle(handle, session, 1);
-	HASH_ADD(hh, session->handles, id, sizeof(id), handle);
+	HASH_ADD(&session->handles, handle, id);
 	session_record(session);
 	db_commit();
 	return 0;
@@ -121,12 +112,12 @@ void open_files_remove_handle(struct session *session, struct handle *handle)
 {
 	struct open_file *file = handle->file;
 
-	HASH_DEL(session->handles, handle);
+	hash_remove(&session->handles, &handle->hashed);
 	count_handle(handle, session, -1);
 	free(handle);
 	if (file->handles.all > 0)
 		return;
-	HASH_DEL(open_files, file);
+	hash_remove(&open_files, &file->hashed);
 	file_locks_fini(&file->locks);
 	free(file);
 }

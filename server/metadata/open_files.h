@@ -18,14 +18,14 @@ struct open_file {
 	struct file_locks locks;
 	bool counters_counted;
 	uint32_t counter_count; /* kept by inode_values.c */
-	UT_hash_handle hh;
+	struct hash_link hashed;
 };
 
 struct handle {
 	uint64_t id;
 	uint32_t access;
 	struct open_file *file;
-	UT_hash_handle hh; /* in the session */
+	struct hash_link hashed; /* in the session */
 };
 
 /* NULL if no one has the file open. Valid until the next wait. */

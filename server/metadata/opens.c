@@ -40,7 +40,7 @@ void opens_drop_session(struct session *session)
 {
 	struct handle *handle, *next;
 
-	HASH_ITER(hh, session->handles, handle, next)
+	HASH_FOREACH_SAFE(&session->handles, handle, next)
 		close_handle(session, handle, true);
 }
 

@@ -7,7 +7,7 @@
 #include "server/runtime/descriptors.h"
 #include <unistd.h>
 
-static struct object *objects;
+static struct hash objects;
 static struct object *unused; /* least recently used first */
 
 void codec_object_record(struct codec *codec, void *fields)
@@ -83,21 +83,20 @@ static void evict(struct object *object)
 		object_save(object);
 	object_close(object);
 	DL_DELETE(unused, object);
-	HASH_DEL(objects, object);
+	hash_remove(&objects, &object->hashed);
 	free(object);
 }
 
 struct object *object_get(uint64_t inode)
 {
-	struct object *object;
+	struct object *object = hash_find(&objects, &inode, sizeof(inode));
 
-	HASH_FIND(hh, objects, &inode, sizeof(inode), object);
 	if (object) {
 		if (object->users++ == 0)
 			DL_DELETE(unused, object);
 		return object;
 	}
-	while (unused && HASH_COUNT(objects) >= descriptors.cached_objects)
+	while (unused && objects.count >= descriptors.cached_objects)
 		evict(unused);
 	object = allocate(sizeof(*object));
 	object->inode = inode;
@@ -106,7 +105,7 @@ struct object *object_get(uint64_t inode)
 	object->exists = db_get(key_of(TABLE_OBJECTS, inode), codec_object_record, &object->record);
 	object->stored_length = object->record.length;
 	object->stored_unsealed = object->record.unsealed;
-	HASH_ADD(hh, objects, inode, sizeof(inode), object);
+	HASH_ADD(&objects, object, inode);
 	return object;
 }
 
@@ -144,9 +143,9 @@ void object_unlock(struct object *object)
 uint64_t objects_bytes(void)
 {
 	uint64_t bytes = totals.object_bytes;
-	const struct object *object, *next;
+	const struct object *object;
 
-	HASH_ITER(hh, objects, object, next)
+	HASH_FOREACH(&objects, object)
 		bytes += object->record.length - object->stored_length;
 	return bytes;
 }

@@ -42,7 +42,7 @@ struct object {
 	unsigned users;
 	struct gate gate;
 	struct object *prev, *next;
-	UT_hash_handle hh;
+	struct hash_link hashed;
 };
 
 /* Decodes the value of a record in TABLE_OBJECTS. */

@@ -4,7 +4,12 @@
 
 #include "common/base/log.h"
 #include "common/store/store.h"
+#include "layout/containers/hash.h"
+#include "layout/containers/list.h"
 #include "layout/wire/status.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 struct this_daemon {
 	const struct store *store;
@@ -36,7 +41,3 @@ void crash_point(const char *name);
 
 /* Whether a test wants fibers held up at this place. Never, in a release build. */
 bool pause_is_wanted(const char *name);
-
-#define uthash_fatal(message) die("%s", message)
-#include <uthash.h>
-#include <utlist.h>

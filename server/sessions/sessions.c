@@ -14,7 +14,7 @@
 struct condition grace_ended;
 
 static struct session_hooks hooks;
-static struct session *sessions;
+static struct hash sessions;
 static unsigned awaited_count;
 static bool ending;
 
@@ -53,7 +53,7 @@ static struct session *session_new(uint64_t client)
 	session->client = client;
 	session->token = random_id();
 	session->renewed_ms = lease_clock_ms();
-	HASH_ADD(hh, sessions, client, sizeof(client), session);
+	HASH_ADD(&sessions, session, client);
 	return session;
 }
 
@@ -86,7 +86,7 @@ static void stop_awaiting(struct session *session)
 
 static void session_end(struct session *session)
 {
-	HASH_DEL(sessions, session);
+	hash_remove(&sessions, &session->hashed);
 	session->ended = true;
 	/* First, so that no successor lets the client reclaim what is about to go to others. */
 	if (session->recorded)
@@ -103,10 +103,10 @@ void sessions_expire(void)
 	uint64_t now_ms = lease_clock_ms();
 	struct session *session, *next;
 
-	HASH_ITER(hh, sessions, session, next) {
+	HASH_FOREACH_SAFE(&sessions, session, next) {
 		if (now_ms - session->renewed_ms <= sessions_lease_ms())
 			continue;
-		if (session->handles)
+		if (session->handles.count > 0)
 			log_line("the lease of client %016" PRIx64 " ran out; closing its files",
 				 session->client);
 		ending |= session->recorded;
@@ -130,15 +130,15 @@ bool sessions_in_grace(void)
 
 uint32_t sessions_count(void)
 {
-	return HASH_COUNT(sessions);
+	return sessions.count;
 }
 
 uint32_t sessions_connected(void)
 {
-	const struct session *session, *next;
+	const struct session *session;
 	uint32_t count = 0;
 
-	HASH_ITER(hh, sessions, session, next)
+	HASH_FOREACH(&sessions, session)
 		count += session->connections > 0;
 	return count;
 }
@@ -158,10 +158,7 @@ uint64_t session_client_id(const struct hello_request *hello)
 
 struct session *session_find(uint64_t client)
 {
-	struct session *session;
-
-	HASH_FIND(hh, sessions, &client, sizeof(client), session);
-	return session;
+	return hash_find(&sessions, &client, sizeof(client));
 }
 
 struct session *session_join(uint64_t client, struct grant grant)

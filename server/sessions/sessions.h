@@ -17,8 +17,8 @@ struct session {
 	bool awaited; /* it has yet to reclaim what it held in an earlier run */
 	bool ended;
 	unsigned connections;
-	struct handle *handles; /* kept by metadata/open_files.c */
-	UT_hash_handle hh;
+	struct hash handles; /* kept by metadata/open_files.c */
+	struct hash_link hashed;
 };
 
 /* How the layers above let go of what they hold for a session. */

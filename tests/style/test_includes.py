@@ -7,8 +7,9 @@ from pathlib import Path
 from harness.programs import run
 from harness.tree import BUILD, SOURCE, source_files
 
-SHARED = ["layout", "layout/datatype", "layout/wire", "common/base", "common/net", "common/process",
-          "common/store"]
+CONTAINERS = "layout/containers"
+SHARED = [CONTAINERS, "layout", "layout/datatype", "layout/wire", "common/base", "common/net",
+          "common/process", "common/store"]
 INTERFACE = "client_lib/include"
 LIBRARY = ["client_lib", "client_lib/net", "client_lib/inodes", "client_lib/io",
            "client_lib/files", "client_lib/api"]
@@ -26,8 +27,8 @@ ORDERS = [
     SHARED + [INTERFACE] + LIBRARY,
     SHARED + [INTERFACE, "fuse"],
     SHARED + [INTERFACE] + TOOLS,
-    [INTERFACE, f"{DRIVER}/engine", f"{DRIVER}/component"],
-    [INTERFACE, f"{DRIVER}/engine", f"{DRIVER}/preload", f"{DRIVER}/front"],
+    [CONTAINERS, INTERFACE, f"{DRIVER}/engine", f"{DRIVER}/component"],
+    [CONTAINERS, INTERFACE, f"{DRIVER}/engine", f"{DRIVER}/preload", f"{DRIVER}/front"],
 ]
 
 PRODUCT = source_files("*.[ch]", "layout", "common", "client_lib", "server", "fuse", "tools")
@@ -61,6 +62,11 @@ def test_no_include_goes_against_the_order_of_the_folders():
                if not may_include(path, header)]
 
     assert against == []
+
+
+def test_nothing_includes_uthash_which_conda_forge_lacks():
+    """layout/containers has lists and a hash table."""
+    assert [path for path in PRODUCT if re.search(r"<ut(hash|list|array)", path.read_text())] == []
 
 
 def test_the_library_has_two_interfaces_and_the_driver_uses_only_the_public_one():

@@ -12,6 +12,7 @@ coalescing = declare_dependency(
 # Each NAME_test.c is one cmocka program.
 unit_tests = {
   'coalescing': [coalescing],
+  'containers': [layout],
   'db': [daemon_core],
   'description': [enumerator],
   'locks': [layout],

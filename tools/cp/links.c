@@ -2,12 +2,12 @@
 #include "tools/cp/links.h"
 
 #include "common/base/failure.h"
+#include "layout/containers/list.h"
 
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <utlist.h>
 
 static int compare_files(const void *left, const void *right)
 {

@@ -3,10 +3,10 @@
 
 #include "common/base/buffer.h"
 #include "common/base/clock.h"
+#include "layout/containers/list.h"
 
 #include <stdlib.h>
 #include <time.h>
-#include <utlist.h>
 
 #define CROWD 4096
 

@@ -3,6 +3,7 @@
 
 #include "common/base/failure.h"
 #include "common/base/files.h"
+#include "layout/containers/list.h"
 #include "tools/cp/contents.h"
 #include "tools/cp/leftovers.h"
 #include "tools/cp/links.h"
@@ -11,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <utlist.h>
 
 struct listing {
 	const struct item *directory;

@@ -20,13 +20,15 @@ static void take_bad_range(void *context, uint32_t target, const struct finding 
 	if (!node || node->is_orphan || !S_ISREG(node->inode.mode) ||
 	    striping_object_on(&node->inode.striping, target) >= node->inode.striping.object_count)
 		return;
-	LL_SEARCH_SCALAR(node->objects, object, target, target);
+	LL_FOREACH(node->objects, object)
+		if (object->target == target)
+			break;
 	if (!object)
 		return;
 	if (!object->bad_ranges)
 		object->bad_ranges = array_new(sizeof(finding->bad_range));
 
-	struct found_bad_range *last = utarray_back(object->bad_ranges);
+	struct found_bad_range *last = array_last(object->bad_ranges);
 
 	if (last && last->kind == finding->bad_range.kind && last->end == finding->bad_range.start)
 		last->end = finding->bad_range.end;
@@ -75,7 +77,7 @@ static int by_start(const void *a, const void *b)
 /* Keeps the first RANGES_MAX, and joins those that touch. */
 static void tidy_ranges(struct problem *problem)
 {
-	UT_array *joined = array_new(sizeof(struct range));
+	struct array *joined = array_new(sizeof(struct range));
 	struct range *range, *last = NULL;
 	size_t taken = 0;
 

@@ -40,14 +40,14 @@ static int by_number(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-static bool has_number(const UT_array *sorted, uint64_t number)
+static bool has_number(const struct array *sorted, uint64_t number)
 {
 	return array_contains(sorted, &number, by_number);
 }
 
 struct change_lists {
-	UT_array *earlier; /* or NULL */
-	UT_array *remaining;
+	struct array *earlier; /* or NULL */
+	struct array *remaining;
 };
 
 static void take_change(void *context, uint32_t target, const struct finding *finding)
@@ -60,7 +60,7 @@ static void take_change(void *context, uint32_t target, const struct finding *fi
 }
 
 /* The daemons finish changes by themselves. Gives those that were under way and did not end. */
-static int await_changes(const struct check *check, UT_array **stuck)
+static int await_changes(const struct check *check, struct array **stuck)
 {
 	uint64_t deadline_ms = clock_ms() + check->options->timeout_ms;
 
@@ -71,7 +71,7 @@ static int await_changes(const struct check *check, UT_array **stuck)
 		array_free(lists.earlier);
 		*stuck = lists.remaining;
 		array_sort(*stuck, by_number);
-		if (error || utarray_len(*stuck) == 0 || clock_ms() >= deadline_ms)
+		if (error || (*stuck)->count == 0 || clock_ms() >= deadline_ms)
 			return error;
 	}
 }
@@ -96,7 +96,7 @@ static void take_cut(void *context, uint32_t coordinator, const struct finding *
 
 /* A change that its coordinator still pursues is never given up: half of it may be done. Of its
  * steps only the cutting of objects can fail, so those are mended, and the daemons do the rest. */
-static int note_stuck(struct check *check, const UT_array *stuck)
+static int note_stuck(struct check *check, const struct array *stuck)
 {
 	struct model *model = &check->model;
 	const struct change *change;
@@ -186,7 +186,7 @@ static void forget_findings(struct model *model)
 static int make_pass(struct check *check)
 {
 	struct model *model = &check->model;
-	UT_array *stuck;
+	struct array *stuck;
 	int error = await_changes(check, &stuck);
 
 	model_fini(model);
@@ -195,7 +195,7 @@ static int make_pass(struct check *check)
 		error = model_load(model, check->client);
 	if (!error)
 		analyse(model);
-	if (!error && utarray_len(stuck) > 0) {
+	if (!error && stuck->count > 0) {
 		forget_findings(model);
 		error = note_stuck(check, stuck);
 	}
@@ -205,14 +205,14 @@ static int make_pass(struct check *check)
 }
 
 /* Keeps the problems that all earlier passes had too, and replaces their fingerprints. */
-static void keep_confirmed(struct model *model, UT_array *fingerprints, bool is_first_pass)
+static void keep_confirmed(struct model *model, struct array *fingerprints, bool is_first_pass)
 {
 	struct problem *problem;
 
 	if (!is_first_pass)
 		ARRAY_REMOVE_IF(model->problems, problem,
 				!has_number(fingerprints, problem_fingerprint(problem)));
-	utarray_clear(fingerprints);
+	array_clear(fingerprints);
 	ARRAY_FOREACH(model->problems, problem)
 		array_add(fingerprints, &(uint64_t){problem_fingerprint(problem)});
 	array_sort(fingerprints, by_number);
@@ -221,7 +221,7 @@ static void keep_confirmed(struct model *model, UT_array *fingerprints, bool is_
 /* While clients are kept away, only orphans change, and the scans allow for that. */
 static int examine(struct check *check)
 {
-	UT_array *fingerprints = array_new(sizeof(uint64_t));
+	struct array *fingerprints = array_new(sizeof(uint64_t));
 	bool changed = true;
 	int error = 0;
 
@@ -271,7 +271,7 @@ static uint64_t mending_of(const struct problem *problem)
 /* What an earlier round reported as mended was not, if this one has found it again. */
 static void retract_failed_mendings(struct check *check)
 {
-	UT_array *again = array_new(sizeof(uint64_t));
+	struct array *again = array_new(sizeof(uint64_t));
 	struct problem *problem;
 
 	ARRAY_FOREACH(check->model.problems, problem)
@@ -297,8 +297,8 @@ static void hand_over(struct check *check, bool repaired)
 		array_add(check->report->problems, problem);
 		*problem = (struct problem){0};
 	}
-	utarray_clear(check->model.problems);
-	utarray_clear(check->model.orders);
+	array_clear(check->model.problems);
+	array_clear(check->model.orders);
 }
 
 static int look_and_repair(struct check *check, enum stage stage)

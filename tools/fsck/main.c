@@ -92,7 +92,7 @@ static int ask_and_repair(struct check_options options, struct report *report, b
 		*printed = true;
 		return requests_check_cancelled();
 	}
-	utarray_clear(report->problems);
+	array_clear(report->problems);
 	options.mode = CHECK_AND_REPAIR;
 	return check_store(&options, report);
 }

@@ -26,34 +26,62 @@ char *copy_text(const char *text)
 	return memcpy(allocate(bytes), text, bytes);
 }
 
-UT_array *array_new(size_t item_bytes)
+struct array *array_new(size_t item_bytes)
 {
-	UT_array *array = allocate(sizeof(*array));
+	struct array *array = allocate(sizeof(*array));
 
-	array->icd.sz = item_bytes;
+	array->item_bytes = item_bytes;
 	return array;
 }
 
-void array_free(UT_array *array)
+void array_free(struct array *array)
 {
-	if (array)
-		utarray_free(array);
+	if (!array)
+		return;
+	array_clear(array);
+	free(array->items);
+	free(array);
 }
 
-void *array_add(UT_array *array, const void *item)
+void array_clear(struct array *array)
 {
-	utarray_push_back(array, item);
-	return utarray_back(array);
+	for (size_t i = 0; i < array->count && array->fini; i++)
+		array->fini(array->items + i * array->item_bytes);
+	array->count = 0;
 }
 
-void array_sort(UT_array *array, int (*compare)(const void *, const void *))
+void *array_last(const struct array *array)
 {
-	if (array->d)
-		utarray_sort(array, compare);
+	return array->count > 0 ? array->items + (array->count - 1) * array->item_bytes : NULL;
 }
 
-bool array_contains(const UT_array *array, const void *key,
+void *array_next(const struct array *array, const void *item)
+{
+	size_t offset = item ? (size_t)((const char *)item - array->items) + array->item_bytes : 0;
+
+	return offset < array->count * array->item_bytes ? array->items + offset : NULL;
+}
+
+void *array_add(struct array *array, const void *item)
+{
+	if (array->count == array->capacity) {
+		array->capacity = MAX(2 * array->capacity, 8);
+		array->items = reallocarray(array->items, array->capacity, array->item_bytes);
+		if (!array->items)
+			out_of_memory();
+	}
+	return memcpy(array->items + array->count++ * array->item_bytes, item, array->item_bytes);
+}
+
+void array_sort(struct array *array, int (*compare)(const void *, const void *))
+{
+	if (array->count > 0)
+		qsort(array->items, array->count, array->item_bytes, compare);
+}
+
+bool array_contains(const struct array *array, const void *key,
 		    int (*compare)(const void *, const void *))
 {
-	return array->d && utarray_find(array, key, compare);
+	return array->count > 0 &&
+	       bsearch(key, array->items, array->count, array->item_bytes, compare);
 }

@@ -14,7 +14,7 @@ struct orphan_range {
 	uint64_t first, count;
 };
 
-void model_init(struct model *model, const struct store *store, UT_array *problems)
+void model_init(struct model *model, const struct store *store, struct array *problems)
 {
 	*model = (struct model){
 		.store = store,
@@ -40,13 +40,8 @@ static void node_free(struct node *node)
 
 void model_fini(struct model *model)
 {
-	struct node *node = model->nodes;
-
-	HASH_CLEAR(hh, model->nodes);
-	for (struct node *next; node; node = next) {
-		next = node->hh.next;
-		node_free(node);
-	}
+	while (model->nodes.count > 0)
+		node_free(hash_take_first(&model->nodes));
 	array_free(model->orphan_ranges);
 	array_free(model->orders);
 	array_free(model->problems);
@@ -54,10 +49,7 @@ void model_fini(struct model *model)
 
 struct node *model_find(const struct model *model, uint64_t number)
 {
-	struct node *node;
-
-	HASH_FIND(hh, model->nodes, &number, sizeof(number), node);
-	return node;
+	return hash_find(&model->nodes, &number, sizeof(number));
 }
 
 struct node *model_node(struct model *model, uint64_t number)
@@ -71,7 +63,7 @@ struct node *model_node(struct model *model, uint64_t number)
 	node->inode.number = number;
 	ARRAY_FOREACH(model->orphan_ranges, range)
 		node->is_orphan |= number - range->first < range->count;
-	HASH_ADD(hh, model->nodes, inode.number, sizeof(number), node);
+	HASH_ADD(&model->nodes, node, inode.number);
 	return node;
 }
 

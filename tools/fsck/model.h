@@ -17,7 +17,7 @@ struct object {
 	uint32_t target;
 	bool is_stray;
 	struct found_object found;
-	UT_array *bad_ranges; /* of struct found_bad_range, ascending; or NULL */
+	struct array *bad_ranges; /* of struct found_bad_range, ascending; or NULL */
 	struct object *next;
 };
 
@@ -37,23 +37,23 @@ struct node {
 	struct entry *name; /* one of those */
 	struct entry *entries;
 	struct object *objects;
-	UT_hash_handle hh;
+	struct hash_link hashed;
 };
 
 struct model {
 	const struct store *store;
-	struct node *nodes;
-	UT_array *orphan_ranges;
+	struct hash nodes;
+	struct array *orphan_ranges;
 	struct inspection before[TARGETS_MAX], after[TARGETS_MAX]; /* on either side of the scans */
 	struct inspection counted[TARGETS_MAX]; /* the totals that the scans add up to */
-	UT_array *problems;                     /* of struct problem */
-	UT_array *orders;                       /* of struct order */
+	struct array *problems;                 /* of struct problem */
+	struct array *orders;                   /* of struct order */
 };
 
-#define NODES_FOREACH(model, node) for ((node) = (model)->nodes; (node); (node) = (node)->hh.next)
+#define NODES_FOREACH(model, node) HASH_FOREACH(&(model)->nodes, node)
 
 /* Takes over an empty array from problems_new(). */
-void model_init(struct model *model, const struct store *store, UT_array *problems);
+void model_init(struct model *model, const struct store *store, struct array *problems);
 void model_fini(struct model *model);
 
 /* Reads the whole store. Returns 0, or a negative errno with a failure(). */

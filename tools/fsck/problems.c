@@ -93,7 +93,7 @@ uint64_t problem_compare(struct model *model, enum problem_kind kind, struct nod
 	return expected;
 }
 
-void problems_name(UT_array *problems)
+void problems_name(struct array *problems)
 {
 	struct problem *problem;
 
@@ -126,10 +126,10 @@ static void problem_fini(void *item)
 	free(problem->path);
 }
 
-UT_array *problems_new(void)
+struct array *problems_new(void)
 {
-	UT_array *problems = array_new(sizeof(struct problem));
+	struct array *problems = array_new(sizeof(struct problem));
 
-	problems->icd.dtor = problem_fini;
+	problems->fini = problem_fini;
 	return problems;
 }

@@ -63,7 +63,7 @@ struct problem {
 	uint32_t target;
 	uint64_t inode;           /* or 0 */
 	uint64_t found, expected; /* equal unless a number is wrong */
-	UT_array *ranges;         /* the first of those that are damaged; or NULL */
+	struct array *ranges;     /* the first of those that are damaged; or NULL */
 	uint64_t bytes;           /* that are damaged, listed or not */
 	char *path;               /* set by problems_name(), if there is an inode */
 	bool repaired;
@@ -83,10 +83,10 @@ uint64_t problem_compare(struct model *model, enum problem_kind kind, struct nod
 			 uint64_t found, uint64_t expected);
 
 /* Finds the paths, once the model has no cycles. */
-void problems_name(UT_array *problems);
+void problems_name(struct array *problems);
 
 /* Equal in two checks if a problem is the same, and its inode did not change in between. */
 uint64_t problem_fingerprint(const struct problem *problem);
 
 /* An array of struct problem that owns their ranges and paths. */
-UT_array *problems_new(void);
+struct array *problems_new(void);

@@ -5,8 +5,8 @@
 
 struct report {
 	const char *store_path;
-	UT_array *problems; /* of struct problem, without their nodes and entries */
-	bool changed;       /* the store did not hold still for any one pass */
+	struct array *problems; /* of struct problem, without their nodes and entries */
+	bool changed;           /* the store did not hold still for any one pass */
 	bool scrubbed;
 	uint64_t inodes;
 	uint64_t object_bytes;

@@ -185,19 +185,19 @@ static int drain(struct weft *client, struct queue *queues)
 	return count;
 }
 
-int repair_all(struct weft *client, UT_array *orders)
+int repair_all(struct weft *client, struct array *orders)
 {
 	struct queue *queues = allocate(client_store(client)->target_count * sizeof(*queues));
 	struct request no_repair = {OP_REPAIR, .repairs = {"", 0}};
 	struct order *order;
 	/* A target that has let a client in may have let it change any other, unseen by the scans.
 	 */
-	int error = utarray_len(orders) > 0 ? ask_all(client, no_repair, NULL) : 0;
+	int error = orders->count > 0 ? ask_all(client, no_repair, NULL) : 0;
 
 	array_sort(orders, by_kind_and_target);
-	progress_begin("Repairing", utarray_len(orders));
+	progress_begin("Repairing", orders->count);
 	ARRAY_FOREACH(orders, order) {
-		const struct order *next = utarray_next(orders, order);
+		const struct order *next = array_next(orders, order);
 		struct queue *queue = &queues[order->target];
 
 		*queue = (struct queue){queue->next == queue->end ? order : queue->next, order + 1};

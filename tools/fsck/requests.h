@@ -25,4 +25,4 @@ struct order {
 };
 
 /* Carries out an array of orders, which it sorts: all of one kind are durable before the next. */
-MUST_CHECK int repair_all(struct weft *client, UT_array *orders);
+MUST_CHECK int repair_all(struct weft *client, struct array *orders);

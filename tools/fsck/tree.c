@@ -15,9 +15,9 @@ struct walk {
 	struct node *root;
 	/* Entries that lead to directories, and wait their turn: those that agree with the parent
 	 * in the inode go first. */
-	UT_array *agreeing, *others;
+	struct array *agreeing, *others;
 	struct node *lost_and_found; /* NULL until it is needed */
-	UT_array *taken_names;       /* in it, before this check; sorted */
+	struct array *taken_names;   /* in it, before this check; sorted */
 };
 
 static bool is_live(const struct node *node)
@@ -91,12 +91,12 @@ static void enter(struct walk *walk, struct node *directory)
 
 static struct entry *take_next(struct walk *walk)
 {
-	UT_array *stack = utarray_len(walk->agreeing) ? walk->agreeing : walk->others;
-	struct entry **last = utarray_back(stack);
+	struct array *stack = walk->agreeing->count ? walk->agreeing : walk->others;
+	struct entry **last = array_last(stack);
 
 	if (!last)
 		return NULL;
-	stack->i--;
+	stack->count--;
 	return *last;
 }
 

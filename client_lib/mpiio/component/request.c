@@ -1,6 +1,7 @@
 /* MPI requests for the engine's jobs. They are of Open MPI's own kind for I/O, because the error of
  * a generalized request goes to MPI_COMM_WORLD's handler and not to the file's. */
 #include "component/component.h"
+#include "layout/containers/list.h"
 
 #include "ompi/request/request.h"
 #include "opal/runtime/opal_progress.h"
@@ -8,7 +9,6 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <utlist.h>
 
 struct request {
 	ompi_request_t base;

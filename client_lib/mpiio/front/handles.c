@@ -12,7 +12,7 @@
 #define OWN_TAG 0x7765 /* any that the program is unlikely to use on MPI_COMM_SELF */
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
-static struct open_file *files;
+static struct hash files;
 
 /* Opening is collective, so threads take turns, and stay off the program's MPI_COMM_SELF. */
 static int open_alone(const char *path, MPI_File *handle)
@@ -75,18 +75,17 @@ void handle_close_private(MPI_File *handle)
 	*handle = MPI_FILE_NULL;
 }
 
-bool handles_add(struct open_file *file)
+void handles_add(struct open_file *file)
 {
 	pthread_rwlock_wrlock(&lock);
-	HASH_ADD_PTR(files, handle, file);
+	HASH_ADD(&files, file, handle);
 	pthread_rwlock_unlock(&lock);
-	return file->hh.tbl != NULL;
 }
 
 void handles_remove(struct open_file *file)
 {
 	pthread_rwlock_wrlock(&lock);
-	HASH_DEL(files, file);
+	hash_remove(&files, &file->hashed);
 	pthread_rwlock_unlock(&lock);
 }
 
@@ -95,7 +94,7 @@ struct open_file *handles_find(MPI_File handle)
 	struct open_file *file;
 
 	pthread_rwlock_rdlock(&lock);
-	HASH_FIND_PTR(files, &handle, file);
+	file = hash_find(&files, &handle, sizeof(MPI_File));
 	pthread_rwlock_unlock(&lock);
 	return file;
 }
@@ -107,7 +106,7 @@ bool front_has_file(const void *handle)
 
 struct open_file *handles_oldest(void)
 {
-	return files;
+	return hash_first(&files);
 }
 
 /* Open MPI does not call a handler for MPI_FILE_NULL, but a new handle inherits it. */

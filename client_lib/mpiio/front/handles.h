@@ -3,10 +3,8 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "layout/containers/hash.h"
 #include "preload/front.h"
-
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
 
 /* MPI's own function, where the preloaded library would send the call back here. */
 #define REAL(name)                                               \
@@ -22,7 +20,7 @@ struct open_file {
 	struct file *file;
 	int amode;
 	MPI_Group group;
-	UT_hash_handle hh;
+	struct hash_link hashed;
 	char name[];
 };
 
@@ -30,8 +28,7 @@ struct open_file {
 int handle_open_private(MPI_File *handle);
 void handle_close_private(MPI_File *handle);
 
-/* Returns false if there is no memory. */
-bool handles_add(struct open_file *file);
+void handles_add(struct open_file *file);
 void handles_remove(struct open_file *file);
 
 /* The handle must be one of these. */

@@ -76,7 +76,7 @@ static int sync_forgotten_files(MPI_Comm comm, int key, void *value, void *conte
 {
 	(void)comm, (void)key, (void)value, (void)context;
 	for (struct open_file *file = handles_oldest(), *next; file; file = next) {
-		next = file->hh.next;
+		next = hash_next(&file->hashed);
 		handle_raise(file->handle, engine_return("MPI_Finalize", file->name,
 							 engine_sync_alone(file->file)));
 	}
@@ -115,8 +115,10 @@ static struct open_file *open_file_new(const char *name, int amode)
 		return NULL;
 	file->amode = amode;
 	memcpy(file->name, name, strlen(name) + 1);
-	if (handle_open_private(&file->handle) == MPI_SUCCESS && handles_add(file))
+	if (handle_open_private(&file->handle) == MPI_SUCCESS) {
+		handles_add(file);
 		return file;
+	}
 	handle_close_private(&file->handle);
 	free(file);
 	return NULL;

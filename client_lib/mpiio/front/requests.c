@@ -13,11 +13,11 @@ struct request {
 	bool completed;
 	int code;
 	MPI_Status status;
-	UT_hash_handle hh;
+	struct hash_link hashed;
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct request *requests;
+static struct hash requests;
 
 static void let_go(void *context)
 {
@@ -43,9 +43,9 @@ static int unlist(void *context)
 	struct request *request = context;
 
 	pthread_mutex_lock(&mutex);
-	if (request->hh.tbl)
-		HASH_DEL(requests, request);
-	weft_preload_request_count = HASH_COUNT(requests);
+	if (request->hashed.item)
+		hash_remove(&requests, &request->hashed);
+	weft_preload_request_count = requests.count;
 	pthread_mutex_unlock(&mutex);
 	return MPI_SUCCESS;
 }
@@ -57,13 +57,12 @@ static int cancel(void *context, int is_complete)
 	return MPI_SUCCESS;
 }
 
-static bool list(struct request *request)
+static void list(struct request *request)
 {
 	pthread_mutex_lock(&mutex);
-	HASH_ADD(hh, requests, handle, sizeof(MPI_Request), request);
-	weft_preload_request_count = HASH_COUNT(requests);
+	HASH_ADD(&requests, request, handle);
+	weft_preload_request_count = requests.count;
 	pthread_mutex_unlock(&mutex);
-	return request->hh.tbl != NULL;
 }
 
 static int complete_and_free(struct request *request, MPI_Request *handle)
@@ -85,10 +84,9 @@ int request_start(MPI_File file, const struct access *access, MPI_Request *handl
 	*request =
 		(struct request){*handle, file, .users = 2,
 				 .status = {.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG}};
+	list(request);
 
-	int code = list(request) ? engine_start(handles_find(file)->file, access, let_go, request,
-						&request->job)
-				 : MPI_ERR_NO_MEM;
+	int code = engine_start(handles_find(file)->file, access, let_go, request, &request->job);
 
 	if (code) {
 		complete_and_free(request, handle);
@@ -102,7 +100,7 @@ struct request *request_find(MPI_Request handle)
 	struct request *request;
 
 	pthread_mutex_lock(&mutex);
-	HASH_FIND(hh, requests, &handle, sizeof(MPI_Request), request);
+	request = hash_find(&requests, &handle, sizeof(MPI_Request));
 	pthread_mutex_unlock(&mutex);
 	return request;
 }
@@ -140,8 +138,10 @@ int request_free(struct request *request, MPI_Request *handle)
 
 void requests_forget_file(MPI_File file)
 {
+	struct request *request;
+
 	pthread_mutex_lock(&mutex);
-	for (struct request *request = requests; request; request = request->hh.next)
+	HASH_FOREACH(&requests, request)
 		if (request->file == file)
 			request->file = MPI_FILE_NULL;
 	pthread_mutex_unlock(&mutex);

@@ -2,9 +2,9 @@
 #include "engine/data/background.h"
 
 #include "engine/error.h"
+#include "layout/containers/list.h"
 
 #include <signal.h>
-#include <utlist.h>
 
 #define THREADS_MAX 4
 #define QUEUED_MAX 65536
