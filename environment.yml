@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - c-compiler
+  - sysroot_linux-64=2.28  # so that the build also runs on nodes with an older glibc
   - meson
   - ninja
   - pkg-config

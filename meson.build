@@ -1,6 +1,6 @@
 project('weft', 'c',
   version: '1.0.0',
-  meson_version: '>= 0.63',
+  meson_version: '>= 0.56',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'pkgconfig.relocatable=true'],
 )
 
@@ -25,6 +25,25 @@ threads = dependency('threads')
 dl = cc.find_library('dl', required: false) # a part of glibc from 2.34 on
 sodium = dependency('libsodium')
 
+# Used where present. docs/installing.md says what goes without.
+liburing = dependency('liburing', version: '>= 2.2', required: get_option('io_uring'))
+scdoc = find_program('scdoc', required: get_option('man'))
+fuse = dependency('fuse3', version: '>= 3.3', include_type: 'system')
+# Its pkg-config file has flags for C++ only.
+rocksdb = cc.find_library('rocksdb', has_headers: 'rocksdb/c.h')
+foreach macro, present : {
+  'HAVE_LIBURING': liburing.found(),
+  'HAVE_FUSE_LARGE_REQUESTS': fuse.version().version_compare('>= 3.6'),
+  'HAVE_FUSE_LSEEK': fuse.version().version_compare('>= 3.8'),
+  'HAVE_ROCKSDB_FLUSH_WAL': cc.has_function('rocksdb_flush_wal', dependencies: rocksdb),
+}
+  add_project_arguments(present ? ['-D' + macro] : [], language: 'c')
+endforeach
+summary({'io_uring': liburing.found(), 'Manual pages': scdoc.found()},
+        section: 'Optional parts', bool_yn: true)
+
+symbolic_links = [] # of [folder, name, destination]
+
 subdir('layout')
 subdir('common')
 subdir('client_lib')
@@ -35,3 +54,12 @@ subdir('fuse')
 subdir('tools')
 subdir('man')
 subdir('tests')
+
+foreach link : symbolic_links
+  if meson.version().version_compare('>= 0.61')
+    install_symlink(link[1], pointing_to: link[2], install_dir: link[0])
+  else
+    meson.add_install_script('tools/system/install-link', link[2],
+                             get_option('prefix') / link[0] / link[1])
+  endif
+endforeach

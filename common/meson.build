@@ -1,9 +1,10 @@
 # What clients, daemons and commands all need.
-common_dependencies = [layout, sodium, threads, dependency('mount')]
+common_dependencies = [layout, liburing, sodium, threads, dependency('mount')]
 common_library = static_library('common',
   'base/failure.c',
   'base/files.c',
   'base/log.c',
+  'base/ring.c',
   'base/size.c',
   'base/spin.c',
   'base/text.c',
@@ -11,6 +12,7 @@ common_library = static_library('common',
   'net/tcp.c',
   'process/command_line.c',
   'process/job.c',
+  'process/mount_helper.c',
   'process/mount_point.c',
   'process/mount_table.c',
   'process/process.c',

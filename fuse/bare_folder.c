@@ -55,7 +55,7 @@ static int mount_on_writable(int folder, mode_t mode, const char *path,
 	for (unsigned tries = 1;; tries++) {
 		struct stat before;
 		bool is_own = fchmod(folder, mode | S_IWUSR) == 0 && fstat(folder, &before) == 0;
-		int error = session_mount(path, options);
+		int error = session_mount(path, options, folder);
 
 		if (!error || !is_own || tries == TRIES_MAX ||
 		    ((before.st_mode & S_IWUSR) && !was_changed(folder, &before)))
@@ -73,7 +73,7 @@ static int mount_and_protect(int folder, const char *path, const struct mount_op
 	struct stat status;
 
 	if (fstat(folder, &status) != 0 || (status.st_mode & S_ISVTX))
-		return session_mount(path, options);
+		return session_mount(path, options, folder);
 	mode_t mode = status.st_mode & ALLPERMS;
 	int error = mount_on_writable(folder, mode, path, options);
 	*is_protected = fchmod(folder, error ? mode : mode & ~writers) == 0;
@@ -90,7 +90,7 @@ int bare_folder_cover(struct bare_folder *bare, const char *path,
 	*bare = (struct bare_folder){0};
 	if (error)
 		return error;
-	int folder = open(path, O_RDONLY | O_DIRECTORY);
+	int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (folder >= 0)
 		await_lock(folder);
 	error = check_bare(path);

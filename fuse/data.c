@@ -4,6 +4,7 @@
 #include "fuse/set_id.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static void reply_data(void *request, const struct iovec *parts, int count)
 {
@@ -149,6 +150,7 @@ static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t 
 	reply_status(request, error);
 }
 
+#ifdef HAVE_FUSE_LSEEK /* without it, the kernel says that a file has no holes */
 static void on_lseek(fuse_req_t request, fuse_ino_t number, off_t offset, int whence,
 		     struct fuse_file_info *info)
 {
@@ -164,6 +166,7 @@ static void on_lseek(fuse_req_t request, fuse_ino_t number, off_t offset, int wh
 	else
 		fuse_reply_lseek(request, found);
 }
+#endif
 
 void data_add_handlers(struct fuse_lowlevel_ops *table)
 {
@@ -171,5 +174,7 @@ void data_add_handlers(struct fuse_lowlevel_ops *table)
 	table->write = on_write;
 	table->fsync = on_fsync;
 	table->fallocate = on_fallocate;
+#ifdef HAVE_FUSE_LSEEK
 	table->lseek = on_lseek;
+#endif
 }

@@ -8,7 +8,6 @@
 #include "fuse/loop.h"
 #include "layout/containers/list.h"
 
-#include <semaphore.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 #define WAITERS_MAX 65536
 #define RETRY_DELAY_US_MIN 500
 #define RETRY_DELAY_US_MAX 40000
+#define IDLE_US (3600 * 1000000ULL)
 #define TRY_US_MAX 1000000 /* one file's daemon being away must not hold up the others */
 
 /* A flock of another mount may belong to a file that its program has closed already, and whose
@@ -37,14 +37,23 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct waiter *arrivals; /* that the thread has not taken over yet */
 static atomic_uint waiter_count;
 static atomic_bool eased, stopping;
-static sem_t wake_up;
+static pthread_cond_t woken;
+static bool is_woken;
 static pthread_t thread;
 static bool thread_started;
+
+static void wake_up(void)
+{
+	pthread_mutex_lock(&mutex);
+	is_woken = true;
+	pthread_cond_signal(&woken);
+	pthread_mutex_unlock(&mutex);
+}
 
 void locks_eased(void)
 {
 	if (waiter_count > 0 && !atomic_exchange(&eased, true))
-		sem_post(&wake_up);
+		wake_up();
 }
 
 /* What others wrote before they unlocked must be seen now. */
@@ -180,7 +189,11 @@ static void sleep_for(uint64_t duration_us)
 {
 	struct timespec deadline = clock_deadline(CLOCK_MONOTONIC, duration_us);
 
-	sem_clockwait(&wake_up, CLOCK_MONOTONIC, &deadline);
+	pthread_mutex_lock(&mutex);
+	if (!is_woken)
+		pthread_cond_timedwait(&woken, &mutex, &deadline);
+	is_woken = false;
+	pthread_mutex_unlock(&mutex);
 }
 
 static void *serve_waiters(void *unused)
@@ -206,10 +219,8 @@ static void *serve_waiters(void *unused)
 				dismiss(waiter, error);
 			}
 		}
-		if (waiters)
-			sleep_for(delay_us);
-		else if (!last_round)
-			sem_wait(&wake_up);
+		if (!last_round)
+			sleep_for(waiters ? delay_us : IDLE_US);
 	}
 	return NULL;
 }
@@ -228,10 +239,11 @@ static int enqueue(struct waiter model)
 		*waiter = model;
 		DL_APPEND(arrivals, waiter);
 		waiter_count++;
-		sem_post(&wake_up);
 	}
 	pthread_mutex_unlock(&mutex);
-	if (!queued)
+	if (queued)
+		wake_up();
+	else
 		free(waiter);
 	return queued ? 0 : -ENOLCK;
 }
@@ -239,7 +251,7 @@ static int enqueue(struct waiter model)
 void locks_stop(void)
 {
 	stopping = true;
-	sem_post(&wake_up);
+	wake_up();
 	if (thread_started)
 		pthread_join(thread, NULL);
 	while (waiter_count > 0)
@@ -355,7 +367,7 @@ void locks_close(fuse_req_t request, struct handle *handle, uint64_t owner, int 
 
 void locks_add_handlers(struct fuse_lowlevel_ops *table)
 {
-	sem_init(&wake_up, 0, 0);
+	clock_condition_init(&woken);
 	table->setlk = on_setlk;
 	table->getlk = on_getlk;
 	table->flock = on_flock;

@@ -37,7 +37,6 @@ static struct {
 	int error;
 	int stopped_fd; /* readable once stopping */
 } threads = {.mutex = PTHREAD_MUTEX_INITIALIZER,
-	     .standby_woken = PTHREAD_COND_INITIALIZER,
 	     .idle_woken = PTHREAD_COND_INITIALIZER,
 	     .all_gone = PTHREAD_COND_INITIALIZER};
 
@@ -81,8 +80,7 @@ static void stand_by(void)
 		if (threads.standby_rests)
 			pthread_cond_wait(&threads.standby_woken, &threads.mutex);
 		else
-			pthread_cond_clockwait(&threads.standby_woken, &threads.mutex,
-					       CLOCK_MONOTONIC, &deadline);
+			pthread_cond_timedwait(&threads.standby_woken, &threads.mutex, &deadline);
 	}
 	threads.has_standby = false;
 }
@@ -255,6 +253,7 @@ int loop_serve(int signal_fd)
 
 	if (error)
 		return error;
+	clock_condition_init(&threads.standby_woken);
 	threads.stopped_fd = eventfd(0, EFD_CLOEXEC);
 	if (threads.stopped_fd < 0 ||
 	    fcntl(fuse_session_fd(mount.session), F_SETFL, O_NONBLOCK) != 0)

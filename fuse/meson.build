@@ -18,6 +18,6 @@ executable('mount.weft',
   'session.c',
   'set_id.c',
   'xattrs.c',
-  dependencies: [client, dependency('fuse3', version: '>= 3.10', include_type: 'system')],
+  dependencies: [client, fuse],
   install: true,
 )

@@ -9,8 +9,14 @@
 #include <unistd.h>
 
 #define PROTOCOL_MINOR 31
-#define REQUEST_BYTES_MAX MIB
 #define BACKGROUND_REQUESTS_MAX 64
+
+/* What libfuse's buffers hold. */
+#ifdef HAVE_FUSE_LARGE_REQUESTS
+#define REQUEST_BYTES_MAX MIB
+#else
+#define REQUEST_BYTES_MAX (128 * KIB)
+#endif
 
 /* Newer than the oldest headers that Weft builds with. */
 #define HAS_SECOND_FLAGS ((uint64_t)1 << 30)

@@ -314,5 +314,5 @@ void opens_add_handlers(struct fuse_lowlevel_ops *table)
 	table->create = on_create;
 	table->flush = on_flush;
 	table->release = on_release;
-	table->ioctl = on_ioctl;
+	table->ioctl = (typeof(table->ioctl))on_ioctl; /* the command is signed before 3.5 */
 }

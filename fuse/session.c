@@ -2,10 +2,13 @@
 #include "fuse/session.h"
 
 #include "common/base/failure.h"
+#include "common/base/log.h"
+#include "common/process/mount_helper.h"
 #include "common/process/mount_point.h"
 #include "common/process/mount_table.h"
 #include "fuse/handlers.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,27 +16,51 @@
 static struct mount_entry own;
 static atomic_bool is_in_table;
 
-static int add_arguments(struct fuse_args *arguments, const struct mount_options *options)
+/* Returns what free() takes, or NULL. */
+static char *list_options(const struct mount_options *options)
 {
-	char *list = NULL, *source = NULL;
-	bool failed = asprintf(&source, "fsname=%s", mount.store->path) < 0;
+	char *list = NULL, *source;
 
-	failed = failed || fuse_opt_add_opt_escaped(&list, source) ||
-		 fuse_opt_add_opt(&list, "subtype=weft,default_permissions,noatime") ||
-		 (options->read_only && fuse_opt_add_opt(&list, "ro")) ||
-		 (options->allow_other && fuse_opt_add_opt(&list, "allow_other")) ||
-		 (options->no_exec && fuse_opt_add_opt(&list, "noexec")) ||
-		 fuse_opt_add_arg(arguments, "mount.weft") || fuse_opt_add_arg(arguments, "-o") ||
-		 fuse_opt_add_arg(arguments, list);
+	if (asprintf(&source, "fsname=%s", mount.store->path) < 0)
+		return NULL;
+
+	bool failed = fuse_opt_add_opt_escaped(&list, source) ||
+		      fuse_opt_add_opt(&list, "subtype=weft,default_permissions,noatime") ||
+		      (options->read_only && fuse_opt_add_opt(&list, "ro")) ||
+		      (options->allow_other && fuse_opt_add_opt(&list, "allow_other")) ||
+		      (options->no_exec && fuse_opt_add_opt(&list, "noexec"));
+
 	free(source);
-	free(list);
-	return failed ? -ENOMEM : 0;
+	if (failed)
+		free(list);
+	return failed ? NULL : list;
 }
 
-int session_mount(const char *path, const struct mount_options *options)
+static int attach(const char *path, const char *list, int lock_fd)
+{
+	char descriptor[32];
+	const char *place = path;
+
+	if (geteuid() != 0) {
+		int fd = mount_helper_mount(path, list, lock_fd);
+
+		if (fd < 0)
+			return fd;
+		snprintf(descriptor, sizeof(descriptor), "/dev/fd/%d", fd);
+		place = descriptor;
+	}
+	if (fuse_session_mount(mount.session, place) != 0)
+		return failure(-EIO, "cannot mount on %s; weft doctor checks this host", path);
+	is_in_table = mount_table_find(path, &own);
+	return 0;
+}
+
+int session_mount(const char *path, const struct mount_options *options, int lock_fd)
 {
 	struct fuse_lowlevel_ops table = {0};
-	struct fuse_args arguments = FUSE_ARGS_INIT(0, NULL);
+	char *list = list_options(options);
+	struct fuse_args arguments =
+		FUSE_ARGS_INIT(3, ((char *[]){"mount.weft", "-o", list, NULL}));
 
 	attributes_add_handlers(&table);
 	names_add_handlers(&table);
@@ -43,17 +70,16 @@ int session_mount(const char *path, const struct mount_options *options)
 	data_add_handlers(&table);
 	locks_add_handlers(&table);
 	mount.cache_us = options->cache_us;
-	if (add_arguments(&arguments, options) == 0)
-		mount.session = fuse_session_new(&arguments, &table, sizeof(table), NULL);
+	mount.session = list ? fuse_session_new(&arguments, &table, sizeof(table), NULL) : NULL;
 	fuse_opt_free_args(&arguments);
-	if (!mount.session)
-		return failure(-EIO, "cannot begin a FUSE session");
-	if (fuse_session_mount(mount.session, path) == 0) {
-		is_in_table = mount_table_find(path, &own);
-		return 0;
-	}
-	fuse_session_destroy(mount.session);
-	return failure(-EIO, "cannot mount on %s; weft doctor checks this host", path);
+
+	int error = mount.session ? attach(path, list, lock_fd)
+				  : failure(-EIO, "cannot begin a FUSE session");
+
+	if (error && mount.session)
+		fuse_session_destroy(mount.session);
+	free(list);
+	return error;
 }
 
 /* libfuse unmounts by path. If this mount has been detached, that may be another's by now. */
@@ -64,12 +90,30 @@ static bool is_at_its_path(void)
 	return !is_in_table || (mount_table_find(own.path, &top) && top.device == own.device);
 }
 
+/* libfuse unmounts only what it has mounted itself. Once the kernel has ended the connection, even
+ * the device number may be another mount's. */
+static void detach(void)
+{
+	struct pollfd connection = {fuse_session_fd(mount.session)};
+
+	if (is_at_its_path())
+		fuse_session_unmount(mount.session);
+
+	bool is_left =
+		geteuid() != 0 && is_in_table && is_at_its_path() && poll(&connection, 1, 0) == 0;
+
+	fuse_session_destroy(mount.session);
+
+	int error = is_left ? mount_detach(own.path) : 0;
+
+	if (error)
+		log_line("%s", failure_text(error));
+}
+
 int session_unmount(void)
 {
 	locks_stop();
-	if (is_at_its_path())
-		fuse_session_unmount(mount.session);
-	fuse_session_destroy(mount.session);
+	detach();
 	nodes_clear();
 	return files_flush_all(mount.client);
 }

@@ -48,13 +48,13 @@ pages = {
   ],
 }
 
-scdoc = find_program('scdoc')
-foreach page, aliases : pages
+foreach page, aliases : scdoc.found() ? pages : {}
   section = page.split('.')[-1]
   folder = get_option('mandir') / 'man' + section
-  custom_target(page, input: page + '.scd', output: page, command: scdoc,
-                feed: true, capture: true, install: true, install_dir: folder)
+  custom_target(page, input: page + '.scd', output: page,
+                command: ['sh', '-c', '"$0" <"$1"', scdoc, '@INPUT@'],
+                capture: true, install: true, install_dir: folder)
   foreach alias : aliases
-    install_symlink(alias + '.' + section, pointing_to: page, install_dir: folder)
+    symbolic_links += [[folder, alias + '.' + section, page]]
   endforeach
 endforeach

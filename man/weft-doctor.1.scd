@@ -18,11 +18,12 @@ on a compute node, since a login node may differ.
 	allocation.
 
 *FUSE*
-	_/dev/fuse_ opens, and *fusermount3* can mount. Without these the library,
-	*weft:* paths and *weft cp* still work.
+	_/dev/fuse_ opens, and a *fusermount3* in *PATH* is set-user-id. Without these
+	the library, *weft:* paths and *weft cp* still work.
 
 *io_uring*
-	The kernel grants a ring. Without one, daemons run on epoll.
+	Weft was built with liburing, and the kernel grants a ring that has all the
+	operations. Otherwise daemons run on epoll.
 
 *MPI-IO driver*
 	A small job takes the native path. It is compiled with the *mpicc* in *PATH*,

@@ -80,8 +80,8 @@ pass between Weft's own programs and may change.
 # ENVIRONMENT
 
 *WEFT_IO_URING*
-	If *0*, daemons run on epoll, as they do where io_uring is forbidden. Their
-	logs and *weft-status*(1) say so.
+	If *0*, daemons run on epoll, as they do where io_uring is forbidden, before
+	Linux 5.11, and in a build without liburing. Their logs and *weft-status*(1) say so.
 
 # FILES
 

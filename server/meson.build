@@ -36,7 +36,6 @@ daemon_sources = files(
   'loop/loop.c',
   'loop/sharing.c',
   'loop/timers.c',
-  'loop/uring.c',
   'loop/workers.c',
   'metadata/create_leases.c',
   'metadata/entries.c',
@@ -76,13 +75,10 @@ daemon_sources = files(
   'sessions/results.c',
   'sessions/sessions.c',
 )
-daemon_dependencies = [
-  common,
-  dependency('libisal'),
-  dependency('liburing', version: '>= 2.2'),
-  # Its pkg-config file has flags for C++ only.
-  cc.find_library('rocksdb', has_headers: 'rocksdb/c.h'),
-]
+if liburing.found()
+  daemon_sources += files('loop/uring.c')
+endif
+daemon_dependencies = [common, dependency('libisal'), rocksdb]
 daemon_library = static_library('daemon', daemon_sources,
   c_args: get_option('crash_points') ? ['-DWEFT_CRASH_POINTS'] : [],
   dependencies: daemon_dependencies,

@@ -6,12 +6,12 @@
 #include "client_lib/net/call.h"
 #include "common/base/failure.h"
 
-#include <linux/magic.h>
 #include <string.h>
 #include <sys/vfs.h>
 
 #define TICKET_MAGIC "weft ticket 1"
 #define ADDRESS_BYTES_MAX 128
+#define FUSE_FILE_SYSTEM_TYPE 0x65735546 /* statfs(2) lists it; older kernel headers do not */
 
 static void codec_credentials(struct codec *codec, struct credentials *credentials)
 {
@@ -78,7 +78,7 @@ int weft_ticket_from_fd(int fd, struct weft_ticket *ticket)
 	if (fstatfs(fd, &file_system) != 0 || fstat(fd, &status) != 0)
 		return -errno;
 	/* To anything else the request's number may mean something else. */
-	if (file_system.f_type != FUSE_SUPER_MAGIC || !S_ISREG(status.st_mode))
+	if (file_system.f_type != FUSE_FILE_SYSTEM_TYPE || !S_ISREG(status.st_mode))
 		return -ENOTTY;
 	*ticket = (struct weft_ticket){0};
 	if (ioctl(fd, IOCTL_TICKET, ticket) != 0)

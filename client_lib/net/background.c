@@ -18,8 +18,7 @@ static bool sleep_until_due(struct background *background)
 		struct timespec deadline = clock_deadline(
 			CLOCK_MONOTONIC, MIN(background->due_us - now_us, SLEEP_US_MAX));
 
-		pthread_cond_clockwait(&background->woken, &background->mutex, CLOCK_MONOTONIC,
-				       &deadline);
+		pthread_cond_timedwait(&background->woken, &background->mutex, &deadline);
 	}
 	background->due_us = NEVER;
 
@@ -42,10 +41,10 @@ int background_start(struct background *background, struct weft *client,
 		     void (*round)(struct weft *client))
 {
 	*background = (struct background){.mutex = PTHREAD_MUTEX_INITIALIZER,
-					  .woken = PTHREAD_COND_INITIALIZER,
 					  .due_us = NEVER,
 					  .client = client,
 					  .round = round};
+	clock_condition_init(&background->woken);
 
 	int error = thread_start(&background->thread, work, background);
 

@@ -3,6 +3,7 @@
 
 #include "layout/inode.h"
 
+#include <pthread.h>
 #include <time.h>
 
 /* Goes on counting while the machine is suspended, as other hosts' leases do. */
@@ -28,6 +29,17 @@ static inline struct timespec clock_deadline(clockid_t clock, uint64_t delay_us)
 	delay_us += (uint64_t)now.tv_nsec / 1000;
 	return (struct timespec){now.tv_sec + (time_t)(delay_us / 1000000),
 				 (long)(delay_us % 1000000 * 1000)};
+}
+
+/* Makes a condition whose timed waits are on CLOCK_MONOTONIC. */
+static inline void clock_condition_init(pthread_cond_t *condition)
+{
+	pthread_condattr_t attributes;
+
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(condition, &attributes);
+	pthread_condattr_destroy(&attributes);
 }
 
 /* The time of day, for inodes. */

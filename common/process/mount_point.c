@@ -3,6 +3,7 @@
 
 #include "common/base/failure.h"
 #include "common/base/files.h"
+#include "common/process/mount_helper.h"
 #include "common/process/mount_table.h"
 #include "common/process/process.h"
 
@@ -15,7 +16,6 @@
 
 #define FUSE_DEVICE "/dev/fuse"
 #define PROBE_TIMEOUT_MS 2000
-#define HELPER_TIMEOUT_MS 10000
 
 int mount_check_allowed(void)
 {
@@ -33,9 +33,7 @@ int mount_check_allowed(void)
 		return failure(-ENODEV,
 			       FUSE_DEVICE " is missing; have an administrator run 'modprobe "
 					   "fuse', or give the container that device");
-	if (geteuid() != 0 && !program_find("fusermount3", helper))
-		return failure(-ENOENT, "fusermount3 is not in PATH; install the fuse3 package");
-	return 0;
+	return geteuid() == 0 ? 0 : mount_helper_find(helper);
 }
 
 bool mount_is_dead(const char *path)
@@ -58,22 +56,11 @@ bool mount_is_dead(const char *path)
 int mount_detach(const char *path)
 {
 	struct mount_entry before, after;
-	char helper[PATH_MAX];
-	int status;
 
 	if (!mount_table_find(path, &before) || umount2(path, MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
 		return 0;
-	int cause = errno;
-	if (cause == EPERM && program_find("fusermount3", helper)) {
-		const char *const argv[] = {helper, "-u", "-z", "--", path, NULL};
-		pid_t child = process_spawn(&(struct spawn){.argv = argv});
 
-		if (child < 0)
-			return child;
-		process_wait(child, HELPER_TIMEOUT_MS, &status);
-	}
-	if (!mount_table_find(path, &after) || after.device != before.device)
-		return 0;
-	errno = cause;
-	return path_failure("unmount", path);
+	int error = errno == EPERM ? mount_helper_detach(path) : path_failure("unmount", path);
+
+	return mount_table_find(path, &after) && after.device == before.device ? error : 0;
 }

@@ -15,11 +15,36 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define EXIT_CANNOT_RUN 127
 #define WAIT_STEP_US 2000
+
+/* closefrom() needs glibc 2.34, and readdir() allocates, which a child of threads must not. */
+static void close_from(int first)
+{
+	_Alignas(struct dirent64) char entries[4096];
+	int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (folder < 0) {
+		for (int fd = first, end = getdtablesize(); fd < end; fd++)
+			close(fd);
+		return;
+	}
+	for (long bytes; (bytes = syscall(SYS_getdents64, folder, entries, sizeof(entries))) > 0;) {
+		for (long position = 0; position < bytes;) {
+			const struct dirent64 *entry = (const void *)&entries[position];
+			int fd = (int)strtol(entry->d_name, NULL, 10);
+
+			if (fd >= first && fd != folder)
+				close(fd);
+			position += entry->d_reclen;
+		}
+	}
+	close(folder);
+}
 
 static void arrange_descriptors(const struct spawn *spawn)
 {
@@ -33,7 +58,7 @@ static void arrange_descriptors(const struct spawn *spawn)
 		sources[i] = fcntl(sources[i] ? sources[i] : null, F_DUPFD, count);
 	for (int i = 0; i < count; i++)
 		dup2(sources[i], i);
-	closefrom(count);
+	close_from(count);
 }
 
 /* The parent may have threads, so this keeps to system calls. */
@@ -175,6 +200,11 @@ int program_output(const char *const *argv, uint32_t timeout_ms, char *text, siz
 
 bool program_find(const char *name, char path[PATH_MAX])
 {
+	return program_find_such(name, NULL, path);
+}
+
+bool program_find_such(const char *name, bool (*suits)(const char *path), char path[PATH_MAX])
+{
 	const char *folders = getenv("PATH");
 	char candidate[PATH_MAX];
 
@@ -182,7 +212,7 @@ bool program_find(const char *name, char path[PATH_MAX])
 		int bytes = (int)strcspn(folders, ":");
 
 		if (bytes > 0 && path_format(candidate, "%.*s/%s", bytes, folders, name) == 0 &&
-		    access(candidate, X_OK) == 0)
+		    access(candidate, X_OK) == 0 && (!suits || suits(candidate)))
 			return path_absolute(candidate, path) == 0;
 		folders += bytes + (folders[bytes] == ':');
 	}

@@ -19,7 +19,7 @@ struct spawn {
 	int passed_fds[2];
 	bool own_session, own_group;
 	int signal_if_orphaned;
-	bool blocks_sigterm; /* so that one which comes early waits for the program */
+	bool blocks_sigterm;            /* so that one which comes early waits for the program */
 	const char *const *environment; /* or NULL for this process's */
 };
 
@@ -53,6 +53,7 @@ MUST_CHECK int program_output(const char *const *argv, uint32_t timeout_ms, char
 
 /* Finds a program in $PATH. */
 bool program_find(const char *name, char path[PATH_MAX]);
+bool program_find_such(const char *name, bool (*suits)(const char *path), char path[PATH_MAX]);
 
 /* Finds a file that came with the running program, wherever the two have been moved. The paths
  * are relative to the program's folder, once installed and in the build tree. */

@@ -95,18 +95,3 @@ int meeting_make(const struct store *store, const char *name, bool is_local, cha
 		return failure(-EEXIST, "%s, where the ranks meet, is another user's", folder);
 	return 0;
 }
-
-/* NFS remembers that a name was missing until it next checks the folder, which opening does. */
-void meeting_refresh_records(const struct store *store)
-{
-	static const char *const folders[] = {".", "addresses", "formatted"};
-	char path[PATH_MAX];
-
-	for (size_t i = 0; i < ARRAY_LENGTH(folders); i++) {
-		DIR *folder =
-			path_format(path, "%s/%s", store->path, folders[i]) ? NULL : opendir(path);
-
-		if (folder)
-			closedir(folder);
-	}
-}

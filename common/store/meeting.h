@@ -17,6 +17,3 @@ void meeting_remove(const char *folder);
 
 /* meeting_remove() for a path that came from a file: only if it is a meeting of this user's. */
 void meeting_remove_if_own(const char *folder);
-
-/* Lets this host see the records that ranks on others have just made. */
-void meeting_refresh_records(const struct store *store);

@@ -138,13 +138,32 @@ int store_record_path(const struct store *store, const char *kind, uint32_t targ
 	return path_format(path, "%s/%s/%u", store->path, kind, target);
 }
 
+/* NFS remembers that a name was missing until it next checks the folder, which opening does. */
+static void refresh_folder(const struct store *store, const char *name)
+{
+	DIR *folder = folder_open(store->path, name);
+
+	if (folder)
+		closedir(folder);
+}
+
 static int read_record(const struct store *store, const char *kind, uint32_t target,
 		       char text[RECORD_BYTES_MAX])
 {
 	char path[PATH_MAX];
 	int error = store_record_path(store, kind, target, path);
 
-	return error ? error : (int)MIN(file_read(path, text, RECORD_BYTES_MAX), 0);
+	if (error)
+		return error;
+
+	ssize_t bytes = file_read(path, text, RECORD_BYTES_MAX);
+
+	if (bytes == -ENOENT) {
+		refresh_folder(store, ".");
+		refresh_folder(store, kind);
+		bytes = file_read(path, text, RECORD_BYTES_MAX);
+	}
+	return (int)MIN(bytes, 0);
 }
 
 int store_write_record(const struct store *store, const char *kind, uint32_t target,

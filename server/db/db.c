@@ -24,7 +24,8 @@
 #define REMEDY "; if it cannot be restored, see --replace in fsck.weft(8)"
 
 /* Memory stays near 64 MiB: three write buffers and one cache, which also holds the indexes and the
- * filters. Nothing is preallocated, because targets may share a small disk. */
+ * filters. Nothing is preallocated, because targets may share a small disk. The tables' format and
+ * checksum are ones that RocksDB 6.11 reads, whatever a later one would choose. */
 static const char settings[] =
 	"write_buffer_size=8M;max_write_buffer_number=3;"
 	"memtable_prefix_bloom_size_ratio=0.05;memtable_whole_key_filtering=true;"
@@ -35,7 +36,7 @@ static const char settings[] =
 	"stats_dump_period_sec=0;stats_persist_period_sec=0;"
 	"block_based_table_factory={block_cache=40M;filter_policy=bloomfilter:10:false;"
 	"cache_index_and_filter_blocks=true;pin_l0_filter_and_index_blocks_in_cache=true;"
-	"data_block_index_type=kDataBlockBinaryAndHash}";
+	"data_block_index_type=kDataBlockBinaryAndHash;format_version=5;checksum=kxxHash64}";
 
 struct totals totals;
 
@@ -287,7 +288,18 @@ void db_commit(void)
 
 static int sync_log(void *problem)
 {
+#ifdef HAVE_ROCKSDB_FLUSH_WAL
 	rocksdb_flush_wal(db, true, problem);
+#else
+	/* A synced write syncs all before it, but holds up other writes meanwhile. */
+	rocksdb_writeoptions_t *options = rocksdb_writeoptions_create();
+	rocksdb_writebatch_t *nothing = rocksdb_writebatch_create();
+
+	rocksdb_writeoptions_set_sync(options, true);
+	rocksdb_write(db, options, nothing, problem);
+	rocksdb_writebatch_destroy(nothing);
+	rocksdb_writeoptions_destroy(options);
+#endif
 	return 0;
 }
 

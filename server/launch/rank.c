@@ -156,7 +156,6 @@ static int take_targets(struct rank *rank)
 
 static int start_daemons(struct rank *rank)
 {
-	meeting_refresh_records(&rank->launch->store);
 	return readiness_begin(&rank->supervisor);
 }
 

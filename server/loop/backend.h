@@ -1,4 +1,4 @@
-/* What the loop needs from the kernel: io_uring, or epoll where that is forbidden. */
+/* What the loop needs from the kernel: io_uring, or epoll where that cannot be had. */
 #pragma once
 
 #include "layout/base.h"

@@ -2,6 +2,8 @@
 #include "server/loop/loop.h"
 
 #include "common/base/clock.h"
+#include "common/base/failure.h"
+#include "common/base/ring.h"
 #include "common/base/spin.h"
 #include "server/loop/backend.h"
 #include "server/loop/fiber.h"
@@ -24,17 +26,24 @@ static void run_main(void *argument)
 	fibers_halt();
 }
 
+static int choose_uring(void)
+{
+#ifdef HAVE_LIBURING
+	backend = &uring_backend;
+	return backend->init();
+#else
+	return ring_check();
+#endif
+}
+
 static void choose_backend(void)
 {
-	const char *wish = getenv("WEFT_IO_URING");
-	bool declined = wish && strcmp(wish, "0") == 0;
-	int error = declined ? -ECANCELED : uring_backend.init();
+	int error = choose_uring();
 
-	backend = error ? &epoll_backend : &uring_backend;
 	if (!error)
 		return;
-	log_line("running without io_uring (%s), on epoll and threads",
-		 declined ? "WEFT_IO_URING=0" : strerror(-error));
+	log_line("running without io_uring, on epoll and threads: %s", failure_text(error));
+	backend = &epoll_backend;
 	error = epoll_backend.init();
 	if (error)
 		die("epoll is not available: %s", strerror(-error));
@@ -62,5 +71,5 @@ void loop_expect_work(void)
 
 bool loop_uses_io_uring(void)
 {
-	return backend == &uring_backend;
+	return backend != &epoll_backend;
 }

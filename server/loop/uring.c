@@ -1,4 +1,5 @@
 /* Sockets and disks on one io_uring. */
+#include "common/base/ring.h"
 #include "server/loop/backend.h"
 #include "server/loop/fiber.h"
 #include "server/runtime/this_daemon.h"
@@ -11,20 +12,7 @@ static struct io_uring ring;
 
 static int uring_init(void)
 {
-	const unsigned needed = IORING_FEAT_NODROP | IORING_FEAT_FAST_POLL | IORING_FEAT_EXT_ARG;
-	int error = -EINVAL;
-
-#ifdef IORING_SETUP_COOP_TASKRUN
-	error = io_uring_queue_init(RING_ENTRIES, &ring,
-				    IORING_SETUP_COOP_TASKRUN | IORING_SETUP_TASKRUN_FLAG);
-#endif
-	if (error == -EINVAL)
-		error = io_uring_queue_init(RING_ENTRIES, &ring, 0);
-	if (!error && (ring.features & needed) != needed) {
-		io_uring_queue_exit(&ring);
-		error = -EOPNOTSUPP;
-	}
-	return error;
+	return ring_open(&ring, RING_ENTRIES);
 }
 
 static void uring_collect(uint64_t timeout_us)

@@ -18,6 +18,8 @@ struct file_range {
 	uint64_t start, end;
 };
 
+static const uint8_t zeros[BLOCK_BYTES];
+
 static int set_file_length(void *argument)
 {
 	const struct file_range *range = argument;
@@ -33,14 +35,47 @@ static int change_allocation(const struct file_range *range, int mode)
 	return result == 0 ? 0 : -errno;
 }
 
+/* NFS sets nothing aside past a file's end. That the room is there now must then do. */
 static int fill_file(void *range)
 {
-	return change_allocation(range, 0);
+	int error = change_allocation(range, 0);
+
+	return error == -EOPNOTSUPP ? 0 : error;
 }
 
+/* Writes only over blocks that hold something else, so that holes stay holes. */
+static int zero_file(const struct file_range *range)
+{
+	uint8_t block[BLOCK_BYTES];
+
+	for (off_t offset = (off_t)range->start;; offset += BLOCK_BYTES) {
+		offset = lseek(range->fd, offset, SEEK_DATA);
+		if (offset < 0)
+			return errno == ENXIO ? 0 : -errno;
+		offset = (off_t)round_down((uint64_t)offset, BLOCK_BYTES);
+		if ((uint64_t)offset >= range->end)
+			return 0;
+
+		ssize_t bytes = pread(range->fd, block, BLOCK_BYTES, offset);
+
+		if (bytes < 0)
+			return -errno;
+		if (memcmp(block, zeros, (size_t)bytes) == 0)
+			continue;
+
+		ssize_t written = pwrite(range->fd, zeros, (size_t)bytes, offset);
+
+		if (written != bytes)
+			return written < 0 ? -errno : -ENOSPC;
+	}
+}
+
+/* The range is of whole blocks. NFS has holes to punch only from version 4.2 on. */
 static int punch_file(void *range)
 {
-	return change_allocation(range, FALLOC_FL_PUNCH_HOLE);
+	int error = change_allocation(range, FALLOC_FL_PUNCH_HOLE);
+
+	return error == -EOPNOTSUPP ? zero_file(range) : error;
 }
 
 /* The checksum of the block in which an object will end. A damaged block stays so. */
@@ -158,8 +193,6 @@ int object_truncate(uint64_t inode, uint64_t epoch, uint64_t length)
 
 static int write_zeros(struct object *object, uint64_t start, uint64_t end)
 {
-	static const uint8_t zeros[BLOCK_BYTES];
-
 	end = MIN(end, object->record.length);
 	return start < end ? blocks_write(object, zeros, start, end - start) : 0;
 }

@@ -7,6 +7,7 @@
 #include "server/objects/seal.h"
 
 #include <inttypes.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #define IDLE_MS 3000
@@ -62,6 +63,15 @@ static int sync_file_system(void)
 	return error;
 }
 
+/* Before Linux 5.8 syncfs() succeeds even if data could not be written. A file's own sync then says
+ * so, and has little left to do. */
+static bool syncfs_reports_errors(void)
+{
+	struct utsname kernel;
+
+	return uname(&kernel) == 0 && strverscmp(kernel.release, "5.8") >= 0;
+}
+
 static int seal_object(uint64_t inode, bool synced, uint64_t idle_since_us)
 {
 	struct object *object = object_get(inode);
@@ -92,8 +102,11 @@ static int seal_round(uint64_t idle_since_us)
 		error = sync_file_system();
 	if (error)
 		return error;
+
+	bool synced = count > SYNCS_PER_ROUND_MAX && syncfs_reports_errors();
+
 	for (size_t i = 0; i < count; i++) {
-		int result = seal_object(inodes[i], count > SYNCS_PER_ROUND_MAX, idle_since_us);
+		int result = seal_object(inodes[i], synced, idle_since_us);
 
 		error = error ? error : result;
 		fiber_pace();

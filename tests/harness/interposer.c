@@ -1,8 +1,10 @@
 /* Preloaded into a program under test, to hold up, fail or note some of its calls. It is steered by
  * files in $INTERPOSER_FOLDER, which interposer.py describes. */
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <liburing.h>
 #include <limits.h>
 #include <linux/fuse.h>
 #include <stdbool.h>
@@ -30,6 +32,7 @@ struct request_buffer {
 
 void fuse_session_process_buf(void *session, const struct request_buffer *buffer);
 
+static _Atomic bool opened_addresses;
 static _Thread_local unsigned opcode; /* of the kernel's request that this thread serves */
 
 static struct path path_of(const char *name)
@@ -120,6 +123,46 @@ int fdatasync(int fd)
 		return REAL(fdatasync)(fd);
 	errno = EIO;
 	return -1;
+}
+
+int syncfs(int fd)
+{
+	count("syncfs");
+	return REAL(syncfs)(fd);
+}
+
+int fallocate64(int fd, int mode, off64_t offset, off64_t bytes)
+{
+	if (!exists("fail-fallocates") || !is_object(fd))
+		return REAL(fallocate64)(fd, mode, offset, bytes);
+	count("failed-fallocates");
+	errno = EOPNOTSUPP;
+	return -1;
+}
+
+int io_uring_queue_init(unsigned entries, struct io_uring *ring, unsigned flags)
+{
+	int error = REAL(io_uring_queue_init)(entries, ring, flags);
+
+	if (exists("fail-ring-features"))
+		ring->features &= IORING_FEAT_EXT_ARG - 1;
+	return error;
+}
+
+DIR *opendir(const char *path)
+{
+	if (strstr(path, "/addresses"))
+		opened_addresses = true;
+	return REAL(opendir)(path);
+}
+
+FILE *fopen64(const char *path, const char *mode)
+{
+	if (opened_addresses || !strstr(path, "/addresses/") || !exists("fail-addresses"))
+		return REAL(fopen64)(path, mode);
+	count("failed-addresses");
+	errno = ENOENT;
+	return NULL;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -12,15 +12,19 @@ class Interposer:
         self._folder = folder
 
     def count(self, what):
-        """Of a mount's finished "releases", of "failed-pieces" or "failed-looks", or of
-        "huge-buffers" asked for."""
+        """Of a mount's finished "releases", of "huge-buffers" asked for, of calls of "syncfs", or
+        of "failed-pieces", "failed-looks", "failed-fallocates" or "failed-addresses"."""
         file = self._folder / what
         return file.stat().st_size if file.exists() else 0
 
     @contextlib.contextmanager
     def failing(self, what):
         """The allocation of "pieces", "looks" for a store's settings, just those looks that go
-        through "descriptors", or the "syncs" of objects in a daemon without io_uring."""
+        through "descriptors", or the "syncs" of objects in a daemon without io_uring.
+
+        As on NFS: the "fallocates" of objects, or lookups of "addresses" until their folder has
+        been opened. As on Linux 5.10: the later "ring-features".
+        """
         (self._folder / f"fail-{what}").touch()
         yield
         (self._folder / f"fail-{what}").unlink()

@@ -1,7 +1,9 @@
 /* weft doctor: tries what Weft needs of this host, and says how to mend what fails. */
 #include "common/base/failure.h"
 #include "common/base/files.h"
+#include "common/base/ring.h"
 #include "common/process/command_line.h"
+#include "common/process/mount_helper.h"
 #include "common/process/mount_point.h"
 #include "common/process/process.h"
 #include "tools/doctor/program.h"
@@ -11,13 +13,9 @@
 #include "tools/support/output.h"
 
 #include <inttypes.h>
-#include <linux/io_uring.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define FINDING_MAX 512
@@ -40,26 +38,13 @@ static int check_mpi(char finding[FINDING_MAX])
 	return 0;
 }
 
-static bool can_raise_rights(const char *program)
-{
-	struct statvfs volume;
-	struct stat file;
-
-	return stat(program, &file) == 0 && (file.st_mode & S_ISUID) &&
-	       statvfs(program, &volume) == 0 && !(volume.f_flag & ST_NOSUID);
-}
-
 static int check_fuse(char finding[FINDING_MAX])
 {
 	char helper[PATH_MAX];
 	int error = mount_check_allowed();
 
-	if (!error && geteuid() != 0 && program_find("fusermount3", helper) &&
-	    !can_raise_rights(helper))
-		error = failure(
-			-EPERM,
-			"%s is not set-user-id; have an administrator run 'chmod u+s' on it",
-			helper);
+	if (!error && geteuid() != 0 && mount_helper_find(helper) == 0)
+		error = mount_helper_check_rights(helper);
 	if (error)
 		return failure(error, "%s. Until then use the library, weft: paths and weft cp",
 			       failure_text(error));
@@ -69,18 +54,10 @@ static int check_fuse(char finding[FINDING_MAX])
 
 static int check_io_uring(char finding[FINDING_MAX])
 {
-	struct io_uring_params parameters = {0};
-	const char *wish = getenv("WEFT_IO_URING");
+	int error = ring_check();
 
-	if (wish && strcmp(wish, "0") == 0)
-		return failure(-ENOSYS, "WEFT_IO_URING=0 makes daemons run on epoll; unset it");
-	int ring = (int)syscall(SYS_io_uring_setup, 8, &parameters);
-	if (ring < 0)
-		return failure(-errno,
-			       "not available (%m), so daemons run on epoll; to allow it, set the "
-			       "sysctl kernel.io_uring_disabled to 0, or loosen the container's "
-			       "seccomp profile");
-	close(ring);
+	if (error)
+		return failure(error, "not used, so daemons run on epoll: %s", failure_text(error));
 	snprintf(finding, FINDING_MAX, "available");
 	return 0;
 }

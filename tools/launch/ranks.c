@@ -355,7 +355,6 @@ int ranks_launch(const struct survey *survey, const struct start *start,
 	if (result >= 0)
 		dismiss_launchers(&ranks);
 	handle_interrupts(SIG_DFL);
-	meeting_refresh_records(ranks.store);
 	if (log >= 0)
 		close(log);
 	close(ranks.output);

@@ -1,11 +1,10 @@
 /* What a mirror remembers of its source. */
 #include "tools/stage_out/known_files.h"
 
+#include "layout/containers/hash.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
 
 struct known_file {
 	/* The time of the last change cannot be set back, unlike that of the last write. */
@@ -18,8 +17,8 @@ struct known_file {
 	} state;
 	bool is_met, has_extras;
 	char *last_failure;
-	struct known_file *entries;
-	UT_hash_handle hh;
+	struct hash entries;
+	struct hash_link hashed;
 	char name[];
 };
 
@@ -36,12 +35,12 @@ void known_file_end_listing(struct known_file *folder, bool is_whole)
 {
 	struct known_file *entry, *next;
 
-	HASH_ITER(hh, folder->entries, entry, next) {
+	HASH_FOREACH_SAFE(&folder->entries, entry, next) {
 		if (entry->is_met || !is_whole) {
 			entry->is_met = false;
 			continue;
 		}
-		HASH_DEL(folder->entries, entry); /* NOLINT(clang-analyzer-unix.Malloc) */
+		hash_remove(&folder->entries, &entry->hashed);
 		known_file_free(entry);
 		folder->has_extras = true;
 	}
@@ -66,10 +65,7 @@ void known_file_free(struct known_file *file)
 
 static struct known_file *find(const struct known_file *folder, const char *name)
 {
-	struct known_file *entry;
-
-	HASH_FIND_STR(folder->entries, name, entry);
-	return entry;
+	return hash_find(&folder->entries, name, strlen(name));
 }
 
 bool known_file_has_entry(const struct known_file *folder, const char *name)
@@ -83,11 +79,9 @@ int known_file_meet(struct known_file *folder, const char *name, struct known_fi
 	if (*entry && (*entry)->is_met)
 		return -EEXIST;
 	if (!*entry && (*entry = known_file_new(name)))
-		HASH_ADD_STR(folder->entries, name, *entry);
-	if (!*entry || !(*entry)->hh.tbl) {
-		free(*entry);
+		hash_add(&folder->entries, &(*entry)->hashed, *entry, (*entry)->name, strlen(name));
+	if (!*entry)
 		return -ENOMEM;
-	}
 	(*entry)->is_met = true;
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/failure.h"
 #include "common/base/log.h"
+#include "layout/containers/list.h"
 #include "tools/cp/leftovers.h"
 #include "tools/cp/links.h"
 #include "tools/cp/tree.h"
@@ -16,7 +17,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <utlist.h>
 
 #define THREADS_PER_HOST 8
 #define SHOW_EVERY_MS 200

@@ -2,7 +2,7 @@
 completions = get_option('datadir') / 'bash-completion' / 'completions'
 install_data('completion.bash', rename: 'weft', install_dir: completions)
 foreach program : ['weftd', 'mkfs.weft', 'mount.weft', 'fsck.weft']
-  install_symlink(program, pointing_to: 'weft', install_dir: completions)
+  symbolic_links += [[completions, program, 'weft']]
 endforeach
 
 configure_file(
