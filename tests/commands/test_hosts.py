@@ -9,11 +9,24 @@ import pytest
 
 from harness.hosts import INTERFACE, Hosts
 from harness.programs import compile_program, run
-from harness.tree import SOURCE
 from harness.waiting import wait_until
 from outcomes import open_for_writing, recovering_slowly, refusal, starting_daemon
 
 FILL = "head -c 6M /dev/urandom >original; cp original {}/file"
+CHECKPOINT_JOB = """
+store=$PWD/store-7; local=$LOCAL_DISK/weft-7; mount=$local/mount
+weft up $store $mount --data $local
+weft cp input $mount/
+mkdir $mount/results
+weft run mpirun ./checkpoint write $mount/input/fields.txt $mount/results/state.h5 &
+while kill -0 $! && [ ! -s $mount/results/state.h5 ]; do sleep 0.05; done
+kill -KILL $(weft status $store --json | jq '.servers[0].pid')
+wait $!
+weft run mpirun ./checkpoint read $mount/input/fields.txt $mount/results/state.h5
+fsck.weft -n --scrub $store
+weft cp --verify $mount/results .
+weft down $store
+"""
 
 
 @pytest.fixture
@@ -30,14 +43,13 @@ def assert_nothing_is_left(hosts):
     wait_until(lambda: hosts.leftovers() == [], "the last processes to exit", timeout=5)
 
 
-def test_the_example_job_runs_in_a_schedulers_allocation(hosts):
+def test_a_checkpoint_survives_a_killed_daemon_in_a_schedulers_allocation(hosts):
     hdf5 = run("pkg-config", "--cflags", "--libs", "hdf5-openmpi").stdout.split()
     shutil.copy(compile_program("docs/examples/checkpoint.c", *hdf5, compiler="mpicc"), hosts.home)
-    shutil.copy(SOURCE / "docs/examples/job.sh", hosts.home)
     hosts[0].shell("mkdir input; echo 24 >input/fields.txt")
 
     # Open MPI reads the allocation from Slurm's variables, and launches through the rig's agent.
-    job = hosts[0].run("./job.sh", env={
+    job = hosts[0].shell(CHECKPOINT_JOB, env={
         "SLURM_JOBID": 7, "SLURM_NODELIST": "node[1-3]",
         "SLURM_TASKS_PER_NODE": "2(x3)", "OMPI_MCA_plm": "rsh", "LOCAL_DISK": hosts.data,
         "WEFT_TRACE": 1, "OMPI_MCA_mca_base_env_list": "WEFT_TRACE"})

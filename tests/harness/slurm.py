@@ -26,6 +26,7 @@ SlurmctldLogFile={folder}/slurmctld.log
 SlurmdSpoolDir={folder}/spool-%n
 SlurmdPidFile={folder}/%n.pid
 SlurmdLogFile={folder}/%n.log
+TmpFS={data}
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 ProctrackType=proctrack/linuxproc
@@ -124,7 +125,7 @@ class SlurmHosts(Hosts):
         folder.mkdir()
         (folder / "slurm.conf").write_text(SETTINGS.format(
             folder=folder, count=count, ip=CONTROLLER_IP, prefix=self._node_prefix,
-            kill_wait=KILL_WAIT_SECONDS))
+            data=self.data, kill_wait=KILL_WAIT_SECONDS))
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         for name, text in [("prolog", PROLOG.format(folder=folder)), ("stepd", STEP_DAEMON)]:
             (folder / name).write_text(text)
