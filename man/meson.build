@@ -7,6 +7,7 @@ pages = {
   'weft-down.1': [],
   'weft-layout.1': [],
   'weft-run.1': ['weft-env'],
+  'weft-stage-out.1': [],
   'weft-status.1': [],
   'weft-top.1': [],
   'weft-up.1': [],

@@ -16,8 +16,9 @@ used. It must be able to read the store's key, and at least one daemon must
 answer within 5 seconds. *weft-up*(1) runs it on every host; run it by hand for
 one more mount.
 
-*fusermount3 -u* _MOUNT_, *weft-down*(1), SIGTERM, SIGINT or SIGHUP ends the
-mount. The process then delivers the writes that it still holds, and exits.
+*fusermount3 -u* _MOUNT_, *weft-down*(1), SIGINT or SIGHUP ends the mount. The
+process then delivers the writes that it still holds, and exits. After SIGTERM
+it stays until its users are gone; see *weftd*(8).
 
 *mount*(8) and _/etc/fstab_ look for this program as _/sbin/mount.weft_.
 

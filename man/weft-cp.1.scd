@@ -13,7 +13,8 @@ weft cp - copy trees into and out of Weft, in parallel
 
 Copies as *cp -a* does, with many files, and the pieces of a large one, on their
 way at once. It keeps modes, times, symbolic and hard links, holes and special
-files, and owners as far as the user may. It does not copy extended attributes.
+files, and owners as far as the user may. It keeps extended attributes, and
+passes over those that the destination refuses. A store refuses ACLs.
 
 A path on a Weft mount goes straight to the daemons if the store's key can be
 read, and through the mount if not. *weft:/*_PATH_ names a path in the store
@@ -48,6 +49,13 @@ rest are copied. A full disk stops the copy.
 *-j*, *--jobs* _N_
 	Use _N_ threads, from 1 to 256. The default is 8.
 
+*--all-hosts*
+	Spread the copy over the hosts of the destination's store, or else of the
+	first source's, with *--jobs* threads for each and 256 in all. This host makes
+	and names every file. The others move ranges of 128 KiB and more, and must
+	see the local side at the same path; one that does not, or that fails, is
+	named, and the copy goes on without it. Only the store's owner can do this.
+
 *--verify*
 	Read each copy back and compare it with its source before it gets its name.
 	Compare the files that would be skipped too, and copy those that differ.
@@ -75,4 +83,4 @@ WEFT_STORE=~/store weft cp --verify weft:/results ~/
 
 # SEE ALSO
 
-*weft*(1), *cp*(1)
+*weft*(1), *weft-stage-out*(1), *cp*(1)

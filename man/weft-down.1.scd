@@ -15,6 +15,16 @@ has the daemons put all data on their disks, and ends every process. The files
 stay, for the next *weft up*. A store that is down already is not an error. The
 bare mount points are left read-only; see *mount.weft*(8).
 
+With a *weft-stage-out*(1), it waits between the mounts and the daemons until all
+is out, for as long as that takes. If a file cannot be copied, the cause is
+named, the store goes down with the file in it, and the exit status is 1. That
+status stays until a later *weft up* has finished the stage-out, or it is
+cancelled.
+
+After the job's SIGTERM it launches nothing, since a scheduler would refuse
+that, and ends the store through the daemons. It does not wait for programs, so
+call it after they have written their last checkpoint.
+
 Mounts go even if they are in use. What programs have written is flushed first;
 their open files then fail. If a flush fails, as on a full disk, or a mount is
 killed before it has finished, the mount and the cause are named, the store
@@ -61,9 +71,10 @@ started the store, or did so with *srun* and the caller is in no job, it is
 # EXIT STATUS
 
 1 if the store cannot be read, its daemons refuse its key, a command on another
-host does not give up its turn, a mount cannot be flushed or removed, a daemon
-fails to put its data on the disk, or one still answers at the end.
+host does not give up its turn, a mount cannot be flushed or removed, a file is
+not staged out, a daemon fails to put its data on the disk, or one still answers
+at the end.
 
 # SEE ALSO
 
-*weft*(1), *weft-up*(1), *weft-destroy*(1)
+*weft*(1), *weft-up*(1), *weft-stage-out*(1), *weft-destroy*(1)

@@ -14,10 +14,14 @@ Asks every daemon at once, and prints a row for each target. A daemon that has
 not answered within 2 seconds is down. *UPTIME* starts again when a daemon is
 restarted. Targets on one disk show the same *FREE*; the total counts it once.
 
+If the store has a *weft-stage-out*(1), its backlog follows, with the first file
+that is still open and the first failure.
+
 # JSON
 
-*--json* prints an object with *store*, the store's path, and *servers*, a list
-with an object for each target. Later versions may add keys. What only a running
+*--json* prints an object with *store*, the store's path, *stage_out*, and
+*servers*, a list with an object for each target.
+Later versions may add keys. What only a running
 daemon knows is null for one that is down, except that its counters are 0.
 
 *target*, *state*, *reason*
@@ -65,6 +69,20 @@ daemon knows is null for one that is down, except that its counters are 0.
 *checksum_errors*
 	Blocks that failed their checksum.
 
+## Stage-out
+
+*stage_out* is null if there is none, or else an object.
+
+*rules*
+	A list of objects with *source*, *destination* and *delete*.
+
+*backlog_files*, *backlog_bytes*, *open_files*
+	What was not out when it was last looked for, and how many of those files
+	are open for writing. Null while target 0 is down.
+
+*failures*, *failure*
+	Their number, and the first as text or null.
+
 # PROMETHEUS
 
 *--prometheus* prints the text format, with the labels *store*, *target* and
@@ -75,6 +93,9 @@ The gauges are *weft_up*, *weft_used_bytes*, *weft_inodes*,
 *weft_orphans*. Each counter above is a metric too, with its unit last,
 as in *weft_read_bytes_total*. *weft_request_duration_seconds* is a histogram
 whose bounds double from one microsecond; it has no sum.
+
+A stage-out adds the gauges *weft_stage_out_backlog_files*,
+*weft_stage_out_backlog_bytes* and *weft_stage_out_failures*.
 
 # EXIT STATUS
 

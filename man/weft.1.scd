@@ -41,6 +41,9 @@ _strip_ is a run of a file on one target.
 *weft-cp*(1)
 	Copy trees in and out, in parallel.
 
+*weft-stage-out*(1)
+	Copy results out in the background, as they are written.
+
 *weft-run*(1), *weft-env*(1)
 	Let MPI programs find the MPI-IO driver.
 
@@ -78,8 +81,9 @@ included.
 ```
 weft up ~/store ~/scratch
 weft cp input ~/scratch/
-weft run mpirun -n 8 ./app ~/scratch/input
-weft cp ~/scratch/results ~/
+mkdir ~/scratch/results
+weft stage-out ~/scratch/results ~/results
+weft run mpirun -n 8 ./app ~/scratch/input ~/scratch/results
 weft down ~/store
 ```
 

@@ -13,7 +13,7 @@ weftd - serve the targets of a Weft store
 # DESCRIPTION
 
 *weft-up*(1) runs this for you. By itself it stays in the foreground, and prints
-a line when every daemon is ready. *weft-down*(1), SIGTERM or SIGINT stops it.
+a line when every daemon is ready. *weft-down*(1) or SIGINT stops it.
 
 It links no MPI. It takes its rank and the number of ranks, at most 8192, from
 the variables of Open MPI, Hydra or Slurm; with none it is the only rank. The
@@ -33,6 +33,34 @@ is told to stop stays down, and one whose rank dies stops cleanly.
 Give Open MPI *--bind-to none*, or each daemon is confined to one core. Give
 *srun* *--overlap --mem=0*, or the job's later steps wait.
 
+# SIGNALS
+
+These hold for ranks, daemons and mounts alike.
+
+SIGUSR1, SIGUSR2
+	Ignored.
+
+SIGINT, SIGHUP
+	Flush and stop now.
+
+SIGTERM
+	Flush, and go on serving. A daemon syncs its disk, and from then on seals
+	each file as soon as it is idle. A mount accepts a write only once the
+	daemons have it, so the SIGKILL that may follow loses none.
+
+After SIGTERM the store ends at *weft-down*(1), or by itself when its users are
+gone: no host has a process of the job left, no file is open, and no other client
+is connected. It finishes any *weft-stage-out*(1) first. A job's processes are
+those with its *SLURM_JOB_ID*, *PBS_JOBID*, *LSB_JOBID*, *FLUX_JOB_ID* or Grid
+Engine's *JOB_ID* in their environment. Outside a job, 10 seconds without use
+take their place.
+
+The ranks of *weft-up*(1) take their launcher's end for SIGTERM, and outlive it.
+Some launchers leave no such time: *srun weftd* and an *mpirun* within Slurm
+have their step killed when they end, a second or less after SIGTERM. Weft then
+gets only as far as the flush, so there is no last checkpoint and no stage-out.
+An *mpirun weftd* that is interrupted outside a job stops at once.
+
 # WHEN A RANK OR A HOST IS LOST
 
 The process that the launcher starts runs the rank as its child, in another
@@ -43,7 +71,7 @@ An *mpirun* that has lost a host may send the same signal as one that was
 interrupted. So ranks on several hosts obey it only if all of them meet again
 within *--wait*. Otherwise they say so in their logs, and serve until
 *weft-down*(1). That is also what an interrupt does after a rank has died, or if
-the store cannot be written. A signal to a rank itself always stops it.
+the store cannot be written. SIGINT to a rank itself always stops it.
 
 A host's death does end the daemons on the others in these cases. Use
 *weft-up*(1) to avoid the first two.
@@ -75,7 +103,8 @@ A host's death does end the daemons on the others in these cases. Use
 	for dead, and stop. The default is 8. Recovery itself may take 15 minutes.
 
 Other flags that *ps*(1) may show, such as *--report*, *--meeting* and *--serve*,
-pass between Weft's own programs and may change.
+pass between Weft's own programs and may change. So does *weft copier*, the child
+through which a daemon takes part in a copy.
 
 # ENVIRONMENT
 

@@ -1,5 +1,7 @@
 """Targets behind slow links, so that the links are the limit and not this machine's processors."""
+import collections
 import contextlib
+import itertools
 import json
 import statistics
 import time
@@ -44,6 +46,28 @@ def sample(site: Hosts, mib: int) -> dict[str, float]:
              "MPI job: write": mpi_job("write"), "MPI job: read": mpi_job("read")}
     client.run("rm", site.mount / "dd", site.mount / "job")
     return rates
+
+
+def copy_rates(hosts: int, repeats: int) -> dict[tuple[str, bool], float]:
+    """The median MiB/s of `weft cp` on one of the targets' hosts, by its way and by --all-hosts.
+
+    The shared file system's own link is free.
+    """
+    mib = 2 * MIB_A_TARGET * hosts
+    samples = collections.defaultdict(list)
+    with contextlib.closing(CappedHosts(hosts)) as site:
+        site[0].run("weft", "up", site.store, "-n", hosts, "--data", site.data, "--interface",
+                    INTERFACE, "--hosts", site.names(*range(1, hosts + 1)))
+        site[0].shell(f"head -c {mib}M /dev/urandom >original")
+        for repeat, is_spread in itertools.product(range(repeats), (False, True)):
+            inner = f"weft:/copy-{repeat}-{is_spread}"
+            for way, operands in [("in", ["original", inner]), ("out", [inner, "back"])]:
+                start = time.monotonic()
+                site[1].run("weft", "cp", *["--all-hosts"] * is_spread, *operands,
+                            env={"WEFT_STORE": site.store})
+                samples[way, is_spread].append(mib / (time.monotonic() - start))
+            site[0].shell("cmp original back; rm back")
+    return {key: statistics.median(rates) for key, rates in samples.items()}
 
 
 def rates_behind_links(targets: int, repeats: int) -> dict[str, float]:

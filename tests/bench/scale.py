@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from bench import chart
-from bench.links import LINK_MBIT, rates_behind_links
+from bench.links import LINK_MBIT, copy_rates, rates_behind_links
 from bench.loads import WEFT_METHOD, LoadFailed, Pattern, posix_load
 from bench.machine import describe, isolate, prepare_to_write
 from bench.options import add_list, parse_with_common_options
@@ -55,6 +55,14 @@ def links(options: argparse.Namespace) -> Iterator[Finding]:
     (options.output / "scale.svg").write_text(chart.draw(
         "One client gains from each target's link", f"Medians of {options.repeats}. Each target is "
         f"in a network namespace of its own, behind a link of {LINK_MBIT} Mbit/s.", groups))
+
+
+def copies(options: argparse.Namespace) -> Iterator[Finding]:
+    rates = copy_rates(4, options.repeats)
+    for way in ("in", "out"):
+        yield Finding(f"weft cp {way}, one host, MiB/s", rates[way, False])
+        yield Finding(f"weft cp {way}, gain from 4 hosts", rates[way, True] / rates[way, False],
+                      at_least=3.5)
 
 
 def requests_for_a_small_file(cluster: Cluster) -> float:
@@ -149,7 +157,8 @@ def latency(options: argparse.Namespace) -> Iterator[Finding]:
                           statistics.quantiles(milliseconds, n=100)[-1], at_most=10)
 
 
-MEASUREMENTS = {"links": links, "daemons": many_daemons, "growth": growth, "latency": latency}
+MEASUREMENTS = {"links": links, "copies": copies, "daemons": many_daemons, "growth": growth,
+                "latency": latency}
 
 
 def main() -> int:

@@ -99,7 +99,6 @@ def test_the_example_brings_its_results_home_at_the_limit_itself(slurm, program)
     job.cancel()
 
     job.wait()
-    print(job.output())
     assert_results_are_home(job, 6)
     assert slurm.leftovers() == []
 

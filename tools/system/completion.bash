@@ -14,7 +14,7 @@ _weft() {
 	if [[ ${command[0]##*/} == weft ]] && ((COMP_CWORD > 1)); then
 		command+=("${COMP_WORDS[1]}")
 	elif [[ ${command[0]##*/} == weft && $current != -* ]]; then
-		_weft_offer "$("${command[0]}" --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p')"
+		_weft_offer "$("${command[0]}" --help | sed -n 's/^  \([a-z][a-z-]*\)  .*/\1/p')"
 		return
 	fi
 	# Bash makes three words of --flag=value.
