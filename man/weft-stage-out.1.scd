@@ -14,8 +14,9 @@ weft stage-out - copy results out of Weft in the background, as they are written
 
 Returns at once. From then on the store's hosts copy every file under the
 directory _SOURCE_ to the same name under _DEST_, once its writers have closed
-it, and again whenever it changes. Copies are those of *weft cp --all-hosts
---sync*: a file gets its name in _DEST_ only when it is whole and on the disk.
+it, and again whenever it changes. Copies are those of
+*weft cp --all-hosts --sync*: a file gets its name in _DEST_ only when it is whole
+and on the disk.
 
 _SOURCE_ is on a Weft mount, or is *weft:/*_PATH_. _DEST_ must have the same path
 on the host of target 0, and the other hosts help if they see it too. It is made
