@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from harness.hosts import Hosts
+from harness.tree import BUILD
 from harness.waiting import wait_until
 from outcomes import (assert_nothing_is_left, killed_at, recovering_slowly, refusal,
                       starting_daemon)
@@ -150,3 +151,18 @@ def test_fsck_leaves_running_what_up_took_over_from_a_killed_one(new_cluster):
     cluster.run("weft", "up", "store")
     cluster.fsck("-y")
     assert cluster.status()[0]["state"] == "up"
+
+
+def test_fsck_stops_the_daemons_of_a_killed_one_only_once_no_client_is_connected(new_cluster):
+    cluster = new_cluster(targets=1).make()
+    kill_fsck_as_it_reports(cluster)
+    holder = cluster.start(BUILD / "tests/tamper", cluster.store, "exclude", stdin=subprocess.PIPE,
+                           stdout=subprocess.PIPE)
+    assert holder.stdout.readline() == "alone\n"
+    assert "client is connected" in refusal(cluster, "fsck.weft", "-y", "store", status=8)
+    holder.kill()
+    holder.communicate()
+    assert cluster.status()[0]["clients"] == 1
+
+    cluster.fsck("-y")
+    assert_nothing_is_left(cluster)

@@ -127,20 +127,29 @@ static bool replaces_any(const struct daemons *daemons)
 	return memchr(daemons->replaces, true, sizeof(daemons->replaces));
 }
 
+/* Only connected clients count: the session of one that was killed lasts for its lease. */
+static bool is_in_use(const struct store *store)
+{
+	struct weft *client;
+
+	if (process_list_signal(store, ROLE_MOUNT, 0) ||
+	    process_list_find_other_host(store, ROLE_MOUNT, NULL) ||
+	    weft_connect(store->path, NULL, &client) != 0)
+		return true;
+	bool has_users = admin_ask_use(client, false).users > 0;
+	weft_disconnect(client);
+	return has_users;
+}
+
 /* The daemons that a killed check has left may be half started or half stopped. */
 static int clear_up_after_killed_check(struct daemons *daemons)
 {
 	const struct store *store = &daemons->store;
-	struct presence presence = {0};
 
 	if (!unfinished_has_check(store))
 		return 0;
 	unfinished_call_off_start(store, daemons->start.store_hosts.timeout_ms);
-	int error = look(store, &presence);
-	if (error || presence.clients > 0 || process_list_signal(store, ROLE_MOUNT, 0) ||
-	    process_list_find_other_host(store, ROLE_MOUNT, NULL))
-		return error;
-	return stop_store(store->path, &daemons->start.store_hosts);
+	return is_in_use(store) ? 0 : stop_store(store->path, &daemons->start.store_hosts);
 }
 
 int daemons_start(struct daemons *daemons)
