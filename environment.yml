@@ -8,7 +8,7 @@ dependencies:
   - sysroot_linux-64=2.28  # so that the build also runs on nodes with an older glibc
   - meson
   - ninja
-  - pkg-config
+  - pkgconf  # conda-forge's pkg-config rewrites the paths of a system's MPI
   - isa-l
   - jansson
   - libfuse3
@@ -18,3 +18,5 @@ dependencies:
   - util-linux
   # Leave this out to use the MPI of your site.
   - openmpi
+variables:
+  PKG_CONFIG: pkgconf

@@ -192,7 +192,7 @@ static void serve_one(struct fuse_buf *buffer)
 	pthread_mutex_unlock(&threads.mutex);
 
 	if (result > 0)
-		fuse_session_process_buf(mount.session, buffer);
+		negotiation_dispatch(buffer);
 	if (opcode == FUSE_RELEASE) {
 		last_release_us = clock_us();
 		releases_under_way--;

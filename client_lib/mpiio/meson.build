@@ -56,11 +56,11 @@ shared_module('weft-preload', 'preload/calls.c', 'preload/library.c',
   install_dir: driver_folder,
 )
 
-# It needs Open MPI's internal headers, which not every installation has.
+# It needs Open MPI's internal headers and those that they include, which not every installation has.
 open_mpi = mpis['openmpi']
 has_component = (open_mpi.found() and open_mpi.version().startswith('4.1.') and
-                 cc.has_header('ompi/mca/io/io.h', prefix: '#include "ompi_config.h"',
-                               dependencies: open_mpi))
+                 cc.check_header('ompi/file/file.h', prefix: '#include "ompi_config.h"',
+                                 dependencies: open_mpi))
 if has_component
   shared_module('mca_io_weft',
     engine_sources, 'component/component.c', 'component/info.c', 'component/module.c',

@@ -93,14 +93,21 @@ def test_tables_are_written_in_a_format_that_old_rocksdb_reads(new_cluster):
     assert footers == {(xxhash64, 5)}
 
 
-def test_statx_works_and_o_tmpfile_is_refused_in_the_way_that_programs_expect(cluster, directory):
-    (directory / "file").write_bytes(b"data")
-    shown = cluster.run("stat", "--cached=never", "--format", "%s %w", directory / "file")
+def test_statx_is_answered_though_libfuse_would_not(new_cluster, interposer):
+    cluster = new_cluster(targets=1, env=interposer.env).up()
+    (cluster.mount / "file").write_bytes(b"data")
+
+    with interposer.failing("statx"):
+        shown = cluster.run("stat", "--cached=never", "--format", "%s %w", "mount/file")
+
+    assert shown.stdout == "4 -\n"
+
+
+def test_o_tmpfile_is_refused_in_the_way_that_programs_expect(directory):
     with pytest.raises(OSError) as refused:
         os.open(directory, os.O_TMPFILE | os.O_RDWR)
 
     assert refused.value.errno == errno.EOPNOTSUPP
-    assert shown.stdout == "4 -\n"
 
 
 def test_a_user_mounts_and_unmounts_though_a_helper_without_rights_comes_first(site):

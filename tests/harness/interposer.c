@@ -17,6 +17,7 @@
 
 #define PIECE_BYTES (1 << 20)
 #define LAST_OPERATION_OF_HANDSHAKE 2 /* a frame begins with its operation */
+#define OPCODE_STATX 52
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
 
 struct path {
@@ -60,6 +61,8 @@ static void count(const char *name)
 void fuse_session_process_buf(void *session, const struct request_buffer *buffer)
 {
 	opcode = buffer->header->opcode;
+	if (opcode == OPCODE_STATX && exists("fail-statx"))
+		return;
 	REAL(fuse_session_process_buf)(session, buffer);
 	if (opcode == FUSE_RELEASE)
 		count("releases");

@@ -23,7 +23,8 @@ class Interposer:
         through "descriptors", or the "syncs" of objects in a daemon without io_uring.
 
         As on NFS: the "fallocates" of objects, or lookups of "addresses" until their folder has
-        been opened. As on Linux 5.10: the later "ring-features".
+        been opened. As on Linux 5.10: the later "ring-features". As in libfuse 3.18.2: the answer
+        to "statx".
         """
         (self._folder / f"fail-{what}").touch()
         yield
