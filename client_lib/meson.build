@@ -2,6 +2,7 @@ client_sources = files(
   'api/admin.c',
   'api/clients.c',
   'api/files.c',
+  'api/modes.c',
   'api/names.c',
   'api/paths.c',
   'api/tickets.c',

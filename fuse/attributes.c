@@ -1,5 +1,6 @@
 /* getattr, setattr and statfs. */
 #include "common/base/clock.h"
+#include "fuse/dispatch.h"
 #include "fuse/handlers.h"
 #include "fuse/set_id.h"
 
@@ -60,7 +61,7 @@ static void reply_attributes(fuse_req_t request, const struct inode *inode, doub
 {
 	struct stat attributes = attributes_show(inode);
 
-	fuse_reply_attr(request, &attributes, MAX(seconds, 0));
+	dispatch_reply_attributes(request, &attributes, inode, MAX(seconds, 0));
 }
 
 static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)

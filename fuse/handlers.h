@@ -22,7 +22,8 @@ void attributes_catch_up_with_pages(const struct inode *inode);
 struct fuse_entry_param names_show(uint64_t directory, const char *name, const struct inode *inode,
 				   double seconds);
 
-/* names.c: the beginning of a request to make something, and the caching of what it made. */
+/* names.c: the beginning of a request to make something, and the caching of what it made. The
+ * first takes NULL for a file without a name. */
 MUST_CHECK int names_begin_make(fuse_req_t request, const char *name, mode_t mode,
 				struct make_request *make);
 struct fuse_entry_param names_show_made(uint64_t directory, const char *name,

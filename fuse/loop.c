@@ -8,6 +8,7 @@
 #include "common/base/spin.h"
 #include "common/process/process.h"
 #include "common/process/service.h"
+#include "fuse/dispatch.h"
 #include "fuse/ending.h"
 #include "fuse/mount.h"
 #include "fuse/negotiation.h"
@@ -192,7 +193,7 @@ static void serve_one(struct fuse_buf *buffer)
 	pthread_mutex_unlock(&threads.mutex);
 
 	if (result > 0)
-		negotiation_dispatch(buffer);
+		dispatch_request(buffer);
 	if (opcode == FUSE_RELEASE) {
 		last_release_us = clock_us();
 		releases_under_way--;

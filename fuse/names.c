@@ -9,7 +9,8 @@ struct fuse_entry_param names_show(uint64_t directory, const char *name, const s
 				   double seconds)
 {
 	/* An open checks a file's name, but cannot know which symbolic links led there. */
-	bool may_cache = S_ISREG(inode->mode) ? nodes_remember_name(inode->number, directory, name)
+	bool may_cache = S_ISREG(inode->mode) ? inode->links && nodes_remember_name(inode->number,
+										    directory, name)
 					      : !S_ISLNK(inode->mode);
 
 	return (struct fuse_entry_param){
@@ -78,7 +79,8 @@ int names_begin_make(fuse_req_t request, const char *name, mode_t mode, struct m
 	make->mode = mode;
 	make->uid = fuse_req_ctx(request)->uid;
 	make->gid = fuse_req_ctx(request)->gid;
-	return name_copy(make->name, name);
+	make_request_apply_umask(make, S_ISLNK(mode) ? 0 : fuse_req_ctx(request)->umask);
+	return name ? name_copy(make->name, name) : 0;
 }
 
 static void make_node(fuse_req_t request, uint64_t directory, const char *name, mode_t mode,

@@ -19,7 +19,6 @@
 #endif
 
 /* Newer than the oldest headers that Weft builds with. */
-#define OPCODE_STATX 52
 #define HAS_SECOND_FLAGS ((uint64_t)1 << 30)
 #define DIRECT_IO_ALLOWS_MMAP ((uint64_t)1 << 36)
 #define SECOND_FLAGS_IN_REQUEST 16 /* byte offsets */
@@ -30,7 +29,7 @@
 #define WANTED                                                                                    \
 	(FUSE_ASYNC_READ | FUSE_ASYNC_DIO | FUSE_BIG_WRITES | FUSE_MAX_PAGES | FUSE_POSIX_LOCKS | \
 	 FUSE_FLOCK_LOCKS | FUSE_DO_READDIRPLUS | FUSE_PARALLEL_DIROPS | FUSE_CACHE_SYMLINKS |    \
-	 HAS_SECOND_FLAGS | DIRECT_IO_ALLOWS_MMAP)
+	 FUSE_POSIX_ACL | FUSE_DONT_MASK | HAS_SECOND_FLAGS | DIRECT_IO_ALLOWS_MMAP)
 
 struct init_request {
 	struct fuse_in_header header;
@@ -85,17 +84,4 @@ int negotiation_run(void)
 		fuse_session_process_buf(mount.session, &buffer);
 	free(buffer.mem);
 	return result;
-}
-
-/* libfuse 3.18.0 to 3.18.2 never answer STATX if they were built without it, as conda-forge's is.
- * It would add only a time of birth, and after this refusal the kernel uses GETATTR. */
-void negotiation_dispatch(const struct fuse_buf *buffer)
-{
-	const struct fuse_in_header *request = buffer->mem;
-	const struct fuse_out_header refusal = {sizeof(refusal), -ENOSYS, request->unique};
-
-	if (request->opcode == OPCODE_STATX)
-		(void)!write(fuse_session_fd(mount.session), &refusal, sizeof(refusal));
-	else
-		fuse_session_process_buf(mount.session, buffer);
 }

@@ -235,7 +235,9 @@ static void on_create(fuse_req_t request, fuse_ino_t directory, const char *name
 	struct asked asked = nodes_ask();
 	struct node_reply made;
 	struct weft_file *file;
-	int error = names_begin_make(request, name, S_IFREG | (mode & ALLPERMS), &make);
+	bool is_unnamed = (info->flags & O_TMPFILE) == O_TMPFILE;
+	int error = names_begin_make(request, is_unnamed ? NULL : name, S_IFREG | (mode & ALLPERMS),
+				     &make);
 
 	if (!error)
 		error = create_or_open(&make, directory, info->flags, &made, &file);

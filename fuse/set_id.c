@@ -1,4 +1,5 @@
-/* The rules are those of setattr_should_drop_suidgid() and chown_common() in Linux. */
+/* The rules are those of setattr_should_drop_suidgid(), chown_common() and posix_acl_update_mode()
+ * in Linux. */
 #include "fuse/set_id.h"
 
 #include "fuse/callers.h"
@@ -38,6 +39,16 @@ int set_id_clear_with(fuse_req_t request, uint64_t number, struct set_inode_requ
 				  : fuse_req_ctx(request)->uid == inode.uid;
 
 	return clears ? add_mode(request, inode, set) : 0;
+}
+
+int set_id_clear_with_acl(fuse_req_t request, uint64_t number, struct xattr_request *xattr)
+{
+	struct inode inode;
+	int error = nodes_get(number, &inode, &(double){0});
+
+	xattr->clears_set_gid = !error && !caller_is_in_group(request, inode.gid) &&
+				!caller_may_keep_set_id(request);
+	return error;
 }
 
 int set_id_clear(fuse_req_t request, struct open_inode *file)

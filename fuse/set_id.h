@@ -11,3 +11,7 @@ MUST_CHECK int set_id_clear_with(fuse_req_t request, uint64_t number,
 
 /* Call it before the caller changes a file's contents. */
 MUST_CHECK int set_id_clear(fuse_req_t request, struct open_inode *file);
+
+/* Says in a request that sets an access ACL whether the caller loses the set-group-id bit by it. */
+MUST_CHECK int set_id_clear_with_acl(fuse_req_t request, uint64_t number,
+				     struct xattr_request *xattr);

@@ -1,6 +1,8 @@
-/* Extended attributes. */
+/* Extended attributes. ACLs are among them: the kernel enforces those, and the daemons keep them
+ * in step with modes. */
 #include "fuse/handlers.h"
 #include "fuse/layout_xattrs.h"
+#include "fuse/set_id.h"
 
 #include <string.h>
 #include <sys/xattr.h>
@@ -16,6 +18,18 @@ static int fetch(struct request request, char value[XATTR_VALUE_BYTES_MAX], int 
 
 	int length = names_read_bytes(mount.client, request, value, XATTR_VALUE_BYTES_MAX);
 	return length > (int)XATTR_VALUE_BYTES_MAX ? -E2BIG : length;
+}
+
+/* The kernel asks whenever it has fetched the attributes to check a permission, so for an inode
+ * without the ACL this must need no request. With no cache, those attributes are the last known. */
+static int fetch_acl(struct request request, char value[XATTR_VALUE_BYTES_MAX])
+{
+	struct inode inode = mount.cache_us ? (struct inode){0} : nodes_last_known(request.inode);
+	int error = inode.mode ? 0 : nodes_get(request.inode, &inode, &(double){0});
+
+	if (error || !(inode.flags & acl_flag_of_name(request.xattr.name)))
+		return error ? error : -ENODATA;
+	return names_read_bytes(mount.client, request, value, XATTR_VALUE_BYTES_MAX);
 }
 
 static void reply_value(fuse_req_t request, const char *value, int length, size_t capacity)
@@ -39,7 +53,7 @@ static int get(uint64_t number, const char *name, char value[XATTR_VALUE_BYTES_M
 	if (layout_xattr_is_one(name))
 		return layout_xattr_get(number, name, value);
 	strncpy(request.xattr.name, name, NAME_BYTES_MAX);
-	return fetch(request, value, -ENODATA);
+	return acl_flag_of_name(name) ? fetch_acl(request, value) : fetch(request, value, -ENODATA);
 }
 
 static void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, size_t capacity)
@@ -76,15 +90,18 @@ static void on_listxattr(fuse_req_t request, fuse_ino_t number, size_t capacity)
 	reply_value(request, names, length, capacity);
 }
 
-static int change(uint64_t number, const char *name, struct blob value, enum xattr_mode mode)
+static int change(fuse_req_t request, uint64_t number, const char *name, struct blob value,
+		  enum xattr_mode mode)
 {
 	struct xattr_request xattr = {.value = value, .mode = mode};
 	struct asked asked = nodes_ask();
 	struct inode inode;
-	int error;
+	int error = xattr_name_valid(name) ? 0 : -EOPNOTSUPP;
 
-	if (!xattr_name_valid(name))
-		return -EOPNOTSUPP;
+	if (acl_flag_of_name(name) == INODE_ACCESS_ACL && mode != XATTR_MODE_REMOVE)
+		error = set_id_clear_with_acl(request, number, &xattr);
+	if (error)
+		return error;
 	strncpy(xattr.name, name, NAME_BYTES_MAX);
 	if (!layout_xattr_is_one(name))
 		error = names_set_xattr(mount.client, number, xattr, &inode);
@@ -106,13 +123,13 @@ static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name,
 						       : XATTR_MODE_SET;
 
 	request_begin(request);
-	reply_status(request, change(number, name, (struct blob){value, bytes}, mode));
+	reply_status(request, change(request, number, name, (struct blob){value, bytes}, mode));
 }
 
 static void on_removexattr(fuse_req_t request, fuse_ino_t number, const char *name)
 {
 	request_begin(request);
-	reply_status(request, change(number, name, (struct blob){0}, XATTR_MODE_REMOVE));
+	reply_status(request, change(request, number, name, (struct blob){0}, XATTR_MODE_REMOVE));
 }
 
 void xattrs_add_handlers(struct fuse_lowlevel_ops *table)

@@ -111,11 +111,54 @@ void codec_inode_fields(struct codec *codec, struct inode *inode)
 	}
 }
 
+static void encode_additions(struct codec *codec, struct inode *inode)
+{
+	struct codec additions;
+
+	codec_init_encoder(&additions, CODEC_INLINE_BYTES);
+	if (inode->flags & INODE_BORN)
+		codec_timestamp(&additions, &inode->born);
+
+	struct blob blob = codec_output(&additions);
+
+	codec_require(codec, !additions.error);
+	codec_blob(codec, &blob);
+	codec_fini(&additions);
+}
+
+/* They are in a blob since an inode is not always the last thing in a message. */
+bool codec_inode_additions(struct codec *codec, struct inode *inode)
+{
+	struct codec additions;
+	struct blob blob = {0};
+
+	if (!codec->decoding) {
+		encode_additions(codec, inode);
+		return false;
+	}
+	codec_blob(codec, &blob);
+	codec_init_decoder(&additions, blob);
+	if (inode->flags & INODE_BORN)
+		codec_timestamp(&additions, &inode->born);
+	/* The first version passes on the flag, but stores the blob without sending it. */
+	if (additions.error) {
+		inode->flags &= ~(uint32_t)INODE_BORN;
+		inode->born = (struct timestamp){0};
+	}
+	return codec_has_more(&additions);
+}
+
 void codec_inode(struct codec *codec, struct inode *inode)
 {
 	codec_inode_fields(codec, inode);
-	/* Room for what later versions add: an inode is not always the last thing in a message. */
-	codec_blob(codec, &(struct blob){0});
+	codec_inode_additions(codec, inode);
+}
+
+uint32_t acl_flag_of_name(const char *name)
+{
+	if (strcmp(name, XATTR_ACCESS_ACL) == 0)
+		return INODE_ACCESS_ACL;
+	return strcmp(name, XATTR_DEFAULT_ACL) == 0 ? INODE_DEFAULT_ACL : 0;
 }
 
 bool xattr_name_valid(const char *name)
@@ -126,5 +169,5 @@ bool xattr_name_valid(const char *name)
 		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
 			return strcmp(name, XATTR_CAPABILITY) != 0;
 	}
-	return false;
+	return acl_flag_of_name(name) != 0;
 }

@@ -37,6 +37,11 @@ enum inode_flag {
 	INODE_UNSETTLED = 2,    /* size and allocated_bytes may be behind the objects */
 	INODE_COUNTED = 4,      /* has had a shared counter */
 	INODE_OUTLIVED_CUT = 8, /* may have an object file whose record a power cut took */
+
+	INODE_ACCESS_ACL = 128,  /* has that extended attribute */
+	INODE_DEFAULT_ACL = 256, /* likewise */
+	INODE_BORN = 512,        /* its time of birth is known */
+	INODE_LINKABLE = 1024,   /* was made without a name, and has had none yet */
 };
 
 struct inode {
@@ -51,6 +56,7 @@ struct inode {
 	struct timestamp accessed;
 	struct timestamp modified;
 	struct timestamp changed;
+	struct timestamp born; /* if the flags say so */
 
 	/* Regular files */
 	struct striping striping;
@@ -86,9 +92,14 @@ bool name_valid(const char *name);
 /* The kernel asks for this before every cached write, so the answer must need no request. */
 #define XATTR_CAPABILITY "security.capability"
 #define XATTR_LAYOUT_PREFIX "user.weft."
+#define XATTR_ACCESS_ACL "system.posix_acl_access"
+#define XATTR_DEFAULT_ACL "system.posix_acl_default"
+#define INODE_ACLS (INODE_ACCESS_ACL | INODE_DEFAULT_ACL)
 
-/* Whether an extended attribute may have this name. That leaves out XATTR_CAPABILITY, and ACLs,
- * which would be stored but not enforced. */
+/* The flag of an inode that has this extended attribute, or 0 if the name is not an ACL's. */
+uint32_t acl_flag_of_name(const char *name);
+
+/* Whether an extended attribute may have this name. That leaves out XATTR_CAPABILITY. */
 bool xattr_name_valid(const char *name);
 
 void codec_name(struct codec *codec, char name[NAME_BYTES_MAX + 1]);
@@ -97,8 +108,10 @@ void codec_striping(struct codec *codec, struct striping *striping);
 void codec_policy(struct codec *codec, struct layout_policy *policy);
 void codec_inode(struct codec *codec, struct inode *inode);
 
-/* Only the fields that this version knows. */
+/* The two parts of that: the fields of the first version, and a blob of those added since. The
+ * second returns whether the blob has more than this version knows. */
 void codec_inode_fields(struct codec *codec, struct inode *inode);
+bool codec_inode_additions(struct codec *codec, struct inode *inode);
 
 /* A layout of kind 0 stands for none. */
 void codec_optional_striping(struct codec *codec, struct striping *striping);

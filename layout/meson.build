@@ -6,6 +6,7 @@ containers = declare_dependency(
 )
 
 layout_sources = files(
+  'acl.c',
   'codec.c',
   'datatype/pattern.c',
   'datatype/share.c',

@@ -88,6 +88,12 @@ not listed, so a copy does not take them along.
 *user.weft.targets*
 	On a file: its targets in strip order, with commas between. It cannot be set.
 
+# ACCESS CONTROL LISTS
+
+POSIX ACLs work as *acl*(5) describes, default ones too, with up to 511 entries.
+Other users reach a mount only if it has *allow_other*. A Weft without ACLs
+refuses a store that has held an ACL.
+
 # FILES
 
 _STORE_/logs/mount-_HOST_.log is the log of a host's mounts.

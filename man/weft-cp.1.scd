@@ -13,8 +13,10 @@ weft cp - copy trees into and out of Weft, in parallel
 
 Copies as *cp -a* does, with many files, and the pieces of a large one, on their
 way at once. It keeps modes, times, symbolic and hard links, holes and special
-files, and owners as far as the user may. It keeps extended attributes, and
-passes over those that the destination refuses. A store refuses ACLs.
+files, and owners as far as the user may. It keeps extended attributes and
+POSIX ACLs, and passes over those that the destination refuses. A copy that
+loses its ACL gives its group the rights of the ACL's group entry, not those of
+the mask. A copy keeps no ACL that it inherits in the destination.
 
 A path on a Weft mount goes straight to the daemons if the store's key can be
 read, and through the mount if not. *weft:/*_PATH_ names a path in the store

@@ -32,7 +32,7 @@ int weft_file_targets(struct weft_file *file, uint32_t *targets,
 *O_RDWR*, with any of *O_CREAT*, *O_EXCL*, *O_TRUNC* and *O_NOFOLLOW*, as in
 *open*(2). *O_TRUNC* needs write access, and *O_CLOEXEC* is ignored. _mode_ and
 _layout_ apply if the file is created; a NULL _layout_ inherits the directory's.
-*weft_stat*(3) describes paths and layouts.
+*weft_stat*(3) describes paths, modes and layouts.
 
 *weft_close*() waits for the file's nonblocking transfers, publishes its size
 and drops its locks. It frees the file even when it fails. It does not wait for

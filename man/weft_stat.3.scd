@@ -46,8 +46,12 @@ change is atomic, also when it spans targets.
 A path starts at the root of the file system, with or without a leading slash.
 It is shorter than *WEFT_PATH_MAX* (4096) bytes, and a name in it has at most
 *WEFT_NAME_MAX* (255). Symbolic links are followed inside the file system; one
-with an absolute destination fails with *EXDEV*. Modes are used as given: the
-library applies no umask.
+with an absolute destination fails with *EXDEV*.
+
+The library applies no umask to a new file's _mode_, unless *WEFT_APPLY_UMASK*
+is added to it. In a directory with a default ACL, the file inherits that, which
+limits the mode in place of the umask, as *acl*(5) describes. Setting the mode of
+a file with an ACL sets the ACL's mask.
 
 ## Attributes
 

@@ -64,9 +64,11 @@ static void format_root(void)
 		.links = 2,
 		.uid = getuid(),
 		.gid = getgid(),
+		.flags = INODE_BORN,
 		.accessed = now,
 		.modified = now,
 		.changed = now,
+		.born = now,
 		.parent = INODE_ROOT,
 		.policy = store_policy(this_daemon.store),
 	});

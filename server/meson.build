@@ -7,6 +7,7 @@ daemon_sources = files(
   'changes/plan.c',
   'changes/rename.c',
   'changes/steps.c',
+  'changes/xattrs.c',
   'check/exclusion.c',
   'check/mend.c',
   'check/page.c',

@@ -1,5 +1,6 @@
 /* The public calls that open, close, size and lock files, and their counters. weft_fsync() is in
  * files/fsync.c, and the calls on holes are in files/holes.c. */
+#include "client_lib/api/modes.h"
 #include "client_lib/api/paths.h"
 #include "client_lib/files/file.h"
 #include "client_lib/files/locks.h"
@@ -56,7 +57,7 @@ static int try_open(struct weft *client, const char *path, int flags, struct mak
 int weft_open(struct weft *client, const char *path, int flags, uint32_t mode,
 	      const struct weft_layout *layout, struct weft_file **file)
 {
-	struct make_request make = {.mode = S_IFREG | (mode & ALLPERMS),
+	struct make_request make = {.mode = S_IFREG | (mode & (ALLPERMS | WEFT_APPLY_UMASK)),
 				    .uid = geteuid(),
 				    .gid = getegid(),
 				    .access = access_of_flags(flags)};
@@ -68,6 +69,7 @@ int weft_open(struct weft *client, const char *path, int flags, uint32_t mode,
 	int error = policy_of_layout(layout, &make.policy);
 	if (error)
 		return error;
+	mode_resolve_umask(&make);
 	/* Others may make or remove the name between looking and opening. */
 	for (unsigned tries = 0; tries < OPEN_TRIES_MAX; tries++) {
 		error = try_open(client, path, flags, &make, file);

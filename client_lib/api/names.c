@@ -1,5 +1,6 @@
 /* The public calls on names and attributes. */
 #include "client_lib/files/names.h"
+#include "client_lib/api/modes.h"
 #include "client_lib/api/paths.h"
 #include "common/base/failure.h"
 
@@ -89,12 +90,15 @@ static int make_at(struct weft *client, const char *path, struct make_request ma
 	memcpy(make.name, place.name, sizeof(make.name));
 	make.uid = geteuid();
 	make.gid = getegid();
+	mode_resolve_umask(&make);
 	return path_error(names_make(client, place.directory, &make, &(struct node_reply){0}));
 }
 
 int weft_mkdir(struct weft *client, const char *path, uint32_t mode)
 {
-	return make_at(client, path, (struct make_request){.mode = S_IFDIR | (mode & ALLPERMS)});
+	return make_at(
+		client, path,
+		(struct make_request){.mode = S_IFDIR | (mode & (ALLPERMS | WEFT_APPLY_UMASK))});
 }
 
 int weft_mknod(struct weft *client, const char *path, uint32_t mode, uint64_t device)
@@ -264,6 +268,7 @@ int weft_readdir(struct weft_dir *dir, struct weft_entry *entry)
 	int result = dir_next(dir, &listed);
 
 	if (result > 0) {
+		assert(listed);
 		memcpy(entry->name, listed->name, sizeof(entry->name));
 		stat_of_inode(dir->listing.client, &listed->inode, &entry->stat);
 	}

@@ -114,7 +114,10 @@ WEFT_API int weft_set_stat(struct weft *client, const char *path, unsigned flags
 			   const struct weft_stat *values);
 WEFT_API int weft_truncate(struct weft *client, const char *path, uint64_t size);
 
-/* Modes are used as given: the library applies no umask. */
+/* Added to the mode of a new file or directory: apply the process's umask, as open(2) does. */
+#define WEFT_APPLY_UMASK 65536u
+
+/* Without that, no umask is applied. A directory's default ACL limits modes either way. */
 WEFT_API int weft_mkdir(struct weft *client, const char *path, uint32_t mode);
 WEFT_API int weft_mknod(struct weft *client, const char *path, uint32_t mode, uint64_t device);
 WEFT_API int weft_symlink(struct weft *client, const char *destination, const char *path);

@@ -122,7 +122,8 @@ MUST_CHECK int file_open(struct weft *client, uint64_t number, uint32_t access,
 			 const struct remembered_name *name, struct inode *inode,
 			 struct weft_file **file);
 
-/* Makes a regular file and opens it, in one request. make must have its access set. */
+/* Makes a regular file and opens it, in one request. make must have its access set. With an
+ * empty name, the file has none until names_link() gives it one. */
 MUST_CHECK int file_create(struct weft *client, uint64_t directory, struct make_request *make,
 			   struct node_reply *made, struct weft_file **file);
 

@@ -47,6 +47,21 @@ static void codec_bad_range(struct codec *codec, struct found_bad_range *bad_ran
 				     bad_range->end <= FILE_BYTES_MAX);
 }
 
+/* Findings follow each other, so none can grow at its end. The flags lie above the count, where a
+ * checker that knows no ACLs refuses them. */
+static void codec_inode_values(struct codec *codec, struct found_inode_values *values)
+{
+	uint64_t both =
+		codec->decoding ? 0 : (uint64_t)values->acl_flags << 32 | values->xattr_count;
+
+	codec_u64(codec, &both);
+	codec_u32(codec, &values->symlink_bytes);
+	if (!codec->decoding)
+		return;
+	values->xattr_count = (uint32_t)both;
+	values->acl_flags = (uint32_t)(both >> 32) & INODE_ACLS;
+}
+
 void codec_finding(struct codec *codec, enum subject subject, struct finding *finding)
 {
 	codec_u64(codec, &finding->number);
@@ -69,8 +84,7 @@ void codec_finding(struct codec *codec, enum subject subject, struct finding *fi
 		codec_entry(codec, &finding->entry);
 		break;
 	case SUBJECT_INODE_VALUES:
-		codec_u32(codec, &finding->inode_values.xattr_count);
-		codec_u32(codec, &finding->inode_values.symlink_bytes);
+		codec_inode_values(codec, &finding->inode_values);
 		break;
 	case SUBJECT_OBJECTS:
 	case SUBJECT_UNKNOWN_FILES:

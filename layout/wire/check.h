@@ -55,6 +55,7 @@ struct found_entry {
 struct found_inode_values {
 	uint32_t xattr_count;
 	uint32_t symlink_bytes;
+	uint32_t acl_flags; /* that its inode should have */
 };
 
 struct found_object {

@@ -94,7 +94,7 @@ static void request_lookup(struct codec *codec, struct lookup_request *lookup)
 
 static void request_make(struct codec *codec, struct make_request *make)
 {
-	codec_name(codec, make->name);
+	codec_string(codec, make->name, sizeof(make->name));
 	codec_u32(codec, &make->mode);
 	codec_u32(codec, &make->uid);
 	codec_u32(codec, &make->gid);
@@ -105,6 +105,10 @@ static void request_make(struct codec *codec, struct make_request *make)
 	codec_u32(codec, &make->near_target);
 	codec_u64(codec, &make->handle);
 	codec_u32(codec, &make->access);
+	codec_require(codec, make->name[0] ? name_valid(make->name) : make->handle != 0);
+	if (codec_has_tail(codec, make->masked_bits != 0))
+		codec_u32(codec, &make->masked_bits);
+	codec_require(codec, make->masked_bits <= ACCESSPERMS);
 }
 
 static void request_link(struct codec *codec, struct link_request *link)
@@ -170,6 +174,8 @@ static void request_xattr(struct codec *codec, struct xattr_request *xattr)
 	codec_u32(codec, &xattr->mode);
 	codec_require(codec, xattr->name[0] && xattr->value.bytes <= XATTR_VALUE_BYTES_MAX &&
 				     xattr->mode <= XATTR_MODE_REMOVE);
+	if (codec_has_tail(codec, xattr->clears_set_gid))
+		codec_bool(codec, &xattr->clears_set_gid);
 }
 
 static void request_open(struct codec *codec, struct open_request *open)

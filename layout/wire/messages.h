@@ -153,7 +153,7 @@ struct lookup_request {
 };
 
 struct make_request {
-	char name[NAME_BYTES_MAX + 1];
+	char name[NAME_BYTES_MAX + 1]; /* empty for a file that is opened without one */
 	uint32_t mode;
 	uint32_t uid;
 	uint32_t gid;
@@ -163,7 +163,14 @@ struct make_request {
 	uint32_t near_target; /* 1 + a target on the client's host, or 0 */
 	uint64_t handle;      /* under which to open the new file, or 0 */
 	uint32_t access;
+	uint32_t masked_bits; /* that the umask took from the mode; a default ACL overrules that */
 };
+
+static inline void make_request_apply_umask(struct make_request *make, uint32_t umask)
+{
+	make->masked_bits = make->mode & umask & ACCESSPERMS;
+	make->mode &= ~make->masked_bits;
+}
 
 struct link_request {
 	char name[NAME_BYTES_MAX + 1];
@@ -276,6 +283,7 @@ struct xattr_request {
 	char name[NAME_BYTES_MAX + 1];
 	struct blob value;
 	uint32_t mode;
+	bool clears_set_gid; /* if it sets an access ACL: the caller is not in the file's group */
 };
 
 struct open_request {

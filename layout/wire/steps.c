@@ -1,6 +1,8 @@
 /* The encoding of plans, on the wire and in a target's database. */
 #include "layout/wire/steps.h"
 
+#include "layout/acl.h"
+
 void codec_referent(struct codec *codec, struct referent *referent)
 {
 	codec_u64(codec, &referent->inode);
@@ -40,6 +42,14 @@ static void codec_step(struct codec *codec, struct step *step)
 		break;
 	case STEP_TRUNCATE:
 		codec_truncate_step(codec, &step->truncate);
+		break;
+	case STEP_XATTR:
+		codec_string(codec, step->xattr.name, sizeof(step->xattr.name));
+		codec_bool(codec, &step->xattr.removes);
+		codec_blob(codec, &step->xattr.value);
+		/* No other attribute is in a change that spans targets. */
+		codec_require(codec, acl_flag_of_name(step->xattr.name) &&
+					     step->xattr.value.bytes <= ACL_BYTES_MAX);
 		break;
 	default:
 		codec_require(codec, false);

@@ -10,6 +10,7 @@ enum step_kind {
 	STEP_PUT = 2,      /* store a whole inode */
 	STEP_LINKS = 3,    /* note that an inode has gained, lost or changed a name */
 	STEP_TRUNCATE = 4, /* cut a file's objects, on whichever targets they are */
+	STEP_XATTR = 5,    /* store or remove an extended attribute; a STEP_PUT goes with it */
 };
 
 /* What a directory entry leads to. An inode of 0 stands for no entry. */
@@ -41,6 +42,12 @@ struct truncate_step {
 	uint64_t size;
 };
 
+struct xattr_step {
+	char name[NAME_BYTES_MAX + 1];
+	bool removes;
+	struct blob value;
+};
+
 struct step {
 	uint32_t kind;
 	uint64_t inode;
@@ -49,6 +56,7 @@ struct step {
 		struct put_step put;
 		struct links_step links;
 		struct truncate_step truncate;
+		struct xattr_step xattr;
 	};
 };
 

@@ -32,6 +32,7 @@
 
 struct change {
 	struct change_request message;
+	void *values; /* of the plan */
 	struct asked_by {
 		uint64_t client;
 		uint64_t sequence;
@@ -80,6 +81,7 @@ static void change_begin(struct change *change)
 		else if (!inode_is_here(step->inode))
 			enlist(change, inode_home(step->inode), true);
 	}
+	change->values = plan_keep_values(&change->message.plan);
 	change->hold = (struct hold){plan, this_daemon.target};
 	hold_take(&change->hold);
 	DL_APPEND(changes, change);
@@ -90,6 +92,7 @@ static void change_free(struct change *change)
 {
 	DL_DELETE(changes, change);
 	change_count--;
+	free(change->values);
 	free(change);
 }
 

@@ -9,3 +9,4 @@ handler handle_link;
 handler handle_remove;
 handler handle_rename;
 handler handle_set_inode;
+handler handle_set_xattr;

@@ -1,6 +1,8 @@
 /* Making inodes: where they go, and what they inherit. */
 #include "server/changes/coordinator.h"
 #include "server/changes/handlers.h"
+#include "server/changes/xattrs.h"
+#include "server/db/space.h"
 #include "server/db/state.h"
 #include "server/metadata/create_leases.h"
 #include "server/metadata/entries.h"
@@ -64,12 +66,14 @@ static struct inode new_inode(uint64_t number, const struct inode *directory,
 	struct inode inode = {
 		.number = number,
 		.mode = make->mode,
-		.links = 1,
+		.links = make->name[0] ? 1 : 0,
 		.uid = make->uid,
 		.gid = inherits_group ? directory->gid : make->gid,
+		.flags = INODE_BORN | (make->name[0] ? 0 : INODE_LINKABLE),
 		.accessed = now,
 		.modified = now,
 		.changed = now,
+		.born = now,
 	};
 
 	policy_override(&policy, make->policy);
@@ -77,7 +81,7 @@ static struct inode new_inode(uint64_t number, const struct inode *directory,
 		inode.striping = choose_striping(policy, make);
 		inode.object_bound = 1;
 		inode.incarnation = state_incarnation();
-		inode.flags = make->handle && (make->access & ACCESS_WRITE) ? INODE_WRITING : 0;
+		inode.flags |= make->handle && (make->access & ACCESS_WRITE) ? INODE_WRITING : 0;
 	} else if (S_ISDIR(make->mode)) {
 		inode.mode |= inherits_group ? S_ISGID : 0;
 		inode.links = 2;
@@ -100,13 +104,60 @@ static bool is_well_formed(const struct make_request *make)
 	       S_ISLNK(mode) == (make->symlink.bytes > 0) && (S_ISREG(mode) || !make->handle);
 }
 
-int handle_make(struct call *call)
+/* A file without a name has no entry whose step would check these. */
+static int check_vacancy(struct call *call)
+{
+	struct referent existing;
+	struct inode directory;
+	int error;
+
+	if (call->request.make.name[0]) {
+		error = entry_find(call->request.inode, call->request.make.name, &existing,
+				   &call->blocked_on);
+		return !error && existing.inode ? -EEXIST : error;
+	}
+	error = inode_get_unheld(call->request.inode, &directory, &call->blocked_on);
+	if (error)
+		return error;
+	return S_ISDIR(directory.mode) ? space_for_names() : -ENOTDIR;
+}
+
+static int run_plan(struct call *call, const struct inode *directory, uint64_t number)
 {
 	const struct make_request *make = &call->request.make;
 	struct node_reply *reply = &call->reply.node;
-	struct referent existing;
-	struct inode directory;
+	struct codec inherited;
 	struct plan plan;
+
+	plan_init(&plan);
+	*reply = (struct node_reply){
+		.referent = {number, make->mode & S_IFMT},
+		.has_inode = true,
+		.inode = new_inode(number, directory, make, plan.time),
+		.lease = session_lease(call->session),
+	};
+	codec_init_encoder(&inherited, XATTR_VALUE_BYTES_MAX);
+
+	struct blob acl = xattrs_inherit(&reply->inode, directory, make->masked_bits, &inherited);
+
+	if (make->name[0])
+		plan_entry(&plan, directory->number, make->name, (struct referent){0},
+			   reply->referent);
+	plan_put(&plan, &reply->inode, make->symlink);
+	xattrs_plan_inherited(&plan, &reply->inode, acl);
+	if (inode_is_here(number))
+		inode_note_unused(number);
+
+	int error = change_run(call, &plan, NULL);
+
+	codec_fini(&inherited);
+	return error;
+}
+
+int handle_make(struct call *call)
+{
+	const struct make_request *make = &call->request.make;
+	struct inode directory;
 	uint64_t number;
 
 	if (!is_well_formed(make))
@@ -114,27 +165,14 @@ int handle_make(struct call *call)
 	if (make->handle && !open_files_have_room())
 		return -EMFILE;
 
-	int error = entry_find(call->request.inode, make->name, &existing, &call->blocked_on);
+	int error = check_vacancy(call);
 	if (!error)
-		error = existing.inode ? -EEXIST : choose_number(call, &number);
+		error = choose_number(call, &number);
 	if (!error)
 		error = inode_get(call->request.inode, &directory);
-	if (error)
-		return error;
-
-	plan_init(&plan);
-	*reply = (struct node_reply){
-		.referent = {number, make->mode & S_IFMT},
-		.has_inode = true,
-		.inode = new_inode(number, &directory, make, plan.time),
-		.lease = session_lease(call->session),
-	};
-	plan_entry(&plan, directory.number, make->name, existing, reply->referent);
-	plan_put(&plan, &reply->inode, make->symlink);
-	if (inode_is_here(number))
-		inode_note_unused(number);
-	error = change_run(call, &plan, NULL);
 	if (!error)
+		error = run_plan(call, &directory, number);
+	if (!error && make->name[0])
 		create_lease_renew(call);
 	if (!error && make->handle)
 		error = open_files_add_handle(call->session, make->handle, number, make->access);

@@ -3,8 +3,10 @@
 #include "server/changes/participant.h"
 
 #include "common/base/clock.h"
+#include "server/changes/plan.h"
 #include "server/changes/steps.h"
 #include "server/db/db.h"
+#include "server/db/state.h"
 #include "server/metadata/holds.h"
 #include "server/net/peers.h"
 #include "server/runtime/this_daemon.h"
@@ -14,6 +16,7 @@
 
 struct prepared {
 	struct plan plan;
+	void *values; /* of the plan */
 	struct hold hold;
 	uint64_t since_ms;
 	struct hash_link hashed;
@@ -36,6 +39,7 @@ static void prepared_add(const struct plan *plan, bool in_doubt)
 	struct prepared *prepared = allocate(sizeof(*prepared));
 
 	prepared->plan = *plan;
+	prepared->values = plan_keep_values(&prepared->plan);
 	prepared->hold = (struct hold){&prepared->plan, plan->coordinator, in_doubt};
 	prepared->since_ms = clock_ms();
 	hold_take(&prepared->hold);
@@ -54,6 +58,7 @@ static void prepared_end(uint64_t id, bool apply)
 	db_commit();
 	hold_release(&prepared->hold);
 	hash_remove(&all_prepared, &prepared->hashed);
+	free(prepared->values);
 	free(prepared);
 }
 
@@ -133,10 +138,13 @@ int handle_prepare(struct call *call)
 
 	if (error)
 		return error;
-	/* The record outlives the request that a blob would point into. */
+	/* The record outlives the request that a destination would point into. */
 	for (uint32_t i = 0; i < plan->step_count; i++)
 		if (plan->steps[i].kind == STEP_PUT && plan->steps[i].put.symlink.bytes > 0)
 			return -EINVAL;
+	for (uint32_t i = 0; i < plan->step_count; i++)
+		if (plan->steps[i].kind == STEP_XATTR)
+			state_require(FEATURE_ACLS);
 	prepared_add(plan, false);
 	db_put(key_of(TABLE_PREPARED, plan->id), codec_plan_record, plan);
 	db_commit();

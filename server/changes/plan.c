@@ -42,6 +42,38 @@ void plan_links(struct plan *plan, uint64_t inode, int64_t change, uint64_t new_
 	plan_step(plan, STEP_LINKS, inode)->links = (struct links_step){change, new_parent};
 }
 
+void plan_xattr(struct plan *plan, uint64_t inode, const char *name, const struct blob *value)
+{
+	struct xattr_step *xattr = &plan_step(plan, STEP_XATTR, inode)->xattr;
+
+	memcpy(xattr->name, name, strlen(name) + 1);
+	xattr->removes = !value;
+	xattr->value = value ? *value : (struct blob){0};
+}
+
+void *plan_keep_values(struct plan *plan)
+{
+	struct step *end = plan->steps + plan->step_count;
+	size_t bytes = 0;
+
+	for (const struct step *step = plan->steps; step < end; step++)
+		bytes += step->kind == STEP_XATTR ? step->xattr.value.bytes : 0;
+	if (bytes == 0)
+		return NULL;
+
+	char *values = allocate(bytes), *next = values;
+
+	for (struct step *step = plan->steps; step < end; step++) {
+		struct blob *value = &step->xattr.value;
+
+		if (step->kind != STEP_XATTR || value->bytes == 0)
+			continue;
+		value->data = memcpy(next, value->data, value->bytes);
+		next += value->bytes;
+	}
+	return values;
+}
+
 void plan_truncate(struct plan *plan, const struct inode *inode)
 {
 	plan_step(plan, STEP_TRUNCATE, inode->number)->truncate = (struct truncate_step){

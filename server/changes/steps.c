@@ -63,6 +63,8 @@ static void apply_put(const struct step *step)
 	if (step->put.symlink.bytes > 0)
 		inode_values_put_symlink(step->inode, step->put.symlink);
 	inode_put(&inode);
+	if (!exists && (inode.flags & INODE_LINKABLE) && inode.links == 0)
+		reaper_adopt(inode.number);
 }
 
 static int check_removal(struct call *call, const struct inode *directory)
@@ -84,7 +86,7 @@ static int check_links(struct call *call, const struct step *step)
 		return change > 0 ? -ESTALE : 0;
 	if (change > 0 && S_ISDIR(inode.mode))
 		return -EPERM;
-	if (change > 0 && inode.links == 0)
+	if (change > 0 && inode.links == 0 && !(inode.flags & INODE_LINKABLE))
 		return -ENOENT;
 	if (change > 0 && inode.links >= LINKS_MAX)
 		return -EMLINK;
@@ -95,8 +97,11 @@ static void apply_links(const struct step *step, struct timestamp time)
 {
 	struct inode inode;
 
-	if (inode_get(step->inode, &inode) != 0 || inode.links == 0)
+	if (inode_get(step->inode, &inode) != 0 || (inode.links == 0 && step->links.change <= 0))
 		return;
+	if (inode.links == 0)
+		reaper_release(inode.number);
+	inode.flags &= ~(uint32_t)INODE_LINKABLE;
 	if (step->links.change < 0 && S_ISDIR(inode.mode)) {
 		inode_values_delete(&inode);
 		inode_delete(inode.number);
@@ -142,6 +147,8 @@ void steps_apply(const struct plan *plan)
 			apply_put(step);
 		else if (step->kind == STEP_LINKS)
 			apply_links(step, plan->time);
+		else if (step->kind == STEP_XATTR)
+			inode_values_change_xattr(step->inode, &step->xattr);
 	}
 }
 

@@ -52,6 +52,18 @@ static void read_table(struct page *page, enum table table)
 	scan_fini(&scan);
 }
 
+static uint32_t acl_flag_of_record(const struct scan *scan)
+{
+	size_t start = key_of_pair(TABLE_INODE_VALUES, 0, VALUE_XATTR).length;
+	char name[NAME_BYTES_MAX + 1] = "";
+
+	if (scan->numbers[1] != VALUE_XATTR || scan->key.bytes <= start)
+		return 0;
+	memcpy(name, (const char *)scan->key.data + start,
+	       MIN(scan->key.bytes - start, NAME_BYTES_MAX));
+	return acl_flag_of_name(name);
+}
+
 /* One finding for each inode, since a cursor cannot point between two attributes. Counters come
  * last, and may be any number, so the scan goes on behind them. */
 static void scan_inode_values(struct page *page)
@@ -66,6 +78,7 @@ static void scan_inode_values(struct page *page)
 
 		for (; more && scan.numbers[0] == finding.number; more = scan_next(&scan), seen++) {
 			finding.inode_values.xattr_count += scan.numbers[1] == VALUE_XATTR;
+			finding.inode_values.acl_flags |= acl_flag_of_record(&scan);
 			if (scan.numbers[1] == VALUE_SYMLINK)
 				finding.inode_values.symlink_bytes = (uint32_t)scan.value.bytes;
 			if (scan.numbers[1] >= VALUE_COUNTER) {

@@ -14,7 +14,7 @@
 #include <sodium.h>
 
 #define FORMAT_VERSION 1
-#define FEATURES_KNOWN 0
+#define FEATURES_KNOWN ((uint64_t)FEATURE_ACLS)
 #define NUMBERS_PER_RESERVATION 65536
 
 struct state {
@@ -230,6 +230,14 @@ bool state_was_served(void)
 bool state_is_rebuilding(void)
 {
 	return state.rebuilding;
+}
+
+void state_require(enum feature feature)
+{
+	if (state.required_features & feature)
+		return;
+	state.required_features |= feature;
+	state_stage();
 }
 
 void state_end_rebuilding(void)

@@ -51,6 +51,12 @@ bool state_was_served(void);
 /* Whether the target replaces a lost one, and fsck.weft has yet to mark the losses. */
 bool state_is_rebuilding(void);
 
+/* What a target may hold that the first version must not serve. */
+enum feature {
+	FEATURE_ACLS = 1, /* it would give a file's group the rights of the mask */
+};
+
 /* These add to the batch. */
+void state_require(enum feature feature);
 void state_end_rebuilding(void);
 void state_skip_numbers(uint64_t least_counter);

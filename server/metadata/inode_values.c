@@ -1,18 +1,17 @@
 /* The records of TABLE_INODE_VALUES, and the requests about them. */
 #include "server/metadata/inode_values.h"
 
-#include "common/base/clock.h"
+#include "layout/acl.h"
 #include "server/db/db.h"
 #include "server/db/space.h"
+#include "server/db/state.h"
 #include "server/metadata/inodes.h"
-#include "server/metadata/sizes.h"
 #include "server/sessions/results.h"
 
 #include "server/metadata/open_files.h"
 #include <endian.h>
 #include <string.h>
 
-#define XATTRS_MAX 256     /* on one inode, so that their names fit listxattr(2)'s 64 KiB */
 #define COUNTERS_MAX 65536 /* on one file; one that is 0 does not count */
 
 static struct key key_of_value(uint64_t inode, enum value_kind kind, const void *name, size_t bytes)
@@ -23,10 +22,37 @@ static struct key key_of_value(uint64_t inode, enum value_kind kind, const void 
 	return key;
 }
 
-static struct key key_of_xattr(const struct request *request)
+static struct key key_of_xattr(uint64_t inode, const char *name)
 {
-	return key_of_value(request->inode, VALUE_XATTR, request->xattr.name,
-			    strlen(request->xattr.name));
+	return key_of_value(inode, VALUE_XATTR, name, strlen(name));
+}
+
+bool inode_values_get_xattr(uint64_t inode, const char *name, struct codec *output)
+{
+	return db_get_bytes(key_of_xattr(inode, name), output);
+}
+
+bool inode_values_has_xattr(uint64_t inode, const char *name)
+{
+	struct codec value;
+
+	codec_init_encoder(&value, RECORD_BYTES_MAX);
+
+	bool exists = inode_values_get_xattr(inode, name, &value);
+
+	codec_fini(&value);
+	return exists;
+}
+
+void inode_values_change_xattr(uint64_t inode, const struct xattr_step *xattr)
+{
+	if (xattr->removes) {
+		db_delete(key_of_xattr(inode, xattr->name));
+		return;
+	}
+	db_put_bytes(key_of_xattr(inode, xattr->name), xattr->value);
+	if (acl_flag_of_name(xattr->name))
+		state_require(FEATURE_ACLS);
 }
 
 void inode_values_put_symlink(uint64_t inode, struct blob destination)
@@ -63,46 +89,18 @@ int handle_read_symlink(struct call *call)
 
 int handle_get_xattr(struct call *call)
 {
-	return reply_with(call, key_of_xattr(&call->request), -ENODATA);
-}
-
-static int check_xattr_change(const struct inode *inode, enum xattr_mode mode, bool exists)
-{
-	if (exists && mode == XATTR_MODE_CREATE)
-		return -EEXIST;
-	if (!exists && (mode == XATTR_MODE_REPLACE || mode == XATTR_MODE_REMOVE))
-		return -ENODATA;
-	if (!exists && inode->xattr_count >= XATTRS_MAX)
-		return -ENOSPC;
-	return mode == XATTR_MODE_REMOVE ? 0 : space_for_names();
-}
-
-int handle_set_xattr(struct call *call)
-{
-	const struct xattr_request *xattr = &call->request.xattr;
-	struct key key = key_of_xattr(&call->request);
+	const struct request *request = &call->request;
 	struct inode inode;
-	int error = inode_get_unheld(call->request.inode, &inode, &call->blocked_on);
+	int error = reply_with(call, key_of_xattr(request->inode, request->xattr.name), -ENODATA);
 
-	if (error)
+	if (error || acl_flag_of_name(request->xattr.name) != INODE_ACCESS_ACL)
 		return error;
-
-	bool existed = db_get_bytes(key, &call->output), stays = xattr->mode != XATTR_MODE_REMOVE;
-
-	error = check_xattr_change(&inode, xattr->mode, existed);
-	if (error)
-		return error;
-	if (stays)
-		db_put_bytes(key, xattr->value);
-	else
-		db_delete(key);
-	inode.xattr_count += (uint32_t)stays - (uint32_t)existed;
-	inode_touch(&inode, clock_timestamp());
-	inode_put(&inode);
-	size_present(&call->reply.node, &inode, call->session);
-	result_stage(call);
-	db_commit();
-	return 0;
+	if (acl_check(call->reply.bytes) != 0)
+		return -EIO;
+	error = inode_get(request->inode, &inode);
+	if (!error)
+		acl_take_mode(call->output.data, call->reply.bytes.bytes, inode.mode);
+	return error;
 }
 
 int handle_list_xattrs(struct call *call)

@@ -24,12 +24,13 @@ bool inode_is_here(uint64_t number)
 void codec_inode_record(struct codec *codec, void *record)
 {
 	struct inode *inode = record;
-	struct blob later = {0};
 
 	codec_inode_fields(codec, inode);
-	codec_blob(codec, &later);
+
+	bool has_unknown = codec_inode_additions(codec, inode);
+
 	if (codec->decoding)
-		inode->has_later_fields = later.bytes > 0 || codec_has_more(codec);
+		inode->has_later_fields = has_unknown || codec_has_more(codec);
 	if (codec->decoding && S_ISREG(inode->mode) && inode->incarnation != state_incarnation()) {
 		inode->flags |= INODE_UNSETTLED | INODE_OUTLIVED_CUT;
 		inode->incarnation = state_incarnation();

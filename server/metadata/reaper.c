@@ -70,6 +70,12 @@ void reaper_adopt_lost(uint64_t first_inode, uint64_t count)
 	totals.orphans++;
 }
 
+void reaper_release(uint64_t inode)
+{
+	if (db_get(key_of(TABLE_ORPHANS, inode), codec_orphan_record, &(struct orphan){0}))
+		orphan_delete(inode);
+}
+
 void reaper_consider(uint64_t inode)
 {
 	backlog_add(&backlog, inode);

@@ -23,5 +23,8 @@ void reaper_adopt(uint64_t inode);
 /* Likewise for numbers whose inodes are lost, and whose objects may be on any target. */
 void reaper_adopt_lost(uint64_t first_inode, uint64_t count);
 
+/* Adds to the batch that an orphan has been given a name. */
+void reaper_release(uint64_t inode);
+
 /* Says that an orphan has been closed. */
 void reaper_consider(uint64_t inode);

@@ -3,7 +3,6 @@
 The interposer stands in for NFS and for old kernels. tools/try-system tries other libraries.
 """
 import contextlib
-import errno
 import os
 import shutil
 import struct
@@ -98,16 +97,10 @@ def test_statx_is_answered_though_libfuse_would_not(new_cluster, interposer):
     (cluster.mount / "file").write_bytes(b"data")
 
     with interposer.failing("statx"):
-        shown = cluster.run("stat", "--cached=never", "--format", "%s %w", "mount/file")
+        shown = cluster.run("stat", "--cached=never", "--format", "%s %W", "mount/file")
 
-    assert shown.stdout == "4 -\n"
-
-
-def test_o_tmpfile_is_refused_in_the_way_that_programs_expect(directory):
-    with pytest.raises(OSError) as refused:
-        os.open(directory, os.O_TMPFILE | os.O_RDWR)
-
-    assert refused.value.errno == errno.EOPNOTSUPP
+    size, born = map(int, shown.stdout.split())
+    assert size == 4 and 0 < born <= (cluster.mount / "file").stat().st_ctime
 
 
 def test_a_user_mounts_and_unmounts_though_a_helper_without_rights_comes_first(site):

@@ -12,6 +12,7 @@ import pytest
 from aftermath import (BLOCK, EPOLL, KIB, assert_needs_no_repair, directory_on,
                        wait_until_daemons_are_quiet, write_synced)
 
+from harness.acls import DEFAULT, encode, get_acl, set_acl
 from harness.cluster import Cluster, home_target, names_in
 from harness.data import noise
 from harness.library import Client, weft
@@ -88,6 +89,20 @@ def test_mkdir_makes_one_directory(scene, points):
     assert names_in(scene.seen(scene.here)) == ["d"]
     assert (links(scene.seen(scene.here)), links(scene.seen(scene.here / "d"))) == (3, 2)
     assert sum(server["inodes"] for server in settled_status(scene.cluster)) == inodes + 1
+
+
+@pytest.mark.parametrize("points", ["participant-prepared", "change-decided", "participant-applied",
+                                    "change-decided+recover-changes"])
+def test_mkdir_passes_on_the_default_acl(scene, points):
+    acl = "u::rwx,u:5:r-x,g::---,m::r-x,o::---"
+    set_acl(scene.here, acl, DEFAULT)
+    directory_on(scene.cluster, home_target(scene.here), scene.here).rmdir()
+
+    with crashing(scene.cluster, points):
+        (scene.here / "d").mkdir()
+
+    made = scene.seen(scene.here / "d")
+    assert get_acl(made) == get_acl(made, DEFAULT) == encode(acl)
 
 
 def settled_status(cluster):

@@ -1,14 +1,15 @@
 """A store that version 1 of the format wrote can be opened, read whole and changed.
 
 format-1.tar.xz holds the stopped store that make_fixture() left, and must never be made again:
-a later format gets a file of its own. It was made with
+a later format gets a file of its own, as format-1-acls.tar.xz has. They were made with
 
-    PYTHONPATH=tests /usr/bin/python3 tests/faults/test_stored_format.py FILE
+    PYTHONPATH=tests /usr/bin/python3 tests/faults/test_stored_format.py FILE [acls]
 """
 import contextlib
 import ctypes
 import hashlib
 import os
+import re
 import socket
 import stat
 import sys
@@ -17,12 +18,16 @@ from pathlib import Path
 
 import pytest
 from aftermath import KIB, assert_needs_no_repair, directory_on, wait_until_daemons_are_quiet
+from raw_client import blob
 
+from harness.acls import DEFAULT, encode, get_acl, set_acl
 from harness.cluster import Cluster, names_in
 from harness.library import Client, weft
-from harness.programs import compile_program
+from harness.programs import compile_program, run
 
 FIXTURE = Path(__file__).with_name("format-1.tar.xz")
+FIXTURE_WITH_ACLS = Path(__file__).with_name("format-1-acls.tar.xz")
+ACL = "u::rwx,u:1234:rwx,g::r-x,m::rwx,o::---"
 TARGETS = 3
 TIME_NS = 1_700_000_000_123_456_789
 HOLE_BYTES = 3 << 20
@@ -68,12 +73,26 @@ def fill(cluster):
         weft.counter_set(file, 7, -42)
 
 
+def birth_of(path):
+    return run("stat", "--format", "%.9W", path).stdout
+
+
+def fill_with_acls(cluster):
+    root = cluster.mount
+    set_acl(root, ACL, DEFAULT)
+    directory_on(cluster, 1).rename(root / "a")
+    unnamed = os.open(root / "a", os.O_TMPFILE | os.O_WRONLY, 0o640)
+    os.link(f"/proc/self/fd/{unnamed}", root / "a/born", src_dir_fd=unnamed)
+    os.write(unnamed, birth_of(root / "a/born").encode())
+    os.close(unnamed)
+
+
 def move_to_host(store, host):
     for record in store.glob("formatted/*"):
         record.write_text(" ".join([host, *record.read_text().split()[1:]]) + "\n")
 
 
-def make_fixture(destination):
+def make_fixture(destination, fill):
     def portable(member):
         parts = Path(member.name).parts
         if parts[-1].startswith(("ballast", "LOG")) or (
@@ -91,9 +110,9 @@ def make_fixture(destination):
             archive.add(cluster.store, "store", filter=portable)
 
 
-def unpack(new_cluster):
+def unpack(new_cluster, fixture=FIXTURE):
     cluster = new_cluster(targets=TARGETS)
-    cluster.run("tar", "xf", FIXTURE)
+    cluster.run("tar", "xf", fixture)
     move_to_host(cluster.store, socket.gethostname())
     return cluster
 
@@ -120,12 +139,44 @@ def test_a_store_of_format_1_reads_whole(old):
     assert os.getxattr(root / "small", "user.note") == b"\0value"
     assert os.getxattr(root / "b/narrow", "user.weft.stripe_count") == b"1"
     assert counter.value == -42
+    assert float(birth_of(root / "small")) == 0
     assert_needs_no_repair(old, "--scrub")
 
 
-@pytest.mark.parametrize("later", [b"\x05later", b"\x00after", b"\xd0\x0f" + bytes(2000) + b"!"],
+def test_a_store_with_acls_and_births_reads_whole(new_cluster):
+    cluster = unpack(new_cluster, FIXTURE_WITH_ACLS).up()
+    root = cluster.mount
+    (root / "a/new").mkdir()
+
+    assert get_acl(root / "a") == get_acl(root / "a/new") == get_acl(root, DEFAULT) == encode(ACL)
+    assert get_acl(root / "a/born") == encode("u::rw-,u:1234:rwx,g::r-x,m::r--,o::---")
+    assert (root / "a/born").read_text() == birth_of(root / "a/born")
+    assert_needs_no_repair(cluster, "--scrub")
+
+
+def test_only_a_target_that_has_held_an_acl_requires_the_feature(new_cluster):
+    cluster = unpack(new_cluster).up()
+    (cluster.mount / "b/new").touch()
+    set_acl(cluster.mount / "a", ACL)
+    cluster.down()
+    edit = compile_program("tests/faults/edit_record.c", "-lrocksdb")
+
+    states = [cluster.run(edit, cluster.store / f"targets/{target}/metadata", f"53{0:016x}").stdout
+              for target in range(TARGETS)]
+
+    assert [state[:4] for state in states] == ["0100", "0101", "0100"]
+
+
+def split_at_blob(record):
+    """The fields of a regular file's inode before its blob, and the blob's bytes."""
+    fields = re.match(rb"(?:[\x80-\xff]*[\x00-\x7f]){23}", record)[0]
+    assert record[len(fields)] == len(record) - len(fields) - 1
+    return fields, record[len(fields) + 1:]
+
+
+@pytest.mark.parametrize("inside, after", [(b"later", b""), (b"", b"after"), (bytes(2000), b"!")],
                          ids=["in-the-blob", "after-it", "long"])
-def test_an_inode_keeps_the_fields_of_a_later_version(new_cluster, later):
+def test_an_inode_keeps_the_fields_of_a_later_version(new_cluster, inside, after):
     cluster = new_cluster(targets=1).up()
     path = cluster.mount / "f"
     path.write_bytes(b"data")
@@ -135,7 +186,9 @@ def test_an_inode_keeps_the_fields_of_a_later_version(new_cluster, later):
     # A wrong count of links, so that fsck.weft stores the inode too.
     record = bytearray.fromhex(cluster.run(*edit).stdout)
     record[4] += 1
-    cluster.run(*edit, (record[:-1] + later).hex())
+    fields, birth = split_at_blob(bytes(record))
+    later = blob(birth + inside) + after
+    cluster.run(*edit, (fields + later).hex())
 
     assert [problem["kind"] for problem in cluster.fsck("-y").problems] == ["wrong_links"]
     cluster.up()
@@ -145,7 +198,7 @@ def test_an_inode_keeps_the_fields_of_a_later_version(new_cluster, later):
     cluster.down()
 
     rewritten = bytes.fromhex(cluster.run(*edit).stdout)
-    assert rewritten.endswith(later) and rewritten[:-len(later)] != record[:-1]
+    assert rewritten.endswith(later) and rewritten[:-len(later)] != fields
     assert (cluster.up().mount / "g").read_bytes() == b"other data"
 
 
@@ -186,4 +239,4 @@ def test_a_store_of_format_1_refuses_settings_that_its_targets_contradict(new_cl
 
 
 if __name__ == "__main__":
-    make_fixture(sys.argv[1])
+    make_fixture(sys.argv[1], fill_with_acls if sys.argv[2:] == ["acls"] else fill)

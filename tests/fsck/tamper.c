@@ -88,6 +88,7 @@ static void set(void)
 	SET(parent);
 	SET(entry_count);
 	SET(xattr_count);
+	SET(flags);
 	SET(object_bound);
 	SET(epoch);
 	put_inode(inode);

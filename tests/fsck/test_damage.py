@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from harness.acls import get_acl, set_acl
 from harness.cluster import names_in, targets_of
 from harness.data import noise
 from harness.tree import SOURCE
@@ -28,6 +29,7 @@ def make_tree(shop):
         os.truncate(root / "a/empty", 0)
         (root / "a/tagged").touch()
         os.setxattr(root / "a/tagged", "user.tag", b"value")
+        set_acl(root / "a/tagged", "u::rw-,u:5:r--,g::---,m::r--,o::---")
         return SimpleNamespace(
             root=1, file=shop.write(root / "a/b/file", CONTENT), b=number(root / "a/b"),
             small=shop.write(root / "a/small", SMALL), targets=targets_of(root / "a/b/file"),
@@ -46,7 +48,7 @@ def contents(root):
             assert facts.st_nlink == 2 + sum(child.is_dir() for child in path.iterdir())
             content = "directory"
         else:
-            content = path.read_bytes(), facts.st_nlink, os.listxattr(path)
+            content = path.read_bytes(), facts.st_nlink, os.listxattr(path), bool(get_acl(path))
         seen[str(path.relative_to(root))] = content
     return seen
 
@@ -79,6 +81,7 @@ def lose_all_of_small(shop, tree):
 def give_out_a_number_too_early(shop, tree):
     shop.tamper("copy", tree.tagged, tree.tagged + UNUSED)
     shop.tamper("set", tree.tagged + UNUSED, "xattr_count", 0)
+    shop.tamper("set", tree.tagged + UNUSED, "flags", 0)
     shop.tamper("enter", tree.a, "early", tree.tagged + UNUSED, stat.S_IFREG)
     shop.tamper("set", tree.a, "entry_count", 6)
 
@@ -103,6 +106,7 @@ CASES = {
     "epoch": (tampering("set {empty} epoch 0"), [("wrong_epoch", "/a/empty")], {}),
     "attribute count": (
         tampering("set {tagged} xattr_count 0"), [("wrong_xattr_count", "/a/tagged")], {}),
+    "flags of ACLs": (tampering("set {tagged} flags 256"), [("wrong_acl_flags", "/a/tagged")], {}),
     "entry's type": (tampering("enter {a} b {b} {REG}"), [("wrong_type", "/a/b")], {}),
     "totals": (tampering("miscount 1"), [("wrong_totals", None)], {}),
     "entry without inode or data": (

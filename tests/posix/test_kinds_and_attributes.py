@@ -1,16 +1,13 @@
 """Every kind of file, its names and its attributes, as the daemons store them."""
-import errno
 import mmap
 import os
 import socket
 import stat
-import struct
 
 import pytest
 
 from calls import EXCHANGE, KIB, MIB, NOREPLACE, PAGE, opened, outcome, rename2
 from harness.cluster import names_in
-from harness.library import fails_with
 from harness.waiting import wait_until
 
 
@@ -203,13 +200,3 @@ def test_an_inode_has_room_for_256_extended_attributes(directory):
 
     assert outcome(os.setxattr, directory, "user.more", b"") == "ENOSPC"
     assert len(os.listxattr(directory)) == 256
-
-
-@pytest.mark.parametrize("name", ["system.posix_acl_access", "system.posix_acl_default"])
-def test_acls_are_refused(directory, name):
-    owner, user, group, mask, others = 1, 2, 4, 16, 32
-    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", tag, 7, 1000)
-                                          for tag in (owner, user, group, mask, others))
-
-    with fails_with(errno.EOPNOTSUPP):
-        os.setxattr(directory, name, acl)

@@ -83,6 +83,9 @@ MUST_CHECK int item_set_attributes(const struct item *item, const char *path);
 /* Sets a temporary's attributes and gives it the final name. Removes it if that fails. */
 MUST_CHECK int item_publish(const struct item *item, const char *temporary);
 
+/* Likewise for one that has its attributes, such as a further link. */
+MUST_CHECK int item_rename(const struct item *item, const char *temporary);
+
 /* Fails with -EAGAIN if the source is no longer what its file_info says. */
 MUST_CHECK int item_check_unchanged(const struct item *item);
 

@@ -134,9 +134,19 @@ int item_set_attributes(const struct item *item, const char *path)
 	if (!S_ISLNK(values.mode))
 		fields |= WEFT_SET_MODE;
 	/* The mode may forbid them. */
-	int error = xattrs_copy(item, path);
+	int error = xattrs_copy(item, path, &values.mode);
 	return error ? error
 		     : to->calls->set_stat(to->client, path, WEFT_NOFOLLOW, fields, &values);
+}
+
+int item_rename(const struct item *item, const char *temporary)
+{
+	const struct volume *to = item->route->to;
+	int error = to->calls->rename(to->client, temporary, item->destination, 0);
+
+	if (error)
+		to->calls->unlink(to->client, temporary);
+	return error;
 }
 
 int item_publish(const struct item *item, const char *temporary)
@@ -145,9 +155,8 @@ int item_publish(const struct item *item, const char *temporary)
 	int error = item_set_attributes(item, temporary);
 
 	if (!error)
-		error = to->calls->rename(to->client, temporary, item->destination, 0);
-	if (error)
-		to->calls->unlink(to->client, temporary);
+		return item_rename(item, temporary);
+	to->calls->unlink(to->client, temporary);
 	return error;
 }
 

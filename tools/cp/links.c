@@ -60,7 +60,7 @@ static int make_link(const struct item *item, const struct item *first)
 	if (!error)
 		error = to->calls->link(to->client, first->destination, temporary);
 	if (!error)
-		error = item_publish(item, temporary);
+		error = item_rename(item, temporary);
 	return error ? error : 1;
 }
 

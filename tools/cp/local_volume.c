@@ -1,4 +1,5 @@
 /* The local file systems as a side of a copy. */
+#include "layout/inode.h"
 #include "tools/cp/volume.h"
 
 #include <dirent.h>
@@ -156,6 +157,24 @@ static int local_set_xattr(struct weft *client, const char *path, const char *na
 	return (int)result_of(lsetxattr(path, name, value, bytes, 0));
 }
 
+/* Looking needs no rights, and is the cheaper of the two on a network file system. */
+static int remove_if_present(const char *path, const char *name)
+{
+	if (lgetxattr(path, name, NULL, 0) < 0)
+		return errno == ENODATA ? 0 : -errno;
+	return (int)result_of(lremovexattr(path, name));
+}
+
+static int local_remove_acls(struct weft *client, const char *path, uint32_t flags)
+{
+	int error = flags & INODE_ACCESS_ACL ? remove_if_present(path, XATTR_ACCESS_ACL) : 0;
+
+	(void)client;
+	if (!error && (flags & INODE_DEFAULT_ACL))
+		error = remove_if_present(path, XATTR_DEFAULT_ACL);
+	return error;
+}
+
 static int local_create(struct weft *client, const char *path, union handle *handle)
 {
 	(void)client;
@@ -247,6 +266,7 @@ const struct volume_calls local_calls = {
 	.list_xattrs = local_list_xattrs,
 	.get_xattr = local_get_xattr,
 	.set_xattr = local_set_xattr,
+	.remove_acls = local_remove_acls,
 	.create = local_create,
 	.reopen = local_reopen,
 	.open = local_open,

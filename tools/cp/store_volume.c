@@ -11,11 +11,14 @@
 struct known_path {
 	struct weft *client;
 	uint64_t inode;
+	uint32_t acl_flags;
+	bool is_new; /* this thread made it, under a name that no other uses */
 	char path[PATH_MAX];
 };
 
-/* A thread tends to stay in one directory on each side, and finishes the file that it made. */
-static __thread struct known_path directories[2], last_created;
+/* A thread tends to stay in one directory on each side, and finishes the file that it made or
+ * looked at last. */
+static __thread struct known_path directories[2], last_file;
 static __thread size_t latest_directory;
 
 static bool knows(const struct known_path *known, struct weft *client, const char *path,
@@ -57,7 +60,7 @@ static int find_directory_of(struct weft *client, const char *path, uint64_t *di
 
 void store_volume_forget(void)
 {
-	directories[0].client = directories[1].client = last_created.client = NULL;
+	directories[0].client = directories[1].client = last_file.client = NULL;
 }
 
 /* Follows no last symbolic link. */
@@ -80,20 +83,36 @@ static struct file_info info_of(struct weft *client, const struct inode *inode)
 	return file_info;
 }
 
-static int store_stat(struct weft *client, const char *path, unsigned flags,
-		      struct file_info *file_info)
+static int get_inode_of(struct weft *client, const char *path, unsigned flags, struct inode *inode)
 {
 	bool is_by_name = (flags & WEFT_NOFOLLOW) && name_valid(basename(path));
 	struct referent referent;
-	struct inode inode;
 	uint64_t directory;
 
 	failure_clear();
 	int error = is_by_name ? find_directory_of(client, path, &directory)
 			       : path_find(client, path, flags, &referent);
 	if (!error)
-		error = is_by_name ? names_lookup(client, directory, basename(path), &inode)
-				   : names_get(client, referent.inode, &inode);
+		error = is_by_name ? names_lookup(client, directory, basename(path), inode)
+				   : names_get(client, referent.inode, inode);
+	return error;
+}
+
+static void learn_file(struct weft *client, const char *path, const struct inode *inode,
+		       bool is_new)
+{
+	learn(&last_file, client, path, strlen(path));
+	last_file.inode = inode->number;
+	last_file.is_new = is_new;
+	last_file.acl_flags = inode->flags & INODE_ACLS;
+}
+
+static int store_stat(struct weft *client, const char *path, unsigned flags,
+		      struct file_info *file_info)
+{
+	struct inode inode;
+	int error = get_inode_of(client, path, flags, &inode);
+
 	if (!error)
 		*file_info = info_of(client, &inode);
 	return path_error(error);
@@ -111,9 +130,10 @@ static int store_set_stat(struct weft *client, const char *path, unsigned flags,
 		.modified = {values->modified.seconds, values->modified.nanoseconds},
 	};
 
-	if (!knows(&last_created, client, path, strlen(path)))
+	if (!knows(&last_file, client, path, strlen(path)))
 		return weft_set_stat(client, path, flags, fields, values);
-	return path_error(names_set(client, last_created.inode, set, &(struct inode){0}));
+	last_file.client = NULL;
+	return path_error(names_set(client, last_file.inode, set, &(struct inode){0}));
 }
 
 static int store_rename(struct weft *client, const char *from, const char *to, unsigned flags)
@@ -133,18 +153,17 @@ static int store_create_file(struct weft *client, const char *path, union handle
 {
 	struct make_request make = {
 		.mode = S_IFREG | 0600, .uid = geteuid(), .gid = getegid(), .access = ACCESS_WRITE};
+	struct node_reply made;
 	uint64_t directory;
 	int error = find_directory_of(client, path, &directory);
 
 	if (!error)
 		error = name_copy(make.name, basename(path));
 	if (!error)
-		error = file_create(client, directory, &make, &(struct node_reply){0},
-				    &handle->file);
+		error = file_create(client, directory, &make, &made, &handle->file);
 	if (error)
 		return path_error(error);
-	learn(&last_created, client, path, strlen(path));
-	last_created.inode = open_inode_number(file_inode(handle->file));
+	learn_file(client, path, &made.inode, true);
 	return 0;
 }
 
@@ -231,6 +250,33 @@ static int store_set_xattr(struct weft *client, const char *path, const char *na
 	return path_error(error);
 }
 
+static int remove_xattr(struct weft *client, uint64_t number, const char *name)
+{
+	struct xattr_request xattr = {.mode = XATTR_MODE_REMOVE};
+
+	snprintf(xattr.name, sizeof(xattr.name), "%s", name);
+	return names_set_xattr(client, number, xattr, &(struct inode){0});
+}
+
+/* The lookup spares the set_stat() that follows its walk. */
+static int store_remove_acls(struct weft *client, const char *path, uint32_t flags)
+{
+	struct inode inode;
+	int error = 0;
+
+	if (!last_file.is_new || !knows(&last_file, client, path, strlen(path))) {
+		error = get_inode_of(client, path, WEFT_NOFOLLOW, &inode);
+		if (error)
+			return path_error(error);
+		learn_file(client, path, &inode, false);
+	}
+	if (flags & last_file.acl_flags & INODE_ACCESS_ACL)
+		error = remove_xattr(client, last_file.inode, XATTR_ACCESS_ACL);
+	if (!error && (flags & last_file.acl_flags & INODE_DEFAULT_ACL))
+		error = remove_xattr(client, last_file.inode, XATTR_DEFAULT_ACL);
+	return path_error(error);
+}
+
 static int store_close(union handle handle)
 {
 	return file_close(handle.file);
@@ -280,6 +326,7 @@ const struct volume_calls store_calls = {
 	.list_xattrs = store_list_xattrs,
 	.get_xattr = store_get_xattr,
 	.set_xattr = store_set_xattr,
+	.remove_acls = store_remove_acls,
 	.create = store_create_file,
 	.reopen = store_reopen_file,
 	.open = store_open_file,

@@ -183,7 +183,8 @@ static bool skip_if_finished(const struct item *item, const struct file_info *ex
 		return false;
 	bool is_alike = wanted->mode == found->mode && wanted->uid == found->uid &&
 			wanted->gid == found->gid;
-	if ((is_alike ? xattrs_copy : item_set_attributes)(item, item->destination) != 0)
+	if ((is_alike ? xattrs_update(item, existing)
+		      : item_set_attributes(item, item->destination)) != 0)
 		return false;
 	copy->progress.files_skipped++;
 	copy->progress.bytes_passed += S_ISREG(wanted->mode) ? wanted->size : 0;

@@ -48,6 +48,8 @@ struct volume_calls {
 			 size_t capacity);
 	int (*set_xattr)(struct weft *client, const char *path, const char *name, const void *value,
 			 size_t bytes);
+	/* Those of INODE_ACLS that are named, if it has them. */
+	int (*remove_acls)(struct weft *client, const char *path, uint32_t flags);
 
 	/* A new file to write, an existing one to write, or one to read. */
 	int (*create)(struct weft *client, const char *path, union handle *handle);

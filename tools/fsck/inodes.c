@@ -71,7 +71,8 @@ static uint32_t type_of_remains(const struct model *model, const struct node *no
 {
 	if (inode_home(node->inode.number) >= model->store->target_count || !node->inode.number)
 		return 0;
-	if (node->entries || node->inode.number == INODE_ROOT)
+	if (node->entries || node->inode.number == INODE_ROOT ||
+	    (node->inode_values.acl_flags & INODE_DEFAULT_ACL))
 		return S_IFDIR;
 	if (has_data(node))
 		return S_IFREG;
@@ -221,6 +222,8 @@ static void check_inode_values(struct model *model, struct node *node)
 				node->inode_values.symlink_bytes);
 	PROBLEM_CORRECT(model, PROBLEM_WRONG_XATTR_COUNT, node, xattr_count,
 			node->inode_values.xattr_count);
+	PROBLEM_CORRECT(model, PROBLEM_WRONG_ACL_FLAGS, node, flags,
+			(node->inode.flags & ~(uint32_t)INODE_ACLS) | node->inode_values.acl_flags);
 }
 
 void inodes_check(struct model *model)

@@ -40,6 +40,8 @@ const struct problem_type problem_types[] = {
 	[PROBLEM_WRONG_XATTR_COUNT] = {"wrong_xattr_count",
 				       "its count of extended attributes is wrong", CORRECT,
 				       ROUTINE},
+	[PROBLEM_WRONG_ACL_FLAGS] = {"wrong_acl_flags", "its flags are wrong about its ACLs",
+				     CORRECT, ROUTINE},
 	[PROBLEM_EMPTY_SYMLINK] = {"empty_symlink", "the symbolic link has lost its destination",
 				   "remove it", DRASTIC},
 	[PROBLEM_ORPHANED_XATTRS] = {"orphaned_xattrs", "only extended attributes are left of it",

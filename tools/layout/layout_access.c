@@ -116,7 +116,7 @@ static int access_by_library(struct weft *client, const char *path,
 	int error = weft_stat(client, path, 0, &stat);
 
 	if (error == -ENOENT && change && !change->sets_local) {
-		error = weft_mknod(client, path, S_IFREG | (0666 & ~umask(0)), 0);
+		error = weft_mknod(client, path, S_IFREG | 0666 | WEFT_APPLY_UMASK, 0);
 		if (!error)
 			error = weft_stat(client, path, 0, &stat);
 	}

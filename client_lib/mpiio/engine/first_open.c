@@ -47,21 +47,6 @@ static int open_on_mount(struct first_open *first_open, const char *name, int fl
 	return error_from_weft(result);
 }
 
-/* umask() cannot read the mask without changing it under the program's other threads. */
-static unsigned read_umask(void)
-{
-	FILE *status = fopen("/proc/self/status", "re");
-	unsigned mask = 077;
-	char line[256];
-
-	if (!status)
-		return mask;
-	while (fgets(line, sizeof(line), status) && sscanf(line, "Umask: %o", &mask) != 1)
-		continue;
-	fclose(status);
-	return mask;
-}
-
 /* A store that cannot be used must not pass for a file that is missing. */
 static int connect_to_store(struct weft **client)
 {
@@ -81,7 +66,7 @@ static int open_in_store(struct first_open *first_open, const char *path, int fl
 
 	if (!error)
 		error = error_from_weft(weft_open(first_open->client, path, flags,
-						  NEW_FILE_MODE & ~read_umask(), layout, &file));
+						  NEW_FILE_MODE | WEFT_APPLY_UMASK, layout, &file));
 	if (error)
 		return error;
 	first_open->file = file;
