@@ -14,6 +14,11 @@ const struct store *client_store(const struct weft *client)
 	return client->store;
 }
 
+void client_take_leases(struct weft *client)
+{
+	client->credentials.features |= CLIENT_TAKES_LEASES;
+}
+
 uint32_t client_timeout_ms(const struct weft *client)
 {
 	return client->options.timeout_ms;

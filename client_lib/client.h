@@ -15,6 +15,7 @@ struct credentials {
 	uint8_t secret[SECRET_BYTES];
 	struct grant grant;
 	uint32_t target_count;
+	uint64_t features;
 };
 
 struct weft {
@@ -31,7 +32,6 @@ struct weft {
 	struct unsynced_object *unsynced;
 
 	struct near_targets *near;
-	struct create_leases *create_leases;
 	struct background *lease_thread, *upkeep_thread;
 	atomic_bool files_need_tending;
 	uint64_t tended_us;

@@ -11,7 +11,6 @@ client_sources = files(
   'api/views.c',
   'client.c',
   'files/append.c',
-  'files/create_leases.c',
   'files/file.c',
   'files/fsync.c',
   'files/holes.c',

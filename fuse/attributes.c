@@ -2,6 +2,7 @@
 #include "common/base/clock.h"
 #include "fuse/dispatch.h"
 #include "fuse/handlers.h"
+#include "fuse/pages.h"
 #include "fuse/set_id.h"
 
 #include <stdlib.h>
@@ -23,7 +24,7 @@ static struct timestamp timestamp_of(struct timespec time)
 
 struct stat attributes_show(const struct inode *inode)
 {
-	nodes_note_shown(inode);
+	pages_note_shown(inode);
 	return (struct stat){
 		.st_ino = inode->number,
 		.st_mode = inode->mode,
@@ -40,23 +41,6 @@ struct stat attributes_show(const struct inode *inode)
 	};
 }
 
-void attributes_catch_up(const struct inode *inode)
-{
-	if (nodes_has_attributes_of(inode))
-		return;
-	kernel_forget_attributes(inode->number);
-	nodes_note_attributes(inode);
-}
-
-void attributes_catch_up_with_pages(const struct inode *inode)
-{
-	if (!nodes_has_pages_of(inode)) {
-		kernel_forget_pages(inode->number, 0, 0);
-		nodes_note_pages(inode->number, version_of(inode));
-	}
-	attributes_catch_up(inode);
-}
-
 static void reply_attributes(fuse_req_t request, const struct inode *inode, double seconds)
 {
 	struct stat attributes = attributes_show(inode);
@@ -69,10 +53,18 @@ static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
 	struct inode inode;
 	double seconds;
 
-	(void)info;
 	request_begin(request);
 
 	int error = nodes_get(number, &inode, &seconds);
+
+	/* Such as a working directory, which needs no open handle to stay in use. */
+	if (error == -ESTALE && (inode = nodes_last_known(number)).mode) {
+		inode.links = 0;
+		error = 0;
+	} else if (!error && info && S_ISREG(inode.mode) && !handle_of(info)->direct &&
+		   (file_access(handle_of(info)->file) & ACCESS_READ)) {
+		pages_catch_up_for_read(&inode, handle_of(info)->file, &seconds);
+	}
 	if (error)
 		reply_status(request, error);
 	else
@@ -103,14 +95,14 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *value
 		       struct fuse_file_info *info)
 {
 	struct set_inode_request set = request_of(values, chosen);
-	struct asked asked = nodes_ask();
+	struct asked asked = nodes_ask(number);
 	struct inode inode;
 
 	request_begin(request);
 	/* A map's pages would set the time again when they are written back. During a truncation
 	 * the kernel writes none, so it must not be waited for. */
 	if ((set.fields & FIELD_MODIFIED) && !(set.fields & FIELD_SIZE))
-		nodes_write_back_maps(number);
+		pages_write_back_maps(number);
 
 	int error = set_id_clear_with(request, number, &set);
 
@@ -119,10 +111,12 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *value
 	else if (!error)
 		error = names_set(mount.client, number, set, &inode);
 	if (error) {
-		nodes_outdate(number);
+		nodes_note_failure(number, error);
 		reply_status(request, error);
 	} else {
-		reply_attributes(request, &inode, nodes_put_changed(&inode, asked));
+		nodes_put_changed(&inode, asked);
+		/* The kernel would keep this reply even if a recall had overtaken it. */
+		reply_attributes(request, &inode, 0);
 	}
 }
 

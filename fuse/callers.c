@@ -1,11 +1,9 @@
-/* Reads callers' signals and rights from /proc, and remembers who has just been refused. */
+/* Reads callers' signals and rights from /proc. */
 #include "fuse/callers.h"
 
-#include "common/base/clock.h"
 #include "common/base/files.h"
 
 #include <linux/capability.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +12,6 @@
 #define STAT_FIELDS_BEFORE_FLAGS 6  /* after the name */
 #define STATUS_BYTES_MAX (16 * KIB)
 #define ALL_IDS " 4294967295\n" /* ends the uid_map of the first user namespace */
-#define REFUSALS_MAX 64
-#define REFUSAL_LIFE_MS 2000
 
 static bool read_proc(pid_t thread_id, const char *name, char *text, size_t capacity)
 {
@@ -92,35 +88,5 @@ bool caller_is_in_group(fuse_req_t request, gid_t group)
 	for (int i = 0; i < count; i++)
 		found |= groups[i] == group;
 	free(groups);
-	return found;
-}
-
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct refusal {
-	pid_t thread_id;
-	uint64_t until_ms;
-} refusals[REFUSALS_MAX];
-static size_t next_refusal;
-
-void caller_note_refusal(pid_t thread_id)
-{
-	pthread_mutex_lock(&mutex);
-	refusals[next_refusal++ % REFUSALS_MAX] =
-		(struct refusal){thread_id, clock_ms() + REFUSAL_LIFE_MS};
-	pthread_mutex_unlock(&mutex);
-}
-
-bool caller_take_refusal(pid_t thread_id)
-{
-	uint64_t now_ms = clock_ms();
-	bool found = false;
-
-	pthread_mutex_lock(&mutex);
-	for (size_t i = 0; i < REFUSALS_MAX; i++)
-		if (refusals[i].thread_id == thread_id && refusals[i].until_ms > now_ms) {
-			refusals[i].until_ms = 0;
-			found = true;
-		}
-	pthread_mutex_unlock(&mutex);
 	return found;
 }

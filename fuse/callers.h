@@ -12,9 +12,3 @@ bool caller_may_keep_set_id(fuse_req_t request);
 
 /* Without /proc, supplementary groups do not count. */
 bool caller_is_in_group(fuse_req_t request, gid_t group);
-
-/* The kernel tries an open again after ESTALE, with fresh lookups, but only once. */
-void caller_note_refusal(pid_t thread_id);
-
-/* Whether the thread is on that second try; true only once. */
-bool caller_take_refusal(pid_t thread_id);

@@ -1,9 +1,14 @@
 /* Reading, writing and syncing, and sparse files. */
 #include "common/base/buffer.h"
+#include "common/base/clock.h"
 #include "fuse/handlers.h"
+#include "fuse/pages.h"
+#include "fuse/polls.h"
 #include "fuse/set_id.h"
 
 #include <stdlib.h>
+
+#define ANNOUNCEMENT_US 50000 /* half of the time for which the home remembers one */
 #include <unistd.h>
 
 static void reply_data(void *request, const struct iovec *parts, int count)
@@ -22,30 +27,77 @@ static int read_uncached(fuse_req_t request, struct weft_file *file, size_t byte
 	return (int)MIN(result, 0);
 }
 
+/* For a read through its cache, the kernel has asked for the attributes itself. */
+static int catch_up(struct handle *handle)
+{
+	int error = nodes_get(handle->number, &(struct inode){0}, &(double){0});
+	uint64_t lease = nodes_lease(handle->number);
+
+	if (lease == 0 || lease != handle->read_lease)
+		open_inodes_outdate(mount.client, handle->number);
+	handle->read_lease = lease;
+	return error;
+}
+
 static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t offset,
 		    struct fuse_file_info *info)
 {
-	struct weft_file *file = handle_of(info)->file;
+	struct handle *handle = handle_of(info);
+	struct weft_file *file = handle->file;
 
 	request_begin(request);
-	if (handle_of(info)->direct && !mount.maps_direct_files)
-		nodes_write_back_maps(number);
-	/* For a read through its cache, the kernel sees to it that the size is not too old. */
-	if (handle_of(info)->direct &&
-	    (uint64_t)offset + bytes > open_inode_latest(file_inode(file)).size) {
-		int error = nodes_get(number, &(struct inode){0}, &(double){0});
+	if (handle->direct && !mount.maps_direct_files)
+		pages_write_back_maps(number);
 
-		if (error) {
-			reply_status(request, error);
-			return;
-		}
-	}
+	int error = handle->direct ? catch_up(handle) : 0;
 
-	int error = info->flags & O_DIRECT
-			    ? read_uncached(request, file, bytes, (uint64_t)offset)
-			    : read_ahead_read(file, (uint64_t)offset, bytes, reply_data, request);
+	if (!error && (info->flags & O_DIRECT))
+		error = read_uncached(request, file, bytes, (uint64_t)offset);
+	else if (!error)
+		error = read_ahead_read(file, (uint64_t)offset, bytes, reply_data, request);
 	if (error)
 		reply_status(request, error);
+}
+
+static bool may_hold_back(const struct handle *handle)
+{
+	return polls_trust_us(handle->number, open_inode_write_lease(file_inode(handle->file))) > 0;
+}
+
+/* Delivers the writes so far, has other mounts stop caching the file, and asks to hold writes back.
+ */
+static int announce(struct handle *handle)
+{
+	struct open_inode *file = file_inode(handle->file);
+	struct asked asked = nodes_ask(handle->number);
+	bool is_leased;
+	int error = size_updates_announce(file, &is_leased);
+
+	if (is_leased)
+		nodes_put_write_lease(file, asked);
+	else if (!error)
+		handle->announced_until_us = asked.time_us + ANNOUNCEMENT_US;
+	return error;
+}
+
+static int begin_write(struct handle *handle)
+{
+	return may_hold_back(handle) || clock_us() < handle->announced_until_us ? 0
+										: announce(handle);
+}
+
+/* A recall clears the lease and then delivers, so either it or this sees the write. The home's
+ * answer may show set-id bits that are new. */
+static int end_write(fuse_req_t request, struct handle *handle, bool is_page)
+{
+	if (may_hold_back(handle))
+		return 0;
+
+	int error = announce(handle);
+
+	if (!error && !is_page)
+		error = file_take_failure(handle->file, false);
+	return error || is_page ? error : set_id_clear(request, file_inode(handle->file));
 }
 
 /* These return how many bytes they have written, or a negative errno. */
@@ -74,8 +126,7 @@ static int64_t write_direct(struct weft_file *file, const char *data, size_t byt
 					  : write_cached(file, data, bytes, offset, flags);
 
 	start = MIN(start, offset);
-	if (nodes_count_use(number, USE_CACHED, 0) > 0)
-		kernel_forget_pages(number, start, offset + bytes - start);
+	pages_note_direct_write(number, start, offset + bytes - start);
 
 	int error = result >= 0 && (flags & O_DSYNC) ? weft_fsync(file) : 0;
 
@@ -94,6 +145,8 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, si
 	/* A page being written back has no writer to tell of an earlier failure. */
 	int64_t result = info->writepage ? 0 : file_take_failure(handle->file, false);
 
+	if (result == 0)
+		result = begin_write(handle);
 	if (result == 0 && !info->writepage)
 		result = set_id_clear(request, inode);
 	if (result == 0 && handle->direct && !info->writepage)
@@ -101,8 +154,11 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, si
 	else if (result == 0)
 		result = write_cached(handle->file, data, bytes, (uint64_t)offset,
 				      info->writepage ? 0 : info->flags);
-	if (result < 0) {
-		reply_status(request, (int)result);
+
+	int error = result < 0 ? (int)result : end_write(request, handle, info->writepage);
+
+	if (error) {
+		reply_status(request, error);
 		return;
 	}
 	/* The writer goes on while the data is sent, and may close the file at once. */
@@ -142,8 +198,10 @@ static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t 
 
 	request_begin(request);
 
-	int error = set_id_clear(request, file_inode(file));
+	int error = begin_write(handle_of(info));
 
+	if (!error)
+		error = set_id_clear(request, file_inode(file));
 	if (!error)
 		error = allocate(file, mode, (uint64_t)offset, (uint64_t)bytes);
 	nodes_outdate(number);
@@ -157,7 +215,7 @@ static void on_lseek(fuse_req_t request, fuse_ino_t number, off_t offset, int wh
 	struct handle *handle = handle_of(info);
 
 	request_begin(request);
-	nodes_write_back_maps(number); /* they may have filled a hole */
+	pages_write_back_maps(number); /* they may have filled a hole */
 
 	int64_t found = whence == SEEK_DATA ? weft_next_data(handle->file, (uint64_t)offset)
 					    : weft_next_hole(handle->file, (uint64_t)offset);

@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/process/job.h"
 #include "fuse/mount.h"
+#include "fuse/spares.h"
 
 static uint64_t began_ms;
 
@@ -13,6 +14,7 @@ void ending_begin(void)
 	if (atomic_exchange(&mount.is_ending, true))
 		return;
 	began_ms = clock_ms();
+	spares_close_all(TARGETS_MAX);
 	files_deliver_all(mount.client);
 	log_line("SIGTERM: all is delivered; serving until 'weft down', or the users are gone");
 }

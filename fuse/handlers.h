@@ -14,28 +14,37 @@ void locks_add_handlers(struct fuse_lowlevel_ops *table);
 /* attributes.c: an inode as the kernel is given it. */
 struct stat attributes_show(const struct inode *inode);
 
-/* attributes.c: has the kernel drop what it holds of older versions of a file. */
-void attributes_catch_up(const struct inode *inode);
-void attributes_catch_up_with_pages(const struct inode *inode);
-
-/* names.c: an entry for the kernel, from the result of nodes_put(). */
+/* names.c: an entry for the kernel, which may keep the attributes for so many seconds. */
 struct fuse_entry_param names_show(uint64_t directory, const char *name, const struct inode *inode,
 				   double seconds);
 
-/* names.c: the beginning of a request to make something, and the caching of what it made. The
- * first takes NULL for a file without a name. */
-MUST_CHECK int names_begin_make(fuse_req_t request, const char *name, mode_t mode,
-				struct make_request *make);
-struct fuse_entry_param names_show_made(uint64_t directory, const char *name,
-					const struct node_reply *made, struct asked asked);
+/* names.c: a change of one name. names_end_change() takes the request's result. It returns that for
+ * the kernel, and fills in the entry unless that is NULL, as for a removal. */
+struct name_change {
+	uint64_t directory;
+	const char *name;
+	struct asked asked;
+	struct node_reply reply;
+};
+
+struct name_change names_begin_change(fuse_req_t request, uint64_t directory, const char *name);
+MUST_CHECK int names_end_change(const struct name_change *change, int error,
+				struct fuse_entry_param *entry);
+
+/* names.c: the part of a request to make something that every kind has. It takes NULL for a file
+ * without a name. */
+MUST_CHECK int names_describe(fuse_req_t request, const char *name, mode_t mode,
+			      struct make_request *make);
 
 /* opens.c: what a file handle of the kernel's stands for. */
 struct handle {
 	struct weft_file *file;
 	uint64_t number;
-	struct version opened;
-	bool direct;      /* it bypasses the page cache */
-	atomic_bool lent; /* it has given a ticket to writers */
+	bool direct;                      /* it bypasses the page cache */
+	atomic_bool lent;                 /* it has given a ticket */
+	atomic_uint_least64_t read_lease; /* under which it has read ahead */
+	atomic_uint_least64_t
+		announced_until_us; /* no other mount begins to cache the file before */
 };
 
 static inline struct handle *handle_of(const struct fuse_file_info *info)

@@ -1,5 +1,7 @@
 /* Directory handles. An offset is the cookie of the entry before, so it holds whatever happens to
  * the directory. Entries come with their attributes, which spares `ls -l` a request for each. */
+#include "fuse/batches.h"
+#include "fuse/entries.h"
 #include "fuse/handlers.h"
 
 #include <stdlib.h>
@@ -11,7 +13,6 @@ struct directory {
 	pthread_mutex_t mutex;
 	struct listing listing;
 	bool fetched;
-	struct asked asked;
 	size_t next; /* the entry after the last one given out */
 };
 
@@ -73,10 +74,9 @@ static int seek_to(struct directory *directory, uint64_t offset)
 		    (directory->next < listing->count || listing->complete))
 			return 0;
 	}
-	directory->asked = nodes_ask();
 	directory->next = 0;
 
-	int error = listing_fetch(listing, offset);
+	int error = batches_fetch(listing, offset);
 
 	directory->fetched = !error;
 	return error;
@@ -120,15 +120,16 @@ static void add_entries(struct page *page, const struct directory *directory)
 
 	for (size_t i = directory->next; i < listing->count; i++) {
 		const struct listed_entry *listed = &listing->entries[i];
+		struct referent referent;
 		struct inode inode;
 		double seconds;
 
 		if (!has_room(page, listed->name))
 			break;
 
-		bool current = listed->has_inode &&
-			       nodes_put(&listed->inode, directory->asked) > 0 &&
-			       nodes_get(listed->inode.number, &inode, &seconds) == 0;
+		bool current = entries_find(listing->directory, listed->name, &referent) &&
+			       referent.inode == listed->referent.inode &&
+			       nodes_get_cached(referent.inode, &inode, &seconds);
 		struct fuse_entry_param entry =
 			current ? names_show(listing->directory, listed->name, &inode, seconds)
 				: bare_entry(listed->referent);

@@ -6,6 +6,7 @@
 #include "fuse/callers.h"
 #include "fuse/handlers.h"
 #include "fuse/loop.h"
+#include "fuse/pages.h"
 #include "layout/containers/list.h"
 
 #include <stdlib.h>
@@ -56,17 +57,15 @@ void locks_eased(void)
 		wake_up();
 }
 
-/* What others wrote before they unlocked must be seen now. */
-static int revalidate(struct open_inode *file)
+/* What others wrote before they unlocked must be seen now, in maps too. */
+static int revalidate(struct weft_file *file)
 {
-	struct asked asked = nodes_ask();
 	struct inode inode;
-	int error = open_inode_refresh(file, &inode);
+	int error = nodes_get(open_inode_number(file_inode(file)), &inode, &(double){0});
 
 	if (error)
 		return error;
-	nodes_put_changed(&inode, asked);
-	attributes_catch_up_with_pages(&inode);
+	pages_catch_up(&inode, file);
 	return mount.closing ? -ENOTCONN : 0;
 }
 
@@ -74,7 +73,7 @@ static int change_lock(struct weft_file *file, struct lock lock, bool *in_this_m
 {
 	if (lock.mode != LOCK_MODE_EXCLUSIVE &&
 	    locks_held(file_inode(file), lock) == LOCK_MODE_EXCLUSIVE)
-		nodes_write_back_maps(open_inode_number(file_inode(file)));
+		pages_write_back_maps(open_inode_number(file_inode(file)));
 
 	int error = locks_try(file, lock, in_this_mount);
 
@@ -118,7 +117,7 @@ static void conclude(const struct waiter *waiter, int error)
 {
 	request_begin(waiter->request);
 	if (!error && waiter->lock.mode != LOCK_MODE_NONE) {
-		error = revalidate(file_inode(waiter->file));
+		error = revalidate(waiter->file);
 		if (error && !waiter->held_before)
 			take_back(waiter);
 	}

@@ -12,6 +12,7 @@
 #include "fuse/bare_folder.h"
 #include "fuse/loop.h"
 #include "fuse/mount.h"
+#include "fuse/recalls.h"
 #include "fuse/session.h"
 
 #include <stdio.h>
@@ -146,6 +147,7 @@ static int run(const char *store, const char *mount_point, const char *list, boo
 	if (error)
 		return error;
 	mount.store = client_store(mount.client);
+	recalls_start();
 	error = serve(path, &options, ready_fd, stop_fd);
 	weft_disconnect(mount.client);
 	return error;

@@ -12,11 +12,11 @@ struct mount {
 	struct weft *client;
 	const struct store *store;
 	struct fuse_session *session;
-	uint64_t cache_us;      /* for how long names and attributes may be used without asking */
+	uint64_t cache_us;      /* the longest for which the kernel keeps names and attributes */
 	bool maps_direct_files; /* the kernel can map a file that bypasses its page cache */
 	atomic_bool is_ending;  /* it has had SIGTERM */
-	atomic_bool closing;    /* from then on, pages are left as they are */
-	atomic_uint notices;    /* calls of kernel_forget_pages() under way */
+	atomic_bool closing;    /* from then on, pages and names are left as they are */
+	atomic_uint notices;    /* that wait for the kernel's locks */
 };
 
 extern struct mount mount;
@@ -27,9 +27,22 @@ void request_begin(fuse_req_t request);
 /* Replies with 0 or a negative errno. */
 void reply_status(fuse_req_t request, int error);
 
-/* Makes the kernel ask for an inode's attributes before it next uses them. */
-void kernel_forget_attributes(uint64_t inode);
+/* Makes the kernel ask for an inode's attributes before it next uses them. Returns whether it has
+ * the inode. */
+bool kernel_forget_attributes(uint64_t inode);
 
 /* Likewise, and writes back and drops its pages from an offset on; bytes == 0 means all. That waits
  * for reads and writes of the file, so those must not call it through the page cache. */
 void kernel_forget_pages(uint64_t inode, uint64_t offset, uint64_t bytes);
+
+/* Has the kernel drop a name. That waits for the calls which hold the directory's lock. */
+void kernel_forget_name(uint64_t directory, const char *name);
+
+/* Puts a byte into the kernel's pages, and so makes the file at least that long. */
+void kernel_store_byte(uint64_t inode, uint64_t offset, char byte);
+
+/* Whether what the kernel was told to keep until then is gone, though its caller was held up. */
+bool kernel_has_surely_dropped(uint64_t shown_until_us);
+
+/* realloc(), for what the mount cannot be right without. Aborts if there is no memory. */
+void *mount_reallocate(void *memory, size_t bytes);

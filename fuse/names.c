@@ -1,81 +1,164 @@
-/* Looking names up, making them, moving them and removing them. A missing name is never cached, so
- * that a file made elsewhere opens at once. */
-#include "fuse/callers.h"
+/* Looking names up, making them, moving them and removing them. */
+#include "fuse/entries.h"
 #include "fuse/handlers.h"
+#include "fuse/spares.h"
 
 #include <string.h>
+
+#define LOOKUPS_MAX 8
+
+/* The kernel's names are never old, so an inode that is gone was removed during the call, or is a
+ * working directory. A local file system then says ENOENT. */
+static int error_for_kernel(int error)
+{
+	return error == -ESTALE ? -ENOENT : error;
+}
 
 struct fuse_entry_param names_show(uint64_t directory, const char *name, const struct inode *inode,
 				   double seconds)
 {
-	/* An open checks a file's name, but cannot know which symbolic links led there. */
-	bool may_cache = S_ISREG(inode->mode) ? inode->links && nodes_remember_name(inode->number,
-										    directory, name)
-					      : !S_ISLNK(inode->mode);
-
 	return (struct fuse_entry_param){
 		.ino = inode->number,
 		.attr = attributes_show(inode),
 		.attr_timeout = MAX(seconds, 0),
-		.entry_timeout = may_cache ? MAX(seconds, 0) : 0,
+		.entry_timeout = entries_show(directory, name, inode->number),
 	};
+}
+
+/* Sets *seconds to -1 unless the inode came too. */
+static int ask_home(uint64_t directory, const char *name, struct node_reply *found, double *seconds)
+{
+	struct asked asked = nodes_ask(directory);
+	int error = names_look_up(mount.client, directory, name, found);
+
+	if (error == -ENOENT)
+		entries_put(directory, name, (struct referent){0}, asked, false);
+	if (error)
+		return error;
+
+	bool is_settled = found->has_inode && !(found->inode.flags & INODE_UNSETTLED);
+
+	if (is_settled)
+		open_inodes_merge(mount.client, &found->inode);
+	*seconds = found->has_inode ? nodes_put(&found->inode, asked) : -1;
+	entries_put(directory, name, found->referent, asked,
+		    found->has_inode && (found->inode.flags & CACHE_NAMES));
+	if (!is_settled)
+		*seconds = -1;
+	return 0;
+}
+
+/* The name may be removed or replaced before its inode has been fetched. */
+static int look_up(uint64_t directory, const char *name, struct inode *inode, double *seconds)
+{
+	for (unsigned tries = 0; tries < LOOKUPS_MAX; tries++) {
+		struct node_reply found;
+		int error = 0;
+
+		*seconds = -1;
+		if (tries > 0 || !entries_find(directory, name, &found.referent))
+			error = ask_home(directory, name, &found, seconds);
+		if (error || !found.referent.inode)
+			return error ? error : -ENOENT;
+		if (*seconds >= 0) {
+			*inode = found.inode;
+			return 0;
+		}
+		error = nodes_get(found.referent.inode, inode, seconds);
+		if (error != -ESTALE)
+			return error;
+	}
+	return -EIO;
 }
 
 static void on_lookup(fuse_req_t request, fuse_ino_t directory, const char *name)
 {
-	struct asked asked = nodes_ask();
 	struct inode inode;
+	double seconds;
 
 	request_begin(request);
 
-	int error = names_lookup(mount.client, directory, name, &inode);
+	int error = strlen(name) > NAME_BYTES_MAX ? -ENAMETOOLONG
+						  : look_up(directory, name, &inode, &seconds);
 	if (error) {
-		/* If this was the second try of an open, that is over. */
-		caller_take_refusal(fuse_req_ctx(request)->pid);
-		reply_status(request, error);
+		reply_status(request, error_for_kernel(error));
 		return;
 	}
 
-	struct fuse_entry_param entry =
-		names_show(directory, name, &inode, nodes_put(&inode, asked));
+	struct fuse_entry_param entry = names_show(directory, name, &inode, seconds);
 
 	fuse_reply_entry(request, &entry);
 }
 
-/* The kernel asks for a directory's attributes after every change to it, so they are cached. */
-static void note_directory(uint64_t directory, const struct node_reply *reply, int error,
-			   struct asked asked)
+static void on_forget(fuse_req_t request, fuse_ino_t number, uint64_t lookups)
 {
-	if (!error && reply->has_directory)
-		nodes_put_changed(&reply->directory, asked);
+	(void)lookups;
+	nodes_note_forgotten(number);
+	spares_close(number);
+	fuse_reply_none(request);
+}
+
+struct name_change names_begin_change(fuse_req_t request, uint64_t directory, const char *name)
+{
+	request_begin(request);
+	entries_begin_change(directory, name);
+	return (struct name_change){directory, name, nodes_ask(directory)};
+}
+
+/* The kernel asks for a directory's attributes after every change to it, so they are kept. */
+static void note_directory(const struct name_change *change)
+{
+	const struct node_reply *reply = &change->reply;
+
+	if (!reply->has_directory)
+		nodes_outdate(change->directory);
+	else if (nodes_put_changed(&reply->directory, change->asked) >= 0)
+		nodes_put_steady(&reply->directory, change->asked, reply->steady_us);
+}
+
+/* A handle that nobody uses must not keep the file. */
+static void note_removal(uint64_t number)
+{
+	nodes_note_removal(number);
+	spares_close(number);
+}
+
+int names_end_change(const struct name_change *change, int error, struct fuse_entry_param *entry)
+{
+	const struct node_reply *reply = &change->reply;
+
+	if (error) {
+		entries_fail_change(change->directory, change->name, error);
+		return error_for_kernel(error);
+	}
+	note_directory(change);
+	if (!entry) {
+		note_removal(reply->referent.inode);
+		entries_end_change(change->directory, change->name, (struct referent){0},
+				   change->asked, false);
+		return 0;
+	}
+
+	double seconds = nodes_put_changed(&reply->inode, change->asked);
+
+	entries_end_change(change->directory, change->name, reply->referent, change->asked,
+			   reply->has_directory && (reply->inode.flags & CACHE_NAMES) &&
+				   inode_home(reply->inode.number) ==
+					   inode_home(change->directory));
+	*entry = names_show(change->directory, change->name, &reply->inode, seconds);
+	return 0;
+}
+
+static void reply_entry(fuse_req_t request, const struct fuse_entry_param *entry, int error)
+{
+	if (error)
+		reply_status(request, error);
 	else
-		nodes_outdate(directory);
+		fuse_reply_entry(request, entry);
 }
 
-struct fuse_entry_param names_show_made(uint64_t directory, const char *name,
-					const struct node_reply *made, struct asked asked)
+int names_describe(fuse_req_t request, const char *name, mode_t mode, struct make_request *make)
 {
-	note_directory(directory, made, 0, asked);
-	return names_show(directory, name, &made->inode, nodes_put_changed(&made->inode, asked));
-}
-
-static void reply_made(fuse_req_t request, uint64_t directory, const char *name,
-		       const struct node_reply *made, int error, struct asked asked)
-{
-	if (error) {
-		nodes_outdate(directory);
-		reply_status(request, error);
-		return;
-	}
-
-	struct fuse_entry_param entry = names_show_made(directory, name, made, asked);
-
-	fuse_reply_entry(request, &entry);
-}
-
-int names_begin_make(fuse_req_t request, const char *name, mode_t mode, struct make_request *make)
-{
-	request_begin(request);
 	make->mode = mode;
 	make->uid = fuse_req_ctx(request)->uid;
 	make->gid = fuse_req_ctx(request)->gid;
@@ -86,13 +169,13 @@ int names_begin_make(fuse_req_t request, const char *name, mode_t mode, struct m
 static void make_node(fuse_req_t request, uint64_t directory, const char *name, mode_t mode,
 		      struct make_request make)
 {
-	struct asked asked = nodes_ask();
-	struct node_reply made;
-	int error = names_begin_make(request, name, mode, &make);
+	struct name_change change = names_begin_change(request, directory, name);
+	struct fuse_entry_param entry;
+	int error = names_describe(request, name, mode, &make);
 
 	if (!error)
-		error = names_make(mount.client, directory, &make, &made);
-	reply_made(request, directory, name, &made, error, asked);
+		error = names_make(mount.client, directory, &make, &change.reply);
+	reply_entry(request, &entry, names_end_change(&change, error, &entry));
 }
 
 static void on_mknod(fuse_req_t request, fuse_ino_t directory, const char *name, mode_t mode,
@@ -115,12 +198,18 @@ static void on_symlink(fuse_req_t request, const char *destination, fuse_ino_t d
 
 static void on_link(fuse_req_t request, fuse_ino_t number, fuse_ino_t directory, const char *name)
 {
-	struct asked asked = nodes_ask();
-	struct node_reply linked;
+	struct name_change change = names_begin_change(request, directory, name);
+	struct fuse_entry_param entry;
+	int error = names_link(mount.client, number, directory, name, &change.reply);
 
-	request_begin(request);
-	reply_made(request, directory, name, &linked,
-		   names_link(mount.client, number, directory, name, &linked), asked);
+	if (error)
+		nodes_note_failure(number, error);
+	/* The lease may have come in a second reply, which says nothing of the name. */
+	change.reply.inode.flags &= ~(uint32_t)CACHE_NAMES;
+	error = names_end_change(&change, error, &entry);
+	/* The kernel would keep these attributes even if a recall had overtaken them. */
+	entry.attr_timeout = 0;
+	reply_entry(request, &entry, error);
 }
 
 static void on_readlink(fuse_req_t request, fuse_ino_t number)
@@ -139,17 +228,10 @@ static void on_readlink(fuse_req_t request, fuse_ino_t number)
 
 static void remove_name(fuse_req_t request, uint64_t directory, const char *name, bool is_directory)
 {
-	struct asked asked = nodes_ask();
-	struct node_reply removed;
+	struct name_change change = names_begin_change(request, directory, name);
+	int error = names_remove(mount.client, directory, name, is_directory, &change.reply);
 
-	request_begin(request);
-
-	int error = names_remove(mount.client, directory, name, is_directory, &removed);
-
-	note_directory(directory, &removed, error, asked);
-	if (!error)
-		nodes_note_removal(removed.referent.inode, directory, name);
-	reply_status(request, error);
+	reply_status(request, names_end_change(&change, error, NULL));
 }
 
 static void on_unlink(fuse_req_t request, fuse_ino_t directory, const char *name)
@@ -165,31 +247,38 @@ static void on_rmdir(fuse_req_t request, fuse_ino_t directory, const char *name)
 static void on_rename(fuse_req_t request, fuse_ino_t directory, const char *name,
 		      fuse_ino_t new_directory, const char *new_name, unsigned flags)
 {
+	bool is_exchange = flags & WEFT_RENAME_EXCHANGE;
 	struct renamed_reply renamed;
 
-	request_begin(request);
+	entries_begin_change(new_directory, new_name);
 
+	struct asked asked = names_begin_change(request, directory, name).asked;
 	int error = names_rename(mount.client, directory, name, new_directory, new_name, flags,
 				 &renamed);
 
-	nodes_outdate(directory);
-	nodes_outdate(new_directory);
 	if (error) {
-		reply_status(request, error);
+		entries_fail_change(directory, name, error);
+		entries_fail_change(new_directory, new_name, error);
+		reply_status(request, error_for_kernel(error));
 		return;
 	}
-	if (flags & WEFT_RENAME_EXCHANGE)
+	nodes_outdate(directory);
+	nodes_outdate(new_directory);
+	nodes_outdate(renamed.moved.inode);
+	if (is_exchange)
 		nodes_outdate(renamed.displaced.inode);
 	else if (renamed.displaced.inode)
-		nodes_note_removal(renamed.displaced.inode, new_directory, new_name);
-	nodes_outdate(renamed.moved.inode);
-	nodes_move_name(directory, name, new_directory, new_name, flags & WEFT_RENAME_EXCHANGE);
+		note_removal(renamed.displaced.inode);
+	entries_end_rename((struct entry_name){directory, name},
+			   (struct entry_name){new_directory, new_name}, &renamed, is_exchange,
+			   asked);
 	reply_status(request, 0);
 }
 
 void names_add_handlers(struct fuse_lowlevel_ops *table)
 {
 	table->lookup = on_lookup;
+	table->forget = on_forget;
 	table->mknod = on_mknod;
 	table->mkdir = on_mkdir;
 	table->symlink = on_symlink;

@@ -24,12 +24,13 @@
 #define SECOND_FLAGS_IN_REQUEST 16 /* byte offsets */
 #define SECOND_FLAGS_IN_REPLY 32
 
-/* Left out: the writeback cache, with which the kernel ignores sizes changed elsewhere; its
- * dropping of pages whenever a time changes; and O_TRUNC as a part of OPEN. */
+/* Left out: the writeback cache, with which the kernel ignores sizes changed elsewhere; and
+ * O_TRUNC as a part of OPEN. AUTO_INVAL_DATA has it see to a file's attributes before each read. */
 #define WANTED                                                                                    \
 	(FUSE_ASYNC_READ | FUSE_ASYNC_DIO | FUSE_BIG_WRITES | FUSE_MAX_PAGES | FUSE_POSIX_LOCKS | \
 	 FUSE_FLOCK_LOCKS | FUSE_DO_READDIRPLUS | FUSE_PARALLEL_DIROPS | FUSE_CACHE_SYMLINKS |    \
-	 FUSE_POSIX_ACL | FUSE_DONT_MASK | HAS_SECOND_FLAGS | DIRECT_IO_ALLOWS_MMAP)
+	 FUSE_POSIX_ACL | FUSE_DONT_MASK | FUSE_AUTO_INVAL_DATA | HAS_SECOND_FLAGS |              \
+	 DIRECT_IO_ALLOWS_MMAP)
 
 struct init_request {
 	struct fuse_in_header header;

@@ -1,145 +1,75 @@
-/* A table of nodes, of which the least recently used go first. */
+/* Replies and recalls travel apart, so a reply counts only if nothing has happened to its inode
+ * since it was asked for. */
 #include "fuse/nodes.h"
 
 #include "common/base/clock.h"
-#include "common/base/log.h"
-#include "layout/containers/hash.h"
-#include "layout/containers/list.h"
+#include "fuse/node_table.h"
+#include "fuse/polls.h"
 
-#include <stddef.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define NODES_MAX 131072
-#define KERNEL_SLACK_US 100000 /* its time-outs start later than ours, and count in ticks */
-
-/* As a key, it ends with the text's terminator. */
-struct name {
-	uint64_t directory;
-	char text[NAME_BYTES_MAX + 1];
-};
-
-struct node {
-	uint64_t number;
-	struct inode inode; /* with a mode of 0 if there has been none */
-	uint64_t expires_us;
-	uint64_t change; /* the mount's last to it */
-	bool removed;
-	struct version shown, pages;
-	bool shown_several; /* of replies that cross, the kernel may keep the older */
-	unsigned uses[USE_COUNT];
-
-	struct name *name; /* allocated only as far as the key goes */
-	uint64_t name_expires_us;
-
-	struct node *prev, *next; /* among those with no use */
-	struct hash_link hashed, by_name;
-};
-
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct hash nodes, named;
-static struct node *unused;
-static atomic_uint_least64_t last_change;
-static uint64_t last_evicted_change;
-
-static bool is_in_use(const struct node *node)
+struct asked nodes_ask(uint64_t number)
 {
-	return node->uses[USE_CACHED] || node->uses[USE_MAPPABLE] || node->uses[USE_LENT];
+	polls_prepare(number);
+	return (struct asked){moment_now(), clock_us()};
 }
 
-static void drop_name(struct node *node)
+static bool is_recalled_since(const struct node *node, struct asked asked)
 {
-	if (!node || !node->name)
+	return MAX(node->recalled_at, polls_lost_at(node->number)) > asked.moment;
+}
+
+static void drop_attributes(struct node *node)
+{
+	node->is_current = false;
+	node->steady_until_us = 0;
+}
+
+static void take_leases(struct node *node, uint32_t kinds)
+{
+	uint64_t lost_at = polls_lost_at(node->number);
+
+	if (mount.cache_us == 0 ||
+	    (node->distrusted_until_us && clock_us() < node->distrusted_until_us))
 		return;
-	hash_remove(&named, &node->by_name);
-	free(node->name);
-	node->name = NULL;
-}
-
-static void evict(struct node *node)
-{
-	last_evicted_change = MAX(last_evicted_change, node->change);
-	if (!is_in_use(node))
-		DL_DELETE(unused, node);
-	hash_remove(&nodes, &node->hashed);
-	drop_name(node);
-	free(node);
-}
-
-static struct node *node_new(uint64_t number)
-{
-	if (unused && nodes.count >= NODES_MAX)
-		evict(unused);
-
-	struct node *node = calloc(1, sizeof(*node));
-
-	if (!node) {
-		log_line("out of memory");
-		abort();
+	if ((kinds & CACHE_NAMES) && node->names_lease <= lost_at)
+		node->names_lease = moment_next();
+	if ((kinds & CACHE_ATTRIBUTES) && node->attributes_lease <= lost_at) {
+		node->attributes_lease = moment_next();
+		node->known_count = 0;
+		drop_attributes(node);
 	}
-	node->number = number;
-	node->change = last_evicted_change;
-	HASH_ADD(&nodes, node, number);
-	return node;
 }
 
-/* Finds or makes a node, and leaves the mutex locked. */
-static struct node *node_lock(uint64_t number)
+/* Before it reads a file's pages, the kernel must ask, unless they are current. */
+static double show(struct node *node)
 {
-	struct node *node;
-
-	pthread_mutex_lock(&mutex);
-	node = hash_find(&nodes, &number, sizeof(number));
-	if (!node)
-		node = node_new(number);
-	else if (!is_in_use(node))
-		DL_DELETE(unused, node);
-	return node;
-}
-
-static void node_unlock(struct node *node)
-{
-	if (!is_in_use(node))
-		DL_APPEND(unused, node);
-	pthread_mutex_unlock(&mutex);
-}
-
-void nodes_clear(void)
-{
-	while (nodes.count > 0)
-		evict(hash_first(&nodes));
-}
-
-struct asked nodes_ask(void)
-{
-	return (struct asked){last_change, clock_us()};
-}
-
-/* While others write with a ticket, the kernel must ask every time. */
-static double seconds_left(const struct node *node)
-{
-	uint64_t now_us = clock_us();
-
-	if (node->uses[USE_LENT] || node->expires_us <= now_us)
+	if (!node->is_current || (node->uses[USE_CACHED] && !node_has_current_pages(node)))
 		return 0;
-	return (double)(node->expires_us - now_us) / 1e6;
+	return node_show_for(node_trust_us(node, node->attributes_lease), &node->shown_until_us);
 }
 
-static double put(const struct inode *inode, struct asked asked, bool changed)
+static double put(const struct inode *inode, struct asked asked, bool is_changed)
 {
 	struct node *node = node_lock(inode->number);
+	bool is_recalled = is_recalled_since(node, asked);
 	double seconds = -1;
 
-	if (node->change <= asked.change) {
+	if (!is_recalled)
+		take_leases(node, inode->flags);
+	if (inode->flags & INODE_UNSETTLED) {
+		if (is_changed)
+			drop_attributes(node);
+	} else if (!is_recalled && node->changed_at <= asked.moment) {
+		drop_attributes(node);
 		node->inode = *inode;
-		node->expires_us = asked.time_us + mount.cache_us;
-		seconds = seconds_left(node);
-	} else if (changed) {
-		node->expires_us = 0;
+		node->inode.flags &= ~(uint32_t)CACHE_KINDS;
+		node->is_current = inode->flags & CACHE_ATTRIBUTES;
+		seconds = show(node);
+	} else if (is_changed || !node->inode.mode) {
+		drop_attributes(node);
+		node->inode = *inode;
 	}
-	if (changed)
-		node->change = ++last_change;
+	if (is_changed)
+		node->changed_at = moment_next();
 	node_unlock(node);
 	return seconds;
 }
@@ -154,47 +84,90 @@ double nodes_put_changed(const struct inode *inode, struct asked asked)
 	return put(inode, asked, true);
 }
 
+void nodes_put_steady(const struct inode *directory, struct asked asked, uint32_t steady_us)
+{
+	if (steady_us == 0)
+		return;
+
+	struct node *node = node_lock(directory->number);
+
+	if (timestamp_compare(node->inode.changed, directory->changed) == 0)
+		node->steady_until_us = asked.time_us + lease_trusted_ms(steady_us);
+	node_unlock(node);
+}
+
+void nodes_put_write_lease(struct open_inode *file, struct asked asked)
+{
+	struct node *node = node_lock(open_inode_number(file));
+
+	if (!is_recalled_since(node, asked))
+		open_inode_set_write_lease(file, moment_next());
+	node_unlock(node);
+}
+
 void nodes_update(const struct inode *inode)
 {
 	struct node *node = node_lock(inode->number);
 
 	if (timestamp_compare(inode->changed, node->inode.changed) >= 0)
 		node->inode = *inode;
-	node->change = ++last_change;
+	node->changed_at = moment_next();
 	node_unlock(node);
 }
 
 void nodes_outdate(uint64_t number)
 {
+	nodes_note_failure(number, 0);
+}
+
+void nodes_note_removal(uint64_t number)
+{
 	struct node *node = node_lock(number);
 
-	node->expires_us = 0;
-	node->change = ++last_change;
+	drop_attributes(node);
+	node->changed_at = node->recalled_at = moment_next();
+	node->names_lease = 0;
+	node_unlock(node);
+}
+
+/* A client's own changes recall nothing from it. One that it has given up can still be made until
+ * it is fenced off. */
+void nodes_note_failure(uint64_t number, int error)
+{
+	struct node *node = node_lock(number);
+
+	drop_attributes(node);
+	node->changed_at = moment_next();
+	if (error == -EIO || error == -EINTR) {
+		node->attributes_lease = node->names_lease = 0;
+		node->distrusted_until_us = clock_us() + mount.store->lease_seconds * 1000000ULL;
+	}
 	node_unlock(node);
 }
 
 /* The library is asked first: when it lets go of an inode, the cache has been updated already. */
-static bool get_cached(uint64_t number, struct inode *inode, double *seconds, bool *removed)
+bool nodes_get_cached(uint64_t number, struct inode *inode, double *seconds)
 {
 	struct open_inode *file = open_inode_find(mount.client, number);
 	struct node *node = node_lock(number);
+	bool is_trusted = (node->is_current && node_trust_us(node, node->attributes_lease)) ||
+			  (node->steady_until_us && clock_us() < node->steady_until_us);
 
 	*inode = node->inode;
-	*seconds = seconds_left(node);
-	*removed = node->removed && node->inode.mode;
+	*seconds = show(node);
 	node_unlock(node);
 	if (file) {
 		*inode = open_inode_view(file);
 		open_inode_put(file);
 	}
-	return *seconds > 0;
+	return is_trusted;
 }
 
 struct inode nodes_last_known(uint64_t number)
 {
 	struct inode inode;
 
-	get_cached(number, &inode, &(double){0}, &(bool){false});
+	nodes_get_cached(number, &inode, &(double){0});
 	return inode;
 }
 
@@ -210,175 +183,78 @@ static void prefer_newer(struct inode *inode)
 
 int nodes_get(uint64_t number, struct inode *inode, double *seconds)
 {
-	bool removed;
-
-	if (get_cached(number, inode, seconds, &removed))
+	if (nodes_get_cached(number, inode, seconds))
 		return 0;
 
-	struct asked asked = nodes_ask();
-	int error = names_get(mount.client, number, inode);
+	struct asked asked = nodes_ask(number);
+	struct node_reply fetched;
+	int error = names_get_node(mount.client, number, &fetched);
 
-	if (!error)
-		*seconds = nodes_put(inode, asked);
+	if (error)
+		return error;
+	*inode = fetched.inode;
+	*seconds = nodes_put(inode, asked);
 	if (*seconds < 0)
 		prefer_newer(inode);
+	else
+		nodes_put_steady(inode, asked, fetched.steady_us);
 	*seconds = MAX(*seconds, 0);
-	/* Such as a working directory, which needs no open handle to stay in use. */
-	if (error == -ESTALE && removed) {
-		inode->links = 0;
-		return 0;
-	}
-	return error;
+	return 0;
 }
 
-struct version version_of(const struct inode *inode)
+uint64_t nodes_lease(uint64_t number)
 {
-	return (struct version){inode->changed, inode->size};
-}
-
-static bool versions_differ(struct version one, struct version other)
-{
-	return timestamp_compare(one.changed, other.changed) != 0 || one.size != other.size;
-}
-
-void nodes_note_shown(const struct inode *inode)
-{
-	struct node *node = node_lock(inode->number);
-
-	node->shown_several |= versions_differ(node->shown, (struct version){0}) &&
-			       versions_differ(node->shown, version_of(inode));
-	node->shown = version_of(inode);
-	node_unlock(node);
-}
-
-bool nodes_has_attributes_of(const struct inode *inode)
-{
-	struct node *node = node_lock(inode->number);
-	bool has = !node->shown_several && !versions_differ(node->shown, version_of(inode));
+	struct node *node = node_lock(number);
+	uint64_t lease = node_trust_us(node, node->attributes_lease) ? node->attributes_lease : 0;
 
 	node_unlock(node);
-	return has;
+	return lease;
 }
 
-void nodes_note_attributes(const struct inode *inode)
+void nodes_note_forgotten(uint64_t number)
 {
-	struct node *node = node_lock(inode->number);
+	node_table_lock();
 
-	node->shown = version_of(inode);
-	node->shown_several = false;
-	node_unlock(node);
+	struct node *node = node_find(number);
+
+	if (node)
+		node->is_in_kernel = false;
+	node_table_unlock();
 }
 
-bool nodes_has_pages_of(const struct inode *inode)
+/* The kernel drops a reply that such a notice has overtaken, but only for an inode that it has. */
+bool nodes_recall(uint64_t number, uint64_t *shown_until_us)
 {
-	struct node *node = node_lock(inode->number);
-	bool has = !versions_differ(node->pages, version_of(inode));
+	struct node *node = node_lock(number);
+	bool is_in_kernel = node->is_in_kernel;
 
+	node->recalled_at = moment_next();
+	node->attributes_lease = 0;
+	drop_attributes(node);
+	*shown_until_us = node->shown_until_us;
 	node_unlock(node);
-	return has;
+	return kernel_has_surely_dropped(*shown_until_us) || kernel_forget_attributes(number) ||
+	       !is_in_kernel;
 }
 
-void nodes_note_pages(uint64_t number, struct version version)
+void nodes_recall_write_lease(uint64_t number)
 {
 	struct node *node = node_lock(number);
 
-	node->pages = version;
+	node->recalled_at = moment_next();
 	node_unlock(node);
-}
 
-/* Returns the key's length. */
-static size_t make_key(struct name *key, uint64_t directory, const char *name)
-{
-	key->directory = directory;
-	return offsetof(struct name, text) +
-	       (size_t)snprintf(key->text, sizeof(key->text), "%s", name) + 1;
-}
+	struct open_inode *file = open_inode_find(mount.client, number);
 
-static struct node *find_named(uint64_t directory, const char *name)
-{
-	struct name key;
-	size_t bytes = make_key(&key, directory, name);
-
-	return hash_find(&named, &key, bytes);
-}
-
-/* No other node may have the name. Without memory, this one is left with none. */
-static void give_name(struct node *node, uint64_t directory, const char *name)
-{
-	struct name key;
-	size_t bytes = make_key(&key, directory, name);
-	struct name *copy = malloc(bytes);
-
-	drop_name(node);
-	if (!copy)
-		return;
-	memcpy(copy, &key, bytes);
-	node->name = copy;
-	hash_add(&named, &node->by_name, node, copy, bytes);
-}
-
-bool nodes_remember_name(uint64_t number, uint64_t directory, const char *name)
-{
-	struct node *node = node_lock(number), *holder = find_named(directory, name);
-	uint64_t now_us = clock_us();
-	bool remembered = holder == node;
-
-	if (!remembered)
-		drop_name(holder);
-	if (!remembered && (!node->name || node->name_expires_us < now_us)) {
-		give_name(node, directory, name);
-		remembered = node->name;
+	if (file) {
+		open_inode_set_write_lease(file, 0);
+		open_inode_put(file);
 	}
-	if (remembered)
-		node->name_expires_us = now_us + mount.cache_us + KERNEL_SLACK_US;
-	node_unlock(node);
-	return remembered;
 }
 
-bool nodes_recall_name(uint64_t number, uint64_t *directory, char name[NAME_BYTES_MAX + 1])
+bool nodes_is_held_unopened(uint64_t number)
 {
-	struct node *node = node_lock(number);
-	bool known = node->name;
-
-	if (known) {
-		*directory = node->name->directory;
-		strcpy(name, node->name->text); /* NOLINT: it was checked to fit */
-	}
-	node_unlock(node);
-	return known;
-}
-
-void nodes_move_name(uint64_t directory, const char *name, uint64_t new_directory,
-		     const char *new_name, bool exchange)
-{
-	pthread_mutex_lock(&mutex);
-
-	struct node *moved = find_named(directory, name);
-	struct node *displaced = find_named(new_directory, new_name);
-
-	drop_name(displaced);
-	if (moved)
-		give_name(moved, new_directory, new_name);
-	if (displaced && exchange)
-		give_name(displaced, directory, name);
-	pthread_mutex_unlock(&mutex);
-}
-
-void nodes_note_removal(uint64_t number, uint64_t directory, const char *name)
-{
-	struct node *node = node_lock(number);
-
-	drop_name(find_named(directory, name));
-	node->removed = true;
-	node->expires_us = 0;
-	node->change = ++last_change;
-	node_unlock(node);
-}
-
-void nodes_write_back_maps(uint64_t number)
-{
-	if (nodes_count_use(number, USE_MAPPABLE, 0) > 0)
-		kernel_forget_pages(number, 0, 0);
+	return nodes_count_use(number, USE_OPEN, 0) == 0 && kernel_forget_attributes(number);
 }
 
 unsigned nodes_count_use(uint64_t number, enum node_use use, int change)
@@ -388,4 +264,9 @@ unsigned nodes_count_use(uint64_t number, enum node_use use, int change)
 
 	node_unlock(node);
 	return count;
+}
+
+void nodes_clear(void)
+{
+	node_table_clear();
 }

@@ -1,23 +1,31 @@
-/* What the mount remembers of inodes, besides what the library knows of open ones. The kernel's
- * node ids are inode numbers, so this is only a cache, of bounded size. Safe on any thread. */
+/* What the mount knows of inodes' attributes, besides what the library knows of open ones. It
+ * trusts them only under a cache lease. Safe on any thread. */
 #pragma once
 
 #include "fuse/mount.h"
 
-/* When a request to a daemon began. Its answer is not cached if the mount has changed the inode
- * since, and it expires counting from then. */
+/* When a request to a daemon began. Its answer is not kept if the inode has been recalled since, or
+ * the mount has changed it. */
 struct asked {
-	uint64_t change;
+	uint64_t moment;
 	uint64_t time_us;
 };
 
-struct asked nodes_ask(void);
+/* Before a request about this inode, or this directory's entries. */
+struct asked nodes_ask(uint64_t number);
 
-/* Caches a fetched inode. Returns for how many seconds it holds, or -1 if it is outdated. */
+/* Takes a fetched inode with its leases. Returns for how many seconds the kernel may keep it, or -1
+ * if it is outdated. */
 double nodes_put(const struct inode *inode, struct asked asked);
 
 /* Likewise for one that the request changed. */
 double nodes_put_changed(const struct inode *inode, struct asked asked);
+
+/* After either: the directory's attributes stay as they are for a while. */
+void nodes_put_steady(const struct inode *directory, struct asked asked, uint32_t steady_us);
+
+/* Takes the lease to hold writes back that a request brought. */
+void nodes_put_write_lease(struct open_inode *file, struct asked asked);
 
 /* Replaces a cached inode with the library's view of it, which is about to go. */
 void nodes_update(const struct inode *inode);
@@ -25,59 +33,47 @@ void nodes_update(const struct inode *inode);
 /* Says that the mount has changed an inode in a way that it has no copy of. */
 void nodes_outdate(uint64_t number);
 
-/* Gets an inode from the cache or from its home, and for how many seconds it holds. */
+/* Likewise, by removing a name that may have been its last. */
+void nodes_note_removal(uint64_t number);
+
+/* Says that a change to it has failed, which with some errors means that it may yet be made. */
+void nodes_note_failure(uint64_t number, int error);
+
+/* Gets an inode from the cache or from its home, and for how many seconds the kernel may keep it.
+ */
 MUST_CHECK int nodes_get(uint64_t number, struct inode *inode, double *seconds);
+
+/* Likewise, from the cache alone. */
+bool nodes_get_cached(uint64_t number, struct inode *inode, double *seconds);
 
 /* What the mount has of an inode, however old; with a mode of 0 if nothing. */
 struct inode nodes_last_known(uint64_t number);
 
-/* What tells one state of a file from another. */
-struct version {
-	struct timestamp changed;
-	uint64_t size;
-};
+/* A mark that stays the same while no other client can have changed the inode; 0 if one can. */
+uint64_t nodes_lease(uint64_t number);
 
-struct version version_of(const struct inode *inode);
+/* Says that the kernel has let go of an inode. */
+void nodes_note_forgotten(uint64_t number);
 
-/* Says that the kernel is being given these attributes. */
-void nodes_note_shown(const struct inode *inode);
+/* Stops trusting the attributes, and has the kernel do so. Returns false if a reply that has them
+ * is still on its way to its caller, and then gives the time when they expire. */
+bool nodes_recall(uint64_t number, uint64_t *shown_until_us);
 
-/* Whether the kernel is sure to hold no attributes, or no pages, older than this inode. */
-bool nodes_has_attributes_of(const struct inode *inode);
-bool nodes_has_pages_of(const struct inode *inode);
+void nodes_recall_write_lease(uint64_t number);
 
-/* These say so. Other threads go by it, so the kernel must have dropped the older ones. */
-void nodes_note_attributes(const struct inode *inode);
-void nodes_note_pages(uint64_t number, struct version version);
-
-/* An OPEN carries no name, so the mount remembers the one under which the kernel caches a file.
- * Returns false if it already has another for it; then this one must not be cached. */
-bool nodes_remember_name(uint64_t number, uint64_t directory, const char *name);
-
-/* Returns false if none is remembered. */
-bool nodes_recall_name(uint64_t number, uint64_t *directory, char name[NAME_BYTES_MAX + 1]);
-
-/* Follows the kernel, which moves whatever it has cached under a name: after a change elsewhere,
- * that is not the inode that the daemon moved. */
-void nodes_move_name(uint64_t directory, const char *name, uint64_t new_directory,
-		     const char *new_name, bool exchange);
-
-/* Says that this mount has removed a name of an inode. */
-void nodes_note_removal(uint64_t number, uint64_t directory, const char *name);
+/* Whether the kernel has the inode, and no descriptor has it open. */
+bool nodes_is_held_unopened(uint64_t number);
 
 /* Kinds of open handle. */
 enum node_use {
+	USE_OPEN,
 	USE_CACHED,   /* may have pages in the cache */
 	USE_MAPPABLE, /* and may be mapped for writing */
-	USE_LENT,     /* has given a ticket to writers */
 	USE_COUNT,
 };
 
 /* Adds to the count of a use, and returns the new count. */
 unsigned nodes_count_use(uint64_t number, enum node_use use, int change);
-
-/* Has the kernel write what shared maps may have changed in a file. */
-void nodes_write_back_maps(uint64_t number);
 
 /* Only once no other thread uses the cache. */
 void nodes_clear(void);

@@ -1,15 +1,16 @@
-/* Opening and closing files. An open always goes to the file's home, and makes the kernel's size
- * and pages agree with what it finds there. */
+/* Opening and closing files. */
 #include "common/base/failure.h"
 #include "common/base/log.h"
 #include "common/store/unflushed.h"
-#include "fuse/callers.h"
 #include "fuse/handlers.h"
+#include "fuse/pages.h"
 #include "fuse/set_id.h"
+#include "fuse/spares.h"
 
 #include <stdlib.h>
 
-#define CREATE_TRIES_MAX 8
+#define CREATE_TRIES_MAX 64
+#define LOOK_AGAIN (-ERESTART)      /* for the kernel, ESTALE; but the directory is not gone */
 #define STREAM_BYTES_MIN (64 * MIB) /* smaller files are likelier to be read again */
 
 /* Whatever can be read can be mapped. */
@@ -22,8 +23,7 @@ static void count_uses(const struct handle *handle, int change)
 {
 	uint64_t number = handle->number;
 
-	if (handle->lent)
-		nodes_count_use(number, USE_LENT, change);
+	nodes_count_use(number, USE_OPEN, change);
 	if (may_use_pages(handle))
 		nodes_count_use(number, USE_CACHED, change);
 	if (file_access(handle->file) == (ACCESS_READ | ACCESS_WRITE))
@@ -62,15 +62,6 @@ static int handle_new(struct weft_file *file, struct fuse_file_info *info)
 	return 0;
 }
 
-/* What ticket holders have written is to be seen as soon as the lender has closed. */
-static void forget_what_was_lent(const struct handle *handle)
-{
-	if (!handle->lent)
-		return;
-	nodes_outdate(handle->number);
-	kernel_forget_attributes(handle->number);
-}
-
 static void handle_free(struct handle *handle)
 {
 	struct open_inode *inode = file_inode(handle->file);
@@ -78,12 +69,11 @@ static void handle_free(struct handle *handle)
 
 	/* No caller waits for this, so none can abandon it. */
 	wait_set_abandonment(NULL, NULL);
-	forget_what_was_lent(handle);
 	count_uses(handle, -1);
 	open_inode_hold(inode);
 
-	/* Such as pages that a map wrote back after the last close(2). */
-	int error = file_close(handle->file);
+	/* Such as pages that a map wrote back after the last close(2). A ticket ends here. */
+	int error = !handle->lent && spares_keep(handle->file) ? 0 : file_close(handle->file);
 
 	if (error)
 		log_line("writes to inode %ju may be lost: %s", (uintmax_t)handle->number,
@@ -99,25 +89,6 @@ static void handle_free(struct handle *handle)
 	free(handle);
 }
 
-/* The kernel may have found the inode under a cached name that leads elsewhere by now. ESTALE makes
- * it look again, and after that the inode is taken as it is. */
-static int open_by_cached_name(pid_t caller, uint64_t number, uint32_t access, struct inode *inode,
-			       struct weft_file **file)
-{
-	char text[NAME_BYTES_MAX + 1];
-	struct remembered_name name = {.name = text};
-
-	if (caller_take_refusal(caller))
-		return file_open(mount.client, number, access, NULL, inode, file);
-
-	int error = nodes_recall_name(number, &name.directory, text)
-			    ? file_open(mount.client, number, access, &name, inode, file)
-			    : -ESTALE;
-	if (error == -ESTALE)
-		caller_note_refusal(caller);
-	return error;
-}
-
 /* With the access mode 3, a descriptor is good for ioctl(2) alone. */
 static uint32_t access_of(const struct fuse_file_info *info)
 {
@@ -126,55 +97,62 @@ static uint32_t access_of(const struct fuse_file_info *info)
 	return access ? access : ACCESS_READ;
 }
 
-/* Returns whether the kernel's pages may stay. It drops them only after the reply, which is soon
- * enough unless another handle can read them meanwhile. */
-static bool catch_up(struct handle *handle)
+/* The file may have changed while the answer was on its way, and the library has not heard of that
+ * unless it had the file open. */
+static int open_at_home(uint64_t number, uint32_t access, struct weft_file **file)
 {
-	/* The handle has been counted, so a direct write is either in this or drops the pages. */
-	struct inode inode = open_inode_view(file_inode(handle->file));
-
-	handle->opened = version_of(&inode);
-	if (nodes_count_use(inode.number, USE_CACHED, 0) > (may_use_pages(handle) ? 1 : 0)) {
-		attributes_catch_up_with_pages(&inode);
-		return true;
-	}
-	attributes_catch_up(&inode);
-	return nodes_has_pages_of(&inode);
-}
-
-/* Another handle may have written and gone while the answer was on its way, and the library has
- * then forgotten that. Closes the file if it fails. */
-static int note_opened(struct weft_file *file, struct inode *inode, struct asked asked)
-{
-	int error = nodes_put_changed(inode, asked) < 0
-			    ? open_inode_refresh(file_inode(file), inode)
-			    : 0;
+	struct asked asked = nodes_ask(number);
+	struct inode inode;
+	int error = file_open(mount.client, number, access, &inode, file);
 
 	if (error)
-		file_close(file);
+		return error;
+	if (nodes_put_changed(&inode, asked) < 0)
+		error = nodes_get(number, &inode, &(double){0});
+	else if (inode.flags & CACHE_WRITES)
+		nodes_put_write_lease(file_inode(*file), asked);
+	if (error)
+		file_close(*file);
 	return error;
+}
+
+static int open_file(uint64_t number, uint32_t access, struct weft_file **file)
+{
+	bool is_known =
+		access == ACCESS_READ && nodes_get_cached(number, &(struct inode){0}, &(double){0});
+
+	*file = is_known ? spares_take(number) : NULL;
+	if (*file && file_is_usable(*file))
+		return 0;
+	if (*file)
+		file_close(*file);
+	return open_at_home(number, access, file);
+}
+
+/* The handle has been counted, so a direct write is either in this view or drops the pages. */
+static void catch_up(const struct handle *handle, struct fuse_file_info *info)
+{
+	struct inode view = open_inode_view(file_inode(handle->file));
+
+	if (may_use_pages(handle))
+		pages_catch_up(&view, NULL);
+	info->keep_cache = !mount.closing;
 }
 
 static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
 {
-	struct asked asked = nodes_ask();
 	struct weft_file *file;
-	struct inode inode;
 
 	request_begin(request);
 
-	int error = open_by_cached_name(fuse_req_ctx(request)->pid, number, access_of(info), &inode,
-					&file);
-	if (!error)
-		error = note_opened(file, &inode, asked);
+	int error = open_file(number, access_of(info), &file);
 	if (!error)
 		error = handle_new(file, info);
 	if (error) {
 		reply_status(request, error);
 		return;
 	}
-	info->keep_cache = catch_up(handle_of(info));
-	info->keep_cache &= !mount.closing;
+	catch_up(handle_of(info), info);
 	if (fuse_reply_open(request, info) != 0)
 		handle_free(handle_of(info));
 }
@@ -201,9 +179,9 @@ static int open_rival(const struct make_request *make, uint64_t directory, int f
 		return error;
 	if (!surely_may_open(&found->inode, make->uid,
 			     make->access | (flags & O_TRUNC ? ACCESS_WRITE : 0)))
-		return -ESTALE;
-	error = file_open(mount.client, found->inode.number, make->access, NULL, &found->inode,
-			  file);
+		return LOOK_AGAIN;
+	found->referent = (struct referent){found->inode.number, S_IFREG};
+	error = file_open(mount.client, found->inode.number, make->access, &found->inode, file);
 	if (error || !(flags & O_TRUNC))
 		return error == -ESTALE ? -ENOENT : error;
 	error = names_set(mount.client, found->inode.number, (struct set_inode_request){FIELD_SIZE},
@@ -225,33 +203,71 @@ static int create_or_open(struct make_request *make, uint64_t directory, int fla
 		if (error != -ENOENT)
 			return error;
 	}
-	return -ESTALE;
+	return LOOK_AGAIN;
+}
+
+struct created {
+	struct weft_file *file;
+	struct fuse_entry_param entry;
+};
+
+static void take_write_lease(const struct name_change *change, struct weft_file *file)
+{
+	if (change->reply.has_directory && (change->reply.inode.flags & CACHE_WRITES))
+		nodes_put_write_lease(file_inode(file), change->asked);
+}
+
+static int create_named(fuse_req_t request, uint64_t directory, const char *name, int flags,
+			struct make_request *make, struct created *created)
+{
+	struct name_change change = names_begin_change(request, directory, name);
+	int error = create_or_open(make, directory, flags, &change.reply, &created->file);
+
+	if (!error)
+		take_write_lease(&change, created->file);
+	error = names_end_change(&change, error, &created->entry);
+	return error == LOOK_AGAIN ? -ESTALE : error;
+}
+
+/* The directory gains no entry, and the kernel's name for the file is a dummy. */
+static int create_unnamed(fuse_req_t request, uint64_t directory, const char *name,
+			  struct make_request *make, struct created *created)
+{
+	struct name_change change = {directory, name, nodes_ask(directory)};
+	const struct inode *inode = &change.reply.inode;
+
+	request_begin(request);
+
+	int error = file_create(mount.client, directory, make, &change.reply, &created->file);
+
+	if (error)
+		return error;
+	take_write_lease(&change, created->file);
+	created->entry = names_show(directory, name, inode, nodes_put_changed(inode, change.asked));
+	return 0;
 }
 
 static void on_create(fuse_req_t request, fuse_ino_t directory, const char *name, mode_t mode,
 		      struct fuse_file_info *info)
 {
-	struct make_request make = {.access = access_of(info)};
-	struct asked asked = nodes_ask();
-	struct node_reply made;
-	struct weft_file *file;
 	bool is_unnamed = (info->flags & O_TMPFILE) == O_TMPFILE;
-	int error = names_begin_make(request, is_unnamed ? NULL : name, S_IFREG | (mode & ALLPERMS),
-				     &make);
+	struct make_request make = {.access = access_of(info)};
+	struct created created;
+	int error = names_describe(request, is_unnamed ? NULL : name, S_IFREG | (mode & ALLPERMS),
+				   &make);
 
 	if (!error)
-		error = create_or_open(&make, directory, info->flags, &made, &file);
+		error = is_unnamed ? create_unnamed(request, directory, name, &make, &created)
+				   : create_named(request, directory, name, info->flags, &make,
+						  &created);
 	if (!error)
-		error = handle_new(file, info);
+		error = handle_new(created.file, info);
 	if (error) {
-		nodes_outdate(directory);
 		reply_status(request, error);
 		return;
 	}
-
-	struct fuse_entry_param entry = names_show_made(directory, name, &made, asked);
-
-	if (fuse_reply_create(request, &entry, info) != 0)
+	catch_up(handle_of(info), info);
+	if (fuse_reply_create(request, &created.entry, info) != 0)
 		handle_free(handle_of(info));
 }
 
@@ -261,16 +277,12 @@ static void on_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_inf
 
 	(void)number;
 	request_begin(request);
-
-	int flushed = file_flush(handle->file);
-
-	forget_what_was_lent(handle);
-	locks_close(request, handle, info->lock_owner, flushed);
+	locks_close(request, handle, info->lock_owner, file_flush(handle->file));
 }
 
 static void on_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
 {
-	nodes_note_pages(number, handle_of(info)->opened);
+	(void)number;
 	handle_free(handle_of(info));
 	reply_status(request, 0);
 }
@@ -283,13 +295,8 @@ static int issue_ticket(fuse_req_t request, struct handle *handle, struct weft_t
 	/* The mount will not see its writes. */
 	if (!error && (file_access(file) & ACCESS_WRITE))
 		error = set_id_clear(request, file_inode(file));
-	if (!error)
-		error = weft_ticket_from_file(file, ticket);
-	if (!error && (file_access(file) & ACCESS_WRITE) && !atomic_exchange(&handle->lent, true)) {
-		nodes_count_use(handle->number, USE_LENT, 1);
-		kernel_forget_attributes(handle->number);
-	}
-	return error;
+	handle->lent = true;
+	return error ? error : weft_ticket_from_file(file, ticket);
 }
 
 static void on_ioctl(fuse_req_t request, fuse_ino_t number, unsigned command, void *argument,

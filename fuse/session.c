@@ -6,7 +6,9 @@
 #include "common/process/mount_helper.h"
 #include "common/process/mount_point.h"
 #include "common/process/mount_table.h"
+#include "fuse/batches.h"
 #include "fuse/handlers.h"
+#include "fuse/recalls.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -113,7 +115,9 @@ static void detach(void)
 int session_unmount(void)
 {
 	locks_stop();
+	recalls_stop();
 	detach();
+	batches_clear();
 	nodes_clear();
 	return files_flush_all(mount.client);
 }

@@ -59,7 +59,7 @@ int set_id_clear(fuse_req_t request, struct open_inode *file)
 	if (error || !set.fields)
 		return error;
 	error = names_set_open(file, set, &(struct inode){0});
-	nodes_outdate(open_inode_number(file));
+	nodes_note_failure(open_inode_number(file), error);
 	kernel_forget_attributes(open_inode_number(file));
 	return error;
 }

@@ -94,7 +94,7 @@ static int change(fuse_req_t request, uint64_t number, const char *name, struct 
 		  enum xattr_mode mode)
 {
 	struct xattr_request xattr = {.value = value, .mode = mode};
-	struct asked asked = nodes_ask();
+	struct asked asked = nodes_ask(number);
 	struct inode inode;
 	int error = xattr_name_valid(name) ? 0 : -EOPNOTSUPP;
 
@@ -109,7 +109,7 @@ static int change(fuse_req_t request, uint64_t number, const char *name, struct 
 		error = mode == XATTR_MODE_REMOVE ? -EPERM
 						  : layout_xattr_set(number, name, value, &inode);
 	if (error)
-		nodes_outdate(number);
+		nodes_note_failure(number, error);
 	else
 		nodes_put_changed(&inode, asked);
 	return error;

@@ -38,6 +38,12 @@ enum inode_flag {
 	INODE_COUNTED = 4,      /* has had a shared counter */
 	INODE_OUTLIVED_CUT = 8, /* may have an object file whose record a power cut took */
 
+	/* Only in replies: the cache leases that the client has on the inode. */
+	CACHE_ATTRIBUTES = 16, /* and extended ones; a file's bytes; a directory's entries */
+	CACHE_NAMES = 32,      /* the entries that lead to it */
+	CACHE_WRITES = 64,     /* it may hold writes back */
+	CACHE_KINDS = CACHE_ATTRIBUTES | CACHE_NAMES | CACHE_WRITES,
+
 	INODE_ACCESS_ACL = 128,  /* has that extended attribute */
 	INODE_DEFAULT_ACL = 256, /* likewise */
 	INODE_BORN = 512,        /* its time of birth is known */

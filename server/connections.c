@@ -139,7 +139,7 @@ static int admit(struct connection *connection)
 			return -ECONNRESET;
 		take_slot(connection, (struct slot_key){client, hello.slot});
 		connection->slot = hello.slot;
-		connection->session = session_join(client, hello.grant);
+		connection->session = session_join(client, &hello);
 		if (connection->session)
 			reply.lease = session_lease(connection->session);
 		else

@@ -9,6 +9,7 @@
 #include "server/ending.h"
 #include "server/loop/io.h"
 #include "server/loop/loop.h"
+#include "server/metadata/recalls.h"
 #include "server/net/peers.h"
 #include "server/objects/object.h"
 #include "server/objects/sealer.h"
@@ -55,6 +56,7 @@ static int stop(const struct stream *spared)
 	if (stopping)
 		return -EALREADY;
 	stopping = true;
+	recalls_end_polls();
 	stop_serving(spared);
 	stop_error = sealer_seal_all();
 	if (!stop_error)

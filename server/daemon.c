@@ -15,6 +15,7 @@
 #include "server/db/space.h"
 #include "server/db/state.h"
 #include "server/loop/loop.h"
+#include "server/metadata/cache_leases.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/opens.h"
 #include "server/metadata/reaper.h"
@@ -123,6 +124,7 @@ static void do_periodic_work(void *unused)
 			results_expire(has_session);
 		streams_cut_overdue();
 		sessions_expire();
+		cache_leases_expire();
 		prepared_inquire();
 		fiber_sleep_ms(sessions_tick_ms());
 	}
@@ -143,6 +145,7 @@ static int start(void)
 	db_sync();
 	crash_point("recover-started");
 	sessions_start((struct session_hooks){connections_cut, opens_drop_session});
+	holders_start();
 	prepared_resume();
 	changes_resume();
 	reaper_start();

@@ -16,6 +16,7 @@
 #include "server/metadata/inodes.h"
 #include "server/metadata/locks.h"
 #include "server/metadata/opens.h"
+#include "server/metadata/recalls.h"
 #include "server/metadata/sizes.h"
 #include "server/net/peers.h"
 #include "server/objects/queries.h"
@@ -62,6 +63,7 @@ static const struct route routes[] = {
 	[OP_STOP] = {handle_stop, KEY},
 	[OP_USE] = {handle_use, KEY | PEER},
 	[OP_RELAY] = {handle_relay, KEY},
+	[OP_RECALLS] = {handle_recalls, KEY},
 
 	[OP_LOOKUP] = {handle_lookup, KEY | PEER | AT_HOME},
 	[OP_MAKE] = {handle_make, KEY | AT_HOME | ONCE},

@@ -144,3 +144,39 @@ int admin_relay(struct weft *client, uint32_t target, struct blob request, uint3
 	call_fini(&call);
 	return result;
 }
+
+int admin_recalls(struct weft *client, uint32_t target, struct recalls_request request,
+		  struct recalls_reply *reply, void (*hear)(void *context, struct recall recall),
+		  void *context)
+{
+	struct codec recalls;
+	struct call call;
+
+	call_init(&call, client, target, (struct request){OP_RECALLS, .recalls = request});
+	call.timeout_ms = CACHE_TERM_MS;
+
+	int error = calls_run(&call);
+
+	*reply = call.reply.recalls;
+	codec_init_decoder(&recalls, error ? (struct blob){0} : reply->recalls);
+	while (codec_has_more(&recalls)) {
+		struct recall recall;
+
+		codec_recall(&recalls, &recall);
+		if (!recalls.error)
+			hear(context, recall);
+	}
+	call_fini(&call);
+	return error ? error : recalls.error;
+}
+
+void admin_leave(struct weft *client)
+{
+	struct admin_round *round = round_for_all(
+		client, (struct request){OP_RECALLS, .recalls.purpose = RECALLS_LEAVE},
+		USE_TIMEOUT_MS);
+
+	if (round)
+		calls_run(round->calls);
+	admin_round_free(round);
+}

@@ -4,7 +4,6 @@
 #include "client_lib/files/upkeep.h"
 #include "common/base/failure.h"
 
-#include "client_lib/files/create_leases.h"
 #include "client_lib/files/names.h"
 #include "client_lib/files/requests.h"
 #include "client_lib/io/piece.h"
@@ -19,7 +18,6 @@
 struct whole_client {
 	struct weft client;
 	struct near_targets near;
-	struct create_leases create_leases;
 	struct background lease_thread, upkeep_thread;
 	struct piece_pool pieces;
 	struct request_queue requests;
@@ -65,7 +63,6 @@ static void client_free(struct weft *client)
 		link_fini(&client->links[i]);
 	request_queue_fini(client->requests);
 	piece_pool_fini(client->pieces);
-	create_leases_fini(client->create_leases);
 	pthread_mutex_destroy(&client->near->mutex);
 	pthread_mutex_destroy(&client->inodes_mutex);
 	if (client->store)
@@ -101,7 +98,6 @@ int client_new(const struct credentials *credentials, const struct weft_options 
 				random_id(),
 				.links = whole->links,
 				.near = &whole->near,
-				.create_leases = &whole->create_leases,
 				.lease_thread = &whole->lease_thread,
 				.upkeep_thread = &whole->upkeep_thread,
 				.pieces = &whole->pieces,
@@ -110,7 +106,6 @@ int client_new(const struct credentials *credentials, const struct weft_options 
 	pthread_mutex_init(&client->near->mutex, NULL);
 	for (uint32_t i = 0; i < credentials->target_count; i++)
 		link_init(&client->links[i]);
-	create_leases_init(client->create_leases);
 	piece_pool_init(client->pieces);
 	request_queue_init(client->requests);
 	error = background_start(client->lease_thread, client, leases_renew_due);

@@ -23,8 +23,8 @@ static int open_existing(struct weft *client, struct referent referent, int flag
 	if (S_ISLNK(referent.type))
 		return -ELOOP;
 
-	int error = file_open(client, referent.inode, access_of_flags(flags), NULL,
-			      &(struct inode){0}, file);
+	int error =
+		file_open(client, referent.inode, access_of_flags(flags), &(struct inode){0}, file);
 	if (error || !(flags & O_TRUNC))
 		return error;
 	error = weft_ftruncate(*file, 0);

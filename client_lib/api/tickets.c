@@ -106,7 +106,7 @@ int weft_open_ticket(const struct weft_ticket *ticket, const struct weft_options
 	codec_addresses(&decoder, client, inode_home(credentials.grant.inode));
 	error = decoder.error ? failure(-EINVAL, "the ticket's addresses are malformed")
 			      : file_open(client, credentials.grant.inode, credentials.grant.access,
-					  NULL, &(struct inode){0}, file);
+					  &(struct inode){0}, file);
 	if (error)
 		weft_disconnect(client);
 	else

@@ -5,12 +5,10 @@
 #include "client_lib/files/names.h"
 #include "client_lib/files/size_updates.h"
 #include "client_lib/files/upkeep.h"
-#include "client_lib/io/write_behind.h"
 #include "client_lib/net/call.h"
 #include "common/base/failure.h"
 #include "layout/containers/list.h"
 
-#include "client_lib/files/create_leases.h"
 #include "client_lib/net/leases.h"
 #include "common/base/clock.h"
 #include <stdlib.h>
@@ -113,7 +111,7 @@ static int open_with(struct weft *client, struct request request, uint64_t id, u
 	file->id = id;
 	file->access = access;
 
-	int error = create_leases_call_home(client, request, &reply);
+	int error = call_home(client, NULL, request, &reply);
 	bool may_be_open = !error || error == -EIO || error == -EINTR;
 
 	*opened = reply.node;
@@ -134,25 +132,13 @@ static int open_with(struct weft *client, struct request request, uint64_t id, u
 	return error;
 }
 
-int file_open(struct weft *client, uint64_t number, uint32_t access,
-	      const struct remembered_name *name, struct inode *inode, struct weft_file **file)
+int file_open(struct weft *client, uint64_t number, uint32_t access, struct inode *inode,
+	      struct weft_file **file)
 {
 	struct request request = {OP_OPEN, number, .open = {client_next_number(client), access}};
 	struct node_reply opened;
-	int error = 0;
+	int error = open_with(client, request, request.open.handle, access, &opened, file);
 
-	if (name && inode_home(name->directory) == inode_home(number)) {
-		request.open.directory = name->directory;
-		error = name_copy(request.open.name, name->name);
-	} else if (name) {
-		struct referent found;
-
-		error = names_find(client, name->directory, name->name, &found);
-		if (error == -ENOENT || (!error && found.inode != number))
-			error = -ESTALE;
-	}
-	if (!error)
-		error = open_with(client, request, request.open.handle, access, &opened, file);
 	if (!error)
 		*inode = opened.inode;
 	return error;
@@ -234,19 +220,34 @@ bool files_deliver_all(struct weft *client)
 
 	for (struct open_inode **file = files; files && *file; file++) {
 		if (!error && open_inode_check(*file) == 0)
-			error = write_behind_drain(*file);
+			error = size_updates_publish(*file);
 		open_inode_put(*file);
 	}
 	free(files);
 	return has_files;
 }
 
+bool file_is_usable(const struct weft_file *file)
+{
+	return open_inode_check(file->inode) == 0;
+}
+
+void file_reset(struct weft_file *file)
+{
+	locks_drop_handle(file);
+	read_ahead_fini(file);
+	read_ahead_init(&file->read_ahead);
+}
+
 int file_close(struct weft_file *file)
 {
 	struct weft *client = file->inode->client;
 	uint32_t home = inode_home(file->inode->number);
-	int error = file_flush(file);
 
+	/* The home ends the lease with the last handle for writing. */
+	if (file->access & ACCESS_WRITE)
+		open_inode_set_write_lease(file->inode, 0);
+	int error = file_flush(file);
 	locks_drop_handle(file);
 	read_ahead_fini(file);
 	detach(file);

@@ -7,7 +7,6 @@
 #include "client_lib/net/waiting.h"
 #include "common/base/failure.h"
 
-#include "client_lib/files/create_leases.h"
 #include "client_lib/inodes/open_inode.h"
 #include <string.h>
 #include <unistd.h>
@@ -24,16 +23,32 @@ int name_copy(char copy[NAME_BYTES_MAX + 1], const char *name)
 	return name_valid(copy) ? 0 : -EINVAL;
 }
 
-int names_get(struct weft *client, uint64_t number, struct inode *inode)
+static int call_for_node(struct weft *client, struct request request, struct node_reply *node)
 {
 	union reply reply;
-	int error = call_home(client, NULL, (struct request){OP_GET_INODE, number}, &reply);
+	int error = call_home(client, NULL, request, &reply);
 
-	if (error)
-		return error;
-	*inode = reply.node.inode;
-	open_inodes_merge(client, inode);
-	return 0;
+	*node = reply.node;
+	return error;
+}
+
+int names_get_node(struct weft *client, uint64_t number, struct node_reply *node)
+{
+	int error = call_for_node(client, (struct request){OP_GET_INODE, number}, node);
+
+	if (!error)
+		open_inodes_merge(client, &node->inode);
+	return error;
+}
+
+int names_get(struct weft *client, uint64_t number, struct inode *inode)
+{
+	struct node_reply node;
+	int error = names_get_node(client, number, &node);
+
+	if (!error)
+		*inode = node.inode;
+	return error;
 }
 
 int names_complete(struct weft *client, struct node_reply *reply)
@@ -49,30 +64,19 @@ int names_complete(struct weft *client, struct node_reply *reply)
 	return error;
 }
 
-static int call_for_node(struct weft *client, struct request request, struct node_reply *node)
-{
-	union reply reply;
-	int error = create_leases_call_home(client, request, &reply);
-
-	*node = reply.node;
-	return error;
-}
-
-static int look_up(struct weft *client, uint64_t directory, const char *name,
-		   struct node_reply *found)
+int names_look_up(struct weft *client, uint64_t directory, const char *name,
+		  struct node_reply *found)
 {
 	struct request request = {OP_LOOKUP, directory};
 	int error = name_copy(request.lookup.name, name);
 
-	if (!error && create_leases_rule_out(client, directory, name))
-		error = -ENOENT;
 	return error ? error : call_for_node(client, request, found);
 }
 
 int names_find(struct weft *client, uint64_t directory, const char *name, struct referent *referent)
 {
 	struct node_reply found = {0};
-	int error = look_up(client, directory, name, &found);
+	int error = names_look_up(client, directory, name, &found);
 
 	*referent = found.referent;
 	return error;
@@ -83,7 +87,7 @@ int names_lookup(struct weft *client, uint64_t directory, const char *name, stru
 	/* The name may be removed or replaced between the two requests. */
 	for (unsigned tries = 0; tries < LOOKUPS_MAX; tries++) {
 		struct node_reply found;
-		int error = look_up(client, directory, name, &found);
+		int error = names_look_up(client, directory, name, &found);
 
 		if (error)
 			return error;
@@ -166,7 +170,7 @@ int names_rename(struct weft *client, uint64_t directory, const char *name, uint
 	if (!error)
 		error = name_copy(request.rename.new_name, new_name);
 	if (!error)
-		error = create_leases_call_home(client, request, &reply);
+		error = call_home(client, NULL, request, &reply);
 	*renamed = reply.renamed;
 	return error;
 }

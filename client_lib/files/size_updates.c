@@ -32,7 +32,8 @@ static int deliver_in_turn(struct open_inode *file, struct request *request,
 			   struct size_update *update, struct node_reply *node)
 {
 	uint64_t writes = fill_update(file, update);
-	bool has_news = update->wrote || update->durable || update->append_owner;
+	bool has_news =
+		update->wrote || update->durable || update->append_owner || update->will_write;
 	union reply reply;
 	int error = open_inode_check(file);
 
@@ -77,6 +78,7 @@ int size_updates_send_and_set(struct open_inode *file, struct set_inode_request 
 {
 	struct request request = {OP_SET_INODE, file->number, .set_inode = set};
 
+	open_inode_set_write_lease(file, 0); /* the home ends it */
 	return deliver(file, &request, &request.set_inode.size_update, reply);
 }
 
@@ -85,4 +87,16 @@ int size_updates_publish(struct open_inode *file)
 	int error = write_behind_drain(file);
 
 	return error ? error : size_updates_send(file, (struct size_update){0});
+}
+
+int size_updates_announce(struct open_inode *file, bool *is_leased)
+{
+	struct request request = {OP_UPDATE_SIZE, file->number, .size_update.will_write = 1};
+	struct node_reply reply = {0};
+	int error = write_behind_drain(file);
+
+	if (!error)
+		error = deliver(file, &request, &request.size_update, &reply);
+	*is_leased = !error && (reply.inode.flags & CACHE_WRITES);
+	return error;
 }

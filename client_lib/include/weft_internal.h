@@ -19,6 +19,10 @@ struct open_inode;
 const struct store *client_store(const struct weft *client);
 uint32_t client_timeout_ms(const struct weft *client);
 
+/* Promises the daemons that the client caches, and holds writes back, only under cache leases. Call
+ * it before any request. */
+void client_take_leases(struct weft *client);
+
 /* From now on, this thread's long waits ask is_abandoned every so often, and fail with -EINTR if it
  * says so. It may be NULL. */
 void wait_set_abandonment(bool (*is_abandoned)(void *context), void *context);
@@ -46,6 +50,11 @@ MUST_CHECK int dir_next(struct weft_dir *dir, const struct listed_entry **entry)
 MUST_CHECK int name_copy(char copy[NAME_BYTES_MAX + 1], const char *name);
 
 MUST_CHECK int names_get(struct weft *client, uint64_t number, struct inode *inode);
+MUST_CHECK int names_get_node(struct weft *client, uint64_t number, struct node_reply *node);
+
+/* One request, whose reply is left as it came. */
+MUST_CHECK int names_look_up(struct weft *client, uint64_t directory, const char *name,
+			     struct node_reply *found);
 
 /* What a name leads to: only its number and type, in one request at most, or its whole inode. */
 MUST_CHECK int names_find(struct weft *client, uint64_t directory, const char *name,
@@ -110,16 +119,8 @@ MUST_CHECK int listing_fetch(struct listing *listing, uint64_t after_cookie);
 
 /* ---- Open files (files/file.c, inodes/) ---- */
 
-/* A name that must still lead to the file being opened. */
-struct remembered_name {
-	uint64_t directory;
-	const char *name;
-};
-
-/* Opens a regular file, and gives its inode. name may be NULL; if it leads elsewhere, or the file
- * is gone, returns -ESTALE. */
-MUST_CHECK int file_open(struct weft *client, uint64_t number, uint32_t access,
-			 const struct remembered_name *name, struct inode *inode,
+/* Opens a regular file, and gives its inode. Returns -ESTALE if it is gone. */
+MUST_CHECK int file_open(struct weft *client, uint64_t number, uint32_t access, struct inode *inode,
 			 struct weft_file **file);
 
 /* Makes a regular file and opens it, in one request. make must have its access set. With an
@@ -138,6 +139,12 @@ MUST_CHECK int file_take_failure(struct weft_file *file, bool for_sync);
  * home. */
 int file_close(struct weft_file *file);
 
+/* Whether the lease under which it was opened still holds. */
+bool file_is_usable(const struct weft_file *file);
+
+/* Makes a handle for reading as good as new: drops its locks, and what it has read ahead. */
+void file_reset(struct weft_file *file);
+
 /* Of an open(2) flags word; 0 if it has no valid access mode. */
 uint32_t access_of_flags(int flags);
 
@@ -147,7 +154,7 @@ struct open_inode *file_inode(const struct weft_file *file);
 /* Flushes every file, as if it were being closed. Returns the first error. */
 MUST_CHECK int files_flush_all(struct weft *client);
 
-/* Waits for the buffered writes of every file, whose handles learn of any failure. Returns whether
+/* Publishes the writes of every file, whose handles learn of any failure. Returns whether
  * a file is open. */
 bool files_deliver_all(struct weft *client);
 
@@ -163,6 +170,24 @@ struct inode open_inode_latest(struct open_inode *file);
 
 /* The inode as users should see it, with what this client has done and not published. */
 struct inode open_inode_view(struct open_inode *file);
+
+/* Takes an inode from its home in to the open one, if there is one, and replaces it with the view.
+ */
+void open_inodes_merge(struct weft *client, struct inode *inode);
+
+/* Has what was read ahead of a file be read again. */
+void open_inodes_outdate(struct weft *client, uint64_t number);
+
+/* The mount's mark for its lease to hold writes back, or 0. The library clears it when a request
+ * of its own ends that lease. */
+void open_inode_set_write_lease(struct open_inode *file, uint64_t mark);
+uint64_t open_inode_write_lease(const struct open_inode *file);
+
+/* Delivers what is buffered, and tells the home what has been written, if anything has. */
+MUST_CHECK int size_updates_publish(struct open_inode *file);
+
+/* Likewise, and says that more will be written. When it returns, no other mount caches the file. */
+MUST_CHECK int size_updates_announce(struct open_inode *file, bool *is_leased);
 
 /* Gets the inode afresh, with its true size. */
 MUST_CHECK int open_inode_refresh(struct open_inode *file, struct inode *inode);
@@ -234,6 +259,14 @@ struct store_use admin_ask_use(struct weft *client, bool dismisses);
 /* Sends a request to a daemon's copier, once. Returns the length of the answer. */
 MUST_CHECK int admin_relay(struct weft *client, uint32_t target, struct blob request,
 			   uint32_t timeout_ms, char answer[RELAY_BYTES_MAX]);
+
+/* Sends one RECALLS, and passes each recall in the reply to hear(), after the reply is stored. */
+MUST_CHECK int admin_recalls(struct weft *client, uint32_t target, struct recalls_request request,
+			     struct recalls_reply *reply,
+			     void (*hear)(void *context, struct recall recall), void *context);
+
+/* Gives up the cache leases at every daemon that answers soon, which also ends the polls there. */
+void admin_leave(struct weft *client);
 
 /* Requests that run together, at most one for each target. One thread at a time may use it. */
 struct admin_round;

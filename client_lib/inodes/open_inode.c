@@ -223,6 +223,7 @@ struct inode open_inode_view(struct open_inode *file)
 
 	struct inode view = file->inode;
 
+	view.flags &= ~(uint32_t)CACHE_KINDS;
 	if (file->writes != file->published_writes) {
 		view.size = MAX(view.size, file->buffered_end);
 		view.allocated_bytes = MAX(
@@ -237,10 +238,13 @@ struct inode open_inode_view(struct open_inode *file)
 
 void open_inode_merge(struct open_inode *file, struct inode *inode)
 {
+	uint32_t leases = inode->flags & CACHE_KINDS;
+
 	pthread_mutex_lock(&file->mutex);
 	learn(file, inode);
 	pthread_mutex_unlock(&file->mutex);
 	*inode = open_inode_view(file);
+	inode->flags |= leases;
 }
 
 void open_inodes_merge(struct weft *client, struct inode *inode)
@@ -265,6 +269,16 @@ uint64_t open_inode_number(const struct open_inode *file)
 	return file->number;
 }
 
+void open_inode_set_write_lease(struct open_inode *file, uint64_t mark)
+{
+	file->write_lease = mark;
+}
+
+uint64_t open_inode_write_lease(const struct open_inode *file)
+{
+	return file->write_lease;
+}
+
 uint64_t open_inode_data_version(struct open_inode *file)
 {
 	pthread_mutex_lock(&file->mutex);
@@ -280,4 +294,14 @@ void open_inode_outdate(struct open_inode *file)
 	pthread_mutex_lock(&file->mutex);
 	file->data_version++;
 	pthread_mutex_unlock(&file->mutex);
+}
+
+void open_inodes_outdate(struct weft *client, uint64_t number)
+{
+	struct open_inode *file = open_inode_find(client, number);
+
+	if (file) {
+		open_inode_outdate(file);
+		open_inode_put(file);
+	}
 }

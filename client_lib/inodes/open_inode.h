@@ -52,7 +52,8 @@ struct open_inode {
 	struct weft_file *handles;
 	struct lock_set locks;
 	struct lock_set unwanted; /* that the home may hold although they were not to be */
-	atomic_bool has_written;  /* the layout must stay */
+	atomic_uint_least64_t write_lease;
+	atomic_bool has_written; /* the layout must stay */
 
 	pthread_mutex_t update_mutex; /* held while the home is told of writes */
 
@@ -79,9 +80,6 @@ MUST_CHECK int open_inode_call(struct open_inode *file, struct request request, 
 
 /* Takes in an inode from its home, and replaces it with the view. */
 void open_inode_merge(struct open_inode *file, struct inode *inode);
-
-/* Likewise for any inode. */
-void open_inodes_merge(struct weft *client, struct inode *inode);
 
 #define TEND_DELAY_US 200000 /* between two of the upkeep thread's passes over the files */
 

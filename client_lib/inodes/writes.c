@@ -105,11 +105,12 @@ void writes_note_synced(struct open_inode *file, uint32_t object, const struct o
 	pthread_mutex_unlock(&file->mutex);
 }
 
-int open_inode_refresh(struct open_inode *file, struct inode *inode)
+static int refresh(struct open_inode *file, struct get_inode_request get, struct inode *inode)
 {
 	union reply reply;
 	int error =
-		call_home(file->client, NULL, (struct request){OP_GET_INODE, file->number}, &reply);
+		call_home(file->client, NULL,
+			  (struct request){OP_GET_INODE, file->number, .get_inode = get}, &reply);
 
 	if (error == -ESTALE)
 		return failure(-EIO, "the file is gone");
@@ -120,11 +121,17 @@ int open_inode_refresh(struct open_inode *file, struct inode *inode)
 	return open_inode_check(file);
 }
 
-/* The home answers only when the truncation has reached every object. */
+int open_inode_refresh(struct open_inode *file, struct inode *inode)
+{
+	return refresh(file, (struct get_inode_request){0}, inode);
+}
+
+/* The home answers only when the truncation has reached every object. A writer may be in the middle
+ * of delivering, so it must not wait for others to deliver. */
 int writes_catch_up(struct open_inode *file, uint64_t old_epoch)
 {
 	struct inode fresh = {0};
-	int error = open_inode_refresh(file, &fresh);
+	int error = refresh(file, (struct get_inode_request){.passes_over_writers = 1}, &fresh);
 
 	if (!error && fresh.epoch == old_epoch)
 		return failure(-EIO, "an object is of a later epoch than its inode; run fsck.weft");

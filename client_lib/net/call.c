@@ -429,6 +429,12 @@ static bool are_quick(const struct call *calls)
 	return !calls;
 }
 
+/* An idle mount should not wake for nothing. */
+static uint64_t sleep_us_for(const struct call *calls)
+{
+	return calls->request.operation == OP_RECALLS ? AWAY_AFTER_US : WAIT_CHECK_US;
+}
+
 static int drive(struct call *calls, const struct call *end, struct poll_set set)
 {
 	uint64_t started_us = clock_us(), busy_us = started_us;
@@ -449,7 +455,7 @@ static int drive(struct call *calls, const struct call *end, struct poll_set set
 			check_timeout(call, started_us, now_us);
 
 		bool sleeps = !was_ready && !(may_spin && spin_again(busy_us));
-		int ready = poll_calls(calls, set, sleeps ? WAIT_CHECK_US : 0);
+		int ready = poll_calls(calls, set, sleeps ? sleep_us_for(calls) : 0);
 
 		if (ready == -EINTR && calls->interruptible)
 			return -EINTR;

@@ -18,6 +18,7 @@ static void begin_step(struct channel *channel, struct request *request)
 void handshake_begin(struct weft *client, uint32_t target, struct channel *channel)
 {
 	struct request request = {OP_HELLO, .hello = {.version = PROTOCOL_VERSION,
+						      .features = client->credentials.features,
 						      .target = target,
 						      .client = client->id,
 						      .slot = channel->slot,

@@ -82,6 +82,28 @@ static void request_locate(struct codec *codec, struct locate_request *locate)
 	codec_u32(codec, &locate->target);
 }
 
+void codec_recall(struct codec *codec, struct recall *recall)
+{
+	codec_u64(codec, &recall->id);
+	codec_u64(codec, &recall->inode);
+	codec_u32(codec, &recall->kinds);
+	codec_bool(codec, &recall->is_urgent);
+}
+
+static void request_recalls(struct codec *codec, struct recalls_request *recalls)
+{
+	codec_u32(codec, &recalls->purpose);
+	codec_require(codec, recalls->purpose <= RECALLS_LEAVE);
+	codec_u64(codec, &recalls->token);
+	codec_u64(codec, &recalls->last_id);
+	codec_blob(codec, &recalls->answers);
+}
+
+static void request_get_inode(struct codec *codec, struct get_inode_request *get)
+{
+	codec_tail_u64(codec, &get->passes_over_writers);
+}
+
 static void request_use(struct codec *codec, struct use_request *use)
 {
 	codec_bool(codec, &use->dismisses);
@@ -150,6 +172,7 @@ static void request_size_update(struct codec *codec, struct size_update *size_up
 	codec_u64(codec, &size_update->allocated_bytes);
 	codec_bool(codec, &size_update->durable);
 	codec_u64(codec, &size_update->append_owner);
+	codec_tail_u64(codec, &size_update->will_write);
 }
 
 static void request_set_inode(struct codec *codec, struct set_inode_request *set)
@@ -253,6 +276,7 @@ static void request_change(struct codec *codec, struct change_request **change)
 {
 	codec_plan(codec, &(*change)->plan);
 	codec_bool(codec, &(*change)->durable);
+	codec_tail_u64(codec, &(*change)->client);
 }
 
 static void request_check_lease(struct codec *codec, struct check_lease_request *check)
@@ -341,6 +365,14 @@ static void reply_status(struct codec *codec, struct target_status **place)
 	codec_counters(codec, &status->counters);
 }
 
+static void reply_recalls(struct codec *codec, struct recalls_reply *recalls)
+{
+	codec_u64(codec, &recalls->token);
+	codec_bool(codec, &recalls->is_whole);
+	codec_u64(codec, &recalls->last_id);
+	codec_blob(codec, &recalls->recalls);
+}
+
 static void reply_use(struct codec *codec, struct store_use *use)
 {
 	codec_u32(codec, &use->users);
@@ -355,10 +387,13 @@ static void reply_node(struct codec *codec, struct node_reply *node)
 	codec_optional_inode(codec, &node->has_inode, &node->inode);
 	codec_optional_inode(codec, &node->has_directory, &node->directory);
 	codec_lease(codec, &node->lease);
-	if (!codec_has_tail(codec, node->create_lease.promised_us > 0))
+	if (!codec_has_tail(codec, node->steady_us > 0))
 		return;
-	codec_u32(codec, &node->create_lease.promised_us);
-	codec_u64(codec, &node->create_lease.first_sequence);
+	/* Two fields are retired. A daemon of release 1.0 ends the reply after them. */
+	codec_u64(codec, &(uint64_t){0});
+	codec_u64(codec, &(uint64_t){0});
+	if (codec_has_tail(codec, true))
+		codec_u32(codec, &node->steady_us);
 }
 
 static void reply_renamed(struct codec *codec, struct renamed_reply *renamed)
@@ -442,6 +477,7 @@ bool operation_returns_blob(uint32_t operation)
 	case OP_##name:                                                          \
 		return _Generic(((union reply *)NULL)->reply_member, struct blob \
 				: true, struct listing_reply                     \
+				: true, struct recalls_reply                     \
 				: true, struct page_reply                        \
 				: true, default                                  \
 				: false);

@@ -31,6 +31,7 @@
 	X(STOP, 6, nothing, nothing)               \
 	X(USE, 7, use, use)                        \
 	X(RELAY, 8, relay, bytes)                  \
+	X(RECALLS, 9, recalls, recalls)            \
 	/* Names, at the directory's home */       \
 	X(LOOKUP, 10, lookup, node)                \
 	X(MAKE, 11, make, node)                    \
@@ -39,7 +40,7 @@
 	X(RENAME, 14, rename, renamed)             \
 	X(LIST, 15, list, listing)                 \
 	/* Inodes, at their home */                \
-	X(GET_INODE, 20, nothing, node)            \
+	X(GET_INODE, 20, get_inode, node)          \
 	X(SET_INODE, 21, set_inode, node)          \
 	X(READ_SYMLINK, 22, nothing, bytes)        \
 	X(GET_XATTR, 23, xattr, bytes)             \
@@ -94,9 +95,13 @@ struct grant {
 	uint32_t access;
 };
 
+enum client_feature {
+	CLIENT_TAKES_LEASES = 1, /* it caches and holds writes back only under cache leases */
+};
+
 struct hello_request {
 	uint32_t version;
-	uint64_t features; /* what the sender can do beyond its version; none yet */
+	uint64_t features; /* what the sender can do beyond its version */
 	uint8_t store_id[STORE_ID_BYTES];
 	uint32_t target;
 	uint64_t client; /* random; 0 from a daemon */
@@ -139,6 +144,46 @@ static inline uint64_t lease_trusted_ms(uint64_t left_ms)
 {
 	return left_ms - left_ms / 8;
 }
+
+#define CACHE_TERM_MS                                                                            \
+	2400              /* from when a poll arrives, for which its sender may trust its leases \
+			   */
+#define CACHE_POLL_MS 700 /* for which a poll waits */
+#define RECALLS_MAX 1024  /* in one message; and answers */
+
+/* Also the answer to one, with the kinds that are given up. */
+struct recall {
+	uint64_t id;
+	uint64_t inode;
+	uint32_t kinds;
+	bool is_urgent; /* a change waits for it; otherwise the daemon only wants room */
+};
+
+enum recalls_purpose {
+	RECALLS_POLL = 0,
+	RECALLS_ANSWER = 1,
+	RECALLS_LEAVE = 2,
+};
+
+struct recalls_request {
+	uint32_t purpose;
+	uint64_t token;   /* from the last reply */
+	uint64_t last_id; /* of the recalls that have arrived */
+	struct blob answers;
+};
+
+struct recalls_reply {
+	uint64_t token; /* if it has changed, all earlier leases are void */
+	bool is_whole;  /* it has every recall up to last_id, and so renews the leases */
+	uint64_t last_id;
+	struct blob recalls;
+};
+
+void codec_recall(struct codec *codec, struct recall *recall);
+
+struct get_inode_request {
+	uint64_t passes_over_writers; /* 1 if what others hold back need not be delivered first */
+};
 
 struct use_request {
 	bool dismisses;
@@ -200,13 +245,6 @@ struct renamed_reply {
 	struct referent displaced;
 };
 
-/* Says that all of a directory's entries were added by this client's requests, from this one on,
- * and that no other will add one for a while. */
-struct create_lease_reply {
-	uint32_t promised_us; /* 0 if there is no promise */
-	uint64_t first_sequence;
-};
-
 /* An inode that a request found, made, changed or removed. */
 struct node_reply {
 	struct referent referent;
@@ -214,8 +252,9 @@ struct node_reply {
 	struct inode inode;
 	bool has_directory; /* the directory after a change to it */
 	struct inode directory;
-	struct lease_reply lease;               /* under which a handle was opened */
-	struct create_lease_reply create_lease; /* on the directory of a MAKE */
+	struct lease_reply lease; /* under which a handle was opened */
+	uint32_t steady_us; /* for which the directory's attributes stay as they are; or else the
+			       inode's */
 };
 
 struct list_request {
@@ -247,6 +286,7 @@ struct size_update {
 	uint64_t allocated_bytes;
 	bool durable;
 	uint64_t append_owner; /* if not 0, this owner's turn to append is over */
+	uint64_t will_write;   /* 1 if more writes follow, which the client would hold back */
 };
 
 enum inode_field {
@@ -370,6 +410,7 @@ struct object_reply {
 struct change_request {
 	struct plan plan;
 	bool durable;
+	uint64_t client; /* that asked for it, and whose cache leases stay */
 };
 
 struct inspect_request {
@@ -400,6 +441,8 @@ struct request {
 		struct renew_request renew;
 		struct locate_request locate;
 		struct use_request use;
+		struct recalls_request recalls;
+		struct get_inode_request get_inode;
 		struct blob relay;
 		struct lookup_request lookup;
 		struct make_request make;
@@ -434,6 +477,7 @@ union reply {
 	struct lease_reply lease;
 	struct address address;
 	struct store_use use;
+	struct recalls_reply recalls;
 	struct target_status *status; /* large, so it lives apart */
 	struct node_reply node;
 	struct renamed_reply renamed;

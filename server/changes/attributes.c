@@ -1,6 +1,7 @@
 /* Changing an inode's attributes, its layout and its size. */
 #include "server/changes/coordinator.h"
 #include "server/changes/handlers.h"
+#include "server/metadata/cache_leases.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/open_files.h"
 #include "server/metadata/policy.h"
@@ -66,6 +67,28 @@ static int set_size(struct call *call, struct inode *inode, struct plan *plan)
 	return 0;
 }
 
+/* Writes that mounts hold back come before the change. The caller has delivered its own, and gives
+ * up its lease here: it could not answer a recall while it waits, and two might wait for each
+ * other.
+ */
+static int clear_the_way(struct call *call, struct inode *inode)
+{
+	const struct set_inode_request *set = &call->request.set_inode;
+	int error = cache_leases_admit(call, inode->number, CACHE_ATTRIBUTES);
+
+	if (error)
+		return error;
+	if (set->size_update.wrote)
+		size_take_update(inode, &set->size_update);
+	cache_leases_release(inode->number, CACHE_WRITES, call->session->client);
+	/* A kernel that has a file's name checks for its owner without asking. */
+	bool changes_owner = (set->fields & FIELD_UID) && set->uid != inode->uid;
+
+	return cache_leases_admit(
+		call, inode->number,
+		CACHE_WRITES | (changes_owner && !S_ISDIR(inode->mode) ? CACHE_NAMES : 0));
+}
+
 int handle_set_inode(struct call *call)
 {
 	const struct set_inode_request *set = &call->request.set_inode;
@@ -77,8 +100,8 @@ int handle_set_inode(struct call *call)
 
 	int error = inode_get_unheld(call->request.inode, &inode, &call->blocked_on);
 
-	if (!error && set->size_update.wrote)
-		size_take_update(&inode, &set->size_update);
+	if (!error)
+		error = clear_the_way(call, &inode);
 	plan_init(&plan);
 	if (!error && (set->fields & (FIELD_LAYOUT | FIELD_LOCAL)))
 		error = set_layout(call, &inode);

@@ -17,6 +17,8 @@
 #include "common/base/clock.h"
 #include "server/changes/steps.h"
 #include "server/db/db.h"
+#include "server/metadata/cache_leases.h"
+#include "server/metadata/contention.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/sizes.h"
@@ -183,6 +185,10 @@ static void update_node_reply(struct call *call)
 		size_present(reply, &inode, call->session);
 	reply->has_directory = reply->referent.inode != call->request.inode &&
 			       inode_get(call->request.inode, &reply->directory) == 0;
+	if (!reply->has_directory)
+		return;
+	cache_leases_grant(call->session, &reply->directory, CACHE_ATTRIBUTES);
+	reply->steady_us = contention_steady_us(call->request.inode);
 }
 
 /* Step 2. */
@@ -269,6 +275,7 @@ int change_run(struct call *call, const struct plan *plan, handler *vet)
 	struct change *change = allocate(sizeof(*change));
 
 	change->message.plan = *plan;
+	change->message.client = call->session->client;
 	change->asked_by = (struct asked_by){call->session->client, call->frame.sequence};
 	change_begin(change);
 	error = prepare(call, change, vet);

@@ -4,7 +4,7 @@
 #include "server/changes/xattrs.h"
 #include "server/db/space.h"
 #include "server/db/state.h"
-#include "server/metadata/create_leases.h"
+#include "server/metadata/cache_leases.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/open_files.h"
@@ -172,9 +172,11 @@ int handle_make(struct call *call)
 		error = inode_get(call->request.inode, &directory);
 	if (!error)
 		error = run_plan(call, &directory, number);
-	if (!error && make->name[0])
-		create_lease_renew(call);
 	if (!error && make->handle)
 		error = open_files_add_handle(call->session, make->handle, number, make->access);
+	if (!error && inode_is_here(number))
+		cache_leases_grant(call->session, &call->reply.node.inode,
+				   CACHE_ATTRIBUTES | CACHE_NAMES |
+					   (make->access & ACCESS_WRITE ? CACHE_WRITES : 0));
 	return error;
 }

@@ -3,7 +3,8 @@
 
 #include "server/db/db.h"
 #include "server/db/space.h"
-#include "server/metadata/create_leases.h"
+#include "server/metadata/cache_leases.h"
+#include "server/metadata/contention.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inode_values.h"
@@ -31,10 +32,7 @@ static int check_entry(struct call *call, const struct step *step)
 		call->blocked_on = this_daemon.target;
 		return STATUS_LATER;
 	}
-	if (found.inode)
-		return 0;
-	error = space_for_names();
-	return error ? error : create_lease_admit_entry(call, &directory);
+	return found.inode ? 0 : space_for_names();
 }
 
 static void apply_entry(const struct step *step, struct timestamp time)
@@ -47,8 +45,13 @@ static void apply_entry(const struct step *step, struct timestamp time)
 	entry_put(step->inode, step->entry.name, after);
 	directory.entry_count += (uint64_t)(after.inode != 0) - (uint64_t)(before.inode != 0);
 	directory.links += (uint32_t)S_ISDIR(after.type) - (uint32_t)S_ISDIR(before.type);
-	directory.modified = time;
-	inode_touch(&directory, time);
+	if (contention_steady_us(directory.number) == 0) {
+		directory.modified = time;
+		inode_touch(&directory, time);
+		if (hold_check_inode(directory.number, &(uint32_t){0}) == 0 &&
+		    hold_check_entry(directory.number, NULL, &(uint32_t){0}) == 0)
+			contention_begin_step(directory.number);
+	}
 	inode_put(&directory);
 }
 
@@ -69,11 +72,9 @@ static void apply_put(const struct step *step)
 
 static int check_removal(struct call *call, const struct inode *directory)
 {
-	int error = directory->entry_count
-			    ? -ENOTEMPTY
-			    : hold_check_entry(directory->number, NULL, &call->blocked_on);
-
-	return error ? error : create_lease_admit_removal(call, directory->number);
+	return directory->entry_count
+		       ? -ENOTEMPTY
+		       : hold_check_entry(directory->number, NULL, &call->blocked_on);
 }
 
 static int check_links(struct call *call, const struct step *step)
@@ -116,6 +117,34 @@ static void apply_links(const struct step *step, struct timestamp time)
 		reaper_adopt(inode.number);
 }
 
+static int admit_step(struct call *call, const struct step *step)
+{
+	bool is_plain_entry = step->kind == STEP_ENTRY && !S_ISDIR(step->entry.before.type) &&
+			      !S_ISDIR(step->entry.after.type);
+	bool takes_name = step->kind == STEP_LINKS && step->links.change <= 0;
+
+	if (!inode_is_here(step->inode) ||
+	    (step->kind == STEP_PUT && inode_get(step->inode, &(struct inode){0}) != 0))
+		return 0;
+	if (is_plain_entry)
+		return cache_leases_admit_entry(call, step->inode);
+	return cache_leases_admit(call, step->inode,
+				  CACHE_ATTRIBUTES | (takes_name ? CACHE_NAMES : 0));
+}
+
+/* All the recalls go out at once. */
+static int admit(struct call *call, const struct plan *plan)
+{
+	int error = 0;
+
+	for (uint32_t i = 0; i < plan->step_count; i++) {
+		int result = admit_step(call, &plan->steps[i]);
+
+		error = result ? result : error;
+	}
+	return error;
+}
+
 int steps_check(struct call *call, const struct plan *plan)
 {
 	int error = 0;
@@ -131,7 +160,7 @@ int steps_check(struct call *call, const struct plan *plan)
 		if (!error && step->kind == STEP_LINKS)
 			error = check_links(call, step);
 	}
-	return error;
+	return error ? error : admit(call, plan);
 }
 
 void steps_apply(const struct plan *plan)

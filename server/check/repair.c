@@ -11,7 +11,6 @@
 #include "server/check/turns.h"
 #include "server/db/removal.h"
 #include "server/db/state.h"
-#include "server/metadata/create_leases.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/inodes.h"
 #include "server/objects/checksums.h"
@@ -183,8 +182,6 @@ static int serve_repairs(struct call *call)
 	struct codec repairs;
 	int error = exclusion_is_held_by(call) ? 0 : -ENOLCK;
 
-	if (!error)
-		create_leases_clear();
 	codec_init_decoder(&repairs, call->request.repairs);
 	for (size_t count = 0; !error && codec_has_more(&repairs); count++) {
 		struct repair repair = {0};

@@ -17,6 +17,7 @@ enum table {
 	TABLE_LOSSES = 'L',       /* inode, chunk */
 	TABLE_UNSEALED = 'U',     /* inode */
 	TABLE_SESSIONS = 'C',     /* client */
+	TABLE_HOLDERS = 'H',      /* client */
 	TABLE_RESULTS = 'R',      /* client, slot */
 	TABLE_DECIDED = 'D',      /* change */
 	TABLE_PREPARED = 'P',     /* change */

@@ -2,6 +2,7 @@
 #include "server/metadata/entries.h"
 
 #include "server/db/db.h"
+#include "server/metadata/contention.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/sizes.h"
@@ -95,6 +96,8 @@ int handle_list(struct call *call)
 		error = hold_check_listing(directory.number, &call->blocked_on);
 	if (error)
 		return error;
+	/* Programs keep a listing for as long as the directory's time stays the same. */
+	contention_end_steps(directory.number);
 	scan_init(&scan, key_of_pair(TABLE_ENTRIES, directory.number, list->cookie + 1),
 		  key_after(key_of(TABLE_ENTRIES, directory.number)));
 	for (uint32_t count = 0;; count++) {

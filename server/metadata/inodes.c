@@ -4,6 +4,7 @@
 
 #include "server/db/db.h"
 #include "server/db/state.h"
+#include "server/metadata/cache_leases.h"
 #include "server/metadata/holds.h"
 #include "server/runtime/this_daemon.h"
 
@@ -102,6 +103,7 @@ void inode_note_unused(uint64_t number)
 
 void inode_delete(uint64_t number)
 {
+	cache_leases_forget(number);
 	inode_note_unused(number);
 	db_delete(key_of(TABLE_INODES, number));
 	totals.inodes--;

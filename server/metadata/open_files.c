@@ -61,6 +61,10 @@ static void count_handle(const struct handle *handle, const struct session *sess
 	handle_count += (size_t)change;
 	file->handles.all += (unsigned)change;
 	file->handles.writing += writing;
+	if (handle->is_unleased) {
+		file->unleased.reading += handle->access & ACCESS_READ ? (unsigned)change : 0;
+		file->unleased.writing += writing;
+	}
 	opener->handles.all += (unsigned)change;
 	opener->handles.writing += writing;
 	if (opener->handles.all > 0)
@@ -100,7 +104,7 @@ int open_files_add_handle(struct session *session, uint64_t id, uint64_t inode, 
 			file->first_writer = session->client;
 		file->several_writers |= file->first_writer != session->client;
 	}
-	*handle = (struct handle){id, access, file};
+	*handle = (struct handle){id, access, file, !session->takes_leases};
 	count_handle(handle, session, 1);
 	HASH_ADD(&session->handles, handle, id);
 	session_record(session);

@@ -15,6 +15,9 @@ struct open_file {
 	uint64_t first_writer; /* a client */
 	bool several_writers;  /* have had it open, at once or in turn, since it was first opened */
 	struct handle_counts handles;
+	struct {
+		unsigned reading, writing;
+	} unleased; /* those of clients that take no cache leases */
 	struct file_locks locks;
 	bool counters_counted;
 	uint32_t counter_count; /* kept by inode_values.c */
@@ -25,6 +28,7 @@ struct handle {
 	uint64_t id;
 	uint32_t access;
 	struct open_file *file;
+	bool is_unleased;
 	struct hash_link hashed; /* in the session */
 };
 

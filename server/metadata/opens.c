@@ -3,6 +3,7 @@
 
 #include "common/base/clock.h"
 #include "server/db/db.h"
+#include "server/metadata/cache_leases.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
@@ -20,6 +21,9 @@ static void close_handle(struct session *session, struct handle *handle, bool un
 
 	const struct open_file *file = open_file_find(number);
 
+	if (was_writer &&
+	    (!file || open_file_handles_of_others(file, session).writing == file->handles.writing))
+		cache_leases_release(number, CACHE_WRITES, session->client);
 	if ((file && !was_writer) || inode_get(number, &inode) != 0)
 		return;
 	if (!file && inode.links == 0)
@@ -29,6 +33,7 @@ static void close_handle(struct session *session, struct handle *handle, bool un
 		inode.modified = clock_timestamp();
 		inode_touch(&inode, inode.modified);
 		inode_put(&inode);
+		cache_leases_recall(number, CACHE_ATTRIBUTES, 0);
 	} else if (was_writer && (!file || file->handles.writing == 0) && !sessions_in_grace()) {
 		inode.flags &= ~(uint32_t)INODE_WRITING;
 		inode_put(&inode);
@@ -44,7 +49,7 @@ void opens_drop_session(struct session *session)
 		close_handle(session, handle, true);
 }
 
-/* A name that a client has cached may lead elsewhere by now. */
+/* A name that a mount of release 1.0 has cached may lead elsewhere by now. */
 static int check_name(struct call *call)
 {
 	const struct open_request *open = &call->request.open;
@@ -81,6 +86,10 @@ int handle_open(struct call *call)
 		return -EACCES;
 	if (open->reclaim && !session->awaited)
 		return -ESTALE;
+	if ((open->access & ACCESS_WRITE) && !session->takes_leases && !open->reclaim)
+		error = cache_leases_admit(call, inode.number, CACHE_ATTRIBUTES);
+	if (error)
+		return error;
 
 	const struct open_file *file = open_file_find(inode.number);
 	bool had_writers = file && file->handles.writing > 0;
@@ -95,6 +104,9 @@ int handle_open(struct call *call)
 		db_commit();
 	}
 	size_present(&call->reply.node, &inode, session);
+	/* One that reads too may well only read. */
+	if (!error && open->access == ACCESS_WRITE && !holders_are_inherited())
+		cache_leases_grant(session, &call->reply.node.inode, CACHE_WRITES);
 	call->reply.node.lease = session_lease(session);
 	return error;
 }

@@ -3,6 +3,8 @@
 
 #include "server/db/db.h"
 #include "server/loop/sharing.h"
+#include "server/metadata/cache_leases.h"
+#include "server/metadata/contention.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/locks.h"
@@ -44,6 +46,8 @@ static void mark(struct inode *inode, const struct session *session)
 {
 	if (size_is_uncertain(inode, session))
 		inode->flags |= INODE_UNSETTLED;
+	cache_leases_grant(session, inode,
+			   CACHE_NAMES | (inode->flags & INODE_UNSETTLED ? 0 : CACHE_ATTRIBUTES));
 }
 
 void size_present(struct node_reply *reply, const struct inode *inode,
@@ -53,6 +57,7 @@ void size_present(struct node_reply *reply, const struct inode *inode,
 	reply->has_inode = true;
 	reply->inode = *inode;
 	mark(&reply->inode, session);
+	reply->steady_us = contention_steady_us(inode->number);
 }
 
 bool size_peek(uint64_t number, const struct session *session, struct inode *inode)
@@ -132,20 +137,40 @@ static int measure(const uint64_t *number, void *answer)
 	return 0;
 }
 
+/* First come the writes that other mounts hold back. Waits. */
+static int measure_for(struct call *call, struct measured *found)
+{
+	uint64_t number = call->request.inode;
+	bool wants_all = !call->request.get_inode.passes_over_writers;
+	int error = wants_all ? cache_leases_admit(call, number, CACHE_WRITES) : 0;
+	struct inode now;
+
+	if (!error)
+		error = share_answer((struct question){measure, {number}}, found, sizeof(*found));
+	if (error)
+		return error;
+	size_present(&call->reply.node, &found->inode, NULL);
+	call->reply.node.inode.flags &= ~(uint32_t)INODE_UNSETTLED;
+	if (wants_all && inode_get(number, &now) == 0 && now.size == found->inode.size &&
+	    timestamp_compare(now.changed, found->inode.changed) == 0)
+		cache_leases_grant(call->session, &call->reply.node.inode,
+				   CACHE_ATTRIBUTES | CACHE_NAMES);
+	return 0;
+}
+
 int handle_get_inode(struct call *call)
 {
 	struct measured found = {.blocked_on = this_daemon.target};
 	int error = inode_get_unheld(call->request.inode, &found.inode, &found.blocked_on);
 
-	if (!error && call->session && size_is_uncertain(&found.inode, call->session))
-		error = share_answer((struct question){measure, {call->request.inode}}, &found,
-				     sizeof(found));
+	if (!error && call->session && size_is_uncertain(&found.inode, call->session)) {
+		error = measure_for(call, &found);
+	} else if (!error) {
+		size_present(&call->reply.node, &found.inode, call->session);
+		call->reply.node.inode.flags &= ~(uint32_t)INODE_UNSETTLED;
+	}
 	call->blocked_on = found.blocked_on;
-	if (error)
-		return error;
-	size_present(&call->reply.node, &found.inode, call->session);
-	call->reply.node.inode.flags &= ~(uint32_t)INODE_UNSETTLED;
-	return 0;
+	return error;
 }
 
 int handle_get_inodes(struct call *call)
@@ -188,6 +213,16 @@ void size_take_update(struct inode *inode, const struct size_update *update)
 	db_commit();
 }
 
+/* A writer that gets no lease tells of each write afterwards. No reader may cache meanwhile. */
+static void let_write(struct call *call)
+{
+	struct inode *inode = &call->reply.node.inode;
+
+	cache_leases_grant(call->session, inode, CACHE_WRITES);
+	if (!(inode->flags & CACHE_WRITES))
+		contention_note(inode->number, CACHE_ATTRIBUTES, call->session->client, true);
+}
+
 int handle_update_size(struct call *call)
 {
 	const struct size_update *update = &call->request.size_update;
@@ -195,6 +230,8 @@ int handle_update_size(struct call *call)
 	struct inode inode;
 	int error = inode_get_unheld(call->request.inode, &inode, &call->blocked_on);
 
+	if (!error && (update->wrote || update->will_write))
+		error = cache_leases_admit(call, inode.number, CACHE_ATTRIBUTES);
 	if (error)
 		return error;
 	if (!grant->inode || (grant->access & ACCESS_WRITE))
@@ -202,6 +239,8 @@ int handle_update_size(struct call *call)
 	if (update->append_owner)
 		locks_end_append(call, update->append_owner);
 	size_present(&call->reply.node, &inode, call->session);
+	if (update->will_write)
+		let_write(call);
 	if (update->durable)
 		db_sync();
 	return 0;

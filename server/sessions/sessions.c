@@ -161,7 +161,7 @@ struct session *session_find(uint64_t client)
 	return hash_find(&sessions, &client, sizeof(client));
 }
 
-struct session *session_join(uint64_t client, struct grant grant)
+struct session *session_join(uint64_t client, const struct hello_request *hello)
 {
 	struct session *session = session_find(client);
 
@@ -169,7 +169,8 @@ struct session *session_join(uint64_t client, struct grant grant)
 		return NULL;
 	if (!session)
 		session = session_new(client);
-	session->grant = grant;
+	session->grant = hello->grant;
+	session->takes_leases = (hello->features & CLIENT_TAKES_LEASES) && !hello->grant.inode;
 	session->renewed_ms = lease_clock_ms();
 	session->connections++;
 	return session;

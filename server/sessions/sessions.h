@@ -16,6 +16,7 @@ struct session {
 	bool record_synced;
 	bool awaited; /* it has yet to reclaim what it held in an earlier run */
 	bool ended;
+	bool takes_leases;
 	unsigned connections;
 	struct hash handles; /* kept by metadata/open_files.c */
 	struct hash_link hashed;
@@ -53,7 +54,7 @@ uint64_t session_client_id(const struct hello_request *hello);
 
 /* Finds or begins a session, and renews it. It stays in memory until session_leave(). Returns NULL
  * if there are too many. */
-struct session *session_join(uint64_t client, struct grant grant);
+struct session *session_join(uint64_t client, const struct hello_request *hello);
 void session_leave(struct session *session);
 
 struct session *session_find(uint64_t client);

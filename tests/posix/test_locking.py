@@ -184,6 +184,7 @@ def test_a_lock_call_that_fails_after_the_grant_leaves_no_lock(own_cluster):
     (here / "file").write_bytes(bytes(4 * MIB))
     with opened(here / "file") as descriptor, opened(there / "file") as rival:
         # With a writer elsewhere, a new holder has to ask every object for the file's size.
+        os.pwrite(descriptor, b"x", 0)
         with own_cluster.daemon_stopped((home_target(here) + 1) % own_cluster.targets):
             with fails_with(errno.EIO):
                 fcntl.lockf(rival, LOCK_EX)

@@ -175,7 +175,7 @@ static int open_for(uint32_t access, struct weft *client, const char *path, unio
 	if (!error && !S_ISREG(referent.type))
 		return -ELOOP;
 	if (!error)
-		error = file_open(client, referent.inode, access, NULL, &(struct inode){0},
+		error = file_open(client, referent.inode, access, &(struct inode){0},
 				  &handle->file);
 	return path_error(error);
 }

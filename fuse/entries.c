@@ -1,0 +1,271 @@
+/* The mount trusts a name under its directory's lease, or under its inode's lease on names. Only
+ * the second lets the kernel keep it. So a create elsewhere takes no name from the kernel, which
+ * would detach working directories, and a removal takes only the one. */
+#include "fuse/entries.h"
+
+#include "common/base/clock.h"
+#include "fuse/node_table.h"
+#include "fuse/polls.h"
+#include "layout/containers/list.h"
+
+#include <string.h>
+
+/* Two mounts that take names from each other's kernels can each hold the lock that the other needs,
+ * until those names expire. So where that may happen, they expire soon. */
+#define HASTY_FOR_US 10000000
+#define HASTY_SHOW_US 10000
+
+static uint64_t lease_of(const struct node *directory)
+{
+	return directory && node_trust_us(directory, directory->attributes_lease)
+		       ? directory->attributes_lease
+		       : 0;
+}
+
+static bool is_under_directory(const struct entry *entry, const struct node *directory)
+{
+	return entry->directory_lease && entry->directory_lease == lease_of(directory);
+}
+
+static uint64_t names_trust_us(const struct entry *entry)
+{
+	return entry->node && entry->names_lease == entry->node->names_lease
+		       ? node_trust_us(entry->node, entry->names_lease)
+		       : 0;
+}
+
+static bool knows_all(const struct node *directory)
+{
+	return lease_of(directory) && directory->is_current && !directory->changes_under_way &&
+	       directory->known_count == directory->inode.entry_count;
+}
+
+bool entries_find(uint64_t number, const char *name, struct referent *referent)
+{
+	struct node *directory = node_lock(number);
+	const struct entry *entry = entry_find(number, name);
+	bool is_trusted = entry && (is_under_directory(entry, directory) || names_trust_us(entry));
+	bool is_known = is_trusted || knows_all(directory);
+
+	*referent = is_trusted && entry->node ? (struct referent){entry->node->number, entry->type}
+					      : (struct referent){0};
+	node_unlock(directory);
+	return is_known;
+}
+
+/* A lease covers the answer if it was there before the question, or came with the answer. */
+static uint64_t lease_before(uint64_t lease, struct asked asked)
+{
+	return lease <= asked.moment ? lease : 0;
+}
+
+static struct entry *put(struct entry_name at, struct referent referent, struct asked asked,
+			 bool is_leased)
+{
+	const struct node *directory = node_find(at.directory);
+	struct node *node = referent.inode ? node_find(referent.inode) : NULL;
+	struct entry *entry = entry_point(at.directory, at.name, node, referent.type);
+
+	if (directory && (node || !referent.inode))
+		entry_set_directory_lease(entry, lease_before(directory->attributes_lease, asked));
+	if (node && is_leased &&
+	    MAX(node->recalled_at, polls_lost_at(node->number)) <= asked.moment)
+		entry->names_lease = node->names_lease;
+	else if (node)
+		entry->names_lease = lease_before(node->names_lease, asked);
+	return entry;
+}
+
+/* Returns with the table locked, and with a node for the referent. */
+static struct node *lock_for(uint64_t directory, struct referent referent)
+{
+	return node_lock(referent.inode ? referent.inode : directory);
+}
+
+void entries_put(uint64_t number, const char *name, struct referent referent, struct asked asked,
+		 bool is_leased)
+{
+	struct node *locked = lock_for(number, referent);
+	const struct node *directory = node_find(number);
+	const struct entry *known = entry_find(number, name);
+	bool is_covered = directory && lease_before(lease_of(directory), asked);
+
+	/* An answer that may be old must not displace what the kernel has. */
+	if (directory && directory->changed_at <= asked.moment && !directory->changes_under_way &&
+	    (is_covered || (referent.inode && (!known || !names_trust_us(known)) &&
+			    (!known || known->node == locked || !known->shown_until_us))))
+		put((struct entry_name){number, name}, referent, asked, is_leased);
+	node_unlock(locked);
+}
+
+double entries_show(uint64_t number, const char *name, uint64_t inode)
+{
+	struct node *node = node_lock(inode);
+	const struct node *directory = node_find(number);
+	struct entry *entry = entry_find(number, name);
+	double seconds = 0;
+
+	node->is_in_kernel = true;
+	if (entry && entry->node == node) {
+		if (is_under_directory(entry, directory))
+			entry->names_lease = node->names_lease;
+
+		uint64_t trust_us = names_trust_us(entry);
+
+		if (directory && directory->hasty_until_us &&
+		    clock_us() < directory->hasty_until_us)
+			trust_us = MIN(trust_us, HASTY_SHOW_US);
+		seconds = node_show_for(trust_us, &entry->shown_until_us);
+	}
+	node_unlock(node);
+	return seconds;
+}
+
+uint64_t entries_version(uint64_t number)
+{
+	struct node *directory = node_lock(number);
+	uint64_t lease = directory->changes_under_way ? 0 : lease_of(directory);
+	uint64_t version = lease ? MAX(lease, directory->changed_at) : 0;
+
+	node_unlock(directory);
+	return version;
+}
+
+void entries_begin_change(uint64_t number, const char *name)
+{
+	struct node *directory = node_lock(number);
+	struct entry *entry = entry_find(number, name);
+
+	directory->changes_under_way++;
+	directory->changed_at = moment_next();
+	if (entry) {
+		entry_set_directory_lease(entry, 0);
+		entry->names_lease = 0;
+	}
+	node_unlock(directory);
+}
+
+static void end_change(uint64_t number)
+{
+	struct node *directory = node_lock(number);
+
+	directory->changes_under_way--;
+	directory->changed_at = moment_next();
+	node_unlock(directory);
+}
+
+void entries_end_change(uint64_t directory, const char *name, struct referent now,
+			struct asked asked, bool is_leased)
+{
+	struct node *locked = lock_for(directory, now);
+
+	put((struct entry_name){directory, name}, now, asked, is_leased);
+	node_unlock(locked);
+	end_change(directory);
+}
+
+void entries_fail_change(uint64_t directory, const char *name, int error)
+{
+	node_table_lock();
+
+	const struct entry *entry = entry_find(directory, name);
+	uint64_t inode = entry && entry->node ? entry->node->number : 0;
+
+	node_table_unlock();
+	if (inode)
+		nodes_note_failure(inode, error);
+	nodes_note_failure(directory, error);
+	end_change(directory);
+}
+
+static uint64_t shown_until_us(struct entry_name at)
+{
+	const struct entry *entry = entry_find(at.directory, at.name);
+
+	return entry ? entry->shown_until_us : 0;
+}
+
+/* The kernel moves its names with their time-outs. It is one step, or a recall might find neither.
+ */
+void entries_end_rename(struct entry_name from, struct entry_name to,
+			const struct renamed_reply *renamed, bool is_exchange, struct asked asked)
+{
+	bool swaps = is_exchange || renamed->moved.inode == renamed->displaced.inode;
+	struct node *locked = node_lock(renamed->moved.inode);
+	uint64_t from_until_us = shown_until_us(from), to_until_us = shown_until_us(to);
+
+	put(to, renamed->moved, asked, false)->shown_until_us = from_until_us;
+	put(from, swaps ? renamed->displaced : (struct referent){0}, asked, false)->shown_until_us =
+		swaps ? to_until_us : 0;
+	node_unlock(locked);
+	end_change(from.directory);
+	end_change(to.directory);
+}
+
+bool entries_are_leased(uint64_t number)
+{
+	struct node *node = node_lock(number);
+	bool is_leased = node_trust_us(node, node->names_lease);
+
+	node_unlock(node);
+	return is_leased;
+}
+
+uint64_t entries_recall(uint64_t number, bool is_for_change)
+{
+	struct node *node = node_lock(number);
+	uint64_t until_us = node_table_forgotten_until_us();
+	struct entry *entry;
+
+	node->recalled_at = moment_next();
+	node->names_lease = 0;
+	DL_FOREACH(node->entries, entry) {
+		struct node *directory = node_find(entry->key.directory);
+
+		/* The directory's own recall may come later, and from another target. */
+		entry_set_directory_lease(entry, 0);
+		until_us = MAX(until_us, entry->shown_until_us);
+		if (directory && is_for_change)
+			directory->hasty_until_us = clock_us() + HASTY_FOR_US;
+	}
+	node_unlock(node);
+	return until_us;
+}
+
+/* Returns false if there is none. */
+static bool find_shown(uint64_t number, struct entry_key *key)
+{
+	struct node *node = node_lock(number);
+	const struct entry *entry;
+
+	DL_FOREACH(node->entries, entry)
+		if (entry->shown_until_us && !names_trust_us(entry))
+			break;
+	if (entry)
+		memcpy(key, &entry->key, entry->hashed.key_bytes);
+	node_unlock(node);
+	return entry;
+}
+
+/* The call that held the lock may have renamed the inode, so its names are looked for afresh. */
+bool entries_take_back(uint64_t number)
+{
+	struct entry_key key;
+
+	while (find_shown(number, &key)) {
+		kernel_forget_name(key.directory, key.name);
+		node_table_lock();
+
+		struct entry *entry = entry_find(key.directory, key.name);
+
+		if (entry && entry->node && entry->node->number == number && !names_trust_us(entry))
+			entry->shown_until_us = 0;
+		node_table_unlock();
+	}
+	node_table_lock();
+
+	bool knows_all_names = node_table_forgotten_until_us() < clock_us();
+
+	node_table_unlock();
+	return knows_all_names;
+}

@@ -1,0 +1,29 @@
+/* Which inodes several clients are using at once, so that a lease would only be recalled again.
+ * Forgetting one costs time and nothing else. */
+#pragma once
+
+#include "layout/base.h"
+
+/* Says that a client needs others to be without these leases. That is remembered if it is news, as
+ * when one had to be recalled, or if the inode is contended already. */
+void contention_note(uint64_t inode, uint32_t kinds, uint64_t client, bool is_news);
+
+/* The leases that other clients have lately needed this one to be without. */
+uint32_t contention_kinds(uint64_t inode, uint64_t client);
+
+/* While clients take turn upon turn at adding and removing a directory's files, its times move in
+ * steps, as they do by the clock tick on a local file system. So its attributes are steady, and
+ * mounts may use them without a lease until the step ends. */
+
+/* Before an entry is changed, and not the directory's link count. Returns whether that may happen
+ * now. */
+bool contention_admit_entry(uint64_t directory, uint64_t client);
+
+/* Before anything else is changed, or the directory is listed. Likewise. */
+bool contention_end_steps(uint64_t inode);
+
+/* After the directory's times have moved. */
+void contention_begin_step(uint64_t directory);
+
+/* For how long its attributes stay as they are. */
+uint32_t contention_steady_us(uint64_t directory);
