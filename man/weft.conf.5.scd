@@ -77,9 +77,16 @@ _hosts_, _interface_
 	caller's host.
 
 _launcher_
-	Three lines: the *--launcher* of the last *weft-up*(1), its program's path, and
-	the arguments in *WEFT_SSH*. Only the file's owner runs that program. Without
+	Four lines: the *--launcher* of the last *weft-up*(1), its program's path, the
+	arguments in *WEFT_SSH*, and the Slurm job's id.
+	Only the file's owner runs that program. Without
 	the file, the launcher is *mpirun*.
+
+_stage-out/_
+	A file for each *weft-stage-out*(1), and a mark once all is out.
+
+_owner-key_
+	Signs requests that the store's hosts copy a file. It is made when first needed.
 
 _weft.destroying_
 	Shows that *weft-destroy*(1) has begun to remove the store.
@@ -110,7 +117,8 @@ _run/kept.HOST_
 	What *weft-destroy*(1) has found on that host that is not the store's.
 
 _logs/_
-	_target-N.log_, _mount-HOST.log_ and, for any launcher, _mpirun.log_. At 1 MiB
+	_target-N.log_, _mount-HOST.log_, _stage-out.log_ and, for any launcher,
+	_mpirun.log_. At 1 MiB
 	such a log becomes _NAME.log.1_, which replaces the one before. With several
 	hosts, each one's launcher writes its own complaints to _mpirun-HOST.log_.
 
