@@ -53,8 +53,9 @@ rest. A folder that has a Weft mount on it already is refused.
 	from 0.001 to 86400. The default is *WEFT_TIMEOUT*, or 60.
 
 *cache*=_SECONDS_
-	How long names and attributes are kept, and so may lag behind other clients,
-	from 0 to 86400. The default is 1.
+	The longest for which the kernel keeps a name or an attribute before it asks
+	the mount again, from 0 to 86400. The default is 1. No value lets them lag
+	behind other clients. With 0, the mount keeps none either.
 
 *ro*, *rw*
 	Refuse changes, or allow them, which is the default.
