@@ -45,6 +45,9 @@ store. It is tried again after 2 seconds, and then after twice as long each time
 up to a minute. The other files go on. *weft-status*(1) shows the backlog and
 the first failure, and the log has them all.
 
+A target that is lost holds up the stage-out once, for a minute at most. From then
+on its files fail at once, until it is back.
+
 While there is a failure, *--wait* and *weft down* exit with 1 and name it, and
 *weft-destroy*(1) removes nothing.
 

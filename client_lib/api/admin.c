@@ -100,6 +100,13 @@ void admin_survey(struct weft *client, uint32_t timeout_ms, struct target_answer
 	ask_all(client, OP_STATUS, timeout_ms, answers);
 }
 
+void admin_shun(struct weft *client, const struct target_answer *answers)
+{
+	client->shuns = true;
+	for (uint32_t i = 0; i < client->credentials.target_count; i++)
+		client->links[i].is_shunned = answers[i].error != 0;
+}
+
 void admin_stop(struct weft *client, uint32_t timeout_ms, struct target_answer *answers)
 {
 	ask_all(client, OP_STOP, timeout_ms, answers);

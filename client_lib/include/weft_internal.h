@@ -248,6 +248,10 @@ struct target_answer {
 /* Asks every daemon once, all at the same time. answers has room for every target. */
 void admin_survey(struct weft *client, uint32_t timeout_ms, struct target_answer *answers);
 
+/* Until this is called again, what needs a target that missed the survey fails at once with -EIO.
+ * So does what needs one for which a call has since waited in vain. Surveys still ask them all. */
+void admin_shun(struct weft *client, const struct target_answer *answers);
+
 /* Tells every daemon once to seal its objects and exit with status 0. Each answers when its data
  * is on the disk. Fills in only the error, reason and address of each answer. */
 void admin_stop(struct weft *client, uint32_t timeout_ms, struct target_answer *answers);

@@ -358,6 +358,9 @@ static void exchange(struct call *call)
 /* Does what can be done without waiting. */
 static void advance(struct call *call)
 {
+	if (call->state != CALL_DONE && !call->timeout_ms &&
+	    call->client->links[call->blocked_on].is_shunned)
+		give_up(call, -EHOSTDOWN);
 	if (call->state == CALL_WAITING && (!call->retry_us || clock_us() >= call->retry_us))
 		begin_try(call);
 	while (call->state == CALL_EXCHANGING && call->ready)
@@ -380,11 +383,14 @@ static void check_timeout(struct call *call, uint64_t waiting_since_us, uint64_t
 		since_us = MAX(since_us, lease.renewed_us + lease.terms.lease_ms * 1000ULL / 4);
 	}
 
-	if (now_us >= since_us + limit_ms * 1000ULL)
+	if (now_us >= since_us + limit_ms * 1000ULL) {
+		if (call->client->shuns && !call->timeout_ms)
+			call->client->links[call->blocked_on].is_shunned = true;
 		give_up(call, call->cause ? call->cause : -ETIMEDOUT);
-	else if (exchanging && !call->timeout_ms && call->outages != link_of(call)->outages)
+	} else if (exchanging && !call->timeout_ms && call->outages != link_of(call)->outages) {
 		/* TCP may take minutes to notice that the other end has gone, or is back. */
 		connection_failed(call, -ETIMEDOUT);
+	}
 }
 
 struct poll_set {

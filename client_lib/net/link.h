@@ -30,6 +30,7 @@ struct link {
 	/* Without the mutex */
 	atomic_uint_least64_t outages; /* renewals that failed */
 	atomic_bool away;              /* and that has been logged */
+	atomic_bool is_shunned;        /* see admin_shun() */
 
 	/* The lease thread's own */
 	uint64_t confirmed_run; /* the last that has been told that all is reclaimed */

@@ -3,19 +3,32 @@ import contextlib
 import json
 import os
 import random
+import select
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness.programs import run
+from harness.cluster import home_target, targets_of
+from harness.programs import MPIRUN, run
 from harness.tree import SOURCE
 from harness.waiting import wait_until
-from outcomes import assert_nothing_is_left, open_for_writing, refusal, snapshot
+from outcomes import (assert_nothing_is_left, open_for_writing, recovering_slowly, refusal,
+                      snapshot, starting_daemon)
 
 MIB = 1 << 20
 PAYLOAD = random.Random(1).randbytes(5 * MIB + 17)
+
+
+@contextlib.contextmanager
+def stopped(process):
+    process.suspend()
+    try:
+        yield
+    finally:
+        process.resume()
 
 
 class Stage:
@@ -60,6 +73,17 @@ class Stage:
             yield lambda larger: run("mount", "-o", f"remount,size={larger}", self.dest)
         finally:
             run("umount", "-l", self.dest)
+
+    def into(self, other):
+        """Puts dest on another store. Returns its mount's process, without which dest hangs."""
+        point = other.up().add_mount("cache=0")
+        self.dest = point / "dest"
+        return other.mount_process(point)
+
+    def until_stuck(self):
+        threads = Path(f"/proc/{self.copier().pid}/task")
+        wait_until(lambda: any(each.read_text() == "request_wait_answer"
+                               for each in threads.glob("*/wchan")), "the copier to wait for dest")
 
 
 @pytest.fixture
@@ -265,6 +289,29 @@ def test_it_goes_on_after_a_kill_and_clears_what_that_left(stage, victim):
     stage.until_out("next", PAYLOAD * 8)
     stage.wait()
     assert stage.is_mirrored()
+
+
+def test_a_target_that_is_lost_in_a_round_holds_up_neither_the_other_files_nor_down(new_cluster):
+    stage = Stage(new_cluster(targets=2, env={"WEFT_TIMEOUT": "3"}).up())
+    cluster = stage.cluster
+    while home_target(stage.source) != 0:
+        stage.source = cluster.new_directory()
+    for number in range(800):
+        (stage.source / str(number)).write_text("data")
+    kept = {file.name for file in stage.source.iterdir() if targets_of(file)[0] == 0}
+    daemon, victim = cluster.daemon(0), cluster.daemon(1)
+    stage.start()
+    wait_until(lambda: os.listdir(stage.dest), "the round to begin")
+    with stopped(*daemon.children()):
+        cluster.unmount(cluster.mount)
+        victim.parent().kill()
+        victim.kill()
+
+    said = cluster.run("weft", "down", cluster.store, check=False, timeout=60)
+
+    lost = set(map(str, range(800))) - set(os.listdir(stage.dest))
+    assert not lost or (said.returncode == 1 and "stage-out: cannot" in said.stderr)
+    assert not lost & kept
 
 
 def test_cancel_ends_it_and_frees_the_store(stage):

@@ -17,7 +17,7 @@
 #define PAUSE_US 1000000
 #define PAUSE_PER_SCAN 9 /* so that listing takes a tenth of the time at most */
 #define LAST_TRIES 3     /* for files that keep changing */
-#define DEGRADED_TIMEOUT_MS 500
+#define LOST_AFTER_MS 10000
 
 static struct {
 	pthread_mutex_t mutex;
@@ -32,7 +32,6 @@ static const struct store *store;
 static struct mirror *mirrors[RULES_MAX];
 static size_t mirror_count;
 static struct weft *client; /* NULL while it rests */
-static bool is_degraded;    /* a target is down, so the client waits only briefly for it */
 static struct target_answer *answers;
 
 void stager_ask(enum copier_task task, struct stage_out_report *report)
@@ -91,38 +90,28 @@ static int read_rules(void)
 	return error;
 }
 
-/* The new client meets the daemons before the old one leaves, or they might end. */
-static int connect_anew(void)
+static uint32_t count_absent(void)
 {
-	const struct weft_options options = {is_degraded ? DEGRADED_TIMEOUT_MS : 0};
-	struct weft *old = client, *made;
-	int error = weft_connect(store->path, &options, &made);
+	uint32_t count = 0;
+
+	for (uint32_t target = 0; target < store->target_count; target++)
+		count += answers[target].error != 0;
+	return count;
+}
+
+/* Files on a lost target must not hold up the others. One that is only busy gets a second try. */
+static int look_at_targets(void)
+{
+	uint32_t were_absent = count_absent();
+	int error = client ? 0 : weft_connect(store->path, NULL, &client);
 
 	if (error)
 		return error;
-	client = made;
 	admin_survey(client, SURVEY_TIMEOUT_MS, answers);
-	if (old)
-		weft_disconnect(old);
+	if (count_absent() > were_absent)
+		admin_survey(client, LOST_AFTER_MS, answers);
+	admin_shun(client, answers);
 	return 0;
-}
-
-static int look_at_targets(void)
-{
-	bool was_degraded = is_degraded;
-
-	if (client) {
-		admin_survey(client, SURVEY_TIMEOUT_MS, answers);
-	} else {
-		int error = connect_anew();
-
-		if (error)
-			return error;
-	}
-	is_degraded = false;
-	for (uint32_t target = 0; target < store->target_count; target++)
-		is_degraded |= answers[target].error != 0;
-	return is_degraded == was_degraded ? 0 : connect_anew();
 }
 
 static void log_message(const char *message)
