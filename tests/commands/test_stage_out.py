@@ -314,6 +314,24 @@ def test_a_target_that_is_lost_in_a_round_holds_up_neither_the_other_files_nor_d
     assert not lost & kept
 
 
+def test_down_waits_for_a_first_daemon_that_is_slow_to_answer(stage):
+    cluster = stage.cluster
+    stage.start().wait()
+    daemon, folder = cluster.daemon(0), cluster.path / cluster.status()[0]["path"]
+    stage.copier().suspend()
+    (stage.source / "result").write_bytes(PAYLOAD)
+    cluster.unmount(cluster.mount)
+    with recovering_slowly([folder]):
+        daemon.kill()
+        wait_until(lambda: not daemon.is_running(), "the daemon to die")
+        down = cluster.start("weft", "down", cluster.store)
+        with pytest.raises(subprocess.TimeoutExpired):
+            down.wait(3)
+    starting_daemon(cluster, 0).kill()
+
+    assert down.wait(60) == 0 and (stage.dest / "result").read_bytes() == PAYLOAD
+
+
 def test_cancel_ends_it_and_frees_the_store(stage):
     cluster = stage.cluster
     stage.start().wait()

@@ -109,7 +109,8 @@ int stage_out_finish(struct weft *client, bool is_up)
 
 	if (!has_rules(store) || (!is_up && rules_are_finished(store)))
 		return 0;
-	if (is_up)
+	/* It may be busy or restarting, and to pass it over would leave the results behind. */
+	if (is_up || stage_out_ask(client, COPIER_REPORT, &(struct stage_out_report){0}) == 0)
 		return stage_out_wait(client, COPIER_FINISH);
 	return failure(
 		-EIO,
