@@ -63,7 +63,8 @@ While there is a failure, *--wait* and *weft down* exit with 1 and name it, and
 	named after 2 seconds.
 
 *--cancel*
-	Give up every stage-out of the store. What has been copied stays.
+	Give up every stage-out of the store. What has been copied stays. This also
+	frees a *--wait* or a *weft down* that waits for a _DEST_ that hangs.
 
 # EXAMPLE
 

@@ -3,7 +3,6 @@ import contextlib
 import json
 import os
 import random
-import select
 import shutil
 import signal
 import subprocess
@@ -330,6 +329,22 @@ def test_down_waits_for_a_first_daemon_that_is_slow_to_answer(stage):
     starting_daemon(cluster, 0).kill()
 
     assert down.wait(60) == 0 and (stage.dest / "result").read_bytes() == PAYLOAD
+
+
+def test_a_destination_that_hangs_is_named_and_can_be_given_up(stage, new_cluster):
+    cluster = stage.cluster
+    server = stage.into(new_cluster(targets=1))
+    stage.start().wait()
+    with stopped(server):
+        (stage.source / "file").touch()
+        stage.until_stuck()
+        down = cluster.start("weft", "down", cluster.store, stderr=subprocess.PIPE)
+        assert any(str(stage.dest) in line for line in down.stderr)
+
+        cluster.run("weft", "stage-out", "--cancel", cluster.store)
+
+        assert down.wait(60) == 0
+        assert_nothing_is_left(cluster)
 
 
 def test_cancel_ends_it_and_frees_the_store(stage):

@@ -94,6 +94,8 @@ static int serve_daemon(void)
 	for (;;) {
 		int answer_fd = -1;
 
+		if (stager_is_stuck())
+			return failure(-ETIMEDOUT, "a stage-out that was cancelled does not end");
 		if (clock_ms() - last_range_ms >= REST_AFTER_MS)
 			ranges_rest();
 		if (poll(&(struct pollfd){SPAWN_PASSED_FD, POLLIN}, 1, REST_AFTER_MS) <= 0)

@@ -14,6 +14,7 @@
 #define ASK_TRIES 10
 #define POLL_US 50000
 #define SILENT_MS 2000
+#define LONG_MS 5000
 
 static bool is_worth_repeating(int error)
 {
@@ -40,7 +41,7 @@ int stage_out_ask(struct weft *client, enum copier_task task, struct stage_out_r
 
 struct wait {
 	uint64_t began_ms;
-	bool has_said_size, has_said_open;
+	bool has_said_size, has_said_open, has_said_where;
 };
 
 static void explain(struct wait *wait, const struct stage_out_backlog *backlog)
@@ -58,6 +59,19 @@ static void explain(struct wait *wait, const struct stage_out_backlog *backlog)
 			    backlog->files > 1 ? " and others" : "");
 	*(backlog->files > backlog->open_files ? &wait->has_said_size : &wait->has_said_open) =
 		true;
+}
+
+/* A destination that hangs gives no failure, and may stop a round before it has found a file. */
+static void name_destination(struct wait *wait, const struct store *store)
+{
+	static struct rules rules;
+
+	if (clock_ms() - wait->began_ms < LONG_MS || wait->has_said_where)
+		return;
+	wait->has_said_where = true;
+	if (rules_read(store, &rules) == 0 && rules.count > 0)
+		command_say("still staging out to %s%s; 'weft stage-out --cancel' gives that up",
+			    rules.each[0].destination, rules.count > 1 ? " and others" : "");
 }
 
 static int name_failures(const struct store *store, const struct stage_out_backlog *backlog)
@@ -88,6 +102,7 @@ int stage_out_wait(struct weft *client, enum copier_task task)
 		if (!is_restarted && is_answered && now.backlog.failures > 0)
 			return name_failures(client_store(client), &now.backlog);
 		explain(&wait, &now.backlog);
+		name_destination(&wait, client_store(client));
 		usleep(POLL_US);
 		if (is_restarted || (is_answered && now.backlog.files == 0))
 			error = stage_out_ask(client, task, &asked);

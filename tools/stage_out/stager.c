@@ -17,6 +17,7 @@
 #define PAUSE_US 1000000
 #define PAUSE_PER_SCAN 9 /* so that listing takes a tenth of the time at most */
 #define LAST_TRIES 3     /* for files that keep changing */
+#define STUCK_AFTER_MS 3000
 #define LOST_AFTER_MS 10000
 
 static struct {
@@ -25,6 +26,7 @@ static struct {
 	struct stage_out_report report;
 	bool must_finish;
 	atomic_bool is_cancelled;
+	uint64_t cancelled_ms;
 } shared = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
 /* The rest is the stager's own. */
@@ -39,10 +41,16 @@ void stager_ask(enum copier_task task, struct stage_out_report *report)
 	pthread_mutex_lock(&shared.mutex);
 	shared.report.asked += task != COPIER_REPORT;
 	shared.must_finish |= task == COPIER_FINISH;
-	shared.is_cancelled |= task == COPIER_CANCEL;
+	if (task == COPIER_CANCEL && !atomic_exchange(&shared.is_cancelled, true))
+		shared.cancelled_ms = clock_ms();
 	*report = shared.report;
 	pthread_cond_signal(&shared.was_asked);
 	pthread_mutex_unlock(&shared.mutex);
+}
+
+bool stager_is_stuck(void)
+{
+	return shared.is_cancelled && clock_ms() - shared.cancelled_ms > STUCK_AFTER_MS;
 }
 
 /* A failure stays in sight while its file is tried again. */

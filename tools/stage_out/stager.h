@@ -8,3 +8,7 @@ MUST_CHECK int stager_start(const struct store *store);
 
 /* Takes any task but COPIER_RANGE, and never waits for it. */
 void stager_ask(enum copier_task task, struct stage_out_report *report);
+
+/* Whether a round goes on long after it was cancelled. Only the end of the process stops that. For
+ * the thread that calls stager_ask(). */
+bool stager_is_stuck(void);
