@@ -347,6 +347,38 @@ def test_a_destination_that_hangs_is_named_and_can_be_given_up(stage, new_cluste
         assert_nothing_is_left(cluster)
 
 
+def test_delete_keeps_a_file_that_moves_behind_the_listing_until_it_is_out(stage, new_cluster):
+    server = stage.into(new_cluster(targets=1))
+    for name in "abc":
+        (stage.source / name).mkdir()
+    first, middle, last = os.listdir(stage.source)
+    (stage.source / last / "state").write_text("state")
+    stage.start("--delete", "--wait")
+    with stopped(server):
+        (stage.source / middle).chmod(0o750)
+        stage.until_stuck()
+        (stage.source / last / "state").rename(stage.source / first / "state")
+
+    wait_until(lambda: not (stage.dest / last / "state").exists(), "the removal")
+    assert (stage.dest / first / "state").read_text() == "state"
+
+
+def test_a_directory_that_returns_in_place_of_a_file_goes_out_again(stage):
+    folder, away = stage.source / "name", stage.cluster.mount / "away"
+    folder.mkdir()
+    (folder / "file").write_bytes(b"kept")
+    stage.start("--delete", "--wait")
+    with stopped(stage.copier()):
+        folder.rename(away)
+        folder.touch()
+    stage.wait()
+    with stopped(stage.copier()):
+        folder.unlink()
+        away.rename(folder)
+
+    stage.until_out("name/file", b"kept")
+
+
 def test_cancel_ends_it_and_frees_the_store(stage):
     cluster = stage.cluster
     stage.start().wait()

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 struct known_file {
 	/* The time of the last change cannot be set back, unlike that of the last write. */
@@ -15,7 +16,7 @@ struct known_file {
 		SENT,
 		FAILED
 	} state;
-	bool is_met, has_extras;
+	bool is_met, was_missed, has_extras;
 	char *last_failure;
 	struct hash entries;
 	struct hash_link hashed;
@@ -31,19 +32,38 @@ struct known_file *known_file_new(const char *name)
 	return file;
 }
 
-void known_file_end_listing(struct known_file *folder, bool is_whole)
+static void forget(struct known_file *folder, struct known_file *entry)
+{
+	hash_remove(&folder->entries, &entry->hashed);
+	known_file_free(entry);
+	folder->has_extras = true;
+}
+
+static void forget_entries(struct known_file *folder)
 {
 	struct known_file *entry, *next;
 
+	HASH_FOREACH_SAFE(&folder->entries, entry, next)
+		forget(folder, entry);
+}
+
+bool known_file_end_listing(struct known_file *folder, bool is_whole)
+{
+	struct known_file *entry, *next;
+	bool has_missed = false;
+
 	HASH_FOREACH_SAFE(&folder->entries, entry, next) {
-		if (entry->is_met || !is_whole) {
-			entry->is_met = false;
+		bool is_missed = is_whole && !entry->is_met;
+
+		if (is_missed && entry->was_missed) {
+			forget(folder, entry);
 			continue;
 		}
-		hash_remove(&folder->entries, &entry->hashed);
-		known_file_free(entry);
-		folder->has_extras = true;
+		has_missed |= is_missed;
+		entry->was_missed = is_missed;
+		entry->is_met = false;
 	}
+	return has_missed;
 }
 
 bool known_file_has_extras(const struct known_file *folder)
@@ -58,7 +78,7 @@ void known_file_set_extras(struct known_file *folder, bool has_extras)
 
 void known_file_free(struct known_file *file)
 {
-	known_file_end_listing(file, true);
+	forget_entries(file);
 	free(file->last_failure);
 	free(file);
 }
@@ -93,6 +113,8 @@ void known_file_send(struct known_file *file, const struct file_info *file_info)
 	file->modified = file_info->stat.modified;
 	file->changed = file_info->stat.changed;
 	file->state = SENT;
+	if (!S_ISDIR(file_info->stat.mode))
+		forget_entries(file);
 }
 
 bool known_file_fail(struct known_file *file, const char *text)

@@ -16,8 +16,9 @@ MUST_CHECK int known_file_meet(struct known_file *folder, const char *name,
 
 void known_file_free(struct known_file *file);
 
-/* Ends a listing. If it was whole, forgets the entries that it has not met. */
-void known_file_end_listing(struct known_file *folder, bool is_whole);
+/* Ends a listing. An entry is forgotten when two whole ones in a row have missed it: what took its
+ * place may have come too late for the first. Returns whether this was the first for any. */
+bool known_file_end_listing(struct known_file *folder, bool is_whole);
 
 /* Whether the folder's copy may have entries that it has not. Forgetting one sets this. */
 bool known_file_has_extras(const struct known_file *folder);

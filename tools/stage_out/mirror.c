@@ -39,6 +39,7 @@ struct turn {
 	struct mirror *mirror;
 	struct round *round;
 	bool is_thorough;
+	bool has_missed; /* a file that the last turn had */
 	struct item *folders_with_extras;
 	struct stage_out_backlog left; /* under the copy's mutex */
 };
@@ -79,7 +80,8 @@ static void backlog_add(struct stage_out_backlog *sum, const struct stage_out_ba
 static void leave(struct turn *turn, const struct file_info *file_info, const char *failure)
 {
 	pthread_mutex_lock(&turn->copy.mutex);
-	turn->left.files += file_info && !S_ISDIR(file_info->stat.mode);
+	/* A directory that has moved stands for the files that were not seen in it. */
+	turn->left.files += file_info && !(failure && S_ISDIR(file_info->stat.mode));
 	turn->left.bytes += file_info && S_ISREG(file_info->stat.mode) ? file_info->stat.size : 0;
 	if (failure)
 		backlog_add_failure(&turn->left, failure);
@@ -241,7 +243,7 @@ static void scan_folder(struct turn *turn, struct folder *parent, struct item *i
 	int error = store_calls.list(turn->round->client, item->source, visit, &folder);
 	if (error)
 		item_fail_source(item, "list", error);
-	known_file_end_listing(folder.known, error == 0);
+	turn->has_missed |= known_file_end_listing(folder.known, error == 0);
 	if (turn->is_thorough)
 		known_file_set_extras(folder.known, true);
 	if (!error && turn->mirror->rule.deletes && known_file_has_extras(folder.known) &&
@@ -303,10 +305,16 @@ static void await_copies(struct turn *turn)
 	links_finish(copy);
 }
 
+static bool are_closed_files_out(const struct turn *turn)
+{
+	return turn->left.failures == 0 && turn->left.files == turn->left.open_files &&
+	       !*turn->round->is_cancelled;
+}
+
 /* An old checkpoint must stay until the new one is out. */
 static void remove_extras(struct turn *turn)
 {
-	bool is_all_out = turn->left.failures == 0 && turn->left.files == turn->left.open_files;
+	bool is_all_out = are_closed_files_out(turn);
 	struct item *item, *next;
 
 	LL_FOREACH_SAFE(turn->folders_with_extras, item, next) {
@@ -334,30 +342,42 @@ static void plan_retry(struct mirror *mirror, const struct turn *turn)
 	}
 }
 
-void mirror_update(struct mirror *mirror, struct round *round)
+static void take_turn(struct turn *turn, struct mirror *mirror, struct round *round,
+		      bool is_thorough)
 {
 	uint64_t began_us = clock_us();
-	struct turn turn = {
+
+	*turn = (struct turn){
 		.copy = {.syncs = true,
 			 .waits_for_writers = !round->takes_open_files,
 			 .spread = round->spread,
 			 .note_failure = note_failure,
 			 .mutex = PTHREAD_MUTEX_INITIALIZER},
-		.route = {&turn.copy, &turn.source, &local_volume},
+		.route = {&turn->copy, &turn->source, &local_volume},
 		.source = {&store_calls, round->client, LOCATION_PREFIX},
 		.mirror = mirror,
 		.round = round,
-		.is_thorough = round->is_thorough || !mirror->has_run ||
-			       (mirror->retry_ms && clock_ms() >= mirror->retry_ms),
+		.is_thorough = is_thorough,
 	};
-
-	scan(&turn);
-	round->scan_us += turn.is_thorough ? 0 : clock_us() - began_us;
-	await_copies(&turn);
-	remove_extras(&turn);
-	tree_finish(&turn.copy);
-	plan_retry(mirror, &turn);
+	scan(turn);
+	round->scan_us += is_thorough ? 0 : clock_us() - began_us;
+	await_copies(turn);
+	remove_extras(turn);
+	tree_finish(&turn->copy);
+	plan_retry(mirror, turn);
 	mirror->has_run = true;
+}
+
+void mirror_update(struct mirror *mirror, struct round *round)
+{
+	bool is_retry_due = mirror->retry_ms && clock_ms() >= mirror->retry_ms;
+	struct turn turn;
+
+	take_turn(&turn, mirror, round, round->is_thorough || !mirror->has_run || is_retry_due);
+	/* Whoever asked for the round waits for its removals too. */
+	if (round->is_thorough && mirror->rule.deletes && turn.has_missed &&
+	    are_closed_files_out(&turn))
+		take_turn(&turn, mirror, round, false);
 	backlog_add(&round->left, &turn.left);
 }
 
