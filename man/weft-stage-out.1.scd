@@ -56,7 +56,9 @@ While there is a failure, *--wait* and *weft down* exit with 1 and name it, and
 *--delete*
 	Also remove from _DEST_ all that is not in _SOURCE_, including what was there
 	before. That waits while any closed file is not out, so an old checkpoint
-	stays until the new one has arrived. Without this flag nothing is removed.
+	stays until the new one has arrived. Only a file in the way of a directory, or
+	the reverse, goes at once. Other file systems that are mounted in _DEST_ are
+	not removed. Without this flag nothing is.
 
 *--wait*
 	Wait until all is out. A file that is open for writing is waited for, and

@@ -65,13 +65,14 @@ class Stage:
         return True
 
     @contextlib.contextmanager
-    def on_disk_of(self, size):
-        self.dest.mkdir()
-        run("mount", "-t", "tmpfs", "-o", f"size={size}", "none", self.dest)
+    def on_disk_of(self, size, name=""):
+        point = self.dest / name
+        point.mkdir(parents=True)
+        run("mount", "-t", "tmpfs", "-o", f"size={size}", "none", point)
         try:
-            yield lambda larger: run("mount", "-o", f"remount,size={larger}", self.dest)
+            yield lambda larger: run("mount", "-o", f"remount,size={larger}", point)
         finally:
-            run("umount", "-l", self.dest)
+            run("umount", "-l", point)
 
     def into(self, other):
         """Puts dest on another store. Returns its mount's process, without which dest hangs."""
@@ -377,6 +378,15 @@ def test_a_directory_that_returns_in_place_of_a_file_goes_out_again(stage):
         away.rename(folder)
 
     stage.until_out("name/file", b"kept")
+
+
+def test_delete_leaves_another_file_system_that_is_in_the_way(stage):
+    with stage.on_disk_of("1m", "name"):
+        (stage.dest / "name/theirs").touch()
+        (stage.source / "name").touch()
+
+        assert f"{stage.dest}/name" in stage.start("--delete").failure()
+        assert os.listdir(stage.dest / "name") == ["theirs"]
 
 
 def test_cancel_ends_it_and_frees_the_store(stage):

@@ -12,7 +12,6 @@
 struct clearing {
 	const char *path;
 	const struct known_file *source;
-	dev_t disk;
 };
 
 /* A copy of a read-only directory is read-only too. */
@@ -32,8 +31,20 @@ static int remove_one(const char *path, const struct stat *stat, int kind, struc
 	return remove(path) == 0 || errno == ENOENT ? 0 : -path_failure("remove", path);
 }
 
+static bool is_mount_point(const char *path)
+{
+	char above[PATH_MAX];
+	struct stat own, parent;
+
+	return lstat(path, &own) == 0 && S_ISDIR(own.st_mode) &&
+	       path_format(above, "%s/..", path) == 0 && stat(above, &parent) == 0 &&
+	       own.st_dev != parent.st_dev;
+}
+
 static int remove_tree(const char *path)
 {
+	if (is_mount_point(path))
+		return 0;
 	nftw(path, open_up, OPEN_FOLDERS_MAX, FTW_PHYS | FTW_MOUNT);
 
 	int result = nftw(path, remove_one, OPEN_FOLDERS_MAX, FTW_PHYS | FTW_MOUNT | FTW_DEPTH);
@@ -53,23 +64,15 @@ static int clear_if_extra(void *context, const char *name, const struct file_inf
 {
 	const struct clearing *clearing = context;
 	char path[PATH_MAX];
-	struct stat found;
 
 	(void)unknown;
 	if (known_file_has_entry(clearing->source, name))
 		return 0;
 	int error = path_format(path, "%s/%s", clearing->path, name);
-	if (error || lstat(path, &found) != 0)
-		return error;
-	return S_ISDIR(found.st_mode) && found.st_dev != clearing->disk ? 0 : remove_tree(path);
+	return error ? error : remove_tree(path);
 }
 
 int removal_clear_extras(const char *path, const struct known_file *source)
 {
-	struct stat folder;
-
-	if (stat(path, &folder) != 0)
-		return path_failure("list", path);
-	return local_calls.list(NULL, path, clear_if_extra,
-				&(struct clearing){path, source, folder.st_dev});
+	return local_calls.list(NULL, path, clear_if_extra, &(struct clearing){path, source});
 }
