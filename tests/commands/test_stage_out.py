@@ -389,6 +389,35 @@ def test_delete_leaves_another_file_system_that_is_in_the_way(stage):
         assert os.listdir(stage.dest / "name") == ["theirs"]
 
 
+def test_a_file_that_is_rewritten_under_its_old_time_does_not_appear_torn(stage):
+    file, size = stage.source / "state", 64 * MIB
+    file.write_bytes(b"1" * size)
+    then = file.stat()
+    stage.start()
+    copier = stage.copier()
+    wait_until(lambda: os.listdir(stage.dest), "the copy to begin")
+    with stopped(copier):
+        with open(file, "r+b") as opened:
+            opened.write(b"2" * size)
+        os.utime(file, ns=(then.st_atime_ns, then.st_mtime_ns))
+
+    wait_until((stage.dest / "state").exists, "the copy")
+    assert (stage.dest / "state").read_bytes().count(b"1") in (0, size)
+
+
+def test_a_file_whose_mount_died_goes_out_with_all_that_the_store_has(stage):
+    cluster = stage.cluster
+    stage.start()
+    with open_for_writing(cluster, stage.source / "log") as write:
+        cluster.mount_process().terminate()
+        wait_until(lambda: "SIGTERM: all is" in cluster.logs(), "the flush")
+        write("last words\n")
+        cluster.mount_process().kill()
+        cluster.run("weft", "down", cluster.store, check=False)
+
+    assert (stage.dest / "log").read_text() == "last words\n"
+
+
 def test_cancel_ends_it_and_frees_the_store(stage):
     cluster = stage.cluster
     stage.start().wait()

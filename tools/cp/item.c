@@ -167,11 +167,17 @@ int item_check_unchanged(const struct item *item)
 	struct file_info now;
 	int error = from->calls->stat(from->client, item->source, WEFT_NOFOLLOW, &now);
 
-	if (!error && (now.stat.inode != then->inode || now.stat.size != then->size ||
-		       !times_are_equal(now.stat.modified, then->modified) ||
-		       (now.is_being_written && item->route->copy->waits_for_writers)))
+	if (error)
+		return error;
+	/* A writer may have come and gone, and set the time of its write back. */
+	bool may_have_writer =
+		now.is_being_written || !times_are_equal(now.stat.changed, then->changed);
+
+	if (now.stat.inode != then->inode || now.stat.size != then->size ||
+	    !times_are_equal(now.stat.modified, then->modified) ||
+	    (may_have_writer && item->route->copy->waits_for_writers))
 		return failure(-EAGAIN, "it changed during the copy");
-	return error;
+	return 0;
 }
 
 /* Some file systems keep only whole seconds. */
