@@ -151,7 +151,7 @@ static int start(void)
 	reaper_start();
 	sealer_start();
 	fiber_spawn(do_periodic_work, NULL);
-	relay_start(state_follows_crash());
+	relay_start(options->resumes_stage_out);
 	connections_listen(options->listener);
 	log_line("serving %s", this_daemon.path);
 	return 0;

@@ -12,6 +12,7 @@ struct daemon_options {
 	/* Random and not 0; the same for every child of one rank. A daemon that finds its own token
 	 * in a target knows that the page cache has outlived its predecessor. */
 	uint64_t rank_token;
+	bool resumes_stage_out;
 };
 
 /* Makes an empty target in the existing folder, durably. It may be run again if interrupted. */

@@ -4,7 +4,7 @@
 
 #include "server/net/call.h"
 
-/* With `resumes`, a stage-out that this daemon's predecessor ran goes on. */
+/* With `resumes`, the store's stage-out goes on unasked. */
 void relay_start(bool resumes);
 
 handler handle_relay;

@@ -33,7 +33,6 @@ struct state {
 };
 
 static struct state state;
-static bool follows_crash;
 static uint64_t usable_counter; /* the reservation that is known to be on the disk */
 
 static void codec_state(struct codec *codec, void *record)
@@ -149,7 +148,6 @@ int state_start(uint64_t rank_token, struct lost_numbers *lost)
 	if (error)
 		return error;
 	*lost = (struct lost_numbers){0};
-	follows_crash = state.rank_token == rank_token;
 	if (!state.stopped_cleanly && state.rank_token != rank_token) {
 		log_line(
 			"the target did not stop cleanly; writes that were not synced may be lost");
@@ -215,11 +213,6 @@ int state_new_inode_number(uint64_t *number)
 int64_t state_cut_seconds(void)
 {
 	return state.cut_seconds;
-}
-
-bool state_follows_crash(void)
-{
-	return follows_crash;
 }
 
 bool state_was_served(void)

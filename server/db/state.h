@@ -42,9 +42,6 @@ MUST_CHECK int state_new_inode_number(uint64_t *number);
 /* The time of day of the last start after a power cut, or 0. */
 int64_t state_cut_seconds(void);
 
-/* Whether this daemon replaces one of the same rank, which died. */
-bool state_follows_crash(void);
-
 /* Whether a daemon has ever served the target. */
 bool state_was_served(void);
 

@@ -21,7 +21,10 @@
 static pid_t spawn_daemon(const struct child *child, int error_fd)
 {
 	char target[32], token[32];
-	const char *const argv[] = {child->program, target, token, child->launch->store.path, NULL};
+	/* `weft up` resumes a stage-out itself, and fsck.weft wants none. */
+	const char *resume = child->started_ms || !child->launch->meeting ? "--resume" : NULL;
+	const char *const argv[] = {child->program, target, token, child->launch->store.path,
+				    resume,         NULL};
 
 	snprintf(target, sizeof(target), "--serve=%u", child->target);
 	snprintf(token, sizeof(token), "--token=%" PRIu64, child->rank_token);
@@ -57,11 +60,11 @@ int child_start(struct child *child)
 {
 	int ends[2];
 
-	child->started_ms = clock_ms();
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return failure(-errno, "cannot make a pipe: %m");
 	pid_t pid = child->role == ROLE_DAEMON ? spawn_daemon(child, ends[1])
 					       : spawn_mount(child, ends[1]);
+	child->started_ms = clock_ms();
 	close(ends[1]);
 	if (pid < 0) {
 		close(ends[0]);

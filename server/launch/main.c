@@ -75,7 +75,7 @@ int main(int argc, char **argv)
 	static struct launch launch;
 	static char mount_path[PATH_MAX];
 	const char *only = NULL, *remote = NULL, *tells_weft_up = NULL, *serve = NULL, *token = "";
-	const char *wait = "8", *hold = "0", *outlasts = NULL, *io_uring = NULL;
+	const char *wait = "8", *hold = "0", *outlasts = NULL, *io_uring = NULL, *resumes = NULL;
 	struct ranks_given ranks = {"", "", ""};
 	const struct flag flags[] = {
 		{"mount", 0, "DIR", "also mount the store there, on every host",
@@ -96,6 +96,7 @@ int main(int argc, char **argv)
 		{"io-uring", 0, "VALUE", NULL, &io_uring},
 		{"serve", 0, "TARGET", NULL, &serve},
 		{"token", 0, "NUMBER", NULL, &token},
+		{"resume", 0, NULL, NULL, &resumes},
 		{0},
 	};
 	const struct command_line line = {
@@ -111,7 +112,7 @@ int main(int argc, char **argv)
 	launch.store_path = command_line_parse(&line, argc, argv)[0];
 	if (serve)
 		return serve_target(launch.store_path, target_from(serve),
-				    strtoull(token, NULL, 10));
+				    strtoull(token, NULL, 10), resumes);
 	if (launch.mount_path) {
 		int error = path_absolute(launch.mount_path, mount_path);
 

@@ -34,7 +34,8 @@ static int format_once(const struct daemon_options *options)
 	return store_write_formatted(options->store, options->target, host);
 }
 
-int serve_target(const char *store_path, uint32_t target, uint64_t rank_token)
+int serve_target(const char *store_path, uint32_t target, uint64_t rank_token,
+		 bool resumes_stage_out)
 {
 	static struct store store;
 	char path[PATH_MAX], log_path[PATH_MAX], name[32];
@@ -44,6 +45,7 @@ int serve_target(const char *store_path, uint32_t target, uint64_t rank_token)
 		.path = path,
 		.listener = SPAWN_PASSED_FD,
 		.rank_token = rank_token,
+		.resumes_stage_out = resumes_stage_out,
 	};
 
 	snprintf(name, sizeof(name), "target-%u", target);

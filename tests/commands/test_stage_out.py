@@ -418,6 +418,18 @@ def test_a_file_whose_mount_died_goes_out_with_all_that_the_store_has(stage):
     assert (stage.dest / "log").read_text() == "last words\n"
 
 
+def test_a_store_that_is_started_by_hand_resumes(stage):
+    cluster = stage.cluster
+    stage.start().wait()
+    cluster.down()
+    cluster.start(*MPIRUN, "-n", 2, "weftd", cluster.store)
+    (cluster.path / "result").write_bytes(b"late")
+
+    cluster.run("weft", "cp", "result", "weft:/out", env={"WEFT_STORE": cluster.store})
+
+    stage.until_out("result", b"late")
+
+
 def test_cancel_ends_it_and_frees_the_store(stage):
     cluster = stage.cluster
     stage.start().wait()
