@@ -8,6 +8,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 
 from harness.cluster import home_target, targets_of
@@ -261,8 +262,9 @@ def test_after_sigterm_the_last_checkpoint_goes_out_with_no_help(stage):
     stage.start()
     program = cluster.start("sleep", "infinity")
     for process in cluster.processes():
-        if process.pid != program.pid:
-            process.send_signal(signal.SIGTERM)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if process.pid != program.pid:
+                process.send_signal(signal.SIGTERM)
     wait_until(lambda: cluster.logs().count("SIGTERM: all is") == 3, "the flush")
 
     (stage.source / "checkpoint").write_bytes(PAYLOAD)
@@ -428,6 +430,22 @@ def test_a_store_that_is_started_by_hand_resumes(stage):
     cluster.run("weft", "cp", "result", "weft:/out", env={"WEFT_STORE": cluster.store})
 
     stage.until_out("result", b"late")
+
+
+def test_it_goes_on_after_a_down_that_is_interrupted(stage, new_cluster):
+    cluster = stage.cluster
+    server = stage.into(new_cluster(targets=1))
+    stage.start().wait()
+    with stopped(server):
+        down = cluster.start("weft", "down", cluster.store)
+        stage.until_stuck()
+        down.kill()
+    wait_until(lambda: "finished: all is out" in cluster.logs(), "the finish")
+
+    (cluster.add_mount() / "out/result").write_bytes(b"late")
+
+    stage.until_out("result", b"late")
+    assert not (cluster.store / "stage-out/finished").exists()
 
 
 def test_cancel_ends_it_and_frees_the_store(stage):

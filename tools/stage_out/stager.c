@@ -17,6 +17,8 @@
 #define PAUSE_US 1000000
 #define PAUSE_PER_SCAN 9 /* so that listing takes a tenth of the time at most */
 #define LAST_TRIES 3     /* for files that keep changing */
+#define PAUSE_FOR_DOWN_US 5000000
+#define UNTIL_ASKED UINT64_MAX
 #define STUCK_AFTER_MS 3000
 #define LOST_AFTER_MS 10000
 
@@ -181,14 +183,15 @@ static void finish(struct round *round)
 /* Returns the number of the last request, which the coming round answers. */
 static uint64_t await_turn(uint64_t pause_us, bool *must_finish)
 {
-	struct timespec deadline = clock_deadline(CLOCK_REALTIME, pause_us);
+	bool is_timed = pause_us != UNTIL_ASKED;
+	struct timespec deadline = clock_deadline(CLOCK_REALTIME, is_timed ? pause_us : 0);
 	int timed_out = 0;
 
 	pthread_mutex_lock(&shared.mutex);
 	while (shared.report.asked == shared.report.answered && !timed_out)
-		timed_out =
-			client ? pthread_cond_timedwait(&shared.was_asked, &shared.mutex, &deadline)
-			       : pthread_cond_wait(&shared.was_asked, &shared.mutex);
+		timed_out = is_timed ? pthread_cond_timedwait(&shared.was_asked, &shared.mutex,
+							      &deadline)
+				     : pthread_cond_wait(&shared.was_asked, &shared.mutex);
 	uint64_t asked = shared.report.asked;
 
 	*must_finish = shared.must_finish;
@@ -207,12 +210,36 @@ static void publish(const struct round *round, uint64_t asked)
 	pthread_mutex_unlock(&shared.mutex);
 }
 
+/* A daemon that is stopping may take long to seal, but answers no one meanwhile. */
+static bool store_goes_on(void)
+{
+	struct weft *probe;
+
+	if (weft_connect(store->path, NULL, &probe) != 0)
+		return false;
+	admin_survey(probe, SURVEY_TIMEOUT_MS, answers);
+	weft_disconnect(probe);
+	return answers[STAGING_TARGET].error == 0;
+}
+
+/* A `weft down` that has asked for the finish may be interrupted, and leave the store running. */
+static uint64_t pause_after(const struct round *round, bool is_ending)
+{
+	if (!client)
+		return mirror_count > 0 && !is_ending ? PAUSE_FOR_DOWN_US : UNTIL_ASKED;
+	return is_ending ? MAX(USE_POLL_MS * 1000, round->scan_us)
+			 : MAX(PAUSE_US, PAUSE_PER_SCAN * round->scan_us);
+}
+
 static void *stage_out(void *unused)
 {
 	(void)unused;
 	for (uint64_t pause_us = 0, answered = 0;;) {
 		bool is_last;
 		uint64_t asked = await_turn(pause_us, &is_last);
+
+		if (!client && asked == answered && !store_goes_on())
+			continue;
 		struct round round = {.is_thorough = asked > answered,
 				      .is_cancelled = &shared.is_cancelled,
 				      .show = show};
@@ -231,8 +258,7 @@ static void *stage_out(void *unused)
 			client = NULL;
 		}
 		publish(&round, answered = asked);
-		pause_us = use.is_ending ? MAX(USE_POLL_MS * 1000, round.scan_us)
-					 : MAX(PAUSE_US, PAUSE_PER_SCAN * round.scan_us);
+		pause_us = pause_after(&round, use.is_ending);
 	}
 	return NULL;
 }
