@@ -259,6 +259,14 @@ int dir_next(struct weft_dir *dir, const struct listed_entry **entry)
 	return 0;
 }
 
+bool dir_skip(struct weft_dir *dir)
+{
+	if (dir->next >= dir->listing.count)
+		return false;
+	dir->cookie = dir->listing.entries[dir->next++].cookie;
+	return true;
+}
+
 int weft_readdir(struct weft_dir *dir, struct weft_entry *entry)
 {
 	failure_clear();

@@ -42,6 +42,9 @@ void stat_of_inode(const struct weft *client, const struct inode *inode, struct 
  */
 MUST_CHECK int dir_next(struct weft_dir *dir, const struct listed_entry **entry);
 
+/* After dir_next() has failed: passes over the entry to blame. Returns false if none is. */
+bool dir_skip(struct weft_dir *dir);
+
 /* ---- Names and attributes (files/names.c, files/listing.c) ----
  * Every inode that comes out has its true size, and shows what this client has written. -ESTALE
  * means that an inode which was named is gone. */

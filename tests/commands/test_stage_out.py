@@ -316,6 +316,25 @@ def test_a_target_that_is_lost_in_a_round_holds_up_neither_the_other_files_nor_d
     assert not lost & kept
 
 
+def test_a_directory_on_a_lost_target_hides_none_of_its_neighbours(stage):
+    cluster = stage.cluster
+    while home_target(stage.source) != 0:
+        stage.source = cluster.new_directory()
+    kept = set()
+    for number in range(40):
+        cluster.new_directory(stage.source)
+        file = stage.source / str(number)
+        file.write_text("data")
+        kept |= {file.name} if targets_of(file)[0] == 0 else set()
+    cluster.unmount(cluster.mount)
+    cluster.kill_rank(1)
+
+    said = refusal(cluster, "weft", "stage-out", "--wait", "weft:" + cluster.inside(stage.source),
+                   stage.dest, env={"WEFT_STORE": cluster.store})
+
+    assert "target 1" in said and kept and kept <= set(os.listdir(stage.dest))
+
+
 def test_down_waits_for_a_first_daemon_that_is_slow_to_answer(stage):
     cluster = stage.cluster
     stage.start().wait()

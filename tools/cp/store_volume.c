@@ -8,6 +8,8 @@
 #include <unistd.h>
 #include <weft_internal.h>
 
+#define LOSS_TEXT_MAX 256
+
 struct known_path {
 	struct weft *client;
 	uint64_t inode;
@@ -190,21 +192,28 @@ static int store_open_file(struct weft *client, const char *path, union handle *
 	return open_for(ACCESS_READ, client, path, handle);
 }
 
+/* An entry on a lost target fails the listing, but only after the others have been visited. */
 static int store_list(struct weft *client, const char *path, visit_entry *visit, void *context)
 {
 	const struct listed_entry *entry;
 	struct weft_dir *dir;
+	char loss[LOSS_TEXT_MAX] = "";
 	int result = weft_opendir(client, path, &dir);
 
 	if (result)
 		return result;
-	while (result == 0 && (result = dir_next(dir, &entry)) > 0) {
-		const struct file_info file_info = info_of(client, &entry->inode);
+	while (result == 0 && (result = dir_next(dir, &entry)) != 0) {
+		if (result > 0) {
+			const struct file_info file_info = info_of(client, &entry->inode);
 
-		result = visit(context, entry->name, &file_info);
+			result = visit(context, entry->name, &file_info);
+		} else if (result == -EIO && dir_skip(dir)) {
+			snprintf(loss, sizeof(loss), "%s", failure_text(result));
+			result = 0;
+		}
 	}
 	weft_closedir(dir);
-	return result;
+	return result == 0 && loss[0] ? failure(-EIO, "%s", loss) : result;
 }
 
 static int read_bytes(struct weft *client, const char *path, struct request request, void *buffer,
