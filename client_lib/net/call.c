@@ -360,7 +360,7 @@ static void advance(struct call *call)
 {
 	if (call->state != CALL_DONE && !call->timeout_ms &&
 	    call->client->links[call->blocked_on].is_shunned)
-		give_up(call, -EHOSTDOWN);
+		give_up(call, -ETIMEDOUT);
 	if (call->state == CALL_WAITING && (!call->retry_us || clock_us() >= call->retry_us))
 		begin_try(call);
 	while (call->state == CALL_EXCHANGING && call->ready)

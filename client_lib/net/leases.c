@@ -70,8 +70,9 @@ static void renew(struct weft *client, bool (*is_chosen)(struct link *link), boo
 		call->next = calls;
 		calls = call;
 	}
+	/* Unlike calls_run(), this spares the failure() of a command that is disconnecting. */
 	if (calls)
-		calls_run(calls);
+		(void)!calls_wait(calls, NULL);
 	while (calls) {
 		struct call *call = calls;
 

@@ -246,7 +246,8 @@ def test_down_fails_while_files_are_not_out_and_up_resumes(stage):
     stage.dest.rmdir()
     (stage.source / "result").write_bytes(PAYLOAD)
 
-    assert str(stage.dest) in refusal(cluster, "weft", "down", cluster.store)
+    said = refusal(cluster, "weft", "down", cluster.store)
+    assert str(stage.dest) in said and said.endswith("the store is down, but not cleanly\n")
     assert_nothing_is_left(cluster)
     assert "unfinished" in refusal(cluster, "weft", "down", cluster.store)
     assert "unfinished" in stage.failure() and "unfinished" in stage.report()["failure"]
