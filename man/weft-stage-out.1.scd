@@ -16,7 +16,7 @@ Returns at once. From then on the store's hosts copy every file under the
 directory _SOURCE_ to the same name under _DEST_, once its writers have closed
 it, and again whenever it changes. Copies are those of
 *weft cp --all-hosts --sync*: a file gets its name in _DEST_ only when it is whole
-and on the disk.
+and on the disk. A change of mode, owner or name also sends the whole file again.
 
 _SOURCE_ is on a Weft mount, or is *weft:/*_PATH_. _DEST_ must have the same path
 on the host of target 0, and the other hosts help if they see it too. It is made
@@ -24,7 +24,9 @@ if its parent exists, and keeps its own mode and times. Only the user who owns
 the store can stage out of it.
 
 A store may have 64 stage-outs. They last until they are cancelled, across *weft
-down* and *weft up*.
+down* and *weft up*. Two that lead to one name in a _DEST_ overwrite each other's
+file, unreported. A stage-out follows the path of _SOURCE_, not the directory: if
+that is renamed or removed, nothing more is copied, and that is no failure.
 
 Changes are looked for every second. A tree that takes longer than a tenth of
 that to list is listed less often. These rounds leave _DEST_ alone if nothing has
@@ -36,7 +38,8 @@ and so restore one that was removed or altered.
 *weft-down*(1) unmounts, copies what is left, files that were still open too, and
 only then stops the daemons. After SIGTERM the store does the same by itself,
 once its users are gone: see *weftd*(8). _STORE_/logs/stage-out.log then says
-whether all is out.
+whether all is out. A file that its program keeps open until the scheduler's
+SIGKILL does not go out.
 
 # FAILURES
 
