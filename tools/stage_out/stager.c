@@ -195,7 +195,8 @@ static uint64_t await_turn(uint64_t pause_us, bool *must_finish)
 	uint64_t asked = shared.report.asked;
 
 	*must_finish = shared.must_finish;
-	shared.must_finish = shared.is_cancelled = false;
+	shared.must_finish = false;
+	shared.is_cancelled = false;
 	pthread_mutex_unlock(&shared.mutex);
 	return asked;
 }
