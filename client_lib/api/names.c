@@ -277,6 +277,7 @@ int weft_readdir(struct weft_dir *dir, struct weft_entry *entry)
 
 	if (result > 0) {
 		assert(listed);
+		assert(listed);
 		memcpy(entry->name, listed->name, sizeof(entry->name));
 		stat_of_inode(dir->listing.client, &listed->inode, &entry->stat);
 	}
