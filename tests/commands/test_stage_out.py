@@ -366,7 +366,7 @@ def test_a_destination_that_hangs_is_named_and_can_be_given_up(stage, new_cluste
 
         cluster.run("weft", "stage-out", "--cancel", cluster.store)
 
-        assert down.wait(60) == 0
+        assert down.wait(60) == 0 and "all is out" not in cluster.logs()
         assert_nothing_is_left(cluster)
 
 

@@ -130,14 +130,15 @@ static int start(char **typed, bool deletes, bool waits)
 	return error;
 }
 
-/* A stager that is down reads the rules when it returns. */
+/* A stager that is down reads the rules when it returns. It may go down during the wait too, under
+ * a `weft down` that this has freed. */
 static int cancel(struct weft *client)
 {
 	int error = rules_remove_all(client_store(client));
 
-	if (error || stage_out_ask(client, COPIER_CANCEL, &(struct stage_out_report){0}) != 0)
-		return error;
-	return stage_out_wait(client, COPIER_ROUND);
+	if (!error && stage_out_ask(client, COPIER_CANCEL, &(struct stage_out_report){0}) == 0)
+		(void)!stage_out_wait(client, COPIER_ROUND);
+	return error;
 }
 
 static int await(struct weft *client)

@@ -173,7 +173,9 @@ static void finish(struct round *round)
 	if (left->files > 0 && left->failures == 0)
 		backlog_add_failure(&round->left, "a file keeps changing while it is copied");
 	rules_mark_finished(store, is_all_out(left));
-	if (is_all_out(left))
+	if (shared.is_cancelled || (mirror_count == 0 && left->failures == 0))
+		log_line("cancelled");
+	else if (is_all_out(left))
 		log_line("finished: all is out");
 	else
 		log_line("unfinished: %" PRIu64 " files, %s, are not out: %s", left->files,
