@@ -154,6 +154,14 @@ static int run_plan(struct call *call, const struct inode *directory, uint64_t n
 	return error;
 }
 
+/* The plan is admitted too, but each try that gets that far uses up a turn of the targets. */
+static int admit(struct call *call)
+{
+	if (S_ISDIR(call->request.make.mode))
+		return cache_leases_admit(call, call->request.inode, CACHE_ATTRIBUTES);
+	return call->request.make.name[0] ? cache_leases_admit_entry(call, call->request.inode) : 0;
+}
+
 int handle_make(struct call *call)
 {
 	const struct make_request *make = &call->request.make;
@@ -166,6 +174,8 @@ int handle_make(struct call *call)
 		return -EMFILE;
 
 	int error = check_vacancy(call);
+	if (!error)
+		error = admit(call);
 	if (!error)
 		error = choose_number(call, &number);
 	if (!error)

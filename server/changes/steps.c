@@ -122,9 +122,10 @@ static int admit_step(struct call *call, const struct step *step)
 	bool is_plain_entry = step->kind == STEP_ENTRY && !S_ISDIR(step->entry.before.type) &&
 			      !S_ISDIR(step->entry.after.type);
 	bool takes_name = step->kind == STEP_LINKS && step->links.change <= 0;
+	bool may_be_new = step->kind == STEP_PUT || step->kind == STEP_XATTR;
 
 	if (!inode_is_here(step->inode) ||
-	    (step->kind == STEP_PUT && inode_get(step->inode, &(struct inode){0}) != 0))
+	    (may_be_new && inode_get(step->inode, &(struct inode){0}) != 0))
 		return 0;
 	if (is_plain_entry)
 		return cache_leases_admit_entry(call, step->inode);

@@ -24,11 +24,11 @@ def test_a_caller_is_served_while_an_earlier_one_waits_for_a_stopped_daemon(new_
     descriptor = os.open(far, os.O_PATH)
 
     with ThreadPoolExecutor(2) as pool, cluster.daemon_stopped(AWAY) as daemon:
-        first = pool.submit(os.access, "missing", os.F_OK, dir_fd=descriptor)
+        first = pool.submit(os.mknod, "new", dir_fd=descriptor)
         wait_until(lambda: has_unread_request(daemon), "the first call to reach the daemon")
         second = pool.submit(os.listdir, near)
         wait_until(second.done, "the second call to be served")
         assert second.result() == [] and not first.done()
 
     os.close(descriptor)
-    assert first.result() is False
+    assert first.result() is None
