@@ -3,6 +3,7 @@
 
 #include "common/base/files.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -60,6 +61,16 @@ static bool was_killed(pid_t thread_id)
 bool caller_is_dying(pid_t thread_id)
 {
 	return thread_id > 0 && (has_fatal_signal(thread_id) || was_killed(thread_id));
+}
+
+bool caller_awaits_description_lock(pid_t thread_id)
+{
+	char text[KIB]; /* the call's number, and then its arguments */
+	const char *descriptor =
+		read_proc(thread_id, "syscall", text, sizeof(text)) ? strchr(text, ' ') : NULL;
+	const char *command = descriptor ? strchr(descriptor + 1, ' ') : NULL;
+
+	return command && (uint32_t)strtoull(command, NULL, 16) == F_OFD_SETLKW;
 }
 
 bool caller_may_keep_set_id(fuse_req_t request)

@@ -56,8 +56,5 @@ static inline struct handle *handle_of(const struct fuse_file_info *info)
  * FLUSH with this status if it is an error. */
 void locks_close(fuse_req_t request, struct handle *handle, uint64_t owner, int status);
 
-/* locks.c: says that a lock of this mount may have gone. */
-void locks_eased(void);
-
-/* locks.c: fails the requests that still wait, and ends the thread that serves them. */
+/* locks.c: fails the requests that still wait, and ends the threads that serve them. */
 void locks_stop(void);

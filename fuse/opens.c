@@ -85,7 +85,6 @@ static void handle_free(struct handle *handle)
 		unflushed_count_writers(-1);
 	}
 	open_inode_put(inode);
-	locks_eased();
 	free(handle);
 }
 

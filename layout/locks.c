@@ -9,7 +9,7 @@ void lock_set_fini(struct lock_set *set)
 	*set = (struct lock_set){0};
 }
 
-static bool same_owner(const struct lock *a, const struct lock *b)
+bool lock_same_owner(const struct lock *a, const struct lock *b)
 {
 	return a->client == b->client && a->owner == b->owner;
 }
@@ -19,15 +19,17 @@ static bool overlap(const struct lock *a, const struct lock *b)
 	return a->space == b->space && a->start < b->end && b->start < a->end;
 }
 
+bool lock_conflicts(const struct lock *a, const struct lock *b)
+{
+	return overlap(a, b) && !lock_same_owner(a, b) &&
+	       (a->mode == LOCK_MODE_EXCLUSIVE || b->mode == LOCK_MODE_EXCLUSIVE);
+}
+
 const struct lock *lock_set_conflict(const struct lock_set *set, const struct lock *wanted)
 {
-	for (size_t i = 0; i < set->count && wanted->mode != LOCK_MODE_NONE; i++) {
-		const struct lock *held = &set->locks[i];
-
-		if (overlap(held, wanted) && !same_owner(held, wanted) &&
-		    (held->mode == LOCK_MODE_EXCLUSIVE || wanted->mode == LOCK_MODE_EXCLUSIVE))
-			return held;
-	}
+	for (size_t i = 0; i < set->count && wanted->mode != LOCK_MODE_NONE; i++)
+		if (lock_conflicts(&set->locks[i], wanted))
+			return &set->locks[i];
 	return NULL;
 }
 
@@ -36,7 +38,7 @@ enum lock_mode lock_set_holds(const struct lock_set *set, const struct lock *ran
 	uint32_t strongest = LOCK_MODE_NONE;
 
 	for (size_t i = 0; i < set->count; i++)
-		if (overlap(&set->locks[i], range) && same_owner(&set->locks[i], range))
+		if (overlap(&set->locks[i], range) && lock_same_owner(&set->locks[i], range))
 			strongest = MAX(strongest, set->locks[i].mode);
 	return strongest;
 }
@@ -46,7 +48,7 @@ static bool splits_a_lock(const struct lock_set *set, const struct lock *change)
 	for (size_t i = 0; i < set->count; i++) {
 		const struct lock *held = &set->locks[i];
 
-		if (overlap(held, change) && same_owner(held, change) &&
+		if (overlap(held, change) && lock_same_owner(held, change) &&
 		    held->start < change->start && change->end < held->end)
 			return true;
 	}
@@ -118,7 +120,7 @@ void lock_set_apply(struct lock_set *set, struct lock change)
 		bool touches = held->space == change.space && held->start <= change.end &&
 			       change.start <= held->end;
 
-		if (touches && same_owner(held, &change) && !carve(set, held, &change))
+		if (touches && lock_same_owner(held, &change) && !carve(set, held, &change))
 			*held = set->locks[--set->count];
 	}
 	if (change.mode != LOCK_MODE_NONE)

@@ -21,9 +21,13 @@ enum lock_mode {
 };
 
 struct lock {
-	uint64_t client; /* never sent: a daemon knows who asks */
-	uint64_t handle; /* never sent: the open file through which a client took it */
-	uint64_t owner;  /* within the client */
+	uint64_t client;         /* never sent: a daemon knows who asks */
+	union {                  /* never sent */
+		uint64_t handle; /* in a client: the open file through which it was taken */
+		uint64_t
+			stamp; /* in a daemon: when it was first asked for; no other has the same */
+	};
+	uint64_t owner; /* within the client */
 	uint32_t space;
 	uint32_t mode;
 	uint32_t pid; /* of the holder, on its own host */
@@ -37,6 +41,11 @@ struct lock_set {
 	size_t count;
 	size_t capacity;
 };
+
+bool lock_same_owner(const struct lock *a, const struct lock *b);
+
+/* Whether the two cannot be held together. */
+bool lock_conflicts(const struct lock *a, const struct lock *b);
 
 void lock_set_fini(struct lock_set *set);
 

@@ -62,6 +62,9 @@ daemon knows is null for one that is down, except that its counters are 0.
 	The bytes that described lists and datatypes, and the steps taken through
 	datatypes.
 
+*lock_waits*
+	Requests for a lock, or for the turn to append, that had to queue.
+
 *shared_windows*
 	Parts of strided requests, of up to 256 KiB of the file, that were read or
 	written in one pass with those of other requests.

@@ -31,7 +31,9 @@ _file_, not to the process or the thread. They go when it is closed, or when a
 dead client's lease runs out. _flags_ may have:
 
 *WEFT_LOCK_WAIT*
-	Wait for a lock that is in the way.
+	Wait for a lock that is in the way. Waiters are served in the order in which
+	they came, along with those on mounts; _docs/consistency.md_ in Weft's source
+	has the exceptions. A cycle of waiters is not detected.
 
 *WEFT_LOCK_FLOCK*
 	Lock the whole file, and contend with *flock*(2) on the mounts. Without it,
@@ -56,10 +58,10 @@ If too many of a file's counters are other than 0, the next gives *ENOSPC*.
 Besides those of *libweft*(3):
 
 *EAGAIN*
-	Another lock is in the way.
+	Another lock is in the way, or a waiter that must be served first.
 
 *EINTR*
-	A signal ended the wait for a lock.
+	A signal ended the wait for a lock. The place in the queue is lost.
 
 *EINVAL*
 	The mode or a flag is not valid.

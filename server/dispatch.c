@@ -10,6 +10,7 @@
 #include "server/check/scan.h"
 #include "server/control.h"
 #include "server/ending.h"
+#include "server/metadata/deadlocks.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inode_values.h"
@@ -86,6 +87,7 @@ static const struct route routes[] = {
 	[OP_WIDEN] = {handle_widen, WRITE_TICKET | AT_HOME},
 	[OP_LOCK] = {handle_lock, FILE_TICKET | AT_HOME},
 	[OP_TEST_LOCK] = {handle_test_lock, FILE_TICKET | AT_HOME},
+	[OP_AWAIT_TURN] = {handle_await_turn, KEY},
 	[OP_COUNT] = {handle_count, FILE_TICKET | AT_HOME | ONCE},
 
 	[OP_READ] = {handle_transfer, READ_TICKET},
@@ -103,6 +105,7 @@ static const struct route routes[] = {
 	[OP_INQUIRE] = {handle_inquire, PEER},
 	[OP_CHECK_TICKET] = {handle_check_ticket, PEER},
 	[OP_CHECK_LEASE] = {handle_check_lease, PEER},
+	[OP_LIST_WAITS] = {handle_list_waits, PEER},
 
 	[OP_INSPECT] = {handle_inspect, KEY},
 	[OP_SCAN] = {handle_scan, KEY},

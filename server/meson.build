@@ -40,6 +40,7 @@ daemon_sources = files(
   'loop/workers.c',
   'metadata/cache_leases.c',
   'metadata/contention.c',
+  'metadata/deadlocks.c',
   'metadata/entries.c',
   'metadata/file_locks.c',
   'metadata/holders.c',

@@ -9,8 +9,9 @@
 
 #include <poll.h>
 #include <sodium.h>
+#include <stdlib.h>
 
-#define WAIT_AT_DAEMON_MS 500
+#define LEAVE_TIMEOUT_MS 1000
 
 static struct lock with_mode(struct lock lock, enum lock_mode mode)
 {
@@ -44,20 +45,23 @@ static void note_doubt(struct open_inode *file, struct lock lock)
 	open_inodes_ask_for_tending(file->client);
 }
 
-static int change_locked(struct open_inode *file, struct lock lock, bool *in_this_client)
+static int change_locked(struct open_inode *file, struct lock_attempt *attempt)
 {
+	struct lock lock = attempt->request.lock;
 	union reply reply;
 	int error = reserve(file, lock);
 
 	if (error)
 		return error;
-	error = open_inode_call(file, (struct request){OP_LOCK, .lock = {lock}}, &reply);
+	error = open_inode_call(file, (struct request){OP_LOCK, .lock = attempt->request}, &reply);
 	if (error == -EIO || error == -EINTR)
 		note_doubt(file, lock);
+	else
+		attempt->is_queued = !error && reply.locked.queued;
 	if (error)
 		return error == -ESTALE ? -EIO : error;
 	if (reply.locked.conflict) {
-		*in_this_client = reply.locked.ours;
+		attempt->in_this_client = reply.locked.ours;
 		return -EAGAIN;
 	}
 	link_note_locked(&file->client->links[inode_home(file->number)], file->lease.session);
@@ -66,37 +70,86 @@ static int change_locked(struct open_inode *file, struct lock lock, bool *in_thi
 	return 0;
 }
 
-static int change(struct open_inode *file, struct lock lock, bool *in_this_client)
+static int unlock_locked(struct open_inode *file, struct lock range)
 {
+	return change_locked(file, &(struct lock_attempt){{with_mode(range, LOCK_MODE_NONE)}});
+}
+
+static int change(struct open_inode *file, struct lock_attempt *attempt)
+{
+	struct lock lock = attempt->request.lock;
 	int error = wait_for_mutex(file->client, &file->home_mutex);
 
 	if (error)
 		return error;
 	if (lock.mode != LOCK_MODE_NONE || lock_set_holds(&file->locks, &lock))
-		error = change_locked(file, lock, in_this_client);
+		error = change_locked(file, attempt);
 	/* As in Linux, a flock that cannot be converted is lost, so two who try do not deadlock. */
 	if (error == -EAGAIN && lock.space == LOCK_SPACE_FLOCK &&
 	    lock_set_holds(&file->locks, &lock))
-		change_locked(file, with_mode(lock, LOCK_MODE_NONE), &(bool){false});
+		unlock_locked(file, lock);
 	pthread_mutex_unlock(&file->home_mutex);
 	return error;
 }
 
-int locks_try(struct weft_file *file, struct lock lock, bool *in_this_client)
+struct lock_attempt locks_begin(struct weft_file *file, struct lock lock, bool will_wait)
+{
+	struct lock_request request = {lock, .order = LOCK_ORDER_TRY};
+
+	request.lock.handle = file->id;
+	/* Appends go faster if whoever is running may take the next turn. */
+	if (lock.space == LOCK_SPACE_APPEND || lock.mode == LOCK_MODE_NONE) {
+		request.order = LOCK_ORDER_NONE;
+	} else if (will_wait) {
+		request.order = LOCK_ORDER_WAIT;
+		request.waiter = client_next_number(file->inode->client);
+	}
+	return (struct lock_attempt){request};
+}
+
+int locks_try(struct weft_file *file, struct lock_attempt *attempt)
 {
 	struct open_inode *inode = file->inode;
 
-	lock.handle = file->id;
-	*in_this_client = false;
+	attempt->in_this_client = false;
 
 	/* The next holder must see what was written. */
 	int error = size_updates_publish(inode);
 	if (!error)
-		error = change(inode, lock, in_this_client);
-	if (!error && lock.mode != LOCK_MODE_NONE) {
+		error = change(inode, attempt);
+	if (!error && attempt->request.lock.mode != LOCK_MODE_NONE) {
 		open_inode_outdate(inode);
 		error = open_inode_check(inode);
 	}
+	return error;
+}
+
+void locks_leave(struct weft_file *file, struct lock_attempt *attempt)
+{
+	struct request request = {OP_TEST_LOCK, file->inode->number, .lock = attempt->request};
+	struct call call;
+
+	if (!attempt->is_queued)
+		return;
+	request.lock.order = LOCK_ORDER_LEAVE;
+	call_init(&call, file->inode->client, inode_home(request.inode), request);
+	call.timeout_ms = LEAVE_TIMEOUT_MS;
+	/* Not calls_run(), which would replace the failure that the caller is about to report. */
+	attempt->is_queued = calls_wait(&call, NULL) != 0 || call.result != 0;
+	call_fini(&call);
+}
+
+int locks_await_turn(struct weft *client, uint32_t home, uint32_t wait_ms, uint64_t *waiter)
+{
+	struct call call;
+
+	call_init(&call, client, home, (struct request){OP_AWAIT_TURN, .await_turn = {wait_ms}});
+	call.timeout_ms = wait_ms + LOCK_ASK_AGAIN_MS;
+
+	int error = calls_run(&call);
+
+	*waiter = error ? 0 : (uint64_t)call.reply.number;
+	call_fini(&call);
 	return error;
 }
 
@@ -125,32 +178,45 @@ static int ask(struct open_inode *file, struct lock_request request, bool interr
 
 static uint32_t wait_at_daemon_ms(const struct open_inode *file)
 {
-	return MIN(WAIT_AT_DAEMON_MS, file->client->options.timeout_ms / 2);
+	return MIN(LOCK_ASK_AGAIN_MS, file->client->options.timeout_ms / 2);
 }
 
-int locks_set(struct weft_file *file, struct lock lock, bool wait, bool interruptible)
+static int try_until_done(struct weft_file *file, struct lock_attempt *attempt, bool wait,
+			  bool interruptible)
 {
-	struct lock_request request = {lock, .wait_ms = wait_at_daemon_ms(file->inode)};
-
 	for (;;) {
-		int error = locks_try(file, lock, &(bool){false});
+		int error = locks_try(file, attempt);
+		struct lock_request request = attempt->request;
+		struct locked_reply answer;
 
 		if (error != -EBUSY && (error != -EAGAIN || !wait))
 			return error;
-		error = ask(file->inode, request, interruptible, &(struct locked_reply){0});
+		request.wait_ms = wait_at_daemon_ms(file->inode);
+		do
+			error = ask(file->inode, request, interruptible, &answer);
+		while (!error && answer.queued);
 		if (error && error != -EBUSY)
 			return error;
 	}
 }
 
+int locks_set(struct weft_file *file, struct lock lock, bool wait, bool interruptible)
+{
+	struct lock_attempt attempt = locks_begin(file, lock, wait);
+	int error = try_until_done(file, &attempt, wait, interruptible);
+
+	locks_leave(file, &attempt);
+	return error;
+}
+
 int locks_test(struct weft_file *file, struct lock lock, struct locked_reply *answer)
 {
-	int error = ask(file->inode, (struct lock_request){lock}, false, answer);
+	struct lock_request request = {lock, .order = LOCK_ORDER_TRY};
+	int error = ask(file->inode, request, false, answer);
 
+	request.wait_ms = wait_at_daemon_ms(file->inode);
 	while (error == -EBUSY)
-		error = ask(file->inode,
-			    (struct lock_request){lock, .wait_ms = wait_at_daemon_ms(file->inode)},
-			    false, answer);
+		error = ask(file->inode, request, false, answer);
 	return error ? error : open_inode_check(file->inode);
 }
 
@@ -166,13 +232,32 @@ enum lock_mode locks_held(struct open_inode *file, struct lock range)
 	return held;
 }
 
+bool locks_owner_may_hold_ranges(struct weft *client, uint64_t owner)
+{
+	struct lock all = {.owner = owner, .space = LOCK_SPACE_RANGE, .end = LOCK_END_OF_FILE};
+	struct open_inode **files = open_inodes_list(client);
+	bool may_hold = !files;
+
+	for (struct open_inode **file = files; files && *file; file++) {
+		if (!may_hold && pthread_mutex_trylock(&(*file)->home_mutex) == 0) {
+			may_hold = lock_set_holds(&(*file)->locks, &all) != LOCK_MODE_NONE;
+			pthread_mutex_unlock(&(*file)->home_mutex);
+		} else {
+			may_hold = true;
+		}
+		open_inode_put(*file);
+	}
+	free(files);
+	return may_hold;
+}
+
 void locks_give_up(struct open_inode *file, struct lock unlock)
 {
 	int error = size_updates_publish(file);
 
 	pthread_mutex_lock(&file->home_mutex);
 	if (!error)
-		error = change_locked(file, unlock, &(bool){false});
+		error = unlock_locked(file, unlock);
 	if (error && reserve(file, unlock) == 0)
 		note_doubt(file, unlock);
 	pthread_mutex_unlock(&file->home_mutex);
@@ -199,7 +284,7 @@ void locks_drop_handle(struct weft_file *file)
 		struct lock unlock = with_mode(*held, LOCK_MODE_NONE);
 
 		if (!error)
-			error = change_locked(inode, unlock, &(bool){false});
+			error = unlock_locked(inode, unlock);
 		if (error && reserve(inode, unlock) == 0)
 			note_doubt(inode, unlock);
 		lock_set_apply(&inode->locks, unlock);

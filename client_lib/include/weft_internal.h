@@ -226,9 +226,30 @@ MUST_CHECK int64_t append_write(struct weft_file *file, const void *data, size_t
 
 /* ---- Locks (files/locks.c) ---- */
 
-/* Sets or removes a lock, without waiting for it. Returns -EAGAIN if another is in the way, with
- * *in_this_client set; or -EBUSY while a restarted daemon grants none. */
-MUST_CHECK int locks_try(struct weft_file *file, struct lock lock, bool *in_this_client);
+/* One caller's tries for one lock. */
+struct lock_attempt {
+	struct lock_request request;
+	bool is_queued;      /* it has a place in the queue at the file's home */
+	bool in_this_client; /* is what was last in its way */
+};
+
+/* One that will wait keeps its place for as long as it tries every LOCK_ASK_AGAIN_MS. */
+struct lock_attempt locks_begin(struct weft_file *file, struct lock lock, bool will_wait);
+
+/* Sets or removes a lock, without waiting for it. Returns -EAGAIN if another lock or an earlier
+ * waiter is in the way; -EBUSY while a restarted daemon grants none; or -EDEADLK. */
+MUST_CHECK int locks_try(struct weft_file *file, struct lock_attempt *attempt);
+
+/* Gives up the attempt's place, if it has one. If the home is away, the place lapses. */
+void locks_leave(struct weft_file *file, struct lock_attempt *attempt);
+
+/* Waits until one of this client's waiters at a home should try again, and gives its number; or 0,
+ * which may be before the time is up. */
+MUST_CHECK int locks_await_turn(struct weft *client, uint32_t home, uint32_t wait_ms,
+				uint64_t *waiter);
+
+/* False only if the owner has no fcntl(2) lock on any file. Looks at every open file. */
+bool locks_owner_may_hold_ranges(struct weft *client, uint64_t owner);
 
 /* Finds a lock that is in the way. */
 MUST_CHECK int locks_test(struct weft_file *file, struct lock lock, struct locked_reply *answer);

@@ -226,6 +226,17 @@ static void request_lock(struct codec *codec, struct lock_request *lock)
 	codec_lock(codec, &lock->lock);
 	codec_bool(codec, &lock->reclaim);
 	codec_u32(codec, &lock->wait_ms);
+	if (!codec_has_tail(codec, lock->order != LOCK_ORDER_NONE))
+		return;
+	codec_u32(codec, &lock->order);
+	codec_u64(codec, &lock->waiter);
+	codec_require(codec, lock->order <= LOCK_ORDER_LEAVE &&
+				     (lock->order >= LOCK_ORDER_WAIT) == (lock->waiter != 0));
+}
+
+static void request_await_turn(struct codec *codec, struct await_turn_request *await)
+{
+	codec_u32(codec, &await->wait_ms);
 }
 
 static void request_count(struct codec *codec, struct count_request *count)
@@ -343,7 +354,9 @@ static void codec_counters(struct codec *codec, struct counters *counters)
 	codec_u64(codec, &counters->checksum_errors);
 	for (size_t i = 0; i < LATENCY_BUCKETS; i++)
 		codec_u64(codec, &counters->latency[i]);
-	codec_tail_u64(codec, &counters->shared_windows);
+	if (codec_has_tail(codec, true))
+		codec_u64(codec, &counters->shared_windows);
+	codec_tail_u64(codec, &counters->lock_waits);
 }
 
 static void reply_status(struct codec *codec, struct target_status **place)
@@ -416,6 +429,22 @@ static void reply_locked(struct codec *codec, struct locked_reply *locked)
 		codec_bool(codec, &locked->ours);
 		codec_lock(codec, &locked->holder);
 	}
+	if (codec_has_tail(codec, locked->queued))
+		codec_bool(codec, &locked->queued);
+}
+
+static void codec_lock_party(struct codec *codec, struct lock_party *party)
+{
+	codec_u64(codec, &party->client);
+	codec_u64(codec, &party->owner);
+	codec_u64(codec, &party->stamp);
+}
+
+void codec_lock_wait(struct codec *codec, struct lock_wait *wait)
+{
+	codec_lock_party(codec, &wait->waiter);
+	codec_lock_party(codec, &wait->holder);
+	codec_u64(codec, &wait->heard_stamp);
 }
 
 static void reply_object(struct codec *codec, struct object_reply *object)

@@ -55,6 +55,7 @@
 	X(LOCK, 34, lock, locked)                  \
 	X(TEST_LOCK, 35, lock, locked)             \
 	X(COUNT, 36, count, number)                \
+	X(AWAIT_TURN, 37, await_turn, number)      \
 	/* Objects, at their target */             \
 	X(READ, 40, transfer, nothing)             \
 	X(WRITE, 41, transfer, object)             \
@@ -71,6 +72,7 @@
 	X(INQUIRE, 56, change_id, nothing)         \
 	X(CHECK_TICKET, 57, check_ticket, nothing) \
 	X(CHECK_LEASE, 58, check_lease, number)    \
+	X(LIST_WAITS, 59, nothing, bytes)          \
 	/* Checking and repair */                  \
 	X(INSPECT, 60, inspect, inspection)        \
 	X(SCAN, 61, scan, page)                    \
@@ -348,16 +350,43 @@ struct widen_request {
 	uint32_t object_bound;
 };
 
+/* What a request for a lock has to do with the file's queue of waiters. */
+enum lock_order {
+	LOCK_ORDER_NONE = 0, /* it passes them all */
+	LOCK_ORDER_TRY = 1,  /* it takes no place */
+	LOCK_ORDER_WAIT = 2, /* it takes a place, or keeps the one that it has */
+	LOCK_ORDER_WAIT_UNLESS_DEADLOCKED = 3,
+	LOCK_ORDER_LEAVE = 4, /* in a TEST_LOCK: it gives up its place */
+};
+
+#define LOCK_ASK_AGAIN_MS 500 /* how often a waiter shows that it is still there */
+
 struct lock_request {
 	struct lock lock;
 	bool reclaim;
 	uint32_t wait_ms; /* how long TEST_LOCK may wait for the range to be free */
+	uint32_t order;
+	uint64_t waiter; /* names the place; chosen by the client, and not 0 */
 };
 
 struct locked_reply {
 	bool conflict;
 	bool ours; /* the holder is in the same client */
 	struct lock holder;
+	bool queued; /* the request has a place in the queue */
+};
+
+struct await_turn_request {
+	uint32_t wait_ms;
+};
+
+/* That one owner waits for a lock of another. Stamps are times of day at the file's home. */
+struct lock_wait {
+	struct lock_party {
+		uint64_t client, owner;
+		uint64_t stamp; /* of the request */
+	} waiter, holder;
+	uint64_t heard_stamp; /* when the waiter last asked */
 };
 
 struct count_request {
@@ -457,6 +486,7 @@ struct request {
 		struct size_update size_update;
 		struct widen_request widen;
 		struct lock_request lock;
+		struct await_turn_request await_turn;
 		struct count_request count;
 		struct transfer_request transfer;
 		struct allocate_request allocate;
@@ -510,4 +540,5 @@ void codec_grant(struct codec *codec, struct grant *grant);
 void codec_address(struct codec *codec, struct address *address);
 void codec_optional_inode(struct codec *codec, bool *present, struct inode *inode);
 void codec_listed_entry(struct codec *codec, struct listed_entry *entry);
+void codec_lock_wait(struct codec *codec, struct lock_wait *wait);
 void codec_extent(struct codec *codec, struct extent *extent);

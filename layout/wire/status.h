@@ -23,6 +23,7 @@ struct counters {
 	uint64_t latency[LATENCY_BUCKETS]; /* clients' requests that took under 2^i microseconds,
 					      and no less than half of that */
 	uint64_t shared_windows; /* that were moved in one pass with those of other requests */
+	uint64_t lock_waits;     /* places that were taken in the queues for locks */
 };
 
 #define USE_POLL_MS 250 /* how often those who have had SIGTERM ask */

@@ -1,5 +1,5 @@
-/* The locks on this target's files. A daemon keeps no queue of waiters: a client that is refused
- * asks to be told when the range is free, and tries again. */
+/* The locks on this target's files. A client that is refused takes a place in the file's queue,
+ * asks to be told of its turn, and tries again. */
 #pragma once
 
 #include "server/net/call.h"
@@ -9,3 +9,4 @@ void locks_end_append(const struct call *call, uint64_t owner);
 
 handler handle_lock;
 handler handle_test_lock;
+handler handle_await_turn;

@@ -36,7 +36,10 @@ static int send_request(struct stream *stream, struct request *request)
 int exchange_call(struct stream *stream, struct request *request, union reply *reply,
 		  struct frame *answer)
 {
-	uint8_t body[PEER_REPLY_BYTES_MAX];
+	uint8_t small_body[PEER_REPLY_BYTES_MAX];
+	bool has_blob = request->operation == OP_LIST_WAITS;
+	void *body = has_blob ? (void *)reply->bytes.data : small_body;
+	size_t capacity = has_blob ? reply->bytes.bytes : sizeof(small_body);
 	struct codec decoder;
 	int error = send_request(stream, request);
 
@@ -44,7 +47,7 @@ int exchange_call(struct stream *stream, struct request *request, union reply *r
 		error = stream_receive_header(stream, answer);
 	if (error)
 		return error;
-	if (answer->operation != request->operation || answer->body_bytes > sizeof(body) ||
+	if (answer->operation != request->operation || answer->body_bytes > capacity ||
 	    answer->payload_bytes != 0)
 		return -EBADMSG;
 	error = stream_receive(stream, body, answer->body_bytes);

@@ -4,7 +4,8 @@
 #include "layout/wire/messages.h"
 
 /* Sends a request once. Returns the reply's status, or STATUS_LATER if the peer is away, when the
- * request may or may not have run. With STATUS_LATER, *blocked_on is the target to wait for. */
+ * request may or may not have run. With STATUS_LATER, *blocked_on is the target to wait for.
+ * For LIST_WAITS, reply->bytes must be a buffer, into which the reply's body is read. */
 MUST_CHECK int peer_call(uint32_t target, struct request *request, union reply *reply,
 			 uint32_t *blocked_on);
 

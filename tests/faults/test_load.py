@@ -157,6 +157,26 @@ def test_an_unlock_wakes_one_of_those_who_wait_for_the_lock(single, stack):
     assert [waiter.reply()[1] for waiter in waiters].count(integers(0)) == 1
 
 
+def test_a_file_queues_4096_waiters_and_a_client_that_asks_for_no_order_passes_them(single, stack):
+    (single.mount / "f").touch()
+    inode = (single.mount / "f").stat().st_ino
+    holder, crowd = callers(stack, single, 2)
+    exclusive, unlock = (integers(inode, 1, 0, mode, 0, 0, 1, 0, 0) for mode in (2, 0))
+    for caller in (holder, crowd):
+        assert caller.call(OPEN, integers(inode, 1, 3, 0, 0))[0] == 0
+    assert holder.call(LOCK, exclusive)[:2] == (0, integers(0))
+
+    with single.counting() as counts:
+        waits = (integers(inode, number, 0, 2, 0, 0, 1, 0, 0, 2, number)
+                 for number in range(1, 5000))
+        assert set(crowd.call_many(LOCK, waits)) == {0}
+
+    assert counts["lock_waits"] == 4096
+    assert [holder.call(LOCK, body)[:2] for body in (unlock, exclusive)] == [(0, integers(0))] * 2
+    assert crowd.call(LOCK, exclusive + integers(2, 0))[0] == -errno.EINVAL
+    assert crowd.call(LOCK, exclusive + integers(5, 1))[0] == -errno.EINVAL
+
+
 def test_listings_and_descriptions_that_pile_up_take_bounded_memory(stack, single):
     for number in range(1024):
         (single.mount / f"{number:0255}").touch()

@@ -40,6 +40,7 @@ static const struct figure counters[] = {
 	COUNTER(description_bytes, "description_bytes", "Bytes that described lists and types."),
 	COUNTER(walk_steps, "walk_steps", "Steps taken through datatypes."),
 	COUNTER(shared_windows, "shared_windows", "Windows moved along with other requests'."),
+	COUNTER(lock_waits, "lock_waits", "Requests for a lock that had to queue."),
 	COUNTER(checksum_errors, "checksum_errors", "Blocks that failed their checksum."),
 };
 
