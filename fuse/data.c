@@ -88,12 +88,16 @@ static int begin_write(struct handle *handle)
 
 /* A recall clears the lease and then delivers, so either it or this sees the write. The home's
  * answer may show set-id bits that are new. */
-static int end_write(fuse_req_t request, struct handle *handle, bool is_page)
+static int end_write(fuse_req_t request, const struct fuse_file_info *info)
 {
+	struct handle *handle = handle_of(info);
+	bool is_page = info->writepage;
+
 	if (may_hold_back(handle))
 		return 0;
 
-	int error = announce(handle);
+	/* An append has told the home already. */
+	int error = handle->direct && !is_page && (info->flags & O_APPEND) ? 0 : announce(handle);
 
 	if (!error && !is_page)
 		error = file_take_failure(handle->file, false);
@@ -155,7 +159,7 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, si
 		result = write_cached(handle->file, data, bytes, (uint64_t)offset,
 				      info->writepage ? 0 : info->flags);
 
-	int error = result < 0 ? (int)result : end_write(request, handle, info->writepage);
+	int error = result < 0 ? (int)result : end_write(request, info);
 
 	if (error) {
 		reply_status(request, error);

@@ -211,6 +211,18 @@ bool entries_are_leased(uint64_t number)
 	return is_leased;
 }
 
+bool entries_may_go_soon(uint64_t number)
+{
+	struct node *node = node_lock(number);
+	const struct node *directory =
+		node->entries ? node_find(node->entries->key.directory) : NULL;
+	bool may_go = S_ISREG(node->inode.mode) && !node->uses[USE_OPEN] && directory &&
+		      clock_us() < directory->hasty_until_us;
+
+	node_unlock(node);
+	return may_go;
+}
+
 uint64_t entries_recall(uint64_t number, bool is_for_change)
 {
 	struct node *node = node_lock(number);

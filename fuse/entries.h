@@ -36,6 +36,9 @@ void entries_end_rename(struct entry_name from, struct entry_name to,
 
 bool entries_are_leased(uint64_t number);
 
+/* Whether it is a file that is not open, in a directory whose names others are taking away. */
+bool entries_may_go_soon(uint64_t number);
+
 /* Stops trusting the names that lead to an inode. Returns until when the kernel may keep one; 0 if
  * it was never told to. */
 uint64_t entries_recall(uint64_t number, bool is_for_change);

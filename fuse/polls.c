@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define FIRST_POLL_WAIT_US 200000
+#define ANSWERS_AT_ONCE 32
 #define RETRY_US_MIN 10000U
 #define RETRY_US_MAX 320000U
 
@@ -61,7 +62,8 @@ uint64_t polls_trust_us(uint64_t inode, uint64_t moment)
 	return moment > home_of(inode)->lost_at && until_us > now_us ? until_us - now_us : 0;
 }
 
-static void queue_answer(struct target *target, struct heard_recall heard)
+/* Returns how many wait. */
+static size_t queue_answer(struct target *target, struct heard_recall heard)
 {
 	pthread_mutex_lock(&mutex);
 	if (target->answer_count == target->answer_capacity) {
@@ -71,7 +73,11 @@ static void queue_answer(struct target *target, struct heard_recall heard)
 	}
 	if (heard.token == target->token)
 		target->answers[target->answer_count++] = heard.recall;
+
+	size_t count = target->answer_count;
+
 	pthread_mutex_unlock(&mutex);
+	return count;
 }
 
 static void take_token(struct target *target)
@@ -129,12 +135,11 @@ static int send_with_answers(struct target *target, struct recalls_request reque
 	return error;
 }
 
-void polls_answer(struct heard_recall heard)
+void polls_answer(struct heard_recall heard, bool more_follow)
 {
 	struct target *target = home_of(heard.recall.inode);
 
-	queue_answer(target, heard);
-	if (!is_stopping)
+	if ((queue_answer(target, heard) >= ANSWERS_AT_ONCE || !more_follow) && !is_stopping)
 		send_with_answers(target, (struct recalls_request){RECALLS_ANSWER},
 				  &(struct recalls_reply){0});
 }

@@ -39,13 +39,14 @@ struct queue {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t thread_ended = PTHREAD_COND_INITIALIZER;
 static struct queue notices = {.has_job = PTHREAD_COND_INITIALIZER};
+static struct queue early_notices = {.has_job = PTHREAD_COND_INITIALIZER}; /* on one thread */
 static struct queue deliveries = {.has_job = PTHREAD_COND_INITIALIZER};
 static struct job *begun; /* and those that only wait for their deadlines */
 static bool has_timer, is_stopping;
 
 /* The next two need the mutex, and let go of it meanwhile. */
 
-static void answer(struct job *job)
+static void answer(struct job *job, bool more_follow)
 {
 	struct heard_recall heard = job->heard;
 
@@ -54,7 +55,7 @@ static void answer(struct job *job)
 	job->is_answered = true;
 	pthread_mutex_unlock(&mutex);
 	if (heard.recall.kinds)
-		polls_answer(heard);
+		polls_answer(heard, more_follow && !heard.recall.is_urgent);
 	pthread_mutex_lock(&mutex);
 }
 
@@ -72,7 +73,7 @@ static void work_on_first(struct queue *queue)
 
 	pthread_mutex_lock(&mutex);
 	if (is_done)
-		answer(job);
+		answer(job, queue->jobs != NULL);
 	job->is_worked_on = false;
 	if (job->is_answered) {
 		DL_DELETE(begun, job);
@@ -135,11 +136,12 @@ static void *answer_overdue(void *unused)
 		bool has_more = collect_overdue(&begun, overdue, &count);
 
 		has_more |= collect_overdue(&notices.jobs, overdue, &count);
+		has_more |= collect_overdue(&early_notices.jobs, overdue, &count);
 		if (!has_more && count == 0)
 			break;
 		pthread_mutex_unlock(&mutex);
 		for (size_t i = 0; i < count; i++)
-			polls_answer(overdue[i]);
+			polls_answer(overdue[i], i + 1 < count && !overdue[i].recall.is_urgent);
 		usleep(TICK_US);
 		pthread_mutex_lock(&mutex);
 	}
@@ -170,7 +172,8 @@ static void add_job(struct queue *queue, struct heard_recall heard, uint32_t kin
 		DL_APPEND(begun, job);
 	} else {
 		DL_APPEND(queue->jobs, job);
-		if (++queue->job_count > queue->idle_count && queue->thread_count < THREADS_MAX)
+		if (++queue->job_count > queue->idle_count &&
+		    queue->thread_count < (queue == &early_notices ? 1 : THREADS_MAX))
 			queue->thread_count += start_thread(work, queue);
 		pthread_cond_signal(&queue->has_job);
 	}
@@ -243,6 +246,10 @@ static bool recall_names(struct heard_recall heard)
 	uint64_t shown_until_us = entries_recall(heard.recall.inode, heard.recall.is_urgent);
 	bool is_urgent = heard.recall.is_urgent && shown_until_us > 0;
 
+	if (!is_urgent && shown_until_us > 0 && entries_may_go_soon(heard.recall.inode)) {
+		add_job(&early_notices, heard, CACHE_NAMES, take_names_back, shown_until_us);
+		return false;
+	}
 	if (!is_urgent)
 		spares_close(heard.recall.inode);
 	if (!is_urgent && kernel_has_surely_dropped(shown_until_us))
@@ -296,11 +303,14 @@ void recalls_stop(void)
 	pthread_mutex_lock(&mutex);
 	is_stopping = true;
 	pthread_cond_broadcast(&notices.has_job);
+	pthread_cond_broadcast(&early_notices.has_job);
 	pthread_cond_broadcast(&deliveries.has_job);
-	while (notices.thread_count > 0 || deliveries.thread_count > 0 || has_timer)
+	while (notices.thread_count + early_notices.thread_count + deliveries.thread_count > 0 ||
+	       has_timer)
 		pthread_cond_wait(&thread_ended, &mutex);
 	pthread_mutex_unlock(&mutex);
 	free_jobs(notices.jobs);
+	free_jobs(early_notices.jobs);
 	free_jobs(deliveries.jobs);
 	free_jobs(begun);
 	spares_close_all(TARGETS_MAX);

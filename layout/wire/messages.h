@@ -158,7 +158,7 @@ struct recall {
 	uint64_t id;
 	uint64_t inode;
 	uint32_t kinds;
-	bool is_urgent; /* a change waits for it; otherwise the daemon only wants room */
+	bool is_urgent; /* a change waits for it */
 };
 
 enum recalls_purpose {

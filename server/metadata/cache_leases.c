@@ -11,10 +11,13 @@
 #define LEASES_MAX (160 * KIB)
 #define LEASES_WANTED_MAX (128 * KIB) /* past this, the oldest are recalled */
 #define EVICTIONS_AT_ONCE 512
+#define SERIES_GAP_MS 50
+#define RECALLS_AHEAD_MAX 256U
 
 struct leased_inode {
 	uint64_t number;
 	struct cache_lease *leases;
+	bool is_file;
 	uint32_t attribute_holders, write_holders;
 	struct hash_link hashed;
 };
@@ -140,6 +143,23 @@ static void recall(struct cache_lease *lease, uint32_t kinds, bool is_urgent)
 	condition_broadcast(holder_condition(holder->client));
 }
 
+/* Whoever removes file after file that a mount has seen will likely go on to those that it saw
+ * next. So those are recalled too, the more the longer the series lasts. */
+static void recall_ahead(const struct cache_lease *lease)
+{
+	struct holder *holder = lease->holder;
+	bool is_series = clock_ms() - holder->name_recalled_ms < SERIES_GAP_MS;
+	struct cache_lease *next = hash_next(&lease->hashed);
+
+	holder->name_recalled_ms = clock_ms();
+	holder->recalls_ahead =
+		is_series ? MIN(2 * holder->recalls_ahead + 1, RECALLS_AHEAD_MAX) : 0;
+	for (uint32_t i = 0; next && i < holder->recalls_ahead;
+	     i++, next = hash_next(&next->hashed))
+		if (next->inode->is_file)
+			recall(next, CACHE_ATTRIBUTES | CACHE_NAMES, false);
+}
+
 /* From the holder that has most. */
 static void evict_some(void)
 {
@@ -198,6 +218,7 @@ void cache_leases_grant(const struct session *session, struct inode *inode, uint
 	if (!lease)
 		return;
 	set_kinds(lease, own | added);
+	lease->inode->is_file = S_ISREG(inode->mode);
 	inode->flags |= lease->kinds & kinds;
 }
 
@@ -231,7 +252,11 @@ static bool recall_from_others(uint64_t number, uint32_t kinds, uint64_t spared_
 	DL_FOREACH(inode ? inode->leases : NULL, lease) {
 		if (lease->holder->client == spared_client || !(lease->kinds & kinds))
 			continue;
+		bool is_news = !lease->recall || !lease->recall->recall.is_urgent;
+
 		recall(lease, kinds, true);
+		if (is_news && inode->is_file && (kinds & CACHE_NAMES))
+			recall_ahead(lease);
 		must_wait |= !holder_has_lapsed(lease->holder);
 	}
 	contention_note(number, kinds, spared_client, must_wait);

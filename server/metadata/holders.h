@@ -14,6 +14,8 @@ struct holder {
 	struct hash leases;             /* by inode, the oldest first */
 	struct pending_recall *recalls; /* by id */
 	uint64_t last_recall_id;
+	uint64_t name_recalled_ms; /* when a change last needed one */
+	uint32_t recalls_ahead;
 
 	struct hash_link hashed;
 };
