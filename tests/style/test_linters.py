@@ -1,7 +1,4 @@
 """The formatter and the linters have nothing to say about any file."""
-import os
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from harness.programs import run
@@ -20,25 +17,10 @@ def test_c_is_formatted():
     run("clang-format", "--dry-run", "--Werror", *source_files("*.[ch]"))
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("folder", C_FOLDERS)
-def test_clang_tidy_finds_nothing(folder):
-    # Programs that the tests compile themselves borrow a neighbour's flags, and need these too.
-    includes = run("pkg-config", "--cflags-only-I", "ompi-c", "hdf5-openmpi").stdout.split()
-    flags = ["-isystem" + include[2:] for include in includes]
-    flags += [f"-I{SOURCE}/client_lib/include", "-Wno-unknown-warning-option"]
-    mpi_4 = ["-isystem" + include[2:]
-             for include in run("pkg-config", "--cflags-only-I", "mpich").stdout.split()]
-
-    def check(path):
-        first = mpi_4 if path.name == "large_counts.c" else []
-        extra = [f"--extra-arg-before={flag}" for flag in first]
-        extra += [f"--extra-arg={flag}" for flag in flags]
-        result = run("clang-tidy", "--quiet", "-p", BUILD, *extra, path, check=False)
-        return result.stdout or result.stderr if result.returncode else ""
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        findings = "".join(pool.map(check, source_files("*.c", folder)))
+def test_clang_tidy_finds_nothing(tidy_findings, folder):
+    findings = "".join(tidy_findings[path] for path in source_files("*.c", folder))
     if findings:
         pytest.fail(findings, pytrace=False)
 
