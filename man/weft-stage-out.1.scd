@@ -19,7 +19,8 @@ it, and again whenever it changes. Copies are those of
 and on the disk. A change of mode, owner or name also sends the whole file again.
 
 _SOURCE_ is on a Weft mount, or is *weft:/*_PATH_. _DEST_ must have the same path
-on the host of target 0, and the other hosts help if they see it too. It is made
+on the host of target 0, which runs the stage-out and must stay up. The other
+hosts help if they see _DEST_ too. It is made
 if its parent exists, and keeps its own mode and times. Only the user who owns
 the store can stage out of it.
 

@@ -9,7 +9,9 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mount.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -51,6 +53,20 @@ bool mount_is_dead(const char *path)
 		return WIFEXITED(status) && WEXITSTATUS(status) == 1;
 	kill(child, SIGKILL);
 	return false;
+}
+
+void mount_abort(dev_t device)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/fs/fuse/connections/%u/abort", minor(device));
+
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return;
+	(void)!write(fd, "1", 1);
+	close(fd);
 }
 
 int mount_detach(const char *path)

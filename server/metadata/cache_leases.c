@@ -95,6 +95,7 @@ static void set_kinds(struct cache_lease *lease, uint32_t kinds)
 	DL_DELETE(lease->holder->recalls, lease->recall);
 	free(lease->recall);
 	lease->recall = NULL;
+	lease->holder->recall_count--;
 	recall_count--;
 }
 
@@ -134,6 +135,7 @@ static void recall(struct cache_lease *lease, uint32_t kinds, bool is_urgent)
 	} else {
 		pending = lease->recall = allocate(sizeof(*pending));
 		pending->first_id = holder->last_recall_id + 1;
+		holder->recall_count++;
 		recall_count++;
 	}
 	pending->recall = (struct recall){++holder->last_recall_id, lease->inode->number,
@@ -160,13 +162,18 @@ static void recall_ahead(const struct cache_lease *lease)
 			recall(next, CACHE_ATTRIBUTES | CACHE_NAMES, false);
 }
 
-/* From the holder that has most. */
+static size_t count_kept(const struct holder *holder)
+{
+	return holder->leases.count - holder->recall_count;
+}
+
+/* From the holder that keeps most. */
 static void evict_some(void)
 {
 	struct holder *holder, *most = hash_first(&holders);
 
 	HASH_FOREACH(&holders, holder)
-		most = holder->leases.count > most->leases.count ? holder : most;
+		most = count_kept(holder) > count_kept(most) ? holder : most;
 	for (size_t i = MIN(EVICTIONS_AT_ONCE, most->leases.count); i > 0; i--) {
 		struct cache_lease *lease = hash_take_first(&most->leases);
 

@@ -13,6 +13,7 @@ struct holder {
 	/* Kept by cache_leases.c */
 	struct hash leases;             /* by inode, the oldest first */
 	struct pending_recall *recalls; /* by id */
+	size_t recall_count;
 	uint64_t last_recall_id;
 	uint64_t name_recalled_ms; /* when a change last needed one */
 	uint32_t recalls_ahead;

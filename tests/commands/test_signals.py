@@ -81,6 +81,17 @@ def test_sigkill_after_sigterm_loses_no_accepted_write(job):
     assert (job.up().mount / "log").read_text() == "before\nafter\n"
 
 
+def test_sigterm_for_the_launched_process_alone_reaches_all(job):
+    """Slurm's tracking by control groups signals only the first process of a step."""
+    job.daemon(0).parent().parent().terminate()
+    wait_until(lambda: job.logs().count("SIGTERM: all is") == 5, "the flush")
+    (job.mount / "checkpoint").write_text("whole")
+    job.script.kill()
+    job.script.wait()
+    wait_until(lambda: job.processes() == [], "the store to end")
+    assert (job.up().mount / "checkpoint").read_text() == "whole"
+
+
 def test_sigterm_seals_what_was_written(job):
     (job.mount / "file").write_bytes(b"x" * 5_000_000)
     warn(job, job.script)

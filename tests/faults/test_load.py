@@ -22,8 +22,8 @@ from harness.waiting import wait_until
 MEMORY_BOUND = 256 * MIB
 STRIP = 4 * KIB
 WIDE = 32
-OPEN, CLOSE, LOCK, TEST_LOCK, LIST, COUNT = (
-    OPERATIONS[name] for name in "OPEN CLOSE LOCK TEST_LOCK LIST COUNT".split())
+OPEN, CLOSE, LOCK, TEST_LOCK, LIST, COUNT, RECALLS = (
+    OPERATIONS[name] for name in "OPEN CLOSE LOCK TEST_LOCK LIST COUNT RECALLS".split())
 
 
 @pytest.fixture
@@ -235,6 +235,22 @@ def test_a_daemon_keeps_a_million_handles_and_as_many_locks_for_all_clients_toge
         -errno.EMFILE, -errno.ENOLCK]
     assert other.call(CLOSE, integers(0) + blob(integers(*range(0, 512 * 1024, 1024))))[0] == 0
     assert [one.call(OPEN, more[0])[0], one.call(LOCK, more[1])[0]] == [0, 0]
+
+
+def test_a_thousand_mounts_that_answer_no_recall_get_a_bounded_number_of_leases(stack, single):
+    for number in range(1024):
+        (single.mount / str(number)).touch()
+    mounts = callers(stack, single, 1000)
+    poll, recalled = integers(0, 0, 0, 0) + blob(b""), 0
+
+    for number, mount in enumerate(mounts):
+        assert mount.call(RECALLS, poll)[0] == mount.call(LIST, integers(1, 0, 1024))[0] == 0
+        if number % 50 == 0:
+            recalled += sum(len(each.call(RECALLS, poll)[1]) > 100 for each in mounts[:number])
+
+    assert recalled > 0 and peak_resident_bytes(single.daemon(0)) < MEMORY_BOUND // 2
+    (single.mount / "0").unlink()
+    assert len(os.listdir(single.mount)) == 1023
 
 
 def test_a_client_beyond_the_65536th_is_refused_at_once(single):

@@ -89,6 +89,9 @@ MUST_CHECK int item_rename(const struct item *item, const char *temporary);
 /* Fails with -EAGAIN if the source is no longer what its file_info says. */
 MUST_CHECK int item_check_unchanged(const struct item *item);
 
+/* If the copy syncs, waits until the names in a directory that it has filled are on the disk. */
+MUST_CHECK int route_sync_directory(const struct route *route, const char *path);
+
 /* Whether the destination has the source's kind, size and time. */
 bool item_matches(const struct item *item, const struct file_info *existing);
 

@@ -180,6 +180,11 @@ int item_check_unchanged(const struct item *item)
 	return 0;
 }
 
+int route_sync_directory(const struct route *route, const char *path)
+{
+	return route->copy->syncs ? route->to->calls->sync_directory(route->to->client, path) : 0;
+}
+
 /* Some file systems keep only whole seconds. */
 bool item_matches(const struct item *item, const struct file_info *existing)
 {

@@ -137,6 +137,18 @@ static int local_unlink(struct weft *client, const char *path)
 	return (int)result_of(unlink(path));
 }
 
+/* One that may be written and not read, or a file system with no such sync, is no failure. */
+static int local_sync_directory(struct weft *client, const char *path)
+{
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int error = fd < 0 || fsync(fd) != 0 ? -errno : 0;
+
+	(void)client;
+	if (fd >= 0)
+		close(fd);
+	return error == -EINVAL || error == -EACCES ? 0 : error;
+}
+
 static int local_list_xattrs(struct weft *client, const char *path, char *names, size_t capacity)
 {
 	(void)client;
@@ -263,6 +275,7 @@ const struct volume_calls local_calls = {
 	.link = local_link,
 	.rename = local_rename,
 	.unlink = local_unlink,
+	.sync_directory = local_sync_directory,
 	.list_xattrs = local_list_xattrs,
 	.get_xattr = local_get_xattr,
 	.set_xattr = local_set_xattr,

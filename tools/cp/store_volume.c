@@ -216,6 +216,14 @@ static int store_list(struct weft *client, const char *path, visit_entry *visit,
 	return result == 0 && loss[0] ? failure(-EIO, "%s", loss) : result;
 }
 
+static int store_sync_directory(struct weft *client, const char *path)
+{
+	struct referent referent;
+	int error = path_find(client, path, 0, &referent);
+
+	return path_error(error ? error : names_sync(client, referent.inode));
+}
+
 static int read_bytes(struct weft *client, const char *path, struct request request, void *buffer,
 		      size_t capacity)
 {
@@ -332,6 +340,7 @@ const struct volume_calls store_calls = {
 	.link = weft_link,
 	.rename = store_rename,
 	.unlink = weft_unlink,
+	.sync_directory = store_sync_directory,
 	.list_xattrs = store_list_xattrs,
 	.get_xattr = store_get_xattr,
 	.set_xattr = store_set_xattr,

@@ -287,8 +287,12 @@ void tree_finish(struct copy *copy)
 	links_finish(copy);
 	while (copy->directories) {
 		struct item *item = copy->directories;
-		int error = copy->must_stop ? 0 : item_set_attributes(item, item->destination);
+		int error =
+			copy->must_stop ? 0 : route_sync_directory(item->route, item->destination);
 
+		if (error)
+			item_fail_destination(item, "sync", error);
+		error = copy->must_stop ? 0 : item_set_attributes(item, item->destination);
 		if (error)
 			item_fail_destination(item, "set the mode and times of", error);
 		copy->directories = item->next;

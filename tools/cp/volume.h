@@ -41,6 +41,7 @@ struct volume_calls {
 	int (*link)(struct weft *client, const char *existing, const char *path);
 	int (*rename)(struct weft *client, const char *from, const char *to, unsigned flags);
 	int (*unlink)(struct weft *client, const char *path);
+	int (*sync_directory)(struct weft *client, const char *path);
 
 	/* None of the rest follows a last symbolic link. */
 	int (*list_xattrs)(struct weft *client, const char *path, char *names, size_t capacity);

@@ -112,8 +112,10 @@ static int detach_mounts(const struct store *store)
 	struct mount_entry mount;
 	int error = 0;
 
-	while (!error && mount_table_find_store(store->path, &mount))
+	while (!error && mount_table_find_store(store->path, &mount)) {
+		mount_abort(mount.device);
 		error = mount_detach(mount.path);
+	}
 	return error;
 }
 

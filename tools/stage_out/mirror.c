@@ -329,6 +329,17 @@ static void remove_extras(struct turn *turn)
 	}
 }
 
+static void sync_top(struct turn *turn)
+{
+	const char *path = turn->mirror->rule.destination;
+	bool was_entered = S_ISDIR(turn->route.top.stat.mode);
+	int error = was_entered ? route_sync_directory(&turn->route, path) : 0;
+
+	if (error)
+		leave(turn, NULL,
+		      failure_text(failure(error, "cannot sync %s: %s", path, strerror(-error))));
+}
+
 static void plan_retry(struct mirror *mirror, const struct turn *turn)
 {
 	if (turn->left.failures == 0) {
@@ -364,6 +375,7 @@ static void take_turn(struct turn *turn, struct mirror *mirror, struct round *ro
 	await_copies(turn);
 	remove_extras(turn);
 	tree_finish(&turn->copy);
+	sync_top(turn);
 	plan_retry(mirror, turn);
 	mirror->has_run = true;
 }
