@@ -7,9 +7,9 @@
 #include "fuse/set_id.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #define ANNOUNCEMENT_US 50000 /* half of the time for which the home remembers one */
-#include <unistd.h>
 
 static void reply_data(void *request, const struct iovec *parts, int count)
 {

@@ -105,7 +105,6 @@ double entries_show(uint64_t number, const char *name, uint64_t inode)
 	struct entry *entry = entry_find(number, name);
 	double seconds = 0;
 
-	node->is_in_kernel = true;
 	if (entry && entry->node == node) {
 		if (is_under_directory(entry, directory))
 			entry->names_lease = node->names_lease;

@@ -20,7 +20,7 @@ struct fuse_entry_param names_show(uint64_t directory, const char *name, const s
 	return (struct fuse_entry_param){
 		.ino = inode->number,
 		.attr = attributes_show(inode),
-		.attr_timeout = MAX(seconds, 0),
+		.attr_timeout = nodes_note_lookup(inode, seconds),
 		.entry_timeout = entries_show(directory, name, inode->number),
 	};
 }
@@ -92,9 +92,8 @@ static void on_lookup(fuse_req_t request, fuse_ino_t directory, const char *name
 
 static void on_forget(fuse_req_t request, fuse_ino_t number, uint64_t lookups)
 {
-	(void)lookups;
-	nodes_note_forgotten(number);
-	spares_close(number);
+	if (nodes_note_forgotten(number, lookups))
+		spares_close(number);
 	fuse_reply_none(request);
 }
 

@@ -171,6 +171,11 @@ uint64_t node_trust_us(const struct node *node, uint64_t lease)
 	return polls_trust_us(node->number, lease);
 }
 
+bool node_is_current_at(const struct node *node, const struct inode *copy)
+{
+	return node->is_current && timestamp_compare(node->inode.changed, copy->changed) <= 0;
+}
+
 bool node_has_current_pages(const struct node *node)
 {
 	return node->pages.lease && node_trust_us(node, node->attributes_lease) &&

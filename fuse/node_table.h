@@ -36,7 +36,7 @@ struct node {
 
 	uint64_t distrusted_until_us;
 	uint64_t shown_until_us; /* for its attributes */
-	bool is_in_kernel;
+	uint64_t lookups;        /* that the kernel has been given, and has not forgotten */
 	struct entry *entries;
 
 	/* Of a file */
@@ -73,6 +73,9 @@ void node_unlock(struct node *node);
 
 /* What is left of a lease on the node; 0 if it is not to be trusted. */
 uint64_t node_trust_us(const struct node *node, uint64_t lease);
+
+/* Whether the node is current, and no newer than a copy of its inode that was made earlier. */
+bool node_is_current_at(const struct node *node, const struct inode *copy);
 
 bool node_has_current_pages(const struct node *node);
 

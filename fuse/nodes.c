@@ -211,30 +211,55 @@ uint64_t nodes_lease(uint64_t number)
 	return lease;
 }
 
-void nodes_note_forgotten(uint64_t number)
+/* From here on, a recall waits for the kernel to have the inode. One may have come just before. */
+double nodes_note_lookup(const struct inode *inode, double seconds)
+{
+	struct node *node = node_lock(inode->number);
+	bool is_current = node_is_current_at(node, inode);
+
+	node->lookups++;
+	node_unlock(node);
+	return is_current ? MAX(seconds, 0) : 0;
+}
+
+/* A later lookup may have overtaken this. An evicted node has lost its count. */
+bool nodes_note_forgotten(uint64_t number, uint64_t lookups)
 {
 	node_table_lock();
 
 	struct node *node = node_find(number);
 
 	if (node)
-		node->is_in_kernel = false;
+		node->lookups -= MIN(lookups, node->lookups);
+
+	bool is_gone = !node || node->lookups == 0;
+
 	node_table_unlock();
+	return is_gone;
 }
 
-/* The kernel drops a reply that such a notice has overtaken, but only for an inode that it has. */
+/* The kernel drops a reply that a notice has overtaken, if it has the inode. It then reads with the
+ * size that it had, so it gets one notice for what it was told to keep, and no more. That is sent
+ * however late, as it also drops the ACLs, which have no time-out. */
 bool nodes_recall(uint64_t number, uint64_t *shown_until_us)
 {
 	struct node *node = node_lock(number);
-	bool is_in_kernel = node->is_in_kernel;
+	bool is_in_kernel = node->lookups > 0;
 
 	node->recalled_at = moment_next();
 	node->attributes_lease = 0;
 	drop_attributes(node);
 	*shown_until_us = node->shown_until_us;
 	node_unlock(node);
-	return kernel_has_surely_dropped(*shown_until_us) || kernel_forget_attributes(number) ||
-	       !is_in_kernel;
+	if (*shown_until_us == 0)
+		return true;
+	if (!kernel_forget_attributes(number))
+		return !is_in_kernel || kernel_has_surely_dropped(*shown_until_us);
+	node = node_lock(number);
+	if (node->shown_until_us == *shown_until_us)
+		node->shown_until_us = 0;
+	node_unlock(node);
+	return true;
 }
 
 void nodes_recall_write_lease(uint64_t number)

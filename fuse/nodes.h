@@ -52,8 +52,12 @@ struct inode nodes_last_known(uint64_t number);
 /* A mark that stays the same while no other client can have changed the inode; 0 if one can. */
 uint64_t nodes_lease(uint64_t number);
 
-/* Says that the kernel has let go of an inode. */
-void nodes_note_forgotten(uint64_t number);
+/* Says that the kernel is being given an inode with a name, to keep for so many seconds. Returns
+ * for how many it still may. */
+double nodes_note_lookup(const struct inode *inode, double seconds);
+
+/* Says that the kernel has undone so many of those. Returns whether it has let go of the inode. */
+bool nodes_note_forgotten(uint64_t number, uint64_t lookups);
 
 /* Stops trusting the attributes, and has the kernel do so. Returns false if a reply that has them
  * is still on its way to its caller, and then gives the time when they expire. */

@@ -9,10 +9,12 @@
 #define RECENT_WRITE_SECONDS 2
 #define AFTER_CUT_US 50000
 
-/* Returns whether the pages have to be dropped. Gives what will hold of them afterwards. */
-static bool look(struct node *node, struct pages *fresh)
+/* Returns whether the pages have to be dropped. Gives what will hold of them afterwards: nothing,
+ * if the file has changed since the caller got the size that it will tell the kernel. */
+static bool look(struct node *node, const struct inode *inode, struct pages *fresh)
 {
-	bool is_leased = node->is_current && node_trust_us(node, node->attributes_lease);
+	bool is_leased =
+		node_is_current_at(node, inode) && node_trust_us(node, node->attributes_lease);
 
 	*fresh = (struct pages){true, is_leased ? node->attributes_lease : 0, node->inode.changed};
 	if (!node->pages.may_exist)
@@ -53,7 +55,7 @@ void pages_catch_up(const struct inode *inode, struct weft_file *file)
 {
 	struct node *node = node_lock(inode->number);
 	struct pages fresh;
-	bool must_drop = look(node, &fresh);
+	bool must_drop = look(node, inode, &fresh);
 
 	/* The call that opens a file has just been given its size. */
 	if (!file && node->uses[USE_CACHED] == 1)
@@ -81,7 +83,7 @@ void pages_catch_up_for_read(struct inode *inode, struct weft_file *file, double
 {
 	struct node *node = node_lock(inode->number);
 	struct pages fresh;
-	bool must_drop = look(node, &fresh);
+	bool must_drop = look(node, inode, &fresh);
 
 	if (must_drop && node->told.epoch != inode->epoch)
 		node->told.cut_until_us = clock_us() + AFTER_CUT_US;

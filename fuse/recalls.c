@@ -202,7 +202,8 @@ static bool take_names_back(const struct job *job)
 
 	if (S_ISREG(nodes_last_known(number).mode) && nodes_is_held_unopened(number))
 		spares_ensure(number);
-	else
+	/* If the kernel has let go meanwhile, its FORGET may have found no spare to close. */
+	if (!nodes_is_held_unopened(number))
 		spares_close(number);
 	return is_done;
 }
