@@ -11,16 +11,15 @@ import time
 
 import psutil
 import pytest
-from aftermath import EPOLL, KIB, assert_needs_no_repair, setting
+from aftermath import EPOLL, KIB, assert_needs_no_repair
 from workers import Workers
 
 from harness.cluster import names_in
 from harness.library import Client, weft
 from harness.programs import compile_program
+from harness.soak import KILLS, SEED
 from harness.waiting import wait_until
 
-KILLS = setting("WEFT_SOAK_KILLS", 10)
-SEED = setting("WEFT_SEED", 1)
 KILLS_BETWEEN_CHECKS = 10
 FILE_BYTES = 600 * KIB
 

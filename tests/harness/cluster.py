@@ -12,6 +12,8 @@ from harness.programs import MPIRUN
 from harness.sandbox import Sandbox
 from harness.waiting import wait_until
 
+LEASE_GRANTED_SECONDS = 0.11  # after a change, when daemons no longer expect another
+
 
 def home_target(path):
     """The target that holds a file's or a directory's inode."""
@@ -31,6 +33,17 @@ def peak_resident_bytes(process):
     with open(f"/proc/{process.pid}/status") as status:
         [line] = [line for line in status if line.startswith("VmHWM:")]
     return int(line.split()[1]) * 1024
+
+
+@contextlib.contextmanager
+def _stopped(process):
+    process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: process.status() == psutil.STATUS_STOPPED, f"{process.name()} to stop")
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(signal.SIGCONT)
 
 
 class Counts:
@@ -190,16 +203,12 @@ class Cluster(Sandbox):
                 process.kill()
         wait_until(lambda: not self._owns(daemon), "the daemon to die")
 
-    @contextlib.contextmanager
     def daemon_stopped(self, target):
-        daemon = self.daemon(target)
-        daemon.send_signal(signal.SIGSTOP)
-        wait_until(lambda: daemon.status() == psutil.STATUS_STOPPED, "the daemon to stop")
-        try:
-            yield daemon
-        finally:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                daemon.send_signal(signal.SIGCONT)
+        return _stopped(self.daemon(target))
+
+    def mount_stopped(self, point):
+        """A process that has a file open there can neither end nor run a program meanwhile."""
+        return _stopped(self.mount_process(point))
 
     @contextlib.contextmanager
     def crashing_at(self, point):

@@ -1,5 +1,4 @@
 """File and name operations with random arguments, whose results file systems must agree on."""
-import contextlib
 import mmap
 import os
 import stat
@@ -81,10 +80,9 @@ def use_file(path, _, dice):
 
 
 def rename(path, other, dice):
-    """Opens both first, since the kernel decides some renames by names that it has cached."""
+    """Within a rename, a kernel cannot follow a directory that was moved on another mount."""
     for each in (path, other):
-        with contextlib.suppress(OSError):
-            os.close(os.open(each, os.O_RDONLY | os.O_NOFOLLOW))
+        os.path.lexists(each)
     rename2(path, other, dice.choice([0, 0, NOREPLACE, EXCHANGE]))
 
 

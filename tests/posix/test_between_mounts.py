@@ -1,7 +1,6 @@
 """What one mount sees of another's work, and when."""
 import mmap
 import os
-import shutil
 import threading
 
 import numpy
@@ -59,20 +58,6 @@ def test_an_unchanged_file_is_read_again_from_the_page_cache(cluster, directory,
     assert counts["bytes_read"] == 0
 
 
-def test_what_was_synced_is_seen_while_the_writer_has_the_file_open(directory, elsewhere):
-    with opened(directory / "file") as descriptor:
-        for count in range(1, 4):
-            os.write(descriptor, b"x" * MIB)
-            os.fsync(descriptor)
-            assert (elsewhere / "file").read_bytes() == b"x" * (count * MIB)
-
-
-def test_a_name_that_was_missing_opens_as_soon_as_it_is_made(directory, elsewhere):
-    assert not (elsewhere / "file").exists()
-    (directory / "file").write_text("made")
-    assert (elsewhere / "file").read_text() == "made"
-
-
 def test_a_rotated_log_is_not_written_to_again(directory, elsewhere):
     append(elsewhere / "log", b"first\n")
 
@@ -93,14 +78,6 @@ def test_names_open_correctly_after_a_rename_of_ones_that_had_changed(directory,
     assert [(elsewhere / name).read_text() for name in "ab"] == ["a", "b"]
 
 
-def test_a_file_opens_in_a_directory_that_was_removed_and_made_again(directory, elsewhere):
-    for content in ("first", "second"):
-        (directory / "out/deep").mkdir(parents=True)
-        (directory / "out/deep/file").write_text(content)
-        assert (elsewhere / "out/deep/file").read_text() == content
-        shutil.rmtree(directory / "out")
-
-
 def test_a_symbolic_link_that_was_replaced_leads_to_its_new_file(directory, elsewhere):
     for name in ("first", "second"):
         (directory / name).write_text(name)
@@ -109,25 +86,24 @@ def test_a_symbolic_link_that_was_replaced_leads_to_its_new_file(directory, else
         assert (elsewhere / "latest").read_text() == name
 
 
-def test_stat_listings_and_moved_directories_catch_up_by_themselves(directory, elsewhere):
-    (directory / "folder").mkdir()
-    (directory / "file").touch(0o644)
-    assert names_in(directory) == ["file", "folder"]
+def test_threads_that_follow_a_growing_file_see_each_write_that_has_returned(directory, elsewhere):
+    written, records = [0], 1000
 
-    (elsewhere / "folder").rename(elsewhere / "moved")
-    (elsewhere / "file").chmod(0o600)
+    def write():
+        for number in range(1, records + 1):
+            os.pwrite(writer, b"%8d" % number, 8 * number)
+            written[0] = number
 
-    assert names_in(directory) == ["file", "moved"]
-    wait_until(lambda: not (directory / "folder").exists(), "the old name to go")
-    wait_until(lambda: (directory / "file").stat().st_mode & 0o777 == 0o600, "the new mode")
+    def follow():
+        number = 0
+        while number < records:
+            number = wait_until(lambda: written[0], "the first write")
+            assert os.pread(reader, 8, 8 * number) == b"%8d" % number
+            assert os.lseek(reader, 0, os.SEEK_END) > 8 * number
 
-
-def test_a_reader_that_keeps_a_file_open_follows_its_growth(directory, elsewhere):
-    append(elsewhere / "log", b"first\n")
-    with opened(directory / "log", os.O_RDONLY) as descriptor:
-        assert os.read(descriptor, 99) == b"first\n"
-        append(elsewhere / "log", b"second\n")
-        assert wait_until(lambda: os.read(descriptor, 99), "the next line") == b"second\n"
+    with opened(directory / "log", os.O_WRONLY | os.O_CREAT) as writer:
+        with opened(elsewhere / "log", os.O_RDONLY) as reader:
+            at_once(lambda work: work(), [write, follow, follow, follow])
 
 
 def test_bytes_cut_off_by_a_truncation_are_zeros_on_both_mounts(directory, elsewhere):

@@ -1,4 +1,4 @@
-"""A mount that fills a new directory stops asking whether names exist. It must still see them all."""
+"""A mount that fills a new directory stops asking whether names exist. It must still see all."""
 import os
 
 import pytest

@@ -1,4 +1,7 @@
-"""Seeded operations give the same results and errors on mounts as in a local directory."""
+"""Seeded operations on three mounts in turn give the same results as in one local directory.
+
+Each WEFT_SOAK_KILLS beyond the usual 10 adds steps, and WEFT_SEED sets the choices.
+"""
 import contextlib
 import fcntl
 import os
@@ -6,12 +9,14 @@ import random
 
 import pytest
 
-from calls import opened, outcome
-from operations import ON_DESCRIPTORS, ON_PATHS, digest, examine, rename, unlink, use_file
+from calls import outcome
+from harness.soak import KILLS, SEED
+from operations import ON_DESCRIPTORS, ON_PATHS, allocate, digest, examine, use_file, write
 
-STEPS = 1500
+STEPS = 150 * KILLS
+HELD_PER_MOUNT = 3
 
-pytestmark = pytest.mark.timeout(400)
+pytestmark = pytest.mark.timeout(200 + 20 * KILLS)
 
 
 def everything_in(root):
@@ -19,77 +24,113 @@ def everything_in(root):
             for path in root.rglob("*")}
 
 
-def compare(seed, local, mounts, operations, choose_path):
-    dice = random.Random(seed)
-    successes = 0
-    for step in range(STEPS):
-        [operation] = dice.choices(list(operations), operations.values())
-        path, other = choose_path(dice), choose_path(dice)
-        expected, found = (
-            outcome(operation, root / path, root / other, random.Random(f"{seed} {step}"))
-            for root in (local, mounts[step % len(mounts)]))
-        assert found == expected, f"step {step}: {operation.__name__} {path} {other}"
-        successes += not isinstance(expected, str)
-    assert successes > STEPS / 5
+class Twins:
+    """Does everything to a local directory, and to its twin on one of several mounts."""
 
+    def __init__(self, local, mounts, seed):
+        self.local, self.mounts, self.awake = local, mounts, mounts
+        self.dice = random.Random(seed)
+        self.held = {mount: [] for mount in mounts}  # pairs of descriptors
+        self.steps = self.successes = 0
+        os.setxattr(mounts[0], "user.weft.stripe_size", b"4096")
 
-def path_in_tree(local):
-    """Mostly a name in a directory that exists, so that the tree grows."""
-    def choose(dice):
-        path = dice.choice("abcde")
-        while path.count("/") < 3 and dice.random() < (0.7 if (local / path).is_dir() else 0.05):
-            path += "/" + dice.choice("abc")
+    def choose_path(self):
+        """Mostly a name in a directory that exists, so that the tree grows."""
+        path = self.dice.choice("abcde")
+        while path.count("/") < 3 and self.dice.random() < (
+                0.7 if (self.local / path).is_dir() else 0.05):
+            path += "/" + self.dice.choice("abc")
         return path
 
-    return choose
+    def compare(self, operation, *argument_lists):
+        seed = self.dice.random()
+        expected, found = (outcome(operation, *arguments, random.Random(seed))
+                           for arguments in argument_lists)
+        assert found == expected, f"step {self.steps}: {operation.__name__} {argument_lists[1]}"
+        self.successes += not isinstance(expected, str)
+
+    def hold_file(self, mount):
+        """Mostly one of two, so that several mounts have it open. It may be renamed or removed."""
+        path = self.dice.choice(["e", "e", "f", "f", self.choose_path()])
+        flags = os.O_CREAT | self.dice.choice([os.O_RDONLY, os.O_WRONLY, os.O_RDWR, os.O_RDWR,
+                                               os.O_WRONLY | os.O_APPEND])
+        pair = [outcome(os.open, root / path, flags) for root in (self.local, mount)]
+        if all(isinstance(descriptor, int) for descriptor in pair):
+            self.held[mount].append(pair)
+        else:
+            assert pair[1] == pair[0], f"step {self.steps}: open {mount / path}"
+        self.let_go(mount, HELD_PER_MOUNT)
+
+    def let_go(self, mount, kept=0):
+        while len(self.held[mount]) > kept:
+            for descriptor in self.held[mount].pop(0):
+                os.close(descriptor)
+
+    def deliver_writes(self, mounts):
+        for mount in mounts:
+            for _, descriptor in self.held[mount]:
+                os.close(os.dup(descriptor))
+
+    def make_way(self, mount, operation):
+        """Mounts deliver the writes that they hold back in any order, so those must not overlap."""
+        if operation in (write, allocate, use_file):
+            self.deliver_writes(set(self.awake) - {mount})
+
+    def step(self, mount):
+        chance = self.dice.random()
+        if chance < 0.04:
+            self.hold_file(mount)
+        elif chance < 0.4 and self.held[mount]:
+            local, mounted = self.dice.choice(self.held[mount])
+            operation = self.dice.choice(ON_DESCRIPTORS)
+            if not fcntl.fcntl(local, fcntl.F_GETFL) & os.O_APPEND or operation is not write:
+                self.make_way(mount, operation)
+            self.compare(operation, [local], [mounted])
+        else:
+            [operation] = self.dice.choices(list(ON_PATHS), ON_PATHS.values())
+            path, other = self.choose_path(), self.choose_path()
+            self.make_way(mount, operation)
+            self.compare(operation, *([root / path, root / other] for root in (self.local, mount)))
+        self.steps += 1
+
+    def run(self, steps, mounts):
+        self.awake = mounts
+        for _ in range(steps):
+            self.step(self.dice.choice(mounts))
+
+    def check_the_end(self):
+        assert self.successes > self.steps / 5
+        for mount in self.mounts:
+            assert everything_in(mount) == everything_in(self.local)
+
+    def close(self):
+        for mount in self.mounts:
+            self.let_go(mount)
 
 
-@pytest.fixture(autouse=True)
-def small_strips(directory):
-    os.setxattr(directory, "user.weft.stripe_size", b"4096")
+@pytest.mark.parametrize("options", [[None], [None, "cache=600", "cache=0"]],
+                         ids=["one mount", "three mounts"])
+def test_mounts_act_in_turn_as_one_local_directory(cluster, directory, tmp_path, options):
+    mounts = [cluster.seen_from(cluster.add_mount(each), directory) for each in options]
+
+    with contextlib.closing(Twins(tmp_path, mounts, SEED)) as twins:
+        twins.run(STEPS, mounts)
+        twins.check_the_end()
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_two_mounts_without_caches_act_in_turn_as_one_local_directory(
-        cluster, directory, uncached, tmp_path, seed):
-    mounts = [uncached, cluster.seen_from(cluster.add_mount("cache=0"), directory)]
+def test_they_do_so_while_daemons_are_killed_and_mounts_are_stopped(own_cluster, tmp_path):
+    mounts = [own_cluster.mount, own_cluster.add_mount(), own_cluster.add_mount()]
 
-    compare(seed, tmp_path, mounts, ON_PATHS, path_in_tree(tmp_path))
-
-    assert everything_in(mounts[0]) == everything_in(mounts[1]) == everything_in(tmp_path)
-
-
-@pytest.mark.parametrize("seed", [3, 4])
-def test_one_mount_acts_as_a_local_directory_however_long_it_caches(
-        elsewhere, uncached, tmp_path, seed):
-    compare(seed, tmp_path, [elsewhere], ON_PATHS, path_in_tree(tmp_path))
-
-    assert everything_in(elsewhere) == everything_in(uncached) == everything_in(tmp_path)
-
-
-@pytest.mark.parametrize("seed", [5, 6])
-def test_two_caching_mounts_in_turn_open_what_a_local_directory_would(
-        cluster, directory, elsewhere, uncached, tmp_path, seed):
-    folders = [folder.name for folder in cluster.directories_on_different_targets(2, directory)]
-    for folder in folders:
-        (tmp_path / folder).mkdir()
-
-    compare(seed, tmp_path, [directory, elsewhere], {use_file: 8, rename: 4, unlink: 1},
-            lambda dice: f"{dice.choice(folders)}/{dice.choice('abc')}")
-
-    assert everything_in(uncached) == everything_in(tmp_path)
-
-
-@pytest.mark.parametrize("lock", [fcntl.flock, fcntl.lockf])
-def test_descriptors_that_stay_open_on_two_mounts_agree_under_a_lock(
-        directory, elsewhere, tmp_path, lock):
-    dice = random.Random(7)
-    with contextlib.ExitStack() as stack:
-        local, *mounted = (stack.enter_context(opened(root / "file"))
-                           for root in (tmp_path, directory, elsewhere))
-        for step in range(STEPS // 2):
-            operation, descriptor = dice.choice(ON_DESCRIPTORS), dice.choice(mounted)
-            lock(descriptor, fcntl.LOCK_EX)
-            found = operation(descriptor, random.Random(step))
-            lock(descriptor, fcntl.LOCK_UN)
-            assert found == operation(local, random.Random(step)), f"{step}: {operation.__name__}"
+    with contextlib.closing(Twins(tmp_path, mounts, f"faults {SEED}")) as twins:
+        for _ in range(STEPS // 1500):
+            for _ in range(3):
+                twins.run(200, mounts)
+                own_cluster.kill_daemon(twins.dice.randrange(own_cluster.targets))
+            twins.run(200, mounts)
+            stopped, *others = twins.dice.sample(mounts, 3)
+            # Nobody could see the writes that it held back.
+            twins.deliver_writes([stopped])
+            with own_cluster.mount_stopped(stopped):
+                twins.run(200, others)
+            twins.run(200, mounts)
+        twins.check_the_end()

@@ -1,0 +1,5 @@
+"""How long the seeded tests run, and what they choose."""
+import os
+
+KILLS = int(os.environ.get("WEFT_SOAK_KILLS", 10))
+SEED = int(os.environ.get("WEFT_SEED", 1))
