@@ -40,16 +40,16 @@ static bool knows_all(const struct node *directory)
 	       directory->known_count == directory->inode.entry_count;
 }
 
-bool entries_find(uint64_t number, const char *name, struct referent *referent)
+bool entries_find(uint64_t directory, const char *name, struct referent *referent)
 {
-	struct node *directory = node_lock(number);
-	const struct entry *entry = entry_find(number, name);
-	bool is_trusted = entry && (is_under_directory(entry, directory) || names_trust_us(entry));
-	bool is_known = is_trusted || knows_all(directory);
+	struct node *parent = node_lock(directory);
+	const struct entry *entry = entry_find(directory, name);
+	bool is_trusted = entry && (is_under_directory(entry, parent) || names_trust_us(entry));
+	bool is_known = is_trusted || knows_all(parent);
 
 	*referent = is_trusted && entry->node ? (struct referent){entry->node->number, entry->type}
 					      : (struct referent){0};
-	node_unlock(directory);
+	node_unlock(parent);
 	return is_known;
 }
 
@@ -82,37 +82,36 @@ static struct node *lock_for(uint64_t directory, struct referent referent)
 	return node_lock(referent.inode ? referent.inode : directory);
 }
 
-void entries_put(uint64_t number, const char *name, struct referent referent, struct asked asked,
+void entries_put(uint64_t directory, const char *name, struct referent referent, struct asked asked,
 		 bool is_leased)
 {
-	struct node *locked = lock_for(number, referent);
-	const struct node *directory = node_find(number);
-	const struct entry *known = entry_find(number, name);
-	bool is_covered = directory && lease_before(lease_of(directory), asked);
+	struct node *locked = lock_for(directory, referent);
+	const struct node *parent = node_find(directory);
+	const struct entry *known = entry_find(directory, name);
+	bool is_covered = parent && lease_before(lease_of(parent), asked);
 
 	/* An answer that may be old must not displace what the kernel has. */
-	if (directory && directory->changed_at <= asked.moment && !directory->changes_under_way &&
+	if (parent && parent->changed_at <= asked.moment && !parent->changes_under_way &&
 	    (is_covered || (referent.inode && (!known || !names_trust_us(known)) &&
 			    (!known || known->node == locked || !known->shown_until_us))))
-		put((struct entry_name){number, name}, referent, asked, is_leased);
+		put((struct entry_name){directory, name}, referent, asked, is_leased);
 	node_unlock(locked);
 }
 
-double entries_show(uint64_t number, const char *name, uint64_t inode)
+double entries_show(uint64_t directory, const char *name, uint64_t number)
 {
-	struct node *node = node_lock(inode);
-	const struct node *directory = node_find(number);
-	struct entry *entry = entry_find(number, name);
+	struct node *node = node_lock(number);
+	const struct node *parent = node_find(directory);
+	struct entry *entry = entry_find(directory, name);
 	double seconds = 0;
 
 	if (entry && entry->node == node) {
-		if (is_under_directory(entry, directory))
+		if (is_under_directory(entry, parent))
 			entry->names_lease = node->names_lease;
 
 		uint64_t trust_us = names_trust_us(entry);
 
-		if (directory && directory->hasty_until_us &&
-		    clock_us() < directory->hasty_until_us)
+		if (parent && parent->hasty_until_us && clock_us() < parent->hasty_until_us)
 			trust_us = MIN(trust_us, HASTY_SHOW_US);
 		seconds = node_show_for(trust_us, &entry->shown_until_us);
 	}
@@ -120,28 +119,28 @@ double entries_show(uint64_t number, const char *name, uint64_t inode)
 	return seconds;
 }
 
-uint64_t entries_version(uint64_t number)
+uint64_t entries_version(uint64_t directory)
 {
-	struct node *directory = node_lock(number);
-	uint64_t lease = directory->changes_under_way ? 0 : lease_of(directory);
-	uint64_t version = lease ? MAX(lease, directory->changed_at) : 0;
+	struct node *parent = node_lock(directory);
+	uint64_t lease = parent->changes_under_way ? 0 : lease_of(parent);
+	uint64_t version = lease ? MAX(lease, parent->changed_at) : 0;
 
-	node_unlock(directory);
+	node_unlock(parent);
 	return version;
 }
 
-void entries_begin_change(uint64_t number, const char *name)
+void entries_begin_change(uint64_t directory, const char *name)
 {
-	struct node *directory = node_lock(number);
-	struct entry *entry = entry_find(number, name);
+	struct node *parent = node_lock(directory);
+	struct entry *entry = entry_find(directory, name);
 
-	directory->changes_under_way++;
-	directory->changed_at = moment_next();
+	parent->changes_under_way++;
+	parent->changed_at = moment_next();
 	if (entry) {
 		entry_set_directory_lease(entry, 0);
 		entry->names_lease = 0;
 	}
-	node_unlock(directory);
+	node_unlock(parent);
 }
 
 static void end_change(uint64_t number)

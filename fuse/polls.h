@@ -16,7 +16,7 @@ struct poll_handlers {
 	void (*lose)(uint32_t target); /* all leases there are void */
 };
 
-void polls_init(struct poll_handlers handlers);
+void polls_init(struct poll_handlers given);
 
 /* Gives up all leases. No handler runs afterwards. */
 void polls_stop(void);
