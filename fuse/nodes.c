@@ -240,7 +240,8 @@ bool nodes_note_forgotten(uint64_t number, uint64_t lookups)
 
 /* The kernel drops a reply that a notice has overtaken, if it has the inode. It then reads with the
  * size that it had, so it gets one notice for what it was told to keep, and no more. That is sent
- * however late, as it also drops the ACLs, which have no time-out. */
+ * past the time-out too, as it also drops the ACLs. But once the leases have lapsed, the change may
+ * have been made, and the reply is needed. */
 bool nodes_recall(uint64_t number, uint64_t *shown_until_us)
 {
 	struct node *node = node_lock(number);
@@ -251,7 +252,7 @@ bool nodes_recall(uint64_t number, uint64_t *shown_until_us)
 	drop_attributes(node);
 	*shown_until_us = node->shown_until_us;
 	node_unlock(node);
-	if (*shown_until_us == 0)
+	if (*shown_until_us == 0 || polls_have_lapsed(number))
 		return true;
 	if (!kernel_forget_attributes(number))
 		return !is_in_kernel || kernel_has_surely_dropped(*shown_until_us);

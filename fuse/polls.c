@@ -62,6 +62,11 @@ uint64_t polls_trust_us(uint64_t inode, uint64_t moment)
 	return moment > home_of(inode)->lost_at && until_us > now_us ? until_us - now_us : 0;
 }
 
+bool polls_have_lapsed(uint64_t inode)
+{
+	return clock_us() > home_of(inode)->until_us;
+}
+
 /* Returns how many wait. */
 static size_t queue_answer(struct target *target, struct heard_recall heard)
 {

@@ -2,6 +2,7 @@
 import contextlib
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -61,6 +62,21 @@ def test_what_a_stopped_mount_holds_back_delays_a_reader_once_and_is_seen_later(
             assert time.monotonic() - began < DELAY_SECONDS_MAX + SLACK_SECONDS
 
         wait_until(lambda: (own_cluster.mount / "file").read_bytes() == b"held back", "the write")
+
+
+def test_a_call_that_waited_for_a_stopped_mount_gets_the_new_size(own_cluster):
+    """The mount hears the recall only then, and its kernel must not ignore the reply for that."""
+    path, point = own_cluster.mount / "file", own_cluster.add_mount()
+    path.write_bytes(b"old")
+    with ThreadPoolExecutor(1) as pool, opened(point / "file", os.O_WRONLY) as descriptor:
+        assert os.fstat(descriptor).st_size == 3
+
+        with own_cluster.mount_stopped(point):
+            os.truncate(path, 100)
+            size = pool.submit(os.lseek, descriptor, 0, os.SEEK_END)
+            wait_until(size.running, "the call to begin")
+
+        assert size.result() == 100
 
 
 def remove(path):
