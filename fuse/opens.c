@@ -2,6 +2,7 @@
 #include "common/base/failure.h"
 #include "common/base/log.h"
 #include "common/store/unflushed.h"
+#include "fuse/entries.h"
 #include "fuse/handlers.h"
 #include "fuse/pages.h"
 #include "fuse/set_id.h"
@@ -115,10 +116,11 @@ static int open_at_home(uint64_t number, uint32_t access, struct weft_file **fil
 	return error;
 }
 
+/* A spare that would not be kept again stays where it is: it may be all that keeps the file. */
 static int open_file(uint64_t number, uint32_t access, struct weft_file **file)
 {
-	bool is_known =
-		access == ACCESS_READ && nodes_get_cached(number, &(struct inode){0}, &(double){0});
+	bool is_known = access == ACCESS_READ && entries_are_leased(number) &&
+			nodes_get_cached(number, &(struct inode){0}, &(double){0});
 
 	*file = is_known ? spares_take(number) : NULL;
 	if (*file && file_is_usable(*file))

@@ -170,10 +170,15 @@ def test_a_file_held_by_o_path_outlives_its_name_until_it_is_let_go(own_cluster)
         for name in ("new", "later"):
             (here / name).write_text(name)
             (here / name).rename(here / "file")
-        wait_until(lambda: inodes() <= with_one_file + 1, "a file that nobody holds to be freed")
 
-        with open(f"/proc/self/fd/{located}") as file:
-            assert file.read() == "old"
+        for _ in range(3):
+            (here / "other").write_text("other")
+            (here / "other").unlink()
+            wait_until(lambda: inodes() <= with_one_file + 1, "files that nobody holds to be freed")
+            time.sleep(LEASE_GRANTED_SECONDS)
+
+            with open(f"/proc/self/fd/{located}") as file:
+                assert file.read() == "old"
     wait_until(lambda: inodes() == with_one_file, "the old file to be freed")
 
 
