@@ -3,6 +3,7 @@
 Each limit is for one operation through the mount. The slack allows for work that is done once.
 """
 import contextlib
+import itertools
 import os
 
 import pytest
@@ -149,3 +150,29 @@ def test_releases_share_their_requests(cluster, elsewhere):
             os.close(descriptor)
 
     assert counts.requests < FILES / 2
+
+
+def test_mounts_that_write_their_own_parts_of_a_file_hold_their_writes_back(directory, elsewhere,
+                                                                            cluster):
+    with contextlib.ExitStack() as stack:
+        files = [stack.enter_context(open(root / "file", "wb", buffering=0))
+                 for root in (directory, elsewhere)]
+        with cluster.counting() as counts:
+            for number in range(FILES):
+                for part, file in enumerate(files):
+                    os.pwrite(file.fileno(), bytes(4096), (part * FILES + number) * 4096)
+
+    assert counts.requests / (2 * FILES) <= SLACK
+
+
+def test_mounts_that_create_in_one_directory_seldom_ask_for_its_attributes(cluster, quiet):
+    def a_burst_does():
+        directory = cluster.new_directory()
+        roots = itertools.cycle([directory, cluster.seen_from(quiet[1], directory)])
+        with closing_later() as close, cluster.counting() as counts:
+            for number in range(FILES):
+                close(os.open(next(roots) / str(number), os.O_WRONLY | os.O_CREAT))
+        return counts.requests / FILES < 3.5
+
+    # The directory's attributes are promised for a time, so a busy machine may need several tries.
+    wait_until(a_burst_does, "creates in turn to take a lookup, a create and little more")
