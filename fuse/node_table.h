@@ -32,7 +32,8 @@ struct node {
 	/* Moments */
 	uint64_t attributes_lease, names_lease; /* when it was taken, or 0 */
 	uint64_t recalled_at;
-	uint64_t changed_at; /* by this mount */
+	uint64_t changed_at;   /* by this mount */
+	uint64_t acl_shown_at; /* when the kernel last asked for the access ACL, or 0 */
 
 	uint64_t distrusted_until_us;
 	uint64_t shown_until_us; /* for its attributes */

@@ -211,11 +211,21 @@ uint64_t nodes_lease(uint64_t number)
 	return lease;
 }
 
-/* From here on, a recall waits for the kernel to have the inode. One may have come just before. */
+void nodes_note_acl_shown(uint64_t number)
+{
+	struct node *node = node_lock(number);
+
+	node->acl_shown_at = moment_next();
+	node_unlock(node);
+}
+
+/* From here on, a recall waits for the kernel to have the inode. One may have come just before.
+ * An ACL from before the lease may be old, and the kernel drops it only to ask for attributes. */
 double nodes_note_lookup(const struct inode *inode, double seconds)
 {
 	struct node *node = node_lock(inode->number);
-	bool is_current = node_is_current_at(node, inode);
+	bool is_current = node_is_current_at(node, inode) &&
+			  (!node->acl_shown_at || node->acl_shown_at > node->attributes_lease);
 
 	node->lookups++;
 	node_unlock(node);

@@ -52,6 +52,9 @@ struct inode nodes_last_known(uint64_t number);
 /* A mark that stays the same while no other client can have changed the inode; 0 if one can. */
 uint64_t nodes_lease(uint64_t number);
 
+/* Says that the kernel is about to get the access ACL, or to hear that there is none. */
+void nodes_note_acl_shown(uint64_t number);
+
 /* Says that the kernel is being given an inode with a name, to keep for so many seconds. Returns
  * for how many it still may. */
 double nodes_note_lookup(const struct inode *inode, double seconds);

@@ -21,14 +21,28 @@ static int fetch(struct request request, char value[XATTR_VALUE_BYTES_MAX], int 
 }
 
 /* The kernel asks whenever it has fetched the attributes to check a permission, so for an inode
- * without the ACL this must need no request. With no cache, those attributes are the last known. */
-static int fetch_acl(struct request request, char value[XATTR_VALUE_BYTES_MAX])
+ * without the ACL this must need no request. With no cache, those attributes are the last known.
+ *
+ * It keeps the answer even if no recall will follow, unless a notice comes first. That also makes
+ * it ignore attributes that are on their way. So it gets none for an open file, nor for what may be
+ * a permission check: the owner's need no ACL. */
+static int fetch_acl(struct request request, uid_t caller, char value[XATTR_VALUE_BYTES_MAX])
 {
+	uint32_t flag = acl_flag_of_name(request.xattr.name);
 	struct inode inode = mount.cache_us ? (struct inode){0} : nodes_last_known(request.inode);
-	int error = inode.mode ? 0 : nodes_get(request.inode, &inode, &(double){0});
+	double seconds = 0;
 
-	if (error || !(inode.flags & acl_flag_of_name(request.xattr.name)))
-		return error ? error : -ENODATA;
+	if (flag == INODE_ACCESS_ACL)
+		nodes_note_acl_shown(request.inode);
+
+	int error = inode.mode ? 0 : nodes_get(request.inode, &inode, &seconds);
+
+	if (error)
+		return error;
+	if (seconds == 0 && caller == inode.uid && nodes_count_use(request.inode, USE_OPEN, 0) == 0)
+		kernel_forget_attributes(request.inode);
+	if (!(inode.flags & flag))
+		return -ENODATA;
 	return names_read_bytes(mount.client, request, value, XATTR_VALUE_BYTES_MAX);
 }
 
@@ -44,7 +58,7 @@ static void reply_value(fuse_req_t request, const char *value, int length, size_
 		fuse_reply_buf(request, value, (size_t)length);
 }
 
-static int get(uint64_t number, const char *name, char value[XATTR_VALUE_BYTES_MAX])
+static int get(uint64_t number, const char *name, uid_t caller, char value[XATTR_VALUE_BYTES_MAX])
 {
 	struct request request = {OP_GET_XATTR, number};
 
@@ -53,7 +67,8 @@ static int get(uint64_t number, const char *name, char value[XATTR_VALUE_BYTES_M
 	if (layout_xattr_is_one(name))
 		return layout_xattr_get(number, name, value);
 	strncpy(request.xattr.name, name, NAME_BYTES_MAX);
-	return acl_flag_of_name(name) ? fetch_acl(request, value) : fetch(request, value, -ENODATA);
+	return acl_flag_of_name(name) ? fetch_acl(request, caller, value)
+				      : fetch(request, value, -ENODATA);
 }
 
 static void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, size_t capacity)
@@ -61,7 +76,7 @@ static void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name,
 	char value[XATTR_VALUE_BYTES_MAX];
 
 	request_begin(request);
-	reply_value(request, value, get(number, name, value), capacity);
+	reply_value(request, value, get(number, name, fuse_req_ctx(request)->uid, value), capacity);
 }
 
 static int drop_trusted(char *names, int length)

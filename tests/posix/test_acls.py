@@ -2,19 +2,20 @@
 import os
 import random
 import stat
+import time
 
 import pytest
 
 from calls import as_user, opened, outcome
 from harness.acls import ACCESS, DEFAULT, encode, get_acl, rights_beneath, rights_of, set_acl
-from harness.cluster import home_target
+from harness.cluster import LEASE_GRANTED_SECONDS, home_target
 from harness.library import weft
 from harness.programs import run
-from harness.waiting import wait_until
 
 OWNER, FRIEND, STRANGER, GROUP = 61001, 61002, 61003, 61004
 PLAIN = "u::rwx,g::r-x,o::--x"
 EXTENDED = f"u::rwx,u:{FRIEND}:rwx,g::r--,g:{GROUP}:r-x,m::rwx,o::---"
+WITHOUT_FRIEND = EXTENDED.replace(f"{FRIEND}:rwx", f"{FRIEND}:---")
 
 
 @pytest.fixture
@@ -61,14 +62,34 @@ def test_an_acl_decides_who_reads_and_writes_and_chmod_moves_its_mask(shared):
     assert attempts() == [("EACCES", "EACCES")] * 3
 
 
-def test_another_mount_comes_to_enforce_a_changed_acl(shared, directory):
+def test_another_mount_enforces_a_changed_acl_at_once(shared, directory):
     (directory / "file").write_text("content")
+    for acl, result in [(EXTENDED, "content"), (WITHOUT_FRIEND, "EACCES")] * 5:
+        set_acl(directory / "file", acl)
+
+        assert as_user(FRIEND, (shared / "file").read_text) == result
+
+
+def test_it_does_so_under_a_new_name_of_a_file_that_it_had_no_lease_on(
+        cluster, client, shared, directory):
+    """The kernel keeps an ACL all the same, and does not drop it when it learns a name."""
+    (directory / "file").touch()
     set_acl(directory / "file", EXTENDED)
-    assert as_user(FRIEND, (shared / "file").read_text) == "content"
+    with client.open(cluster.inside(directory / "file")):
+        assert as_user(FRIEND, os.access, shared / "file", os.R_OK) is True
+        set_acl(directory / "file", WITHOUT_FRIEND)
+        os.link(directory / "file", directory / "link")
+    time.sleep(LEASE_GRANTED_SECONDS)
 
-    set_acl(directory / "file", EXTENDED.replace(f"{FRIEND}:rwx", f"{FRIEND}:---"))
+    assert as_user(FRIEND, os.access, shared / "link", os.R_OK) is False
 
-    wait_until(lambda: as_user(FRIEND, (shared / "file").read_text) == "EACCES", "the refusal")
+
+@pytest.mark.parametrize("name", [ACCESS, DEFAULT])
+def test_another_mount_shows_the_owner_a_changed_acl_at_once(directory, elsewhere, name):
+    for acl in [EXTENDED, WITHOUT_FRIEND, None] * 5:
+        os.setxattr(directory, name, encode(acl) if acl else b"")
+
+        assert get_acl(elsewhere, name) == (acl and encode(acl))
 
 
 @pytest.mark.parametrize("default", [None, PLAIN, EXTENDED, "u::rw-,g::rwx,m::r--,o::rwx"])
