@@ -7,6 +7,7 @@ from bench import machine
 from bench.compare import compare
 from bench.options import add_list, parse_with_common_options, positive
 from bench.systems import STARTERS, System
+from bench.workload import Workload
 from bench.workloads import all_workloads
 from harness.sandbox import Sandbox
 
@@ -21,11 +22,12 @@ def mounted_system(text: str) -> System:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="tests/bench/run", description="Measures Weft beside its peers and the local disk. "
-        "The servers keep their data under $TMPDIR.",
+        prog="tests/bench/run", description="Measures Weft beside its peers, bindfs and the "
+        "local disk. The servers keep their data under $TMPDIR.",
         epilog="Four more commands measure Weft alone: `tests/bench/run scale`, `paths`, `mpis` "
         "and `directory`. Each has --help.")
     add_list(parser, "--workloads", [workload.name for workload in all_workloads(1)])
+    add_list(parser, "--rows", [row.name for workload in all_workloads(1) for row in workload.rows])
     add_list(parser, "--systems", list(STARTERS))
     parser.add_argument("--directory", type=mounted_system, action="append", default=[],
                         metavar="NAME=DIR[:DIR]",
@@ -35,12 +37,20 @@ def parse_arguments() -> argparse.Namespace:
     return parse_with_common_options(parser)
 
 
-def main() -> int:
-    arguments = parse_arguments()
-    machine.isolate()
+def chosen_workloads(arguments: argparse.Namespace) -> list[Workload]:
     workloads = [workload for workload in all_workloads(arguments.size)
                  if workload.name in arguments.workloads
                  and ("weft" in arguments.systems or not workload.weft_only)]
+    for workload in workloads:
+        for row in workload.rows:
+            row.is_chosen = row.name in arguments.rows
+    return [workload for workload in workloads if any(row.is_chosen for row in workload.rows)]
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    machine.isolate()
+    workloads = chosen_workloads(arguments)
     try:
         systems = [STARTERS[name]() for name in arguments.systems] + arguments.directory
         passed = compare(workloads, systems, arguments.repeats, arguments.size, arguments.output)

@@ -10,7 +10,7 @@ from bench import chart, machine
 from bench.loads import LoadFailed
 from bench.results import Row, table_of
 from bench.systems import PEERS, System
-from bench.workloads import Workload
+from bench.workload import Workload
 
 
 def measure(workload: Workload, systems: list[System], repeats: int) -> list[dict[str, str]]:
@@ -35,11 +35,11 @@ def measure(workload: Workload, systems: list[System], repeats: int) -> list[dic
 
 
 def chart_of(rows: list[Row], subtitle: str) -> str:
-    """The local disk is left out: it would dwarf the bars that are being compared."""
+    """The local disk would dwarf the other bars, and is left out unless it is the row's rival."""
     groups = []
     for row in rows:
-        bars = {series: row.median(series)
-                for series in ("weft", *row.samples) if series in row.samples and series != "local"}
+        bars = {series: row.median(series) for series in ("weft", *row.samples)
+                if series in row.samples and (series != "local" or series in row.against)}
         note = row.format_ratio(row.ratio)
         if note and row.against != PEERS:
             note += f" of {row.against[0]}"
@@ -56,7 +56,7 @@ def compare(workloads: list[Workload], systems: list[System], repeats: int, size
         failures += measure(workload, systems, repeats)
         print(f"{workload.name}: {time.monotonic() - start:.0f} s", file=sys.stderr)
 
-    rows = [row for workload in workloads for row in workload.rows if row.samples]
+    rows = [row for workload in workloads for row in workload.rows if row.is_chosen and row.samples]
     host = machine.describe()
     report = {"format": 1, "machine": host, "repeats": repeats, "size": size,
               "versions": {system.name: system.version for system in systems if system.version},

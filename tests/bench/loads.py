@@ -33,21 +33,32 @@ class Timing:
         return self.operations / self.seconds
 
 
+def output_of(result: subprocess.CompletedProcess[str]) -> str:
+    if result.returncode != 0:
+        raise LoadFailed((result.stderr or result.stdout).strip()[:500]
+                         or f"{result.args[0]} ended with {result.returncode}")
+    return result.stdout
+
+
 def run_load(*command: object, timeout: float = TIMEOUT_SECONDS, **options: Any) -> str:
     with contextlib.closing(Sandbox()) as sandbox:
         try:
             result = sandbox.run(*command, check=False, timeout=timeout, **options)
         except subprocess.TimeoutExpired:
             raise LoadFailed(f"not done after {timeout:.1f} s") from None
-    if result.returncode != 0:
-        raise LoadFailed((result.stderr or result.stdout).strip()[:500])
-    return str(result.stdout)
+    return output_of(result)
 
 
-def timed_command(*command: object) -> float:
+def timed_output(*command: object, **options: Any) -> tuple[float, str]:
+    """Has no timeout: a wait with one polls, and so adds up to 50 ms."""
     start = time.monotonic()
-    run(*command)
-    return time.monotonic() - start
+    result = run(*command, check=False, **options)
+    seconds = time.monotonic() - start
+    return seconds, output_of(result)
+
+
+def timed_command(*command: object, **options: Any) -> float:
+    return timed_output(*command, **options)[0]
 
 
 def posix_load(load: str, path: Path, count: int) -> Timing:

@@ -11,6 +11,7 @@
 
 #define PAGE_BYTES 4096
 #define SMALL_FILE_BYTES 3901
+#define LOG_LINE_BYTES 80
 
 static char *noise;
 static char *buffer;
@@ -50,21 +51,65 @@ static void expect(ssize_t bytes_read, const char *data, size_t bytes)
 		errx(1, "wrong data");
 }
 
-static void write_stream(const char *path, size_t count)
+/* Returns the descriptor, still open. */
+static int write_blocks(const char *path, int flags, size_t count, size_t block_bytes)
 {
-	int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+	int fd = open_file(path, flags | O_CREAT | O_TRUNC);
 
 	for (size_t block = 0; block < count; block++)
-		put(fd, content_of(block), MIB);
-	close_file(fd);
+		put(fd, content_of(block), block_bytes);
+	return fd;
+}
+
+/* Likewise. */
+static int read_blocks(const char *path, int flags, size_t count, size_t block_bytes)
+{
+	int fd = open_file(path, flags);
+
+	for (size_t block = 0; block < count; block++)
+		expect(read(fd, buffer, block_bytes), content_of(block), block_bytes);
+	return fd;
+}
+
+static void write_stream(const char *path, size_t count)
+{
+	close_file(write_blocks(path, O_WRONLY, count, MIB));
 }
 
 static void read_stream(const char *path, size_t count)
 {
-	int fd = open_file(path, O_RDONLY);
+	close_file(read_blocks(path, O_RDONLY, count, MIB));
+}
 
-	for (size_t block = 0; block < count; block++)
-		expect(read(fd, buffer, MIB), content_of(block), MIB);
+static void write_stream_rdwr(const char *path, size_t count)
+{
+	close_file(write_blocks(path, O_RDWR, count, MIB));
+}
+
+static void read_stream_rdwr(const char *path, size_t count)
+{
+	close_file(read_blocks(path, O_RDWR, count, MIB));
+}
+
+static void write_stream_synced(const char *path, size_t count)
+{
+	int fd = write_blocks(path, O_WRONLY, count, MIB);
+
+	if (fsync(fd) != 0)
+		err(1, "cannot sync");
+	close_file(fd);
+}
+
+static void append_log(const char *path, size_t count)
+{
+	close_file(write_blocks(path, O_WRONLY | O_APPEND, count, LOG_LINE_BYTES));
+}
+
+static void read_log(const char *path, size_t count)
+{
+	int fd = read_blocks(path, O_RDONLY, count, LOG_LINE_BYTES);
+
+	expect(read(fd, buffer, 1), noise, 0);
 	close_file(fd);
 }
 
@@ -168,6 +213,11 @@ static const struct load {
 } loads[] = {
 	{"write-stream", MIB, write_stream, NULL},
 	{"read-stream", MIB, read_stream, NULL},
+	{"write-stream-rdwr", MIB, write_stream_rdwr, NULL},
+	{"read-stream-rdwr", MIB, read_stream_rdwr, NULL},
+	{"write-stream-synced", MIB, write_stream_synced, NULL},
+	{"append-log", LOG_LINE_BYTES, append_log, NULL},
+	{"read-log", LOG_LINE_BYTES, read_log, NULL},
 	{"read-randomly", PAGE_BYTES, read_randomly, NULL},
 	{"tcp", MIB, stream_over_tcp, NULL},
 	{"create", 0, NULL, create_empty},

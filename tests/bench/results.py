@@ -16,6 +16,7 @@ class Row:
     floor: float | None = None
     goal: float | None = None
     against: tuple[str, ...] = PEERS
+    is_chosen: bool = True
     samples: dict[str, list[float]] = field(default_factory=dict)
     methods: dict[str, str] = field(default_factory=dict)
 
@@ -29,10 +30,17 @@ class Row:
         """Half the range of the samples, as a share of their median."""
         return (max(self.samples[series]) - min(self.samples[series])) / 2 / self.median(series)
 
+    def ratio_to(self, *rivals: str) -> float | None:
+        others = [self.median(series) for series in rivals if series in self.samples]
+        return self.median("weft") / max(others) if others and "weft" in self.samples else None
+
     @property
     def ratio(self) -> float | None:
-        others = [self.median(series) for series in self.against if series in self.samples]
-        return self.median("weft") / max(others) if others and "weft" in self.samples else None
+        return self.ratio_to(*self.against)
+
+    @property
+    def bindfs_ratio(self) -> float | None:
+        return self.ratio_to("bindfs")
 
     @property
     def verdict(self) -> str | None:
@@ -55,7 +63,8 @@ class Row:
                   for name, samples in self.samples.items()}
         return {"name": self.name, "title": self.title, "unit": self.unit, "series": series,
                 "against": self.against, "ratio": self.ratio and round(self.ratio, 3),
-                "floor": self.floor, "goal": self.goal, "verdict": self.verdict}
+                "floor": self.floor, "goal": self.goal, "verdict": self.verdict,
+                "bindfs_ratio": self.bindfs_ratio and round(self.bindfs_ratio, 3)}
 
 
 def format_table(header: list[str], lines: list[list[str]]) -> str:
@@ -69,10 +78,11 @@ def format_table(header: list[str], lines: list[list[str]]) -> str:
 
 def table_of(rows: list[Row]) -> str:
     series = list(dict.fromkeys(name for row in rows for name in row.samples))
-    return format_table(["Row", *series, "ratio", "floor", "goal", "reaches"], [
+    return format_table(["Row", *series, "ratio", "floor", "goal", "reaches", "to bindfs"], [
         [f"{row.title}, {row.unit}",
          *(f"{row.median(name):,.0f} ±{row.spread(name):.0%}" if name in row.samples else ""
            for name in series),
          *map(row.format_ratio, (row.ratio, row.floor, row.goal)),
-         "NEITHER" if row.verdict == "below" else row.verdict or ""]
+         "NEITHER" if row.verdict == "below" else row.verdict or "",
+         f"{row.bindfs_ratio:.2f}x" if row.bindfs_ratio else ""]
         for row in rows])

@@ -1,7 +1,8 @@
 """The file systems under test: four servers each, one copy of the data, and default settings."""
+import contextlib
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable
 
@@ -22,22 +23,32 @@ class System:
     reader: Path
     version: str = ""
     store: Path | None = None  # only Weft has one
+    disks: tuple[Path, ...] = ()  # the local folders that hold its data, if they are known
 
     def below(self, folder: str) -> "System":
         (self.writer / folder).mkdir()
-        return System(self.name, self.writer / folder, self.reader / folder, self.version,
-                      self.store)
+        return replace(self, writer=self.writer / folder, reader=self.reader / folder)
 
     def forget(self, name: str) -> None:
         """Takes a file out of both clients' page caches. The local limit is the page cache."""
         if self.name == "local":
             return
         for folder in (self.writer, self.reader):
-            descriptor = os.open(folder / name, os.O_RDONLY)
-            if self.writer == self.reader:
-                os.fsync(descriptor)  # dirty pages would stay
-            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
-            os.close(descriptor)
+            drop_pages(folder / name, sync=self.writer == self.reader)
+
+    def forget_disks(self) -> None:
+        """Takes the servers' files out of the page cache, and leaves the machine's others in."""
+        for disk in self.disks:
+            for path in filter(Path.is_file, disk.rglob("*")):
+                with contextlib.suppress(FileNotFoundError):
+                    drop_pages(path, sync=True)
+
+
+def drop_pages(path: Path, sync: bool) -> None:
+    with open(path, "rb", buffering=0) as file:
+        if sync:
+            os.fsync(file)  # dirty pages would stay
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def folders(sandbox: Sandbox, *names: str) -> list[Path]:
@@ -48,7 +59,8 @@ def folders(sandbox: Sandbox, *names: str) -> list[Path]:
 
 def weft_system(cluster: Cluster) -> System:
     version = cluster.run("weft", "--version").stdout.split()[-1]
-    return System("weft", cluster.mount, cluster.add_mount(), version, cluster.store)
+    disks = tuple(cluster.path / server["path"] for server in cluster.status())
+    return System("weft", cluster.mount, cluster.add_mount(), version, cluster.store, disks)
 
 
 def start_weft() -> System:
@@ -57,7 +69,16 @@ def start_weft() -> System:
 
 def start_local() -> System:
     path = Sandbox().path
-    return System("local", path, path)
+    return System("local", path, path, disks=(path,))
+
+
+def start_bindfs() -> System:
+    """What FUSE alone costs: two mounts that pass each call on to one local folder."""
+    sandbox = Sandbox()
+    disk, *mounts = folders(sandbox, "disk", "writer", "reader")
+    for mount in mounts:
+        sandbox.run("bindfs", disk, mount)
+    return System("bindfs", mounts[0], mounts[1], package_version(sandbox, "bindfs"), disks=(disk,))
 
 
 def start_moosefs() -> System:
@@ -72,8 +93,9 @@ def start_moosefs() -> System:
     (master / "exports").write_text("* / rw,alldirs,admin,maproot=0:0\n")
     (master / "metadata.mfs").write_text("MFSM NEW")
     start_server("mfsmaster", master, EXPORTS_FILENAME=master / "exports")
-    for number in range(SERVERS):
-        server, disk = folders(sandbox, f"server-{number}", f"disk-{number}")
+    disks = folders(sandbox, *(f"disk-{number}" for number in range(SERVERS)))
+    for number, disk in enumerate(disks):
+        [server] = folders(sandbox, f"server-{number}")
         (server / "disks").write_text(f"{disk}\n")
         start_server("mfschunkserver", server, MASTER_HOST=ADDRESS,
                      CSSERV_LISTEN_PORT=9422 + number, HDD_CONF_FILENAME=server / "disks")
@@ -84,7 +106,8 @@ def start_moosefs() -> System:
     one_disk = shutil.disk_usage(sandbox.path).free
     wait_until(lambda: shutil.disk_usage(mounts[0]).free > (SERVERS - 0.5) * one_disk,
                "MooseFS to have all its chunkservers", 60)
-    return System("moosefs", mounts[0], mounts[1], package_version(sandbox, "moosefs-master"))
+    return System("moosefs", mounts[0], mounts[1], package_version(sandbox, "moosefs-master"),
+                  disks=tuple(disks))
 
 
 def start_glusterfs() -> System:
@@ -100,7 +123,8 @@ def start_glusterfs() -> System:
     mounts = folders(sandbox, "writer", "reader")
     for mount in mounts:
         sandbox.run("glusterfs", f"--volfile-server={ADDRESS}", "--volfile-id=bench", mount)
-    return System("glusterfs", mounts[0], mounts[1], package_version(sandbox, "glusterfs-server"))
+    return System("glusterfs", mounts[0], mounts[1], package_version(sandbox, "glusterfs-server"),
+                  disks=tuple(bricks))
 
 
 def package_version(sandbox: Sandbox, package: str) -> str:
@@ -109,6 +133,6 @@ def package_version(sandbox: Sandbox, package: str) -> str:
 
 STARTERS: dict[str, Callable[[], System]] = {
     "weft": start_weft, "moosefs": start_moosefs, "glusterfs": start_glusterfs,
-    "local": start_local,
+    "bindfs": start_bindfs, "local": start_local,
 }
 PEERS = ("moosefs", "glusterfs")

@@ -1,54 +1,59 @@
-"""The workloads. Each call of measure() takes one sample for each of a workload's rows."""
+"""The workloads, and the size of each."""
 import dataclasses
 import os
 import tempfile
 import time
-from abc import ABC, abstractmethod
 from pathlib import Path
 
+from bench.everyday import PAUSE_SECONDS, Everyday
 from bench.loads import (LOCAL_METHOD, TIMEOUT_SECONDS, STOCK_METHODS, WEFT_METHOD, LoadFailed,
                          Method, Pattern, library_load, posix_load, run_load, timed_command)
 from bench.machine import prepare_to_write, warm_memory
 from bench.results import Row
 from bench.systems import PEERS, System
+from bench.workload import NO_AIMS, Aims, Workload
 
 MIB = 1 << 20
 SOURCE_TREES = [Path("/usr/include/linux"), Path("/usr/include/c++")]
 
-Aims = tuple[float, float] | tuple[None, None]
-NO_AIMS = (None, None)
-
-
-class Workload(ABC):
-    name: str
-    rows: list[Row]
-    weft_only = False
-
-    @abstractmethod
-    def measure(self, system: System) -> None:
-        """The system's folder is empty, and is removed afterwards."""
-
-    def write_and_read_rows(self, title: str, write_aims: Aims, read_aims: Aims,
-                            unit: str = "MiB/s", against: tuple[str, ...] = PEERS) -> list[Row]:
-        return [Row(f"{self.name}-{verb}", f"{title}: {verb}", unit, aims[0], aims[1], against)
-                for verb, aims in (("write", write_aims), ("read", read_aims))]
-
 
 class Stream(Workload):
-    name = "stream"
+    """The name is also that of posix_load's pair of loads."""
 
-    def __init__(self, mib: int):
+    def __init__(self, name: str, title: str, mib: int):
+        self.name = name
         self.mib = mib
-        self.rows = self.write_and_read_rows("One stream", (2, 4), (2, 4))
+        self.rows = self.write_and_read_rows(title, (2, 4), (2, 4))
 
     def measure(self, system: System) -> None:
         prepare_to_write(2 * self.mib)
-        written = posix_load("write-stream", system.writer / "f", self.mib)
+        written = posix_load(f"write-{self.name}", system.writer / "f", self.mib)
         system.forget("f")
         warm_memory(self.mib)
-        read = posix_load("read-stream", system.reader / "f", self.mib)
+        read = posix_load(f"read-{self.name}", system.reader / "f", self.mib)
         for row, timing in zip(self.rows, (written, read)):
             row.add(system.name, timing.mib_a_second)
+
+
+class Disk(Workload):
+    name = "disk"
+
+    def __init__(self, mib: int):
+        self.mib = mib
+        self.rows = [Row(f"disk-{verb}", f"One stream: {title}", "MiB/s", 0.8, 1, ("local",))
+                     for verb, title in (("write", "write with fsync"),
+                                         ("read", "read from cold disks"))]
+
+    def measure(self, system: System) -> None:
+        prepare_to_write(2 * self.mib)
+        written = posix_load("write-stream-synced", system.writer / "f", self.mib)
+        self.rows[0].add(system.name, written.mib_a_second)
+        system.forget("f")
+        system.forget_disks()
+        warm_memory(2 * self.mib)
+        read = posix_load("read-stream", system.reader / "f", self.mib)
+        if system.disks:  # or else the servers' caches were warm
+            self.rows[1].add(system.name, read.mib_a_second)
 
 
 class RandomReads(Workload):
@@ -241,11 +246,14 @@ def all_workloads(size: float) -> list[Workload]:
                      scaled(mib), write_aims)
 
     return [
-        Stream(scaled(1024)),
+        Stream("stream", "One stream", scaled(1024)),
+        Stream("stream-rdwr", "One stream, O_RDWR", scaled(1024)),
+        Disk(scaled(1024)),
         RandomReads(scaled(256)),
         EmptyFiles(scaled(2000)),
         SmallFiles(scaled(1000)),
         SourceTree(),
+        Everyday(scaled(100), scaled(1500), scaled(3000), PAUSE_SECONDS * min(size, 1)),
         Staging(scaled(512)),
         two_ranks("records", "47,008-byte records", "records", 47008, 128, (2, 5)),
         two_ranks("strided-8", "8 B runs", "interleaved", 8, 64),
