@@ -4,26 +4,39 @@ import contextlib
 import itertools
 import json
 import statistics
+import subprocess
 import time
+from pathlib import Path
 
-from bench.loads import WEFT_METHOD, Pattern, Timing
+from bench.loads import WEFT_METHOD, LoadFailed, Pattern, Timing, output_of
 from harness.hosts import INTERFACE, Hosts
+from harness.programs import compile_program
 
 LINK_MBIT = 200
 MIB_A_TARGET = 48
 MPI_CALL_BYTES = 24 << 20
 
+CREATE_LINK_MBIT = 1
+CREATE_BURST_KIB = 4
+CREATING_MOUNTS = 32  # each has one request under way, and every target must have some waiting
+FILES_A_MOUNT_AND_TARGET = 50
+
 
 class CappedHosts(Hosts):
     """The first host is the client, whose link is free. Each of the others serves one target."""
 
-    def __init__(self, targets: int):
+    def __init__(self, targets: int, mbit: int = LINK_MBIT, burst_kib: int = 128):
         super().__init__(targets + 1)
         self.env["OMPI_MCA_oob_tcp_if_include"] = INTERFACE
-        cap = f"root tbf rate {LINK_MBIT}mbit burst 128k limit 8m"
+        cap = f"root tbf rate {mbit}mbit burst {burst_kib}k limit 8m"
         for index in range(1, targets + 1):
             self[index].shell(f"tc qdisc add dev {INTERFACE} {cap}")
             self._switch.shell(f"tc qdisc add dev port{index + 1} {cap}")
+
+    def start_targets(self) -> None:
+        targets = range(1, len(self._hosts))
+        self[0].run("weft", "up", self.store, "-n", len(targets), "--data", self.data,
+                    "--interface", INTERFACE, "--hosts", self.names(*targets))
 
 
 def sample(site: Hosts, mib: int) -> dict[str, float]:
@@ -56,8 +69,7 @@ def copy_rates(hosts: int, repeats: int) -> dict[tuple[str, bool], float]:
     mib = 2 * MIB_A_TARGET * hosts
     samples = collections.defaultdict(list)
     with contextlib.closing(CappedHosts(hosts)) as site:
-        site[0].run("weft", "up", site.store, "-n", hosts, "--data", site.data, "--interface",
-                    INTERFACE, "--hosts", site.names(*range(1, hosts + 1)))
+        site.start_targets()
         site[0].shell(f"head -c {mib}M /dev/urandom >original")
         for repeat, is_spread in itertools.product(range(repeats), (False, True)):
             inner = f"weft:/copy-{repeat}-{is_spread}"
@@ -73,9 +85,39 @@ def copy_rates(hosts: int, repeats: int) -> dict[tuple[str, bool], float]:
 def rates_behind_links(targets: int, repeats: int) -> dict[str, float]:
     """The median MiB/s of each load."""
     with contextlib.closing(CappedHosts(targets)) as site:
-        site[0].run("weft", "up", site.store, "-n", targets, "--data", site.data, "--interface",
-                    INTERFACE, "--hosts", site.names(*range(1, targets + 1)))
+        site.start_targets()
         site[0].run("mkdir", site.mount)
         site[0].run("mount.weft", site.store, site.mount)
         samples = [sample(site, MIB_A_TARGET * targets) for _ in range(repeats)]
     return {load: statistics.median(rates[load] for rates in samples) for load in samples[0]}
+
+
+def sample_creates(site: Hosts, directories: list[Path], files_a_mount: int) -> float:
+    """The paths are those of one new directory, on each mount."""
+    client = site[0]
+    program = compile_program("tests/bench/posix_load.c")
+    client.run("mkdir", directories[0])
+    output_of(client.run("weft", "layout", "--spread", directories[0], check=False))
+    start = time.monotonic()
+    loads = [client.start(program, "create", directory, files_a_mount, index * files_a_mount,
+                          stdout=subprocess.DEVNULL) for index, directory in enumerate(directories)]
+    statuses = [load.wait() for load in loads]
+    seconds = time.monotonic() - start
+    files = files_a_mount * len(directories)
+    names = client.run("ls", directories[0]).stdout.split()
+    if any(statuses) or sorted(names) != sorted(f"file.{number}" for number in range(files)):
+        raise LoadFailed(f"{len(names)} names are listed after {files} creates")
+    return files / seconds
+
+
+def create_rate(targets: int, repeats: int) -> float:
+    """The median of the empty files that many mounts make a second, in one spread directory."""
+    with contextlib.closing(CappedHosts(targets, CREATE_LINK_MBIT, CREATE_BURST_KIB)) as site:
+        site.start_targets()
+        mounts = [site.data / f"mount-{index}" for index in range(CREATING_MOUNTS)]
+        for mount in mounts:
+            site[0].run("mkdir", mount)
+            site[0].run("mount.weft", site.store, mount)
+        return statistics.median(
+            sample_creates(site, [mount / f"directory-{repeat}" for mount in mounts],
+                           FILES_A_MOUNT_AND_TARGET * targets) for repeat in range(repeats))

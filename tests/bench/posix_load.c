@@ -227,14 +227,14 @@ static const struct load {
 	{"read-small", SMALL_FILE_BYTES, NULL, read_small},
 };
 
-static void run_load(const struct load *load, const char *path, size_t count)
+static void run_load(const struct load *load, const char *path, size_t count, size_t first)
 {
 	double start = seconds_now();
 	char name[4096];
 
 	if (load->once)
 		load->once(path, count);
-	for (size_t number = 0; load->on_each && number < count; number++) {
+	for (size_t number = first; load->on_each && number < first + count; number++) {
 		snprintf(name, sizeof(name), "%s/file.%zu", path, number);
 		load->on_each(name, number);
 	}
@@ -243,15 +243,16 @@ static void run_load(const struct load *load, const char *path, size_t count)
 
 int main(int argc, char **argv)
 {
-	size_t count = argc == 4 ? strtoull(argv[3], NULL, 10) : 0;
+	size_t count = argc == 4 || argc == 5 ? strtoull(argv[3], NULL, 10) : 0;
+	size_t first = argc == 5 ? strtoull(argv[4], NULL, 10) : 0;
 
 	noise = noise_new(2 * MIB);
 	buffer = noise_new(MIB);
 	for (size_t i = 0; count > 0 && i < sizeof(loads) / sizeof(loads[0]); i++) {
 		if (strcmp(argv[1], loads[i].name) == 0) {
-			run_load(&loads[i], argv[2], count);
+			run_load(&loads[i], argv[2], count, first);
 			return 0;
 		}
 	}
-	errx(2, "usage: posix_load LOAD PATH COUNT");
+	errx(2, "usage: posix_load LOAD PATH COUNT [NUMBER_OF_FIRST_FILE]");
 }

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from bench import chart
-from bench.links import LINK_MBIT, copy_rates, rates_behind_links
+from bench.links import LINK_MBIT, copy_rates, create_rate, rates_behind_links
 from bench.loads import WEFT_METHOD, LoadFailed, Pattern, posix_load
 from bench.machine import describe, isolate, prepare_to_write
 from bench.options import add_list, parse_with_common_options
@@ -63,6 +63,13 @@ def copies(options: argparse.Namespace) -> Iterator[Finding]:
         yield Finding(f"weft cp {way}, one host, MiB/s", rates[way, False])
         yield Finding(f"weft cp {way}, gain from 4 hosts", rates[way, True] / rates[way, False],
                       at_least=3.5)
+
+
+def creates(options: argparse.Namespace) -> Iterator[Finding]:
+    alone = create_rate(1, options.repeats)
+    yield Finding("Creates in one directory, one target, files/s", alone)
+    yield Finding("Creates in one directory, gain from 4 targets",
+                  create_rate(4, options.repeats) / alone, at_least=3)
 
 
 def requests_for_a_small_file(cluster: Cluster) -> float:
@@ -157,8 +164,8 @@ def latency(options: argparse.Namespace) -> Iterator[Finding]:
                           statistics.quantiles(milliseconds, n=100)[-1], at_most=10)
 
 
-MEASUREMENTS = {"links": links, "copies": copies, "daemons": many_daemons, "growth": growth,
-                "latency": latency}
+MEASUREMENTS = {"links": links, "copies": copies, "creates": creates, "daemons": many_daemons,
+                "growth": growth, "latency": latency}
 
 
 def main() -> int:
