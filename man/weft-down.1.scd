@@ -39,7 +39,8 @@ It does not wait for the dead. Dead mounts are cleared, and stopped processes
 are resumed so that they can end cleanly. Mounts and daemons that are getting on
 with their work have up to two minutes each. A mount that is only waiting for a
 dead daemon is killed after 6 seconds. A host that cannot be reached is named
-and passed over.
+and passed over. If a mount there had a file open for writing, that mount is
+named too, once, and the exit status is 1.
 
 The commands that start and stop a store take turns, so it ends wholly up or
 wholly down. *weft down* waits for another *weft down*. A *weft up* or an

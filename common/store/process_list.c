@@ -189,18 +189,19 @@ int process_list_visit_other_hosts(const struct store *store, unsigned roles,
 	return error;
 }
 
-void process_list_take_notes(const struct store *store,
-			     void (*take)(const struct store *store, const char *text))
+void process_list_take_notes(const struct store *store, bool elsewhere,
+			     bool (*take)(const struct store *store, const char *host,
+					  const char *text))
 {
 	char path[PATH_MAX], text[PATH_MAX + 2];
 
 	for (struct entry entry = {0}; next_entry(store, ROLE_NOTE, &entry);) {
-		if (!entry.is_here || is_running(&entry) ||
+		if (entry.is_here == elsewhere || (entry.is_here && is_running(&entry)) ||
 		    path_format(path, "%s/run/%s", store->path, entry.name) != 0)
 			continue;
 		/* A mount that has ended cleanly since the listing has removed it. */
-		if (file_read(path, text, sizeof(text)) >= 0)
-			take(store, text);
-		unlink(path);
+		if (file_read(path, text, sizeof(text)) < 0 ? entry.is_here
+							    : take(store, entry.host, text))
+			unlink(path);
 	}
 }

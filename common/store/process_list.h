@@ -49,6 +49,8 @@ MUST_CHECK int process_list_visit_other_hosts(const struct store *store, unsigne
 /* The file that lists a process of this host. Returns false if the process has ended. */
 bool process_list_path(const struct store *store, enum role role, pid_t pid, char path[PATH_MAX]);
 
-/* Passes on the text of each note whose process on this host has ended, and removes it. */
-void process_list_take_notes(const struct store *store,
-			     void (*take)(const struct store *store, const char *text));
+/* Passes on each note whose process on this host has ended, or else each of another host. Removes
+ * those for which take returns true. */
+void process_list_take_notes(const struct store *store, bool elsewhere,
+			     bool (*take)(const struct store *store, const char *host,
+					  const char *text));

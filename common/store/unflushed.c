@@ -24,11 +24,12 @@ static char note_path[PATH_MAX];
 static int note = -1;
 static int writers;
 
-static void record_loss(const struct store *store, const char *mount_path, const char *cause)
+static void record_loss(const struct store *store, const char *host, const char *mount_path,
+			const char *cause)
 {
-	char path[PATH_MAX], host[ADDRESS_HOST_MAX], escaped[PATH_MAX];
+	char path[PATH_MAX], escaped[PATH_MAX];
 
-	if (path_format(path, "%s/run/" LOSSES_PREFIX "%s", store->path, this_host(host)))
+	if (path_format(path, "%s/run/" LOSSES_PREFIX "%s", store->path, host))
 		return;
 
 	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0644);
@@ -61,25 +62,41 @@ void unflushed_count_writers(int change)
 
 void unflushed_end(const struct store *store, const char *mount_path, int error)
 {
+	char host[ADDRESS_HOST_MAX];
+
 	if (error)
-		record_loss(store, mount_path, failure_text(error));
+		record_loss(store, this_host(host), mount_path, failure_text(error));
 	unlink(note_path);
 }
 
-static void collect_any(const struct store *store, const char *text)
+static bool collect_any(const struct store *store, const char *host, const char *text)
 {
-	record_loss(store, text[0] && text[1] ? text + 1 : "a mount", "its process died");
+	record_loss(store, host, text[0] && text[1] ? text + 1 : "a mount", "its process died");
+	return true;
 }
 
-static void collect_writing(const struct store *store, const char *text)
+static bool collect_writing(const struct store *store, const char *host, const char *text)
 {
-	if (text[0] == WRITING[0])
-		collect_any(store, text);
+	return text[0] != WRITING[0] || collect_any(store, host, text);
 }
 
 void unflushed_collect(const struct store *store, bool all)
 {
-	process_list_take_notes(store, all ? collect_any : collect_writing);
+	process_list_take_notes(store, false, all ? collect_any : collect_writing);
+}
+
+/* An idle mount may be alive, and keeps its note. */
+static bool collect_passed_over(const struct store *store, const char *host, const char *text)
+{
+	if (text[0] != WRITING[0])
+		return false;
+	record_loss(store, host, text + 1, "its host was passed over");
+	return true;
+}
+
+void unflushed_collect_passed_over(const struct store *store)
+{
+	process_list_take_notes(store, true, collect_passed_over);
 }
 
 static void read_losses(const struct store *store, int fd, const char *host, unflushed_sayer *say)

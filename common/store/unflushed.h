@@ -15,6 +15,9 @@ void unflushed_end(const struct store *store, const char *mount_path, int error)
  * writing. */
 void unflushed_collect(const struct store *store, bool all);
 
+/* Adds to their hosts' lists the mounts of other hosts that still have files open for writing. */
+void unflushed_collect_passed_over(const struct store *store);
+
 typedef void unflushed_sayer(const struct store *store, const char *host, const char *line);
 
 /* Passes on the losses of all hosts or of this one, a line for each mount, and removes them.

@@ -121,6 +121,18 @@ def test_up_mends_other_hosts_and_down_passes_over_a_dead_one(hosts):
     assert_nothing_is_left(hosts)
 
 
+def test_down_fails_once_if_a_host_that_it_passes_over_was_writing(hosts):
+    hosts.up("-n", 1)
+    with open_for_writing(hosts[1], hosts.mount / "open") as write:
+        write("not yet closed")
+        hosts[1].die()
+        hosts[2].die()
+    said = refusal(hosts[0], "weft", "down", hosts.store)
+    assert f"on node2: cannot flush {hosts.mount}: its host was passed over" in said
+    assert said.count("cannot flush") == 1
+    assert "cannot flush" not in hosts.down().stderr
+
+
 def test_up_fails_soon_if_a_rank_of_another_host_is_killed_during_recovery(hosts):
     hosts.up()
     hosts.down()

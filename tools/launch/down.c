@@ -9,7 +9,7 @@ int down_take(const struct store *store, const struct store_hosts *given, struct
 {
 	int error = turn_take_to_stop(turn, store, given->timeout_ms);
 
-	return error ? error : stop_store_and_stage_out(store->path, given);
+	return error ? error : stop_store_for_down(store->path, given);
 }
 
 /* --this-host takes no turn: it is run on behalf of the command that has it. */

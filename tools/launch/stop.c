@@ -261,7 +261,7 @@ static int check_stopped(struct survey *survey)
 /* A job that has had SIGTERM can launch nothing more, and need not: its mounts end when dismissed,
  * and its ranks with their children. The client keeps the daemons from ending by themselves. */
 static int stop_through(struct weft *client, struct survey *survey, struct store_hosts *store_hosts,
-			bool stages_out)
+			bool is_down)
 {
 	const struct store *store = survey->store;
 	char other[ADDRESS_HOST_MAX];
@@ -277,7 +277,7 @@ static int stop_through(struct weft *client, struct survey *survey, struct store
 		find_other_hosts(store, store_hosts);
 	bool is_unclean = stop_elsewhere(store, store_hosts, "--mounts-only");
 	is_unclean |= unmount_here(survey);
-	if (stages_out)
+	if (is_down)
 		is_unclean |= went_wrong(
 			stage_out_finish(client, !survey->answers[STAGING_TARGET].error));
 	is_unclean |= went_wrong(survey_stop_daemons(survey, timeout_for(survey)));
@@ -288,6 +288,8 @@ static int stop_through(struct weft *client, struct survey *survey, struct store
 		find_other_hosts(store, store_hosts);
 	is_unclean |= stop_elsewhere(store, store_hosts, NULL);
 	end_processes(store, ROLE_LAUNCHER, LAUNCHER_TIMEOUT_MS);
+	if (is_down)
+		unflushed_collect_passed_over(store);
 	is_unclean |= went_wrong(take_unflushed(store, true));
 	if (process_list_find_other_host(store, ROLE_ANY, other))
 		command_say(
@@ -297,7 +299,7 @@ static int stop_through(struct weft *client, struct survey *survey, struct store
 	return error || !is_unclean ? error : failure(-EIO, "the store is down, but not cleanly");
 }
 
-static int stop(const char *store_path, const struct store_hosts *given, bool stages_out)
+static int stop(const char *store_path, const struct store_hosts *given, bool is_down)
 {
 	static struct store_hosts store_hosts;
 	struct survey survey;
@@ -309,7 +311,7 @@ static int stop(const char *store_path, const struct store_hosts *given, bool st
 	store_hosts = *given;
 	error = weft_connect(store_path, NULL, &client);
 	if (!error) {
-		error = stop_through(client, &survey, &store_hosts, stages_out);
+		error = stop_through(client, &survey, &store_hosts, is_down);
 		weft_disconnect(client);
 	}
 	survey_fini(&survey);
@@ -321,7 +323,7 @@ int stop_store(const char *store_path, const struct store_hosts *given)
 	return stop(store_path, given, false);
 }
 
-int stop_store_and_stage_out(const char *store_path, const struct store_hosts *given)
+int stop_store_for_down(const char *store_path, const struct store_hosts *given)
 {
 	return stop(store_path, given, true);
 }

@@ -8,8 +8,8 @@
 MUST_CHECK int stop_store(const char *store_path, const struct store_hosts *given);
 
 /* Likewise, and between the mounts and the daemons it finishes the stage-out. If that fails, the
- * store goes down all the same. */
-MUST_CHECK int stop_store_and_stage_out(const char *store_path, const struct store_hosts *given);
+ * store goes down all the same. It also fails if a host that it passes over was writing. */
+MUST_CHECK int stop_store_for_down(const char *store_path, const struct store_hosts *given);
 
 /* This host's share of that: its mounts, and unless mounts_only its daemons and their ranks.
  * With keeps_answer, mounts that did not flush are left for stop_store() to name. */
