@@ -8,9 +8,9 @@ weft.conf - the settings and the other files of a Weft store
 
 _STORE_/weft.conf has lines of the form _key_ = _value_ in the section
 *[store]*, in UTF-8, and at most 64 KiB of them. *#* or *;* starts a comment, at
-the start of a line or after a blank. A value may stand in quotes. CRLF, a
-byte-order mark, indentation and any letter case in keys are accepted. An
-unknown or repeated key is an error.
+the start of a line or after a blank. A value may stand in quotes, and a comment
+after it must then not end with that quote. CRLF, a byte-order mark, indentation
+and any letter case in keys are accepted. An unknown or repeated key is an error.
 
 Change it only while the store is down. A value of *id*, *targets* or *data*
 that the targets contradict is refused with the value that they have, and

@@ -13,7 +13,6 @@
 
 #define LINE_BYTES_MAX (PATH_MAX + 256)
 #define FEATURE_SECTION "feature."
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static int set_version(struct store *store, const char *value)
 {
@@ -178,11 +177,25 @@ static char *next_line(struct parser *parser)
 	return text_trim(parser->line);
 }
 
-/* What follows the key, up to a comment. A quoted value runs to the line's last such quote. */
+/* Quotes within a value are not escaped. So it runs to a quote that ends the line, or else to the
+ * first that a comment follows. */
+static char *closing_quote(char *value)
+{
+	char *last = strrchr(value + 1, value[0]), *quote = value;
+
+	if (!last || last[1] == '\0')
+		return last;
+	do
+		quote = strchr(quote + 1, value[0]);
+	while (quote && !strchr("#;", quote[1 + strspn(quote + 1, " \t")]));
+	return quote;
+}
+
+/* What follows the key, up to a comment. */
 static char *value_in(char *text)
 {
 	char *value = text_trim(text);
-	char *quote = value[0] == '"' || value[0] == '\'' ? strrchr(value + 1, value[0]) : NULL;
+	char *quote = value[0] == '"' || value[0] == '\'' ? closing_quote(value) : NULL;
 
 	if (quote) {
 		*quote = '\0';

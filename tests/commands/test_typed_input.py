@@ -9,7 +9,8 @@ import pytest
 from harness.tree import PREFIX, SOURCE
 from outcomes import assert_nothing_is_left, refusal
 
-COMMANDS = ["up", "down", "destroy", "status", "top", "layout", "cp", "run", "env", "doctor"]
+COMMANDS = ["up", "down", "destroy", "status", "top", "layout", "cp", "stage-out", "run", "env",
+            "doctor"]
 PROGRAMS = [["weft"], ["weftd"], ["mkfs.weft"], ["mount.weft"], ["fsck.weft"],
             *(["weft", name] for name in COMMANDS)]
 AWKWARD = "it's a \"name\", with $pace;\\ #and é"
@@ -119,6 +120,7 @@ def test_settings_are_read_as_editors_leave_them(sandbox, settings, retype):
 @pytest.mark.parametrize("old, new, advice", [
     ("stripe_size", "strip_size", "line 9: unknown key 'strip_size'; did you mean 'stripe_size'?"),
     ("targets = 3", "targets = three", "line 7: targets: 'three' is not a whole number"),
+    ('data = ""', 'data = "/tmp"/weft', """line 8: data: '"/tmp"/weft' is not an absolute"""),
     ("targets = 3", "targets 3", "line 7: expected 'key = value'"),
     ("targets = 3", "", "lacks the key 'targets'"),
     ("targets = 3", "targets = 3\ntargets = 4", "'targets' is set twice"),
@@ -132,6 +134,13 @@ def test_bad_settings_are_named_and_left_as_they_are(sandbox, settings, old, new
     for command in ["up", "down", "status"]:
         assert advice in refusal(sandbox, "weft", command, "store")
     assert settings.read_text() == text and not (sandbox.path / "store/targets").exists()
+
+
+@pytest.mark.parametrize("value", ['"{}" # the "fast" disk', "'{}'; it's fast", '{} # or "/b"'])
+def test_a_quote_in_a_comment_is_no_part_of_the_value(sandbox, settings, value):
+    data = sandbox.path / "data"
+    settings.write_text(settings.read_text().replace('""', value.format(data)))
+    assert seen_by_status(sandbox)[0]["path"].startswith(f"{data}/weft-")
 
 
 def test_a_long_awkward_data_folder_survives_the_settings_file(sandbox):
