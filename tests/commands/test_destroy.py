@@ -223,6 +223,16 @@ def test_destroy_finds_a_store_that_ran_on_another_host_alone(hosts):
     assert list(hosts[1].disk.glob("weft-*")) == [] and not hosts.store.exists()
 
 
+def test_destroy_clears_the_hosts_of_a_first_start_that_failed(hosts):
+    hosts[0].run("mkfs.weft", hosts.store, "--data", hosts.data, "-n", 3)
+    hosts[0].shell("mkdir -m 555 store/formatted")
+    assert "formatted" in refusal(hosts[0], "weft", "up", hosts.store, "--hosts", hosts.names())
+    assert all(list(host.disk.glob("weft-*/*/instance")) for host in hosts)
+
+    hosts[0].run("weft", "destroy", "--yes", hosts.store)
+    assert [list(host.disk.glob("weft-*")) for host in hosts] == [[]] * 3
+
+
 def test_destroy_clears_the_nodes_of_a_slurm_job(slurm):
     job = slurm.submit("""
         weft up store $TMPDIR/mount --data $TMPDIR/data && cp /bin/sh $TMPDIR/mount &&

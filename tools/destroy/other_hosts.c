@@ -27,6 +27,18 @@ static int add_host(void *hosts, const char *name)
 	return hosts_parse(hosts, text, "the store's records");
 }
 
+/* The name is empty if no host is known. A first start that was cut short has recorded only where
+ * the target was to be served. */
+static int find_home(const struct store *store, uint32_t target, char home[ADDRESS_HOST_MAX])
+{
+	struct address address;
+	int error = store_read_formatted(store, target, home);
+
+	if (!home[0] && store->data_path[0] && store_read_address(store, target, &address) == 0)
+		memcpy(home, address.host, ADDRESS_HOST_MAX);
+	return error == -ENOENT ? 0 : error;
+}
+
 /* In a shared store, a target that this host can see needs no other. */
 static int add_homes(struct hosts *hosts, const struct store *store)
 {
@@ -36,12 +48,10 @@ static int add_homes(struct hosts *hosts, const struct store *store)
 	for (uint32_t target = 0; !error && target < store->target_count; target++) {
 		error = store_target_path(store, target, folder);
 		if (!error)
-			error = store_read_formatted(store, target, home);
-		if (!error && strcmp(home, this_host(here)) != 0 &&
+			error = find_home(store, target, home);
+		if (!error && home[0] && strcmp(home, this_host(here)) != 0 &&
 		    !store_folder_is_target(store, target, folder))
 			error = add_host(hosts, home);
-		if (error == -ENOENT)
-			error = 0;
 	}
 	return error;
 }
