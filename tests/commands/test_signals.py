@@ -55,6 +55,16 @@ def test_the_users_own_signals_harm_nothing(new_cluster, mpirun):
     assert "launcher is ending" not in cluster.logs() and "SIGTERM" not in cluster.logs()
 
 
+@pytest.mark.parametrize("name", ["USR1", "USR2"])
+def test_the_users_own_signals_end_no_command(sandbox, name):
+    for command in ["mkfs.weft store -n1", "weft up store", "weft down store", "fsck.weft -y store",
+                    "weft destroy -y store"]:
+        traced = sandbox.run("strace", "-e", "trace=mkdir", "-e", f"inject=mkdir:signal={name}",
+                             *command.split())
+        assert f"--- SIG{name} " in traced.stderr
+    assert_nothing_is_left(sandbox)
+
+
 def test_a_checkpoint_can_be_written_after_sigterm_and_the_store_ends_with_the_job(job):
     payload = bytes(range(256)) * 20000
     warn(job, job.script)

@@ -2,6 +2,7 @@
 #include "common/base/failure.h"
 #include "common/base/size.h"
 #include "common/process/command_line.h"
+#include "common/process/service.h"
 #include "tools/fsck/check.h"
 #include "tools/fsck/daemons.h"
 #include "tools/fsck/status.h"
@@ -131,6 +132,7 @@ int main(int argc, char **argv)
 	bool printed = false;
 
 	setlocale(LC_CTYPE, "");
+	service_ignore_warnings();
 	requests_catch_signals();
 
 	int error = run(&options, &report, &printed);

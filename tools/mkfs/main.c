@@ -1,4 +1,5 @@
 /* mkfs.weft: makes a store. */
+#include "common/process/service.h"
 #include "common/store/creation.h"
 #include "common/store/settings.h"
 #include "tools/support/output.h"
@@ -20,6 +21,7 @@ int main(int argc, char **argv)
 	char **operands = command_line_parse(&line, argc, argv);
 	struct store store;
 
+	service_ignore_warnings();
 	settings_init(&store);
 	store_flags_apply(&given, &store);
 	int error = store_create(operands[0], &store);
