@@ -4,6 +4,7 @@ The interposer stands in for NFS and for old kernels. tools/try-system tries oth
 """
 import contextlib
 import os
+import re
 import shutil
 import struct
 
@@ -12,6 +13,7 @@ import pytest
 from harness.hosts import Hosts
 from harness.interposer import Interposer
 from harness.library import Client
+from harness.tree import SOURCE, source_files
 from outcomes import refusal
 
 MIB = 1 << 20
@@ -101,6 +103,17 @@ def test_statx_is_answered_though_libfuse_would_not(new_cluster, interposer):
 
     size, born = map(int, shown.stdout.split())
     assert size == 4 and 0 < born <= (cluster.mount / "file").stat().st_ctime
+
+
+def test_the_conda_environment_has_every_library_that_the_build_requires():
+    packages = {"fuse3": "libfuse3", "libisal": "isa-l", "mount": "util-linux",
+                "smartcols": "util-linux", "threads": "c-compiler"}
+    build = "".join(path.read_text() for path in [SOURCE / "meson.build",
+                                                  *source_files("meson.build")])
+    required = re.findall(r"\b(?:dependency|find_library)\('([^']+)'(?![^)]*required)", build)
+    listed = re.findall(r"^  - ([\w-]+)", (SOURCE / "environment.yml").read_text(), re.M)
+    assert "rocksdb" in required
+    assert {packages.get(name, name) for name in required} <= set(listed)
 
 
 def test_a_user_mounts_and_unmounts_though_a_helper_without_rights_comes_first(site):

@@ -99,7 +99,7 @@ def clone(origin):
 
 
 def install_seeing(clone, modules, prefix):
-    """Builds where pkg-config knows only these MPIs, and Open MPI has no internal headers."""
+    """Builds with only these MPIs, and without Open MPI's internal headers, liburing or scdoc."""
     [header] = run("sh", "-c", "find $(mpicc --showme:incdirs) -path '*/ompi/mca/io/io.h' | "
                    "xargs realpath | sort -u").stdout.split()
     known = clone.path / "pkgconfig"
@@ -108,11 +108,11 @@ def install_seeing(clone, modules, prefix):
     folders = run("pkg-config", "--variable", "pc_path", "pkg-config").stdout.strip().split(":")
     files = {file.name: file for folder in folders for file in Path(folder).glob("*.pc")}
     for name, file in files.items():
-        if "mpi" not in name or file.stem in modules:
+        if not re.search("mpi|liburing|scdoc", name) or file.stem in modules:
             (known / name).symlink_to(file)
     # One build folder serves all, so that only the fronts are compiled anew.
     said = clone.run("unshare", "--mount", "sh", "-exc", f"""
-        mount -t tmpfs none $(dirname {header})/../..
+        mount -t tmpfs none $(dirname {header})/../..; mount --bind /dev/null $(command -v scdoc)
         [ ! -e build ] || {{ meson configure --clearcache build; again=--reconfigure; }}
         meson setup $again build clone --prefix /weft; meson install -C build --destdir $PWD/staged
         mv staged/weft {prefix}""", env={**PLAIN, "PKG_CONFIG_LIBDIR": known}).stdout
@@ -132,6 +132,8 @@ def test_a_clone_builds_a_front_for_the_mpi_that_it_finds_and_says_so(sandbox, c
         cc {SOURCE}/docs/examples/strided.c -o strided $(pkg-config --cflags --libs weft)
         weft up store mount
         LD_LIBRARY_PATH={package.parents[1]} ./strided store""", env=env)
+    assert "built without liburing" in (sandbox.path / "store/logs/target-0.log").read_text()
+    assert list(sandbox.path.glob("prefix/**/weft.1")) == []
     for mpi in (OPEN_MPI, MPICH):
         said = mpi.run(sandbox, 1, mpi.compile("docs/examples/mpi_blocks.c"), f"mount/{mpi}",
                        env={**env, "WEFT_TRACE": 1}).stderr

@@ -118,6 +118,26 @@ def test_a_checkpoint_that_is_begun_after_the_limit_is_staged_out(slurm, program
     assert logs.count(": stopped\n") == 4 and "finished: all is out" in logs
 
 
+def test_a_store_that_is_killed_with_its_mpirun_has_flushed_first(slurm):
+    job = slurm.submit("""
+        weft up store $TMPDIR/mount --launcher mpirun; mkfifo go
+        trap '' TERM; exec 3>$TMPDIR/mount/log
+        echo accepted >&3; echo running; read line <go""", "--nodes=3")
+    await_tasks(job, 1)
+
+    job.cancel()
+    wait_until(lambda: "weftd" not in [each.name() for each in slurm[1].processes()], "the end")
+    for process in slurm.processes():
+        if process.name() == "mount.weft":
+            process.kill()
+    open(slurm.home / "go", "r+b", buffering=0).close()
+    job.wait()
+
+    slurm[0].shell("weft up store --hosts node1; weft cp weft:/log .; weft down store",
+                   env={"WEFT_STORE": "store"})
+    assert (slurm.home / "log").read_text() == "accepted\n"
+
+
 def test_a_script_that_ends_without_weft_down_still_has_its_results(slurm):
     slurm.submit(UP + "head -c 40M /dev/zero >$mount/results/last", "--nodes=3").finish()
     assert (slurm.home / "results/last").read_bytes() == bytes(40 << 20)
