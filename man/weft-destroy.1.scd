@@ -34,7 +34,8 @@ The folder of *--data*, the store's mount points and whatever was staged out sta
 A bare mount point is read-only, and *rmdir*(1) removes it.
 
 A copy of a store's directory has the same *id*. With *--data* it is the same
-store, and destroying either removes the targets of both.
+store, and destroying either removes the targets of both. Without, stopping one
+stops the other, so a copy is refused while the other has a daemon on this host.
 
 # OPTIONS
 

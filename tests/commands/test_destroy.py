@@ -123,6 +123,19 @@ def test_destroy_spares_another_stores_target_in_the_place_of_its_own(new_cluste
     assert snapshot(target) == before
 
 
+def test_destroying_a_backup_does_not_stop_the_original(new_cluster):
+    cluster = filled(new_cluster(targets=1))
+    cluster.down()
+    cluster.run("cp", "-a", "store", "backup")
+    cluster.up()
+    assert "another copy of" in refusal(cluster, "weft", "destroy", "-y", "backup")
+    assert cluster.is_healthy()
+
+    cluster.down()
+    cluster.run("weft", "destroy", "-y", "backup")
+    assert (cluster.up().mount / "file").read_bytes() == PAYLOAD
+
+
 def test_destroy_removes_nothing_if_down_fails(new_cluster):
     cluster = filled(new_cluster(targets=1))
     with open_for_writing(cluster, "mount/open") as write:

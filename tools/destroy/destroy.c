@@ -65,6 +65,8 @@ static int stop(struct destroy *destroy, struct turn *turn)
 	int error = check_same(store);
 
 	if (!error)
+		error = targets_check_no_copy_runs(store);
+	if (!error)
 		error = down_take(store, &destroy->store_hosts, turn);
 	if (!error)
 		error = check_same(store);

@@ -6,6 +6,7 @@
 #include "common/base/files.h"
 #include "common/process/process.h"
 #include "tools/destroy/contents.h"
+#include "tools/support/survey.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -96,5 +97,44 @@ int targets_remove(const struct store *store)
 		error = remove_if_own(store, target, is_link(parent));
 	if (!error)
 		rmdir(parent);
+	return error;
+}
+
+static bool is_idle_here(const struct store *store, uint32_t target)
+{
+	char folder[PATH_MAX];
+
+	return store_target_path(store, target, folder) == 0 &&
+	       store_folder_is_target(store, target, folder) && !store_folder_is_served(folder);
+}
+
+/* The lock is looked at before and after, since a start or a stop may be under way. Another host's
+ * lock may not show here. A survey that fails is left for the stop to report. */
+int targets_check_no_copy_runs(const struct store *store)
+{
+	char here[ADDRESS_HOST_MAX];
+	bool was_idle[TARGETS_MAX] = {0};
+	struct survey survey;
+	int error = survey_init(&survey, store->path);
+
+	if (error)
+		return error;
+	uint32_t count = survey.store->target_count;
+	for (uint32_t target = 0; target < count; target++)
+		was_idle[target] = is_idle_here(store, target);
+	if (survey_take(&survey, SURVEY_TIMEOUT_MS) != 0)
+		count = 0;
+	for (uint32_t target = 0; !error && target < count; target++) {
+		const struct target_answer *answer = &survey.answers[target];
+
+		if (was_idle[target] && !answer->error &&
+		    strcmp(answer->address.host, this_host(here)) == 0 &&
+		    is_idle_here(store, target))
+			error = failure(-EBUSY,
+					"another copy of %s is running, and would be stopped; take "
+					"that down first, or remove this one with 'rm -r'",
+					store->path);
+	}
+	survey_fini(&survey);
 	return error;
 }

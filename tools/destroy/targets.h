@@ -11,5 +11,9 @@
  * again. */
 MUST_CHECK int targets_remove(const struct store *store);
 
+/* A copy of a store's folder has the same key and addresses, so stopping one stops the other. This
+ * fails if a daemon of this host serves a target from another folder. */
+MUST_CHECK int targets_check_no_copy_runs(const struct store *store);
+
 /* The folder that holds the targets. */
 MUST_CHECK int targets_folder(const struct store *store, char path[PATH_MAX]);
