@@ -6,6 +6,10 @@
 #include <assert.h>
 #include <string.h>
 
+#define OPTIONAL_BYTES_MAX                                                     \
+	16 /* of last fields that an encoder gives although its input had none \
+	    */
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes);
 
 static inline bool blobs_equal(struct blob a, struct blob b)
@@ -27,13 +31,13 @@ static inline bool check_round_trip(struct blob input, message_codec *describe, 
 	if (decoder.error)
 		return false;
 
-	codec_init_encoder(&first, input.bytes);
+	codec_init_encoder(&first, input.bytes + OPTIONAL_BYTES_MAX);
 	describe(&first, message);
 	assert(!first.error);
 	codec_init_decoder(&decoder, codec_output(&first));
 	describe(&decoder, again);
 	assert(!decoder.error && !codec_has_more(&decoder));
-	codec_init_encoder(&second, input.bytes);
+	codec_init_encoder(&second, first.position);
 	describe(&second, again);
 	assert(!second.error && blobs_equal(codec_output(&first), codec_output(&second)));
 	codec_fini(&second);
