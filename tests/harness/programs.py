@@ -70,9 +70,11 @@ def compile_program(source, *flags, compiler="cc", mpi=None):
     language_flags = C_FLAGS if source.suffix == ".c" else []
     if mpi:
         compiler = mpi.cc if source.suffix == ".c" else mpi.fortran
-    run(compiler, *language_flags, source, "-o", program, *flags, cwd=program.parent,
+    # Another run of the tests may be using the last one.
+    new = program.with_suffix(f".{os.getpid()}")
+    run(compiler, *language_flags, source, "-o", new, *flags, cwd=program.parent,
         env=mpi and mpi.env)
-    return program
+    return new.rename(program)
 
 
 def libweft_flags():
