@@ -32,10 +32,13 @@ struct weft {
 	struct hash inodes;
 	struct unsynced_object *unsynced;
 
-	struct near_targets *near;
+	struct placement_state *placement;
+	struct spread_directories *spread;
 	struct background *lease_thread, *upkeep_thread;
 	atomic_bool files_need_tending;
 	uint64_t tended_us;
+	atomic_uint recent_closes; /* since the upkeep thread last looked */
+	uint32_t close_turn;
 	struct piece_pool *pieces;
 	struct request_queue *requests;
 };

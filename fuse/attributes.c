@@ -2,8 +2,10 @@
 #include "common/base/clock.h"
 #include "fuse/dispatch.h"
 #include "fuse/handlers.h"
+#include "fuse/held_files.h"
 #include "fuse/pages.h"
 #include "fuse/set_id.h"
+#include "fuse/sums.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,9 +24,8 @@ static struct timestamp timestamp_of(struct timespec time)
 	return (struct timestamp){time.tv_sec, (uint32_t)time.tv_nsec};
 }
 
-struct stat attributes_show(const struct inode *inode)
+static struct stat stat_of(const struct inode *inode)
 {
-	pages_note_shown(inode);
 	return (struct stat){
 		.st_ino = inode->number,
 		.st_mode = inode->mode,
@@ -41,11 +42,31 @@ struct stat attributes_show(const struct inode *inode)
 	};
 }
 
+struct stat attributes_show(const struct inode *inode)
+{
+	struct inode shown = *inode;
+
+	if (S_ISDIR(inode->mode))
+		nodes_add_new_files(&shown);
+	pages_note_shown(inode);
+	return stat_of(&shown);
+}
+
 static void reply_attributes(fuse_req_t request, const struct inode *inode, double seconds)
 {
 	struct stat attributes = attributes_show(inode);
 
 	dispatch_reply_attributes(request, &attributes, inode, MAX(seconds, 0));
+}
+
+/* Takes what one of held_files.h's functions has returned. */
+static bool reply_if_held(fuse_req_t request, int result, const struct inode *inode)
+{
+	if (result < 0)
+		reply_status(request, result);
+	else if (result > 0)
+		reply_attributes(request, inode, 0);
+	return result != 0;
 }
 
 static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
@@ -54,9 +75,13 @@ static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
 	double seconds;
 
 	request_begin(request);
+	if (reply_if_held(request, held_files_get(number, &inode), &inode))
+		return;
 
 	int error = nodes_get(number, &inode, &seconds);
 
+	if (!error)
+		error = sums_add_parts(&inode, &seconds);
 	/* Such as a working directory, which needs no open handle to stay in use. */
 	if (error == -ESTALE && (inode = nodes_last_known(number)).mode) {
 		inode.links = 0;
@@ -95,10 +120,14 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *value
 		       struct fuse_file_info *info)
 {
 	struct set_inode_request set = request_of(values, chosen);
-	struct asked asked = nodes_ask(number);
 	struct inode inode;
 
 	request_begin(request);
+	if (reply_if_held(request, held_files_set(number, &set, &inode), &inode))
+		return;
+
+	struct asked asked = nodes_ask(number);
+
 	/* A map's pages would set the time again when they are written back. During a truncation
 	 * the kernel writes none, so it must not be waited for. */
 	if ((set.fields & FIELD_MODIFIED) && !(set.fields & FIELD_SIZE))

@@ -102,9 +102,8 @@ static void take_entries(struct listing *listing, struct asked asked)
 {
 	for (size_t i = 0; i < listing->count; i++) {
 		struct listed_entry *listed = &listing->entries[i];
-		bool is_from_home =
-			listed->has_inode && (listed->inode.flags & CACHE_NAMES) &&
-			inode_home(listed->inode.number) == inode_home(listing->directory);
+		bool is_from_home = listed->has_inode && (listed->inode.flags & CACHE_NAMES) &&
+				    inode_home(listed->inode.number) == inode_home(listing->part);
 
 		if (listed->has_inode)
 			nodes_put(&listed->inode, asked);
@@ -130,6 +129,17 @@ int batches_fetch(struct listing *listing, uint64_t after_cookie)
 	if (version && version == entries_version(listing->directory))
 		keep(listing, version);
 	return 0;
+}
+
+void batches_fetch_all(uint64_t directory)
+{
+	struct listing listing = {mount.client, directory};
+	uint64_t cookie = 0;
+
+	while (entries_version(directory) && batches_fetch(&listing, cookie) == 0 &&
+	       !listing.complete && listing.count > 0)
+		cookie = listing.entries[listing.count - 1].cookie;
+	listing_fini(&listing);
 }
 
 void batches_clear(void)

@@ -2,8 +2,10 @@
 #include "common/base/buffer.h"
 #include "common/base/clock.h"
 #include "fuse/handlers.h"
+#include "fuse/held.h"
+#include "fuse/held_appends.h"
+#include "fuse/held_files.h"
 #include "fuse/pages.h"
-#include "fuse/polls.h"
 #include "fuse/set_id.h"
 
 #include <stdlib.h>
@@ -39,6 +41,19 @@ static int catch_up(struct handle *handle)
 	return error;
 }
 
+static bool read_contents(fuse_req_t request, const struct handle *handle, size_t bytes,
+			  uint64_t offset)
+{
+	const struct contents *contents = handle->contents;
+
+	if (!contents || !nodes_is_unchanged_since(handle->number, contents->asked))
+		return false;
+	offset = MIN(offset, contents->bytes);
+	fuse_reply_buf(request, (const char *)contents->data + offset,
+		       MIN(bytes, contents->bytes - offset));
+	return true;
+}
+
 static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t offset,
 		    struct fuse_file_info *info)
 {
@@ -53,37 +68,32 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t o
 
 	if (!error && (info->flags & O_DIRECT))
 		error = read_uncached(request, file, bytes, (uint64_t)offset);
-	else if (!error)
+	else if (!error && !read_contents(request, handle, bytes, (uint64_t)offset))
 		error = read_ahead_read(file, (uint64_t)offset, bytes, reply_data, request);
 	if (error)
 		reply_status(request, error);
 }
 
-static bool may_hold_back(const struct handle *handle)
-{
-	return polls_trust_us(handle->number, open_inode_write_lease(file_inode(handle->file))) > 0;
-}
-
 /* Delivers the writes so far, has other mounts stop caching the file, and asks to hold writes back.
  */
-static int announce(struct handle *handle)
+static int announce(struct handle *handle, enum held_writes wish)
 {
 	struct open_inode *file = file_inode(handle->file);
 	struct asked asked = nodes_ask(handle->number);
-	bool is_leased;
-	int error = size_updates_announce(file, &is_leased);
+	uint32_t leases;
+	int error = size_updates_announce(file, wish, &leases);
 
-	if (is_leased)
-		nodes_put_write_lease(file, asked);
-	else if (!error)
+	nodes_put_write_lease(file, leases, asked);
+	if (!error && !(leases & CACHE_WRITES))
 		handle->announced_until_us = asked.time_us + ANNOUNCEMENT_US;
 	return error;
 }
 
 static int begin_write(struct handle *handle)
 {
-	return may_hold_back(handle) || clock_us() < handle->announced_until_us ? 0
-										: announce(handle);
+	return handle_may_hold_back(handle) || clock_us() < handle->announced_until_us
+		       ? 0
+		       : announce(handle, HOLDS_WRITES);
 }
 
 /* A recall clears the lease and then delivers, so either it or this sees the write. The home's
@@ -93,11 +103,13 @@ static int end_write(fuse_req_t request, const struct fuse_file_info *info)
 	struct handle *handle = handle_of(info);
 	bool is_page = info->writepage;
 
-	if (may_hold_back(handle))
+	if (handle_may_hold_back(handle))
 		return 0;
 
 	/* An append has told the home already. */
-	int error = handle->direct && !is_page && (info->flags & O_APPEND) ? 0 : announce(handle);
+	int error = handle->direct && !is_page && (info->flags & O_APPEND)
+			    ? 0
+			    : announce(handle, HOLDS_WRITES);
 
 	if (!error && !is_page)
 		error = file_take_failure(handle->file, false);
@@ -116,15 +128,20 @@ static int64_t write_cached(struct weft_file *file, const char *data, size_t byt
 	return error ? error : (int64_t)bytes;
 }
 
+/* Before Linux 6.6, a page that a map has dirtied would later be written over a direct write. */
+static void write_back_maps_at(uint64_t number, uint64_t offset, size_t bytes)
+{
+	if (!mount.maps_direct_files && nodes_count_use(number, USE_MAPPABLE, 0) > 0)
+		kernel_forget_pages(number, offset, bytes);
+}
+
 /* An append ignores the kernel's offset, which knows nothing of other mounts. */
 static int64_t write_direct(struct weft_file *file, const char *data, size_t bytes, uint64_t offset,
 			    int flags)
 {
 	uint64_t number = open_inode_number(file_inode(file)), start = offset;
 
-	/* Before Linux 6.6, a page that a map has dirtied would later be written over this. */
-	if (!mount.maps_direct_files && nodes_count_use(number, USE_MAPPABLE, 0) > 0)
-		kernel_forget_pages(number, start, bytes);
+	write_back_maps_at(number, start, bytes);
 
 	int64_t result = flags & O_APPEND ? append_write(file, data, bytes, &offset)
 					  : write_cached(file, data, bytes, offset, flags);
@@ -137,14 +154,52 @@ static int64_t write_direct(struct weft_file *file, const char *data, size_t byt
 	return error ? error : result;
 }
 
-static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, size_t bytes,
-		     off_t offset, struct fuse_file_info *info)
+/* A handle's first append is often its only one. */
+static int ask_for_end(struct handle *handle)
+{
+	uint64_t now_us = clock_us(), asked_us = handle->end_asked_us;
+
+	if (nodes_may_hold_appends(file_inode(handle->file)) || now_us < asked_us + ANNOUNCEMENT_US)
+		return 0;
+	handle->end_asked_us = asked_us ? now_us : 1;
+	return asked_us ? announce(handle, HOLDS_APPENDS) : 0;
+}
+
+/* These two return 1 if they hold the write back, 0 if not, or a negative errno. */
+static int hold_append(struct handle *handle, struct blob data, uint64_t kernel_offset)
+{
+	uint64_t offset;
+	int result = file_take_failure(handle->file, false);
+
+	if (result == 0)
+		result = ask_for_end(handle);
+	if (result || !nodes_may_hold_appends(file_inode(handle->file)))
+		return result;
+	write_back_maps_at(handle->number, kernel_offset, data.bytes);
+	result = held_appends_add(handle, data, &offset);
+	if (result > 0)
+		pages_note_direct_write(handle->number, MIN(kernel_offset, offset),
+					offset + data.bytes - MIN(kernel_offset, offset));
+	return result;
+}
+
+static int hold(struct blob data, uint64_t offset, const struct fuse_file_info *info)
+{
+	struct handle *handle = handle_of(info);
+	int result = held_files_write(handle->number, data, offset, info);
+
+	if (result == 0 && handle->direct && !info->writepage &&
+	    data.bytes < SMALL_FILE_BYTES_MAX &&
+	    (info->flags & (O_APPEND | O_DIRECT | O_DSYNC)) == O_APPEND)
+		result = hold_append(handle, data, offset);
+	return result ? result : held_deliver(handle->number, HELD_APPENDS, DELIVERY_FOR_WRITE);
+}
+
+static void write_through_library(fuse_req_t request, const char *data, size_t bytes, off_t offset,
+				  struct fuse_file_info *info)
 {
 	struct handle *handle = handle_of(info);
 	struct open_inode *inode = file_inode(handle->file);
-
-	(void)number;
-	request_begin(request);
 
 	/* A page being written back has no writer to tell of an earlier failure. */
 	int64_t result = info->writepage ? 0 : file_take_failure(handle->file, false);
@@ -170,6 +225,22 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, si
 	fuse_reply_write(request, (size_t)result);
 	write_behind_push(inode);
 	open_inode_put(inode);
+}
+
+static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, size_t bytes,
+		     off_t offset, struct fuse_file_info *info)
+{
+	(void)number;
+	request_begin(request);
+
+	int result = hold((struct blob){data, bytes}, (uint64_t)offset, info);
+
+	if (result < 0)
+		reply_status(request, result);
+	else if (result > 0)
+		fuse_reply_write(request, bytes);
+	else
+		write_through_library(request, data, bytes, offset, info);
 }
 
 static void on_fsync(fuse_req_t request, fuse_ino_t number, int data_only,

@@ -3,6 +3,8 @@
  * with O_TMPFILE in its flags, and a STATX is a GETATTR with another reply. */
 #include "fuse/dispatch.h"
 
+#include "fuse/held.h"
+
 #include <linux/fuse.h>
 #include <sys/sysmacros.h>
 
@@ -22,6 +24,41 @@ _Static_assert(sizeof(struct statx_reply) == 288, "as the kernel's struct fuse_s
 
 static __thread bool serves_statx;
 
+/* What must be delivered of a request's inode first. The handlers of those that are listed see to
+ * the rest themselves, or cannot tell. */
+static enum held_kind kinds_in_the_way(uint32_t opcode)
+{
+	switch (opcode) {
+	case FUSE_LOOKUP:
+	case FUSE_FORGET:
+	case FUSE_CREATE:
+	case FUSE_WRITE:
+	case FUSE_SETATTR:
+	case FUSE_GETXATTR:
+	case FUSE_IOCTL:
+	case FUSE_RELEASE:
+	case FUSE_OPENDIR:
+	case FUSE_RELEASEDIR:
+		return 0;
+	case FUSE_GETATTR:
+		return HELD_APPENDS;
+	default:
+		return HELD_ANY;
+	}
+}
+
+static int clear_the_way(const struct fuse_in_header *request)
+{
+	enum held_kind kinds = kinds_in_the_way(request->opcode);
+	bool is_closing = request->opcode == FUSE_FLUSH || request->opcode == FUSE_FSYNC;
+
+	request_take(request->unique);
+	request_begin_for((pid_t)request->pid);
+	return kinds ? held_deliver(request->nodeid, kinds,
+				    is_closing ? DELIVERY_AT_CLOSE : DELIVERY_EARLY)
+		     : 0;
+}
+
 void dispatch_request(struct fuse_buf *buffer)
 {
 	struct fuse_in_header *request = buffer->mem;
@@ -31,7 +68,13 @@ void dispatch_request(struct fuse_buf *buffer)
 		request->opcode = FUSE_GETATTR;
 	else if (request->opcode == OPCODE_TMPFILE)
 		request->opcode = FUSE_CREATE;
-	fuse_session_process_buf(mount.session, buffer);
+
+	int error = clear_the_way(request);
+
+	if (error)
+		request_refuse(error);
+	else
+		fuse_session_process_buf(mount.session, buffer);
 }
 
 static struct statx_timestamp statx_time_of(struct timespec time)

@@ -3,7 +3,8 @@
 
 #include "fuse/mount.h"
 
-/* Serves a request that fuse_session_receive_buf() has read. Safe on any thread. */
+/* Serves a request that fuse_session_receive_buf() has read, once nothing that is held back is in
+ * its way. Safe on any thread. */
 void dispatch_request(struct fuse_buf *buffer);
 
 /* Answers the GETATTR that this thread is serving, in the form that the kernel asked for. */

@@ -4,7 +4,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/process/job.h"
-#include "fuse/mount.h"
+#include "fuse/held.h"
 #include "fuse/spares.h"
 
 static uint64_t began_ms;
@@ -15,6 +15,7 @@ void ending_begin(void)
 		return;
 	began_ms = clock_ms();
 	spares_close_all(TARGETS_MAX);
+	(void)!held_deliver_all(TARGETS_MAX);
 	files_deliver_all(mount.client);
 	log_line("SIGTERM: all is delivered; serving until 'weft down', or the users are gone");
 }

@@ -7,6 +7,7 @@
 #include "fuse/node_table.h"
 #include "fuse/polls.h"
 #include "layout/containers/list.h"
+#include "layout/parts.h"
 
 #include <string.h>
 
@@ -15,6 +16,10 @@
 #define HASTY_FOR_US 10000000
 #define HASTY_SHOW_US 10000
 
+#define LOOKUPS_BEFORE_LISTING 3
+#define ENTRIES_FOR_A_LOOKUP 128 /* each so many put the listing off by one more */
+#define LISTED_ENTRIES_MAX 32768
+
 static uint64_t lease_of(const struct node *directory)
 {
 	return directory && node_trust_us(directory, directory->attributes_lease)
@@ -22,9 +27,15 @@ static uint64_t lease_of(const struct node *directory)
 		       : 0;
 }
 
-static bool is_under_directory(const struct entry *entry, const struct node *directory)
+/* The directory, or its part, whose lease covers a name. */
+static struct node *holder_of(uint64_t directory, const char *name)
 {
-	return entry->directory_lease && entry->directory_lease == lease_of(directory);
+	return node_find(parts_find(mount.client, directory, name));
+}
+
+static bool is_under_directory(const struct entry *entry)
+{
+	return entry->directory_lease && entry->directory_lease == lease_of(node_find(entry->part));
 }
 
 static uint64_t names_trust_us(const struct entry *entry)
@@ -34,23 +45,49 @@ static uint64_t names_trust_us(const struct entry *entry)
 		       : 0;
 }
 
-static bool knows_all(const struct node *directory)
+static bool has_current_count(const struct node *holder)
 {
-	return lease_of(directory) && directory->is_current && !directory->changes_under_way &&
-	       directory->known_count == directory->inode.entry_count;
+	return lease_of(holder) && holder->is_current && !inode_has_parts(&holder->inode);
 }
 
 bool entries_find(uint64_t directory, const char *name, struct referent *referent)
 {
 	struct node *parent = node_lock(directory);
+	const struct node *holder = holder_of(directory, name);
 	const struct entry *entry = entry_find(directory, name);
-	bool is_trusted = entry && (is_under_directory(entry, parent) || names_trust_us(entry));
-	bool is_known = is_trusted || knows_all(parent);
+	bool is_trusted = entry && (is_under_directory(entry) || names_trust_us(entry));
+	bool is_known = is_trusted || (!parent->changes_under_way && has_current_count(holder) &&
+				       holder->known_count == holder->inode.entry_count);
 
 	*referent = is_trusted && entry->node ? (struct referent){entry->node->number, entry->type}
 					      : (struct referent){0};
 	node_unlock(parent);
 	return is_known;
+}
+
+bool entries_are_worth_listing(uint64_t directory, const char *name)
+{
+	struct node *parent = node_lock(directory);
+	struct node *holder = holder_of(directory, name);
+	uint64_t count = holder ? holder->inode.entry_count : 0;
+	bool is_worth =
+		has_current_count(holder) &&
+		count * MAX(holder->inode.part_count, 1) <= LISTED_ENTRIES_MAX &&
+		holder->asked_count >= LOOKUPS_BEFORE_LISTING - 1 + count / ENTRIES_FOR_A_LOOKUP;
+
+	if (holder)
+		holder->asked_count = is_worth ? 0 : holder->asked_count + 1;
+	node_unlock(parent);
+	return is_worth;
+}
+
+uint64_t entries_directory_of(uint64_t number)
+{
+	struct node *node = node_lock(number);
+	uint64_t directory = node->entries ? node->entries->key.directory : 0;
+
+	node_unlock(node);
+	return directory;
 }
 
 /* A lease covers the answer if it was there before the question, or came with the answer. */
@@ -62,12 +99,14 @@ static uint64_t lease_before(uint64_t lease, struct asked asked)
 static struct entry *put(struct entry_name at, struct referent referent, struct asked asked,
 			 bool is_leased)
 {
-	const struct node *directory = node_find(at.directory);
+	const struct node *holder = holder_of(at.directory, at.name);
 	struct node *node = referent.inode ? node_find(referent.inode) : NULL;
 	struct entry *entry = entry_point(at.directory, at.name, node, referent.type);
 
-	if (directory && (node || !referent.inode))
-		entry_set_directory_lease(entry, lease_before(directory->attributes_lease, asked));
+	if (holder && (node || !referent.inode)) {
+		entry->part = holder->number;
+		entry_set_directory_lease(entry, lease_before(holder->attributes_lease, asked));
+	}
 	if (node && is_leased &&
 	    MAX(node->recalled_at, polls_lost_at(node->number)) <= asked.moment)
 		entry->names_lease = node->names_lease;
@@ -88,7 +127,7 @@ void entries_put(uint64_t directory, const char *name, struct referent referent,
 	struct node *locked = lock_for(directory, referent);
 	const struct node *parent = node_find(directory);
 	const struct entry *known = entry_find(directory, name);
-	bool is_covered = parent && lease_before(lease_of(parent), asked);
+	bool is_covered = lease_before(lease_of(holder_of(directory, name)), asked);
 
 	/* An answer that may be old must not displace what the kernel has. */
 	if (parent && parent->changed_at <= asked.moment && !parent->changes_under_way &&
@@ -106,7 +145,7 @@ double entries_show(uint64_t directory, const char *name, uint64_t number)
 	double seconds = 0;
 
 	if (entry && entry->node == node) {
-		if (is_under_directory(entry, parent))
+		if (is_under_directory(entry))
 			entry->names_lease = node->names_lease;
 
 		uint64_t trust_us = names_trust_us(entry);
@@ -125,6 +164,10 @@ uint64_t entries_version(uint64_t directory)
 	uint64_t lease = parent->changes_under_way ? 0 : lease_of(parent);
 	uint64_t version = lease ? MAX(lease, parent->changed_at) : 0;
 
+	for (uint32_t i = parts_count(mount.client, directory); version && i > 0; i--) {
+		lease = lease_of(node_find(part_number(directory, i - 1)));
+		version = lease ? MAX(version, lease) : 0;
+	}
 	node_unlock(parent);
 	return version;
 }
@@ -172,7 +215,7 @@ void entries_fail_change(uint64_t directory, const char *name, int error)
 	node_table_unlock();
 	if (inode)
 		nodes_note_failure(inode, error);
-	nodes_note_failure(directory, error);
+	nodes_note_failure(parts_find(mount.client, directory, name), error);
 	end_change(directory);
 }
 

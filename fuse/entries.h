@@ -7,6 +7,12 @@
 /* Returns whether the mount knows where a name leads. A missing one leads to inode 0. */
 bool entries_find(uint64_t directory, const char *name, struct referent *referent);
 
+/* Before a name is asked for: whether so many have been that a listing would now be cheaper. */
+bool entries_are_worth_listing(uint64_t directory, const char *name);
+
+/* A directory in which the mount has seen the inode, or 0. */
+uint64_t entries_directory_of(uint64_t number);
+
 /* Takes what the directory's home has answered, after nodes_put() for any inode that came with it.
  * is_leased says that the same reply had CACHE_NAMES. */
 void entries_put(uint64_t directory, const char *name, struct referent referent, struct asked asked,

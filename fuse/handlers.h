@@ -1,7 +1,8 @@
 /* The handlers of FUSE requests, by the file that holds them. Each adds its own to the table. */
 #pragma once
 
-#include "fuse/nodes.h"
+#include "fuse/handles.h"
+#include "fuse/name_changes.h"
 
 void attributes_add_handlers(struct fuse_lowlevel_ops *table);
 void names_add_handlers(struct fuse_lowlevel_ops *table);
@@ -18,39 +19,15 @@ struct stat attributes_show(const struct inode *inode);
 struct fuse_entry_param names_show(uint64_t directory, const char *name, const struct inode *inode,
 				   double seconds);
 
-/* names.c: a change of one name. names_end_change() takes the request's result. It returns that for
- * the kernel, and fills in the entry unless that is NULL, as for a removal. */
-struct name_change {
-	uint64_t directory;
-	const char *name;
-	struct asked asked;
-	struct node_reply reply;
-};
-
-struct name_change names_begin_change(fuse_req_t request, uint64_t directory, const char *name);
-MUST_CHECK int names_end_change(const struct name_change *change, int error,
+/* names.c: ends a change that makes a name, with its request's result. Returns that for the kernel,
+ * and fills in the entry. */
+MUST_CHECK int names_end_making(const struct name_change *change, int error,
 				struct fuse_entry_param *entry);
 
 /* names.c: the part of a request to make something that every kind has. It takes NULL for a file
  * without a name. */
 MUST_CHECK int names_describe(fuse_req_t request, const char *name, mode_t mode,
 			      struct make_request *make);
-
-/* opens.c: what a file handle of the kernel's stands for. */
-struct handle {
-	struct weft_file *file;
-	uint64_t number;
-	bool direct;                      /* it bypasses the page cache */
-	atomic_bool lent;                 /* it has given a ticket */
-	atomic_uint_least64_t read_lease; /* under which it has read ahead */
-	atomic_uint_least64_t
-		announced_until_us; /* no other mount begins to cache the file before */
-};
-
-static inline struct handle *handle_of(const struct fuse_file_info *info)
-{
-	return (struct handle *)(uintptr_t)info->fh;
-}
 
 /* locks.c: removes a process's fcntl(2) locks on a file, as any close(2) does, and answers the
  * FLUSH with this status if it is an error. */

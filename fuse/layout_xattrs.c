@@ -47,6 +47,8 @@ int layout_xattr_get(uint64_t number, const char *name, char value[XATTR_VALUE_B
 		return print_number(layout.stripe_count, value);
 	if (strcmp(name, PREFIX "local") == 0 && S_ISDIR(inode.mode))
 		return print_number(inode.policy.local, value);
+	if (strcmp(name, PREFIX "spread") == 0 && S_ISDIR(inode.mode))
+		return print_number(inode.part_count > 0, value);
 	if (strcmp(name, PREFIX "targets") == 0 && S_ISREG(inode.mode))
 		return print_targets(&inode.striping, value);
 	return -ENODATA;
@@ -78,6 +80,10 @@ static int parse(const char *name, const char *text, struct set_inode_request *s
 		set->fields = FIELD_LOCAL;
 		policy->local = strcmp(text, "1") == 0;
 		return policy->local || strcmp(text, "0") == 0 ? 0 : -EINVAL;
+	}
+	if (strcmp(name, PREFIX "spread") == 0) {
+		set->fields = FIELD_SPREAD;
+		return strcmp(text, "1") == 0 ? 0 : -EINVAL;
 	}
 	return strcmp(name, PREFIX "targets") == 0 ? -EPERM : -EINVAL;
 }

@@ -3,6 +3,8 @@
 #include "fuse/batches.h"
 #include "fuse/entries.h"
 #include "fuse/handlers.h"
+#include "fuse/sums.h"
+#include "layout/parts.h"
 
 #include <stdlib.h>
 
@@ -129,7 +131,8 @@ static void add_entries(struct page *page, const struct directory *directory)
 
 		bool current = entries_find(listing->directory, listed->name, &referent) &&
 			       referent.inode == listed->referent.inode &&
-			       nodes_get_cached(referent.inode, &inode, &seconds);
+			       nodes_get_cached(referent.inode, &inode, &seconds) &&
+			       !inode_has_parts(&inode);
 		struct fuse_entry_param entry =
 			current ? names_show(listing->directory, listed->name, &inode, seconds)
 				: bare_entry(listed->referent);
@@ -144,8 +147,8 @@ static void on_readdirplus(fuse_req_t request, fuse_ino_t number, size_t bytes, 
 	struct directory *directory = directory_of(info);
 	struct page page = {request, malloc(bytes), bytes};
 
-	(void)number;
 	request_begin(request);
+	sums_note_listing(number);
 	pthread_mutex_lock(&directory->mutex);
 
 	int error = page.buffer ? seek_to(directory, (uint64_t)offset) : -ENOMEM;

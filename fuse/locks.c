@@ -109,7 +109,7 @@ static void take_back(const struct waiter *waiter)
 	struct lock unlock = waiter->attempt.request.lock;
 
 	unlock.mode = LOCK_MODE_NONE;
-	wait_set_abandonment(NULL, NULL);
+	request_leave_caller();
 	locks_give_up(file_inode(waiter->file), unlock);
 }
 
@@ -129,7 +129,7 @@ static void *finish(void *argument)
 {
 	struct waiter *waiter = argument;
 
-	wait_set_abandonment(NULL, NULL);
+	request_leave_caller();
 	locks_leave(waiter->file, &waiter->attempt);
 	conclude(waiter, waiter->result);
 	free(waiter);
@@ -196,7 +196,7 @@ static int try_again(struct waiter *waiter, bool now)
 
 	int error = try_lock(waiter);
 
-	wait_set_abandonment(NULL, NULL);
+	request_leave_caller();
 	if (error != -EINTR) {
 		waiter->answered_us = clock_us();
 		return error;
@@ -438,7 +438,7 @@ void locks_close(fuse_req_t request, struct handle *handle, uint64_t owner, int 
 	open_inode_hold(inode);
 	reply_status(request, status ? status : error);
 	if (error) {
-		wait_set_abandonment(NULL, NULL);
+		request_leave_caller();
 		locks_give_up(inode, all);
 	}
 	open_inode_put(inode);

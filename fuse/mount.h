@@ -23,6 +23,21 @@ extern struct mount mount;
 
 /* A handler begins with this, so that a fatal signal to its caller ends its waits. */
 void request_begin(fuse_req_t request);
+void request_begin_for(pid_t caller);
+
+/* Says which of the kernel's requests this thread serves from now on. */
+void request_take(uint64_t unique);
+
+/* From here on, nothing ends this thread's waits. */
+void request_leave_caller(void);
+
+/* Between these two, a fatal signal to the caller answers its request, and the thread's waits go
+ * on. The second then returns -EINTR, and any further reply is ignored. */
+void request_outlast_caller(void);
+int request_rejoin_caller(void);
+
+/* Replies with a negative errno to a request that libfuse has not seen. */
+void request_refuse(int error);
 
 /* Replies with 0 or a negative errno. */
 void reply_status(fuse_req_t request, int error);
@@ -46,3 +61,4 @@ bool kernel_has_surely_dropped(uint64_t shown_until_us);
 
 /* realloc(), for what the mount cannot be right without. Aborts if there is no memory. */
 void *mount_reallocate(void *memory, size_t bytes);
+_Noreturn void mount_abort_for_memory(void);

@@ -1,7 +1,11 @@
 /* Looking names up, making them, moving them and removing them. */
+#include "fuse/batches.h"
 #include "fuse/entries.h"
 #include "fuse/handlers.h"
-#include "fuse/spares.h"
+#include "fuse/held.h"
+#include "fuse/held_files.h"
+#include "fuse/sums.h"
+#include "layout/parts.h"
 
 #include <string.h>
 
@@ -48,23 +52,42 @@ static int ask_home(uint64_t directory, const char *name, struct node_reply *fou
 	return 0;
 }
 
+static bool is_known(uint64_t directory, const char *name, struct referent *referent)
+{
+	if (entries_find(directory, name, referent))
+		return true;
+	if (!entries_are_worth_listing(directory, name))
+		return false;
+	batches_fetch_all(directory);
+	return entries_find(directory, name, referent);
+}
+
 /* The name may be removed or replaced before its inode has been fetched. */
 static int look_up(uint64_t directory, const char *name, struct inode *inode, double *seconds)
 {
+	int is_held = held_files_look_up(directory, name, inode);
+
+	*seconds = 0;
+	if (is_held)
+		return MIN(is_held, 0);
 	for (unsigned tries = 0; tries < LOOKUPS_MAX; tries++) {
 		struct node_reply found;
 		int error = 0;
 
 		*seconds = -1;
-		if (tries > 0 || !entries_find(directory, name, &found.referent))
+		if (tries > 0 || !is_known(directory, name, &found.referent))
 			error = ask_home(directory, name, &found, seconds);
 		if (error || !found.referent.inode)
 			return error ? error : -ENOENT;
-		if (*seconds >= 0) {
+		if (*seconds >= 0)
 			*inode = found.inode;
-			return 0;
+		else
+			error = nodes_get(found.referent.inode, inode, seconds);
+		/* A recall of a part could not tell whether the kernel has the directory yet. */
+		if (!error && inode_has_parts(inode)) {
+			error = sums_add_parts(inode, seconds);
+			*seconds = 0;
 		}
-		error = nodes_get(found.referent.inode, inode, seconds);
 		if (error != -ESTALE)
 			return error;
 	}
@@ -97,55 +120,20 @@ static void on_forget(fuse_req_t request, fuse_ino_t number, uint64_t lookups)
 	fuse_reply_none(request);
 }
 
-struct name_change names_begin_change(fuse_req_t request, uint64_t directory, const char *name)
+static struct name_change begin_change(fuse_req_t request, uint64_t directory, const char *name)
 {
 	request_begin(request);
-	entries_begin_change(directory, name);
-	return (struct name_change){directory, name, nodes_ask(directory)};
+	return name_change_begin(directory, name);
 }
 
-/* The kernel asks for a directory's attributes after every change to it, so they are kept. */
-static void note_directory(const struct name_change *change)
+int names_end_making(const struct name_change *change, int error, struct fuse_entry_param *entry)
 {
-	const struct node_reply *reply = &change->reply;
-
-	if (!reply->has_directory)
-		nodes_outdate(change->directory);
-	else if (nodes_put_changed(&reply->directory, change->asked) >= 0)
-		nodes_put_steady(&reply->directory, change->asked, reply->steady_us);
-}
-
-/* A handle that nobody uses must not keep the file. */
-static void note_removal(uint64_t number)
-{
-	nodes_note_removal(number);
-	spares_close(number);
-}
-
-int names_end_change(const struct name_change *change, int error, struct fuse_entry_param *entry)
-{
-	const struct node_reply *reply = &change->reply;
-
-	if (error) {
-		entries_fail_change(change->directory, change->name, error);
-		return error_for_kernel(error);
-	}
-	note_directory(change);
-	if (!entry) {
-		note_removal(reply->referent.inode);
-		entries_end_change(change->directory, change->name, (struct referent){0},
-				   change->asked, false);
-		return 0;
-	}
-
-	double seconds = nodes_put_changed(&reply->inode, change->asked);
-
-	entries_end_change(change->directory, change->name, reply->referent, change->asked,
-			   reply->has_directory && (reply->inode.flags & CACHE_NAMES) &&
-				   inode_home(reply->inode.number) ==
-					   inode_home(change->directory));
-	*entry = names_show(change->directory, change->name, &reply->inode, seconds);
-	return 0;
+	if (error)
+		name_change_fail(change, error);
+	else
+		*entry = names_show(change->directory, change->name, &change->reply.inode,
+				    name_change_note_made(change));
+	return error_for_kernel(error);
 }
 
 static void reply_entry(fuse_req_t request, const struct fuse_entry_param *entry, int error)
@@ -168,13 +156,13 @@ int names_describe(fuse_req_t request, const char *name, mode_t mode, struct mak
 static void make_node(fuse_req_t request, uint64_t directory, const char *name, mode_t mode,
 		      struct make_request make)
 {
-	struct name_change change = names_begin_change(request, directory, name);
+	struct name_change change = begin_change(request, directory, name);
 	struct fuse_entry_param entry;
 	int error = names_describe(request, name, mode, &make);
 
 	if (!error)
 		error = names_make(mount.client, directory, &make, &change.reply);
-	reply_entry(request, &entry, names_end_change(&change, error, &entry));
+	reply_entry(request, &entry, names_end_making(&change, error, &entry));
 }
 
 static void on_mknod(fuse_req_t request, fuse_ino_t directory, const char *name, mode_t mode,
@@ -197,15 +185,22 @@ static void on_symlink(fuse_req_t request, const char *destination, fuse_ino_t d
 
 static void on_link(fuse_req_t request, fuse_ino_t number, fuse_ino_t directory, const char *name)
 {
-	struct name_change change = names_begin_change(request, directory, name);
-	struct fuse_entry_param entry;
-	int error = names_link(mount.client, number, directory, name, &change.reply);
+	int error = held_deliver(number, HELD_ANY, DELIVERY_EARLY);
 
+	if (error) {
+		reply_status(request, error);
+		return;
+	}
+
+	struct name_change change = begin_change(request, directory, name);
+	struct fuse_entry_param entry;
+
+	error = names_link(mount.client, number, directory, name, &change.reply);
 	if (error)
 		nodes_note_failure(number, error);
 	/* The lease may have come in a second reply, which says nothing of the name. */
 	change.reply.inode.flags &= ~(uint32_t)CACHE_NAMES;
-	error = names_end_change(&change, error, &entry);
+	error = names_end_making(&change, error, &entry);
 	/* The kernel would keep these attributes even if a recall had overtaken them. */
 	entry.attr_timeout = 0;
 	reply_entry(request, &entry, error);
@@ -225,12 +220,26 @@ static void on_readlink(fuse_req_t request, fuse_ino_t number)
 		fuse_reply_readlink(request, destination);
 }
 
+/* A directory that is to go may not be as empty as its home thinks. */
+static int deliver_beneath(uint64_t directory, const char *name)
+{
+	struct referent victim;
+
+	if (!entries_find(directory, name, &victim))
+		return held_deliver_all(TARGETS_MAX);
+	return held_deliver(victim.inode, HELD_FILE, DELIVERY_EARLY);
+}
+
 static void remove_name(fuse_req_t request, uint64_t directory, const char *name, bool is_directory)
 {
-	struct name_change change = names_begin_change(request, directory, name);
+	struct name_change change = begin_change(request, directory, name);
 	int error = names_remove(mount.client, directory, name, is_directory, &change.reply);
 
-	reply_status(request, names_end_change(&change, error, NULL));
+	if (error)
+		name_change_fail(&change, error);
+	else
+		name_change_note_removed(&change);
+	reply_status(request, error_for_kernel(error));
 }
 
 static void on_unlink(fuse_req_t request, fuse_ino_t directory, const char *name)
@@ -240,10 +249,15 @@ static void on_unlink(fuse_req_t request, fuse_ino_t directory, const char *name
 
 static void on_rmdir(fuse_req_t request, fuse_ino_t directory, const char *name)
 {
-	remove_name(request, directory, name, true);
+	int error = deliver_beneath(directory, name);
+
+	if (error)
+		reply_status(request, error);
+	else
+		remove_name(request, directory, name, true);
 }
 
-static void on_rename(fuse_req_t request, fuse_ino_t directory, const char *name,
+static void move_name(fuse_req_t request, fuse_ino_t directory, const char *name,
 		      fuse_ino_t new_directory, const char *new_name, unsigned flags)
 {
 	bool is_exchange = flags & WEFT_RENAME_EXCHANGE;
@@ -251,7 +265,7 @@ static void on_rename(fuse_req_t request, fuse_ino_t directory, const char *name
 
 	entries_begin_change(new_directory, new_name);
 
-	struct asked asked = names_begin_change(request, directory, name).asked;
+	struct asked asked = begin_change(request, directory, name).asked;
 	int error = names_rename(mount.client, directory, name, new_directory, new_name, flags,
 				 &renamed);
 
@@ -261,17 +275,30 @@ static void on_rename(fuse_req_t request, fuse_ino_t directory, const char *name
 		reply_status(request, error_for_kernel(error));
 		return;
 	}
-	nodes_outdate(directory);
-	nodes_outdate(new_directory);
+	nodes_outdate(parts_find(mount.client, directory, name));
+	nodes_outdate(parts_find(mount.client, new_directory, new_name));
 	nodes_outdate(renamed.moved.inode);
 	if (is_exchange)
 		nodes_outdate(renamed.displaced.inode);
 	else if (renamed.displaced.inode)
-		note_removal(renamed.displaced.inode);
+		name_change_note_victim(renamed.displaced.inode);
 	entries_end_rename((struct entry_name){directory, name},
 			   (struct entry_name){new_directory, new_name}, &renamed, is_exchange,
 			   asked);
 	reply_status(request, 0);
+}
+
+static void on_rename(fuse_req_t request, fuse_ino_t directory, const char *name,
+		      fuse_ino_t new_directory, const char *new_name, unsigned flags)
+{
+	int error = held_deliver(new_directory, HELD_FILE, DELIVERY_EARLY);
+
+	if (!error)
+		error = deliver_beneath(new_directory, new_name);
+	if (error)
+		reply_status(request, error);
+	else
+		move_name(request, directory, name, new_directory, new_name, flags);
 }
 
 void names_add_handlers(struct fuse_lowlevel_ops *table)

@@ -56,9 +56,8 @@ struct entry *entry_find(uint64_t directory, const char *name)
 
 void entry_set_directory_lease(struct entry *entry, uint64_t lease)
 {
-	struct node *directory = entry->node && entry->directory_lease != lease
-					 ? node_find(entry->key.directory)
-					 : NULL;
+	struct node *directory =
+		entry->node && entry->directory_lease != lease ? node_find(entry->part) : NULL;
 
 	if (directory && directory->attributes_lease) {
 		directory->known_count += lease == directory->attributes_lease;

@@ -15,7 +15,8 @@ struct entry_key {
 struct entry {
 	struct node *node; /* NULL if the name is missing */
 	uint32_t type;
-	uint64_t directory_lease;  /* the directory's attributes_lease, or 0 */
+	uint64_t part;             /* that has it at a home, or the directory */
+	uint64_t directory_lease;  /* that one's attributes_lease, or 0 */
 	uint64_t names_lease;      /* the node's, or 0 */
 	uint64_t shown_until_us;   /* if the kernel has been told to keep it */
 	struct entry *prev, *next; /* among the node's */
@@ -42,6 +43,7 @@ struct node {
 
 	/* Of a file */
 	unsigned uses[USE_COUNT];
+	uint64_t end_lease; /* the library's mark, if it covers appends too */
 	struct timestamp shown_modified;
 	struct pages {
 		bool may_exist;
@@ -55,8 +57,17 @@ struct node {
 
 	/* Of a directory */
 	unsigned changes_under_way;
-	uint64_t known_count;    /* of the entries that exist, under attributes_lease */
-	uint64_t hasty_until_us; /* others are taking its names away */
+	uint64_t hasty_until_us;    /* others are taking its names away */
+	struct timestamp file_made; /* the last that was held back */
+	struct series {
+		uint32_t kind, count;
+		uint64_t until_us;
+	} series; /* see sums.c */
+
+	/* Of a part, or a directory that has none */
+	uint64_t files_lease; /* a moment */
+	uint64_t known_count; /* of the entries that exist, under attributes_lease */
+	uint64_t asked_count; /* of the names that were looked up, likewise */
 
 	struct node *prev, *next; /* among those with no use */
 	struct hash_link hashed;

@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "fuse/node_table.h"
 #include "fuse/polls.h"
+#include "layout/parts.h"
 
 struct asked nodes_ask(uint64_t number)
 {
@@ -34,7 +35,7 @@ static void take_leases(struct node *node, uint32_t kinds)
 		node->names_lease = moment_next();
 	if ((kinds & CACHE_ATTRIBUTES) && node->attributes_lease <= lost_at) {
 		node->attributes_lease = moment_next();
-		node->known_count = 0;
+		node->known_count = node->asked_count = 0;
 		drop_attributes(node);
 	}
 }
@@ -49,6 +50,8 @@ static double show(struct node *node)
 
 static double put(const struct inode *inode, struct asked asked, bool is_changed)
 {
+	parts_note(mount.client, inode);
+
 	struct node *node = node_lock(inode->number);
 	bool is_recalled = is_recalled_since(node, asked);
 	double seconds = -1;
@@ -96,12 +99,63 @@ void nodes_put_steady(const struct inode *directory, struct asked asked, uint32_
 	node_unlock(node);
 }
 
-void nodes_put_write_lease(struct open_inode *file, struct asked asked)
+void nodes_put_write_lease(struct open_inode *file, uint32_t leases, struct asked asked)
 {
 	struct node *node = node_lock(open_inode_number(file));
 
-	if (!is_recalled_since(node, asked))
-		open_inode_set_write_lease(file, moment_next());
+	if ((leases & CACHE_WRITES) && !is_recalled_since(node, asked)) {
+		uint64_t mark = moment_next();
+
+		open_inode_set_write_lease(file, mark);
+		node->end_lease = leases & CACHE_END ? mark : 0;
+	}
+	node_unlock(node);
+}
+
+bool nodes_may_hold_appends(struct open_inode *file)
+{
+	struct node *node = node_lock(open_inode_number(file));
+	bool may = node->end_lease == open_inode_write_lease(file) &&
+		   node_trust_us(node, node->end_lease);
+
+	node_unlock(node);
+	return may;
+}
+
+void nodes_put_files_lease(const struct inode *part, struct asked asked)
+{
+	nodes_put(part, asked);
+
+	struct node *node = node_lock(part->number);
+
+	if ((part->flags & CACHE_WRITES) && !is_recalled_since(node, asked))
+		node->files_lease = moment_next();
+	node_unlock(node);
+}
+
+bool nodes_may_hold_files(uint64_t part)
+{
+	struct node *node = node_lock(part);
+	bool may = node_trust_us(node, node->files_lease);
+
+	node_unlock(node);
+	return may;
+}
+
+void nodes_note_new_file(uint64_t directory, struct timestamp time)
+{
+	struct node *node = node_lock(directory);
+
+	node->file_made = time;
+	node_unlock(node);
+}
+
+void nodes_add_new_files(struct inode *directory)
+{
+	struct node *node = node_lock(directory->number);
+
+	if (timestamp_compare(node->file_made, directory->changed) > 0)
+		directory->modified = directory->changed = node->file_made;
 	node_unlock(node);
 }
 
@@ -211,6 +265,16 @@ uint64_t nodes_lease(uint64_t number)
 	return lease;
 }
 
+bool nodes_is_unchanged_since(uint64_t number, struct asked asked)
+{
+	struct node *node = node_lock(number);
+	bool is_unchanged = node_trust_us(node, node->attributes_lease) &&
+			    !is_recalled_since(node, asked) && node->changed_at <= asked.moment;
+
+	node_unlock(node);
+	return is_unchanged;
+}
+
 void nodes_note_acl_shown(uint64_t number)
 {
 	struct node *node = node_lock(number);
@@ -264,7 +328,7 @@ bool nodes_recall(uint64_t number, uint64_t *shown_until_us)
 	node_unlock(node);
 	if (*shown_until_us == 0 || polls_have_lapsed(number))
 		return true;
-	if (!kernel_forget_attributes(number))
+	if (!kernel_forget_attributes(part_directory(number)))
 		return !is_in_kernel || kernel_has_surely_dropped(*shown_until_us);
 	node = node_lock(number);
 	if (node->shown_until_us == *shown_until_us)
@@ -278,6 +342,7 @@ void nodes_recall_write_lease(uint64_t number)
 	struct node *node = node_lock(number);
 
 	node->recalled_at = moment_next();
+	node->files_lease = 0;
 	node_unlock(node);
 
 	struct open_inode *file = open_inode_find(mount.client, number);

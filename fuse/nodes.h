@@ -24,8 +24,19 @@ double nodes_put_changed(const struct inode *inode, struct asked asked);
 /* After either: the directory's attributes stay as they are for a while. */
 void nodes_put_steady(const struct inode *directory, struct asked asked, uint32_t steady_us);
 
-/* Takes the lease to hold writes back that a request brought. */
-void nodes_put_write_lease(struct open_inode *file, struct asked asked);
+/* Takes the leases to hold writes and appends back, if a request brought them. */
+void nodes_put_write_lease(struct open_inode *file, uint32_t leases, struct asked asked);
+bool nodes_may_hold_appends(struct open_inode *file);
+
+/* Likewise for new files in a directory or a part, which it also puts. */
+void nodes_put_files_lease(const struct inode *part, struct asked asked);
+bool nodes_may_hold_files(uint64_t part);
+
+/* Says that a file has been made in a directory at this time, and is held back. */
+void nodes_note_new_file(uint64_t directory, struct timestamp time);
+
+/* Gives a directory that time, unless it has changed since. */
+void nodes_add_new_files(struct inode *directory);
 
 /* Replaces a cached inode with the library's view of it, which is about to go. */
 void nodes_update(const struct inode *inode);
@@ -40,7 +51,7 @@ void nodes_note_removal(uint64_t number);
 void nodes_note_failure(uint64_t number, int error);
 
 /* Gets an inode from the cache or from its home, and for how many seconds the kernel may keep it.
- */
+ * A directory comes without its parts, which are inodes too. */
 MUST_CHECK int nodes_get(uint64_t number, struct inode *inode, double *seconds);
 
 /* Likewise, from the cache alone. */
@@ -51,6 +62,9 @@ struct inode nodes_last_known(uint64_t number);
 
 /* A mark that stays the same while no other client can have changed the inode; 0 if one can. */
 uint64_t nodes_lease(uint64_t number);
+
+/* Whether no client, this one included, can have changed the inode since then. */
+bool nodes_is_unchanged_since(uint64_t number, struct asked asked);
 
 /* Says that the kernel is about to get the access ACL, or to hear that there is none. */
 void nodes_note_acl_shown(uint64_t number);

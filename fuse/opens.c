@@ -1,100 +1,35 @@
 /* Opening and closing files. */
-#include "common/base/failure.h"
-#include "common/base/log.h"
-#include "common/store/unflushed.h"
 #include "fuse/entries.h"
 #include "fuse/handlers.h"
+#include "fuse/held.h"
+#include "fuse/held_files.h"
 #include "fuse/pages.h"
 #include "fuse/set_id.h"
-#include "fuse/spares.h"
+#include "fuse/walks.h"
 
 #include <stdlib.h>
 
 #define CREATE_TRIES_MAX 64
-#define LOOK_AGAIN (-ERESTART)      /* for the kernel, ESTALE; but the directory is not gone */
-#define STREAM_BYTES_MIN (64 * MIB) /* smaller files are likelier to be read again */
+#define LOOK_AGAIN (-ERESTART) /* for the kernel, ESTALE; but the directory is not gone */
 
-/* Whatever can be read can be mapped. */
-static bool may_use_pages(const struct handle *handle)
+static void show_handle(struct handle *handle, struct fuse_file_info *info)
 {
-	return !handle->direct || (file_access(handle->file) & ACCESS_READ);
-}
-
-static void count_uses(const struct handle *handle, int change)
-{
-	uint64_t number = handle->number;
-
-	nodes_count_use(number, USE_OPEN, change);
-	if (may_use_pages(handle))
-		nodes_count_use(number, USE_CACHED, change);
-	if (file_access(handle->file) == (ACCESS_READ | ACCESS_WRITE))
-		nodes_count_use(number, USE_MAPPABLE, change);
-}
-
-/* Bypassing the page cache is several times faster for a stream. Appends must, or the kernel would
- * split them. Otherwise it must not stand in the way of a map: a file that is open only for writing
- * cannot have one, and recent kernels allow it anyway. */
-static bool bypasses_cache(struct weft_file *file, int flags)
-{
-	if (file_access(file) == ACCESS_READ)
-		return mount.maps_direct_files &&
-		       open_inode_latest(file_inode(file)).size >= STREAM_BYTES_MIN;
-	return (flags & O_APPEND) ||
-	       (file_access(file) == ACCESS_WRITE &&
-		nodes_count_use(open_inode_number(file_inode(file)), USE_CACHED, 0) == 0);
-}
-
-static int handle_new(struct weft_file *file, struct fuse_file_info *info)
-{
-	struct handle *handle = calloc(1, sizeof(*handle));
-
-	if (!handle) {
-		file_close(file);
-		return -ENOMEM;
-	}
-	handle->file = file;
-	handle->number = open_inode_number(file_inode(file));
-	handle->direct = bypasses_cache(file, info->flags);
-	count_uses(handle, 1);
-	if (file_access(file) & ACCESS_WRITE)
-		unflushed_count_writers(1);
 	info->fh = (uintptr_t)handle;
 	info->direct_io = handle->direct;
-	return 0;
+	info->keep_cache = !mount.closing;
 }
 
-static void handle_free(struct handle *handle)
+/* Once it has its file. It is counted first, so a direct write is either in this view or drops the
+ * pages. */
+static void begin_handle(struct handle *handle)
 {
-	struct open_inode *inode = file_inode(handle->file);
-	bool wrote = file_access(handle->file) & ACCESS_WRITE;
+	handle->number = open_inode_number(file_inode(handle->file));
+	handle_count_in(handle);
 
-	/* No caller waits for this, so none can abandon it. */
-	wait_set_abandonment(NULL, NULL);
-	count_uses(handle, -1);
-	open_inode_hold(inode);
+	struct inode view = open_inode_view(file_inode(handle->file));
 
-	/* Such as pages that a map wrote back after the last close(2). A ticket ends here. */
-	int error = !handle->lent && spares_keep(handle->file) ? 0 : file_close(handle->file);
-
-	if (error)
-		log_line("writes to inode %ju may be lost: %s", (uintmax_t)handle->number,
-			 failure_text(error));
-	if (wrote) {
-		struct inode view = open_inode_view(inode);
-
-		nodes_update(&view);
-		unflushed_count_writers(-1);
-	}
-	open_inode_put(inode);
-	free(handle);
-}
-
-/* With the access mode 3, a descriptor is good for ioctl(2) alone. */
-static uint32_t access_of(const struct fuse_file_info *info)
-{
-	uint32_t access = access_of_flags(info->flags);
-
-	return access ? access : ACCESS_READ;
+	if (handle_may_use_pages(handle))
+		pages_catch_up(&view, NULL);
 }
 
 /* The file may have changed while the answer was on its way, and the library has not heard of that
@@ -109,53 +44,55 @@ static int open_at_home(uint64_t number, uint32_t access, struct weft_file **fil
 		return error;
 	if (nodes_put_changed(&inode, asked) < 0)
 		error = nodes_get(number, &inode, &(double){0});
-	else if (inode.flags & CACHE_WRITES)
-		nodes_put_write_lease(file_inode(*file), asked);
+	else
+		nodes_put_write_lease(file_inode(*file), inode.flags, asked);
 	if (error)
 		file_close(*file);
 	return error;
 }
 
-/* A spare that would not be kept again stays where it is: it may be all that keeps the file. */
-static int open_file(uint64_t number, uint32_t access, struct weft_file **file)
+/* Leaves the handle without a file if there is no spare one to be had. One that would not be kept
+ * again stays where it is: it may be all that keeps the file. */
+static int take_spare(uint64_t number, struct handle *handle)
 {
-	bool is_known = access == ACCESS_READ && entries_are_leased(number) &&
-			nodes_get_cached(number, &(struct inode){0}, &(double){0});
+	struct inode inode;
 
-	*file = is_known ? spares_take(number) : NULL;
-	if (*file && file_is_usable(*file))
+	if (!entries_are_leased(number) || !nodes_get_cached(number, &inode, &(double){0}))
 		return 0;
-	if (*file)
-		file_close(*file);
-	return open_at_home(number, access, file);
-}
 
-/* The handle has been counted, so a direct write is either in this view or drops the pages. */
-static void catch_up(const struct handle *handle, struct fuse_file_info *info)
-{
-	struct inode view = open_inode_view(file_inode(handle->file));
+	int error = spares_have(number) ? 0 : walks_fetch(&inode);
+	struct spare_file spare = error ? (struct spare_file){0} : spares_take(number);
 
-	if (may_use_pages(handle))
-		pages_catch_up(&view, NULL);
-	info->keep_cache = !mount.closing;
+	if (!spare.file || !file_is_usable(spare.file)) {
+		spare_file_close(spare);
+		return error;
+	}
+	if (spare.is_ahead)
+		walks_note_use();
+	handle->file = spare.file;
+	handle->contents = spare.contents;
+	return 0;
 }
 
 static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
 {
-	struct weft_file *file;
+	struct handle *handle = handle_new(info->flags);
 
 	request_begin(request);
 
-	int error = open_file(number, access_of(info), &file);
-	if (!error)
-		error = handle_new(file, info);
+	int error = handle->access == ACCESS_READ ? take_spare(number, handle) : 0;
+
+	if (!error && !handle->file)
+		error = open_at_home(number, handle->access, &handle->file);
 	if (error) {
+		free(handle);
 		reply_status(request, error);
 		return;
 	}
-	catch_up(handle_of(info), info);
+	begin_handle(handle);
+	show_handle(handle, info);
 	if (fuse_reply_open(request, info) != 0)
-		handle_free(handle_of(info));
+		handle_free(handle);
 }
 
 /* A file with set-id bits is never a plain case, since O_TRUNC may have to clear them. */
@@ -207,44 +144,52 @@ static int create_or_open(struct make_request *make, uint64_t directory, int fla
 	return LOOK_AGAIN;
 }
 
-struct created {
-	struct weft_file *file;
+struct creation {
+	uint64_t directory;
+	const char *name;
+	int flags;
+	struct make_request make;
+	struct handle *handle;
 	struct fuse_entry_param entry;
 };
 
-static void take_write_lease(const struct name_change *change, struct weft_file *file)
+static int create_named(struct creation *creation)
 {
-	if (change->reply.has_directory && (change->reply.inode.flags & CACHE_WRITES))
-		nodes_put_write_lease(file_inode(file), change->asked);
-}
+	struct handle *handle = creation->handle;
+	struct inode inode;
 
-static int create_named(fuse_req_t request, uint64_t directory, const char *name, int flags,
-			struct make_request *make, struct created *created)
-{
-	struct name_change change = names_begin_change(request, directory, name);
-	int error = create_or_open(make, directory, flags, &change.reply, &created->file);
+	if (held_files_make(creation->directory, &creation->make, handle, &inode)) {
+		creation->entry = names_show(creation->directory, creation->name, &inode, 0);
+		return 0;
+	}
+
+	struct name_change change = name_change_begin(creation->directory, creation->name);
+	int error = create_or_open(&creation->make, creation->directory, creation->flags,
+				   &change.reply, &handle->file);
 
 	if (!error)
-		take_write_lease(&change, created->file);
-	error = names_end_change(&change, error, &created->entry);
+		name_change_take_write_lease(&change, handle->file);
+	error = names_end_making(&change, error, &creation->entry);
+	if (!error)
+		begin_handle(handle);
 	return error == LOOK_AGAIN ? -ESTALE : error;
 }
 
 /* The directory gains no entry, and the kernel's name for the file is a dummy. */
-static int create_unnamed(fuse_req_t request, uint64_t directory, const char *name,
-			  struct make_request *make, struct created *created)
+static int create_unnamed(struct creation *creation)
 {
-	struct name_change change = {directory, name, nodes_ask(directory)};
+	struct name_change change = {creation->directory, creation->name,
+				     nodes_ask(creation->directory)};
 	const struct inode *inode = &change.reply.inode;
-
-	request_begin(request);
-
-	int error = file_create(mount.client, directory, make, &change.reply, &created->file);
+	int error = file_create(mount.client, change.directory, &creation->make, &change.reply,
+				&creation->handle->file);
 
 	if (error)
 		return error;
-	take_write_lease(&change, created->file);
-	created->entry = names_show(directory, name, inode, nodes_put_changed(inode, change.asked));
+	name_change_take_write_lease(&change, creation->handle->file);
+	creation->entry = names_show(change.directory, change.name, inode,
+				     nodes_put_changed(inode, change.asked));
+	begin_handle(creation->handle);
 	return 0;
 }
 
@@ -252,24 +197,25 @@ static void on_create(fuse_req_t request, fuse_ino_t directory, const char *name
 		      struct fuse_file_info *info)
 {
 	bool is_unnamed = (info->flags & O_TMPFILE) == O_TMPFILE;
-	struct make_request make = {.access = access_of(info)};
-	struct created created;
+	struct handle *handle = handle_new(info->flags);
+	struct creation creation = {
+		directory, name, info->flags, {.access = handle->access}, handle};
+
+	request_begin(request);
+
 	int error = names_describe(request, is_unnamed ? NULL : name, S_IFREG | (mode & ALLPERMS),
-				   &make);
+				   &creation.make);
 
 	if (!error)
-		error = is_unnamed ? create_unnamed(request, directory, name, &make, &created)
-				   : create_named(request, directory, name, info->flags, &make,
-						  &created);
-	if (!error)
-		error = handle_new(created.file, info);
+		error = is_unnamed ? create_unnamed(&creation) : create_named(&creation);
 	if (error) {
+		free(handle);
 		reply_status(request, error);
 		return;
 	}
-	catch_up(handle_of(info), info);
-	if (fuse_reply_create(request, &created.entry, info) != 0)
-		handle_free(handle_of(info));
+	show_handle(handle, info);
+	if (fuse_reply_create(request, &creation.entry, info) != 0)
+		handle_free(handle);
 }
 
 static void on_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
@@ -278,7 +224,8 @@ static void on_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_inf
 
 	(void)number;
 	request_begin(request);
-	locks_close(request, handle, info->lock_owner, file_flush(handle->file));
+	locks_close(request, handle, info->lock_owner,
+		    handle->loss ? handle->loss : file_flush(handle->file));
 }
 
 static void on_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
@@ -290,9 +237,14 @@ static void on_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
 
 static int issue_ticket(fuse_req_t request, struct handle *handle, struct weft_ticket *ticket)
 {
-	struct weft_file *file = handle->file;
-	int error = file_flush(file);
+	int error = held_deliver(handle->number, HELD_ANY, DELIVERY_FOR_WRITE);
 
+	if (error)
+		return error;
+
+	struct weft_file *file = handle->file;
+
+	error = file_flush(file);
 	/* The mount will not see its writes. */
 	if (!error && (file_access(file) & ACCESS_WRITE))
 		error = set_id_clear(request, file_inode(file));

@@ -66,6 +66,15 @@ void pages_catch_up(const struct inode *inode, struct weft_file *file)
 		drop(inode, fresh, file, told_size);
 }
 
+void pages_note_delivered(const struct inode *inode)
+{
+	struct node *node = node_lock(inode->number);
+
+	node->pages.may_exist = false;
+	look(node, inode, &(struct pages){0});
+	node_unlock(node);
+}
+
 /* The kernel drops the pages itself when it is given a new time. It need not for the mount's own
  * writes, so for a while it is not told of those. */
 static void hide_own_write(const struct node *node, struct inode *inode, double *seconds)
@@ -105,6 +114,16 @@ void pages_catch_up_for_read(struct inode *inode, struct weft_file *file, double
 		open_inodes_outdate(mount.client, inode->number);
 	else if (must_drop)
 		drop(inode, fresh, file, told_size);
+}
+
+bool pages_may_be_current(uint64_t number)
+{
+	struct node *node = node_lock(number);
+	bool may_be =
+		node->uses[USE_OPEN] > 0 || (node->lookups > 0 && node_has_current_pages(node));
+
+	node_unlock(node);
+	return may_be;
 }
 
 void pages_note_shown(const struct inode *inode)

@@ -8,8 +8,15 @@
  * learn of growth. An open passes none, and has counted its own. */
 void pages_catch_up(const struct inode *inode, struct weft_file *file);
 
-/* Likewise for the attributes that the kernel wants before a read, which this may alter. */
+/* In place of that for a file that the mount has held back, and whose pages are all its own. Never
+ * waits. */
+void pages_note_delivered(const struct inode *inode);
+
+/* pages_catch_up() for the attributes that the kernel wants before a read, which this may alter. */
 void pages_catch_up_for_read(struct inode *inode, struct weft_file *file, double *seconds);
+
+/* Whether the file is open, or a read of it may well find its pages. */
+bool pages_may_be_current(uint64_t number);
 
 /* Says that the kernel is being given these attributes. */
 void pages_note_shown(const struct inode *inode);

@@ -14,7 +14,7 @@
 
 struct target {
 	atomic_uint_least64_t until_us, lost_at;
-	atomic_bool is_prepared;
+	atomic_bool is_prepared, is_failing;
 
 	/* Under the mutex */
 	bool has_thread;
@@ -65,6 +65,11 @@ uint64_t polls_trust_us(uint64_t inode, uint64_t moment)
 bool polls_have_lapsed(uint64_t inode)
 {
 	return clock_us() > home_of(inode)->until_us;
+}
+
+bool polls_are_failing(uint64_t inode)
+{
+	return home_of(inode)->is_failing;
 }
 
 /* Returns how many wait. */
@@ -174,6 +179,7 @@ static void *keep_polling(void *context)
 		int error = poll_once(target);
 		struct timespec deadline;
 
+		target->is_failing = error;
 		delay_us = error ? MIN(MAX(2 * delay_us, RETRY_US_MIN), RETRY_US_MAX) : 0;
 		deadline = clock_deadline(CLOCK_MONOTONIC, delay_us);
 		pthread_mutex_lock(&mutex);

@@ -38,6 +38,9 @@ uint64_t polls_trust_us(uint64_t inode, uint64_t moment);
 /* Whether no poll has renewed the leases at an inode's home in time. */
 bool polls_have_lapsed(uint64_t inode);
 
+/* Whether the last one there has failed, so that its daemon may be gone. */
+bool polls_are_failing(uint64_t inode);
+
 /* Gives up the recall's kinds. Waits for the daemon, but not for long. If more answers follow, it
  * may leave this one to go with those, or with the next poll. */
 void polls_answer(struct heard_recall heard, bool more_follow);

@@ -9,6 +9,7 @@
 #include "common/base/clock.h"
 #include "common/process/process.h"
 #include "fuse/entries.h"
+#include "fuse/held.h"
 #include "fuse/polls.h"
 #include "fuse/spares.h"
 #include "layout/containers/list.h"
@@ -22,7 +23,7 @@
 #define RETRY_US 500
 
 struct job {
-	struct heard_recall heard; /* of one kind */
+	struct heard_recall heard; /* of the kinds that go together */
 	/* Returns whether the recall can now be answered. NULL if only time does that. */
 	bool (*work)(const struct job *job);
 	uint64_t deadline_us; /* 0 if it has none */
@@ -211,6 +212,9 @@ static bool take_names_back(const struct job *job)
 /* A failure is kept for the file's handles. */
 static bool deliver_writes(const struct job *job)
 {
+	while (held_deliver(job->heard.recall.inode, HELD_ANY, DELIVERY_EARLY) != 0)
+		continue;
+
 	struct open_inode *file = open_inode_find(mount.client, job->heard.recall.inode);
 
 	if (file) {
@@ -223,11 +227,12 @@ static bool deliver_writes(const struct job *job)
 static bool deliver_all_writes(const struct job *job)
 {
 	(void)job;
+	(void)!held_deliver_all(TARGETS_MAX);
 	files_deliver_all(mount.client);
 	return true;
 }
 
-/* The next two return whether the lease is given up at once. */
+/* The next three return whether the lease is given up at once. */
 
 static bool recall_attributes(struct heard_recall heard)
 {
@@ -259,22 +264,26 @@ static bool recall_names(struct heard_recall heard)
 	return false;
 }
 
-static void recall_writes(struct heard_recall heard)
+static bool recall_writes(struct heard_recall heard, uint32_t kinds)
 {
 	nodes_recall_write_lease(heard.recall.inode);
-	add_job(&deliveries, heard, CACHE_WRITES, deliver_writes, 0);
+	if (S_ISDIR(nodes_last_known(heard.recall.inode).mode) && !held_has_any(heard.recall.inode))
+		return true;
+	add_job(&deliveries, heard, kinds, deliver_writes, 0);
+	return false;
 }
 
 static uint32_t recall(struct heard_recall heard)
 {
 	uint32_t kinds = heard.recall.kinds, given_up = 0;
+	uint32_t writes = kinds & (CACHE_WRITES | CACHE_END);
 
 	if ((kinds & CACHE_ATTRIBUTES) && recall_attributes(heard))
 		given_up |= CACHE_ATTRIBUTES;
 	if ((kinds & CACHE_NAMES) && recall_names(heard))
 		given_up |= CACHE_NAMES;
-	if (kinds & CACHE_WRITES)
-		recall_writes(heard);
+	if (writes && recall_writes(heard, writes))
+		given_up |= writes;
 	return given_up;
 }
 

@@ -8,6 +8,7 @@
 #include "common/process/mount_table.h"
 #include "fuse/batches.h"
 #include "fuse/handlers.h"
+#include "fuse/held.h"
 #include "fuse/recalls.h"
 
 #include <poll.h>
@@ -115,6 +116,7 @@ static void detach(void)
 int session_unmount(void)
 {
 	locks_stop();
+	held_stop();
 	recalls_stop();
 	detach();
 	batches_clear();

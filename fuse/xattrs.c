@@ -1,6 +1,8 @@
 /* Extended attributes. ACLs are among them: the kernel enforces those, and the daemons keep them
  * in step with modes. */
 #include "fuse/handlers.h"
+#include "fuse/held.h"
+#include "fuse/held_files.h"
 #include "fuse/layout_xattrs.h"
 #include "fuse/set_id.h"
 
@@ -31,10 +33,6 @@ static int fetch_acl(struct request request, uid_t caller, char value[XATTR_VALU
 	uint32_t flag = acl_flag_of_name(request.xattr.name);
 	struct inode inode = mount.cache_us ? (struct inode){0} : nodes_last_known(request.inode);
 	double seconds = 0;
-
-	if (flag == INODE_ACCESS_ACL)
-		nodes_note_acl_shown(request.inode);
-
 	int error = inode.mode ? 0 : nodes_get(request.inode, &inode, &seconds);
 
 	if (error)
@@ -64,8 +62,19 @@ static int get(uint64_t number, const char *name, uid_t caller, char value[XATTR
 
 	if (!xattr_name_valid(name))
 		return strcmp(name, XATTR_CAPABILITY) == 0 ? -ENODATA : -EOPNOTSUPP;
-	if (layout_xattr_is_one(name))
-		return layout_xattr_get(number, name, value);
+	if (layout_xattr_is_one(name)) {
+		int error = held_deliver(number, HELD_FILE, DELIVERY_EARLY);
+
+		return error ? error : layout_xattr_get(number, name, value);
+	}
+
+	if (acl_flag_of_name(name) == INODE_ACCESS_ACL)
+		nodes_note_acl_shown(number);
+
+	int is_held = held_files_get(number, &(struct inode){0});
+
+	if (is_held)
+		return is_held < 0 ? is_held : -ENODATA;
 	strncpy(request.xattr.name, name, NAME_BYTES_MAX);
 	return acl_flag_of_name(name) ? fetch_acl(request, caller, value)
 				      : fetch(request, value, -ENODATA);

@@ -118,6 +118,8 @@ static void encode_additions(struct codec *codec, struct inode *inode)
 	codec_init_encoder(&additions, CODEC_INLINE_BYTES);
 	if (inode->flags & INODE_BORN)
 		codec_timestamp(&additions, &inode->born);
+	if (inode->flags & INODE_SPREAD)
+		codec_u32(&additions, &inode->part_count);
 
 	struct blob blob = codec_output(&additions);
 
@@ -144,6 +146,11 @@ bool codec_inode_additions(struct codec *codec, struct inode *inode)
 	if (additions.error) {
 		inode->flags &= ~(uint32_t)INODE_BORN;
 		inode->born = (struct timestamp){0};
+	}
+	if (inode->flags & INODE_SPREAD) {
+		codec_u32(&additions, &inode->part_count);
+		codec_require(codec, S_ISDIR(inode->mode) && inode->part_count > 0 &&
+					     inode->part_count <= PARTS_MAX);
 	}
 	return codec_has_more(&additions);
 }

@@ -9,15 +9,22 @@
 #define NAME_BYTES_MAX 255
 #define SYMLINK_BYTES_MAX 4095
 #define LINKS_MAX 65000
+#define SMALL_FILE_BYTES_MAX (64 * KIB) /* that travel with a file's name, or its opening */
 #define XATTR_VALUE_BYTES_MAX (64 * KIB)
 
 /* A number is its home target above a counter that the target never reuses. */
 #define INODE_COUNTER_BITS 48
 #define INODE_ROOT 1
 
+/* See parts.h. */
+#define INODE_PART_BIT ((uint64_t)1 << 63)
+#define PARTS_MAX 32U
+
 static inline uint32_t inode_home(uint64_t number)
 {
-	return (uint32_t)(number >> INODE_COUNTER_BITS);
+	uint32_t home = (uint32_t)(number >> INODE_COUNTER_BITS);
+
+	return number & INODE_PART_BIT ? home % TARGETS_MAX : home;
 }
 
 struct timestamp {
@@ -41,13 +48,15 @@ enum inode_flag {
 	/* Only in replies: the cache leases that the client has on the inode. */
 	CACHE_ATTRIBUTES = 16, /* and extended ones; a file's bytes; a directory's entries */
 	CACHE_NAMES = 32,      /* the entries that lead to it */
-	CACHE_WRITES = 64,     /* it may hold writes back */
-	CACHE_KINDS = CACHE_ATTRIBUTES | CACHE_NAMES | CACHE_WRITES,
+	CACHE_WRITES = 64,     /* it may hold writes back; in a directory, new files */
+	CACHE_END = 4096,      /* and appends, as no other client can write */
+	CACHE_KINDS = CACHE_ATTRIBUTES | CACHE_NAMES | CACHE_WRITES | CACHE_END,
 
 	INODE_ACCESS_ACL = 128,  /* has that extended attribute */
 	INODE_DEFAULT_ACL = 256, /* likewise */
 	INODE_BORN = 512,        /* its time of birth is known */
 	INODE_LINKABLE = 1024,   /* was made without a name, and has had none yet */
+	INODE_SPREAD = 2048,     /* has a count of parts: it is such a directory, or one of them */
 };
 
 struct inode {
@@ -76,6 +85,7 @@ struct inode {
 	/* Directories */
 	uint64_t parent;
 	uint64_t entry_count;
+	uint32_t part_count; /* 0 unless the flags say so */
 	struct layout_policy policy;
 
 	/* Device nodes */

@@ -155,7 +155,8 @@ static int admit(struct connection *connection)
 static int serve_client(struct connection *connection, struct frame frame)
 {
 	bool is_urgent = frame.operation < OP_LOOKUP || frame.operation == OP_LOCK ||
-			 frame.operation == OP_UPDATE_SIZE || frame.operation == OP_CLOSE;
+			 frame.operation == OP_UPDATE_SIZE || frame.operation == OP_DELIVER ||
+			 frame.operation == OP_CLOSE;
 
 	if (busy_count >= descriptors.connections / 4 * 3 && !is_urgent)
 		return -EBUSY;

@@ -19,6 +19,7 @@
 #include "server/metadata/inodes.h"
 #include "server/metadata/opens.h"
 #include "server/metadata/reaper.h"
+#include "server/metadata/reservations.h"
 #include "server/objects/files.h"
 #include "server/objects/sealer.h"
 #include "server/relay.h"
@@ -125,9 +126,16 @@ static void do_periodic_work(void *unused)
 		streams_cut_overdue();
 		sessions_expire();
 		cache_leases_expire();
+		reservations_retire_leases();
 		prepared_inquire();
 		fiber_sleep_ms(sessions_tick_ms());
 	}
+}
+
+static void drop_session(struct session *session)
+{
+	reservations_drop_session(session);
+	opens_drop_session(session);
 }
 
 static int start(void)
@@ -141,10 +149,12 @@ static int start(void)
 		return path_failure("use the objects of", this_daemon.path);
 	if (lost.count > 0)
 		reaper_adopt_lost(lost.first, lost.count);
+	if (lost.is_after_cut)
+		reservations_give_up();
 	db_commit();
 	db_sync();
 	crash_point("recover-started");
-	sessions_start((struct session_hooks){connections_cut, opens_drop_session});
+	sessions_start((struct session_hooks){connections_cut, drop_session});
 	holders_start();
 	prepared_resume();
 	changes_resume();

@@ -12,12 +12,14 @@
 #include "server/ending.h"
 #include "server/metadata/deadlocks.h"
 #include "server/metadata/entries.h"
+#include "server/metadata/fetch.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inode_values.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/locks.h"
 #include "server/metadata/opens.h"
 #include "server/metadata/recalls.h"
+#include "server/metadata/reservations.h"
 #include "server/metadata/sizes.h"
 #include "server/net/peers.h"
 #include "server/objects/queries.h"
@@ -72,6 +74,8 @@ static const struct route routes[] = {
 	[OP_REMOVE] = {handle_remove, KEY | AT_HOME | ONCE},
 	[OP_RENAME] = {handle_rename, KEY | AT_HOME | ONCE},
 	[OP_LIST] = {handle_list, KEY | AT_HOME},
+	[OP_RESERVE] = {handle_reserve, KEY | AT_HOME},
+	[OP_DELIVER] = {handle_deliver, KEY | AT_HOME},
 
 	[OP_GET_INODE] = {handle_get_inode, FILE_TICKET | PEER | AT_HOME},
 	[OP_GET_INODES] = {handle_get_inodes, KEY | METADATA},
@@ -82,10 +86,11 @@ static const struct route routes[] = {
 	[OP_LIST_XATTRS] = {handle_list_xattrs, KEY | AT_HOME},
 
 	[OP_OPEN] = {handle_open, FILE_TICKET | AT_HOME},
+	[OP_FETCH] = {handle_fetch, KEY | METADATA},
 	[OP_CLOSE] = {handle_close, ANY_TICKET | METADATA},
 	[OP_UPDATE_SIZE] = {handle_update_size, FILE_TICKET | AT_HOME},
 	[OP_WIDEN] = {handle_widen, WRITE_TICKET | AT_HOME},
-	[OP_LOCK] = {handle_lock, FILE_TICKET | AT_HOME},
+	[OP_LOCK] = {handle_lock_or_turn, FILE_TICKET | AT_HOME},
 	[OP_TEST_LOCK] = {handle_test_lock, FILE_TICKET | AT_HOME},
 	[OP_AWAIT_TURN] = {handle_await_turn, KEY},
 	[OP_COUNT] = {handle_count, FILE_TICKET | AT_HOME | ONCE},

@@ -4,7 +4,8 @@
 #include "client_lib/files/upkeep.h"
 #include "common/base/failure.h"
 
-#include "client_lib/files/names.h"
+#include "client_lib/files/parts.h"
+#include "client_lib/files/placement.h"
 #include "client_lib/files/requests.h"
 #include "client_lib/io/piece.h"
 #include "client_lib/net/leases.h"
@@ -17,7 +18,8 @@
 /* One allocation holds the state of every part. */
 struct whole_client {
 	struct weft client;
-	struct near_targets near;
+	struct placement_state placement;
+	struct spread_directories spread;
 	struct background lease_thread, upkeep_thread;
 	struct piece_pool pieces;
 	struct request_queue requests;
@@ -63,7 +65,8 @@ static void client_free(struct weft *client)
 		link_fini(&client->links[i]);
 	request_queue_fini(client->requests);
 	piece_pool_fini(client->pieces);
-	pthread_mutex_destroy(&client->near->mutex);
+	spread_directories_fini(client->spread);
+	pthread_mutex_destroy(&client->placement->mutex);
 	pthread_mutex_destroy(&client->inodes_mutex);
 	if (client->store)
 		sodium_memzero(client->store->key, sizeof(client->store->key));
@@ -97,13 +100,15 @@ int client_new(const struct credentials *credentials, const struct weft_options 
 				chosen,
 				random_id(),
 				.links = whole->links,
-				.near = &whole->near,
+				.placement = &whole->placement,
+				.spread = &whole->spread,
 				.lease_thread = &whole->lease_thread,
 				.upkeep_thread = &whole->upkeep_thread,
 				.pieces = &whole->pieces,
 				.requests = &whole->requests};
 	pthread_mutex_init(&client->inodes_mutex, NULL);
-	pthread_mutex_init(&client->near->mutex, NULL);
+	pthread_mutex_init(&client->placement->mutex, NULL);
+	spread_directories_init(client->spread);
 	for (uint32_t i = 0; i < credentials->target_count; i++)
 		link_init(&client->links[i]);
 	piece_pool_init(client->pieces);

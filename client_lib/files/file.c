@@ -3,8 +3,11 @@
 
 #include "client_lib/files/locks.h"
 #include "client_lib/files/names.h"
+#include "client_lib/files/parts.h"
+#include "client_lib/files/placement.h"
 #include "client_lib/files/size_updates.h"
 #include "client_lib/files/upkeep.h"
+#include "client_lib/inodes/writes.h"
 #include "client_lib/net/call.h"
 #include "common/base/failure.h"
 #include "layout/containers/list.h"
@@ -100,26 +103,18 @@ static int attach_current(struct weft *client, struct weft_file *file, struct no
 	return failure(-EIO, "the daemon of target %u keeps restarting", inode_home(number));
 }
 
-static int open_with(struct weft *client, struct request request, uint64_t id, uint32_t access,
-		     struct node_reply *opened, struct weft_file **result)
+int file_attach(struct weft *client, uint64_t id, uint32_t access, struct node_reply *opened,
+		struct weft_file **result)
 {
-	struct weft_file *file = calloc(1, sizeof(*file));
-	union reply reply;
+	struct weft_file *file = malloc(sizeof(*file));
 
-	if (!file)
-		return -ENOMEM;
-	file->id = id;
-	file->access = access;
+	if (file)
+		*file = (struct weft_file){.id = id, .access = access};
 
-	int error = call_home(client, NULL, request, &reply);
-	bool may_be_open = !error || error == -EIO || error == -EINTR;
+	int error = file ? attach_current(client, file, opened) : -ENOMEM;
 
-	*opened = reply.node;
-	if (!error)
-		error = attach_current(client, file, opened);
 	if (error) {
-		if (may_be_open)
-			upkeep_close_later(client, inode_home(request.inode), id);
+		upkeep_close_later(client, inode_home(opened->referent.inode), id);
 		free(file);
 		return error;
 	}
@@ -132,15 +127,43 @@ static int open_with(struct weft *client, struct request request, uint64_t id, u
 	return error;
 }
 
+/* No session is 0, so the lease is lost from the start. */
+struct weft_file *file_new_lost(struct weft *client, const struct inode *inode, uint32_t access,
+				int error)
+{
+	struct weft_file *file = malloc(sizeof(*file));
+
+	if (!file)
+		return NULL;
+	*file = (struct weft_file){.id = client_next_number(client), .access = access};
+	if (attach(client, file, &(struct node_reply){.has_inode = true, .inode = *inode}) != 0) {
+		free(file);
+		return NULL;
+	}
+	file->inode->lease.lost = true;
+	read_ahead_init(&file->read_ahead);
+	writes_note_failure(file->inode, error);
+	return file;
+}
+
+static bool may_be_open_after(int error)
+{
+	return error == -EIO || error == -EINTR;
+}
+
 int file_open(struct weft *client, uint64_t number, uint32_t access, struct inode *inode,
 	      struct weft_file **file)
 {
 	struct request request = {OP_OPEN, number, .open = {client_next_number(client), access}};
-	struct node_reply opened;
-	int error = open_with(client, request, request.open.handle, access, &opened, file);
+	union reply reply;
+	int error = call_home(client, NULL, request, &reply);
 
+	if (may_be_open_after(error))
+		upkeep_close_later(client, inode_home(number), request.open.handle);
 	if (!error)
-		*inode = opened.inode;
+		error = file_attach(client, request.open.handle, access, &reply.node, file);
+	if (!error)
+		*inode = reply.node.inode;
 	return error;
 }
 
@@ -148,9 +171,19 @@ int file_create(struct weft *client, uint64_t directory, struct make_request *ma
 		struct node_reply *made, struct weft_file **file)
 {
 	make->handle = client_next_number(client);
-	make->near_target = names_near_target(client);
-	return open_with(client, (struct request){OP_MAKE, directory, .make = *make}, make->handle,
-			 make->access, made, file);
+	make->near_target = placement_wish(client, directory, make->mode);
+
+	struct request request = {OP_MAKE, directory, .make = *make};
+	union reply reply;
+	int error = parts_call(client, &request, &reply);
+
+	*made = reply.node;
+	if (may_be_open_after(error))
+		upkeep_close_later(client, inode_home(request.inode), make->handle);
+	if (error)
+		return error;
+	placement_note(client, made, 0);
+	return file_attach(client, make->handle, make->access, made, file);
 }
 
 int file_take_failure(struct weft_file *file, bool for_sync)

@@ -17,3 +17,8 @@ struct weft_file {
 	struct read_ahead read_ahead;
 	struct weft_file *prev, *next; /* under the inode's home_mutex */
 };
+
+/* Makes the handle that the file's home has opened under an id, or else has that closed. Brings the
+ * reply's inode up to date. */
+MUST_CHECK int file_attach(struct weft *client, uint64_t id, uint32_t access,
+			   struct node_reply *opened, struct weft_file **file);

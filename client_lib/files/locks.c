@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #define LEAVE_TIMEOUT_MS 1000
+#define TURN_ASK_AGAIN_MS 200 /* asking is what takes the turn from a stalled mount */
 
 static struct lock with_mode(struct lock lock, enum lock_mode mode)
 {
@@ -192,6 +193,8 @@ static int try_until_done(struct weft_file *file, struct lock_attempt *attempt, 
 		if (error != -EBUSY && (error != -EAGAIN || !wait))
 			return error;
 		request.wait_ms = wait_at_daemon_ms(file->inode);
+		if (request.lock.space == LOCK_SPACE_APPEND)
+			request.wait_ms = MIN(request.wait_ms, TURN_ASK_AGAIN_MS);
 		do
 			error = ask(file->inode, request, interruptible, &answer);
 		while (!error && answer.queued);

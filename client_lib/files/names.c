@@ -1,15 +1,17 @@
 /* The requests about names and attributes. */
 #include "client_lib/files/names.h"
 
+#include "client_lib/files/parts.h"
+#include "client_lib/files/placement.h"
 #include "client_lib/files/size_updates.h"
 #include "client_lib/io/write_behind.h"
 #include "client_lib/net/call.h"
 #include "client_lib/net/waiting.h"
 #include "common/base/failure.h"
+#include "layout/parts.h"
 
 #include "client_lib/inodes/open_inode.h"
 #include <string.h>
-#include <unistd.h>
 
 #define LOOKUPS_MAX 8
 
@@ -32,6 +34,15 @@ static int call_for_node(struct weft *client, struct request request, struct nod
 	return error;
 }
 
+static int call_by_name(struct weft *client, struct request request, struct node_reply *node)
+{
+	union reply reply;
+	int error = parts_call(client, &request, &reply);
+
+	*node = reply.node;
+	return error;
+}
+
 int names_get_node(struct weft *client, uint64_t number, struct node_reply *node)
 {
 	int error = call_for_node(client, (struct request){OP_GET_INODE, number}, node);
@@ -47,6 +58,8 @@ int names_get(struct weft *client, uint64_t number, struct inode *inode)
 	int error = names_get_node(client, number, &node);
 
 	if (!error)
+		error = parts_add_up(client, &node.inode);
+	if (!error)
 		*inode = node.inode;
 	return error;
 }
@@ -55,7 +68,7 @@ int names_complete(struct weft *client, struct node_reply *reply)
 {
 	if (reply->has_inode && !(reply->inode.flags & INODE_UNSETTLED)) {
 		open_inodes_merge(client, &reply->inode);
-		return 0;
+		return parts_add_up(client, &reply->inode);
 	}
 
 	int error = names_get(client, reply->referent.inode, &reply->inode);
@@ -70,7 +83,7 @@ int names_look_up(struct weft *client, uint64_t directory, const char *name,
 	struct request request = {OP_LOOKUP, directory};
 	int error = name_copy(request.lookup.name, name);
 
-	return error ? error : call_for_node(client, request, found);
+	return error ? error : call_by_name(client, request, found);
 }
 
 int names_find(struct weft *client, uint64_t directory, const char *name, struct referent *referent)
@@ -99,41 +112,16 @@ int names_lookup(struct weft *client, uint64_t directory, const char *name, stru
 	return failure(-EIO, "the entry leads to no inode; run fsck.weft");
 }
 
-static void find_near_targets(struct weft *client)
-{
-	char host[ADDRESS_HOST_MAX] = "";
-
-	gethostname(host, sizeof(host) - 1);
-	for (uint32_t i = 0; i < client->credentials.target_count; i++) {
-		struct address address;
-
-		if (store_read_address(client->store, i, &address) == 0 &&
-		    strcmp(address.host, host) == 0)
-			client->near->targets[client->near->count++] = (uint16_t)i;
-	}
-	client->near->known = true;
-}
-
-uint32_t names_near_target(struct weft *client)
-{
-	struct near_targets *near = client->near;
-
-	pthread_mutex_lock(&near->mutex);
-	if (!near->known)
-		find_near_targets(client);
-
-	uint32_t choice = near->count ? 1U + near->targets[near->turn++ % near->count] : 0;
-
-	pthread_mutex_unlock(&near->mutex);
-	return choice;
-}
-
 int names_make(struct weft *client, uint64_t directory, struct make_request *make,
 	       struct node_reply *made)
 {
-	if (S_ISREG(make->mode))
-		make->near_target = names_near_target(client);
-	return call_for_node(client, (struct request){OP_MAKE, directory, .make = *make}, made);
+	make->near_target = placement_wish(client, directory, make->mode);
+
+	int error = call_by_name(client, (struct request){OP_MAKE, directory, .make = *make}, made);
+
+	if (!error)
+		placement_note(client, made, 0);
+	return error;
 }
 
 int names_link(struct weft *client, uint64_t inode, uint64_t directory, const char *name,
@@ -143,7 +131,7 @@ int names_link(struct weft *client, uint64_t inode, uint64_t directory, const ch
 	int error = name_copy(request.link.name, name);
 
 	if (!error)
-		error = call_for_node(client, request, linked);
+		error = call_by_name(client, request, linked);
 	return error ? error : names_complete(client, linked);
 }
 
@@ -153,7 +141,7 @@ int names_remove(struct weft *client, uint64_t directory, const char *name, bool
 	struct request request = {OP_REMOVE, directory, .remove.directory = is_directory};
 	int error = name_copy(request.remove.name, name);
 
-	return error ? error : call_for_node(client, request, removed);
+	return error ? error : call_by_name(client, request, removed);
 }
 
 int names_rename(struct weft *client, uint64_t directory, const char *name, uint64_t new_directory,
@@ -170,7 +158,7 @@ int names_rename(struct weft *client, uint64_t directory, const char *name, uint
 	if (!error)
 		error = name_copy(request.rename.new_name, new_name);
 	if (!error)
-		error = call_home(client, NULL, request, &reply);
+		error = parts_call(client, &request, &reply);
 	*renamed = reply.renamed;
 	return error;
 }
@@ -194,6 +182,8 @@ static int finish_set(struct weft *client, int error, struct node_reply *reply, 
 		error = names_complete(client, reply);
 	if (!error)
 		*inode = reply->inode;
+	if (error == -EFBIG)
+		return failure(-EFBIG, "the directory has too many entries to spread");
 	if (error == -ENOTEMPTY)
 		return failure(-EBUSY, "a file's layout cannot change once it has held data");
 	if (error == -EBUSY)
@@ -261,12 +251,20 @@ int names_set_xattr(struct weft *client, uint64_t number, struct xattr_request x
 	return error;
 }
 
+static int sync_home(struct weft *client, uint64_t number, struct node_reply *node)
+{
+	return call_for_node(client,
+			     (struct request){OP_UPDATE_SIZE, number, .size_update.durable = true},
+			     node);
+}
+
 int names_sync(struct weft *client, uint64_t number)
 {
-	int error = call_home(client, NULL,
-			      (struct request){OP_UPDATE_SIZE, number, .size_update.durable = true},
-			      &(union reply){0});
+	struct node_reply synced;
+	int error = sync_home(client, number, &synced);
 
+	for (uint32_t i = 0; !error && i < synced.inode.part_count; i++)
+		error = sync_home(client, part_number(number, i), &(struct node_reply){0});
 	return error == -ESTALE ? 0 : error;
 }
 

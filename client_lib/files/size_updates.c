@@ -89,14 +89,14 @@ int size_updates_publish(struct open_inode *file)
 	return error ? error : size_updates_send(file, (struct size_update){0});
 }
 
-int size_updates_announce(struct open_inode *file, bool *is_leased)
+int size_updates_announce(struct open_inode *file, enum held_writes wish, uint32_t *leases)
 {
-	struct request request = {OP_UPDATE_SIZE, file->number, .size_update.will_write = 1};
+	struct request request = {OP_UPDATE_SIZE, file->number, .size_update.will_write = wish};
 	struct node_reply reply = {0};
 	int error = write_behind_drain(file);
 
 	if (!error)
 		error = deliver(file, &request, &request.size_update, &reply);
-	*is_leased = !error && (reply.inode.flags & CACHE_WRITES);
+	*leases = error ? 0 : reply.inode.flags & CACHE_KINDS;
 	return error;
 }

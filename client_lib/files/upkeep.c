@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #define CLOSE_DELAY_US 10000
+#define CLOSE_ROUNDS_MAX 16 /* before a target has its turn */
 #define CLOSES_PER_REQUEST 512
 
 void upkeep_close_later(struct weft *client, uint32_t target, uint64_t handle)
@@ -17,20 +18,23 @@ void upkeep_close_later(struct weft *client, uint32_t target, uint64_t handle)
 	if (target >= client->credentials.target_count)
 		return;
 	link_queue_close(&client->links[target], handle);
+	client->recent_closes++;
 	background_wake(client->upkeep_thread, CLOSE_DELAY_US);
 }
 
-void upkeep_close_now(struct weft *client, uint32_t target)
+bool upkeep_close_now(struct weft *client, uint32_t target)
 {
 	struct link *link = &client->links[target];
 	uint64_t handles[CLOSES_PER_REQUEST];
 	size_t count;
+	bool had_any = false;
 	int error = 0;
 
 	while (!error && (count = link_take_closes(link, handles, ARRAY_LENGTH(handles))) > 0) {
 		struct codec numbers;
 		struct call call;
 
+		had_any = true;
 		codec_init_encoder(&numbers, FRAME_BODY_BYTES_MAX);
 		for (size_t i = 0; i < count; i++)
 			codec_u64(&numbers, &handles[i]);
@@ -45,6 +49,7 @@ void upkeep_close_now(struct weft *client, uint32_t target)
 	}
 	if (error)
 		background_wake(client->upkeep_thread, BACKGROUND_RETRY_US);
+	return had_any;
 }
 
 void upkeep_close_all(struct weft *client)
@@ -52,6 +57,25 @@ void upkeep_close_all(struct weft *client)
 	for (uint32_t i = 0; i < client->credentials.target_count; i++)
 		if (lease_is_answered(link_lease(&client->links[i])))
 			upkeep_close_now(client, i);
+}
+
+/* While files are being closed all over the targets, those take turns, and so get full requests. */
+static void close_some(struct weft *client)
+{
+	uint32_t count = client->credentials.target_count;
+
+	if (atomic_exchange(&client->recent_closes, 0) == 0) {
+		upkeep_close_all(client);
+		return;
+	}
+	for (uint32_t tried = 0, told = 0; tried < count && told <= count / CLOSE_ROUNDS_MAX;
+	     tried++) {
+		uint32_t target = client->close_turn++ % count;
+
+		told += lease_is_answered(link_lease(&client->links[target])) &&
+			upkeep_close_now(client, target);
+	}
+	background_wake(client->upkeep_thread, CLOSE_DELAY_US);
 }
 
 static void reclaim_if_restarted(struct weft *client, uint32_t target)
@@ -88,7 +112,7 @@ static void tend_files(struct weft *client)
 
 void upkeep_round(struct weft *client)
 {
-	upkeep_close_all(client);
+	close_some(client);
 	for (uint32_t i = 0; i < client->credentials.target_count; i++)
 		reclaim_if_restarted(client, i);
 	/* However often it is woken, it goes through the files only every so often. */

@@ -6,6 +6,7 @@
 #include "common/store/store.h"
 #include "layout/wire/messages.h"
 
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <weft.h>
 
@@ -26,6 +27,10 @@ void client_take_leases(struct weft *client);
 /* From now on, this thread's long waits ask is_abandoned every so often, and fail with -EINTR if it
  * says so. It may be NULL. */
 void wait_set_abandonment(bool (*is_abandoned)(void *context), void *context);
+
+/* Locks a mutex whose holder may itself be waiting for a daemon. Returns 0, -EINTR, or -EIO when
+ * the client's time-out has passed and the daemons are not all there. */
+MUST_CHECK int wait_for_mutex(struct weft *client, pthread_mutex_t *mutex);
 
 /* ---- Paths (api/paths.c, api/names.c) ---- */
 
@@ -53,6 +58,8 @@ bool dir_skip(struct weft_dir *dir);
 MUST_CHECK int name_copy(char copy[NAME_BYTES_MAX + 1], const char *name);
 
 MUST_CHECK int names_get(struct weft *client, uint64_t number, struct inode *inode);
+
+/* Leaves a directory's parts out of its inode, and takes a part's number too. */
 MUST_CHECK int names_get_node(struct weft *client, uint64_t number, struct node_reply *node);
 
 /* One request, whose reply is left as it came. */
@@ -102,13 +109,16 @@ MUST_CHECK int names_sync(struct weft *client, uint64_t number);
 /* A file's layout, or the one that a directory passes on. */
 struct weft_layout layout_of_inode(const struct weft *client, const struct inode *inode);
 
+#define LISTING_BATCH_ENTRIES 512
+
 /* Reads a directory in batches, each entry with its inode where that is cheap to get. Start with
  * one that has only the first two fields set. One thread at a time may use it. */
 struct listing {
 	struct weft *client;
 	uint64_t directory;
 
-	uint64_t parent;
+	uint64_t part;         /* that the batch is from, or the directory */
+	uint64_t parent;       /* in the first batch */
 	uint64_t after_cookie; /* where the batch begins */
 	struct listed_entry *entries;
 	size_t count;
@@ -120,6 +130,17 @@ void listing_fini(struct listing *listing);
 /* Replaces the batch with the entries that follow a cookie, which is 0 at the start. */
 MUST_CHECK int listing_fetch(struct listing *listing, uint64_t after_cookie);
 
+/* ---- Directories that have spread (files/parts.c) ----
+ * The functions above find the parts by themselves. These go by what the client has learnt. */
+
+/* Learns from any inode. */
+void parts_note(struct weft *client, const struct inode *inode);
+
+uint32_t parts_count(struct weft *client, uint64_t directory);
+
+/* What holds a name's entry: a part, or the directory itself. */
+uint64_t parts_find(struct weft *client, uint64_t directory, const char *name);
+
 /* ---- Open files (files/file.c, inodes/) ---- */
 
 /* Opens a regular file, and gives its inode. Returns -ESTALE if it is gone. */
@@ -130,6 +151,11 @@ MUST_CHECK int file_open(struct weft *client, uint64_t number, uint32_t access, 
  * empty name, the file has none until names_link() gives it one. */
 MUST_CHECK int file_create(struct weft *client, uint64_t directory, struct make_request *make,
 			   struct node_reply *made, struct weft_file **file);
+
+/* A handle for a file that could not be made. It has this failure, and then gives -EIO. Returns
+ * NULL if there is no memory. */
+struct weft_file *file_new_lost(struct weft *client, const struct inode *inode, uint32_t access,
+				int error);
 
 /* Delivers what is buffered and updates the size, then returns any failure that this handle has not
  * been told of. */
@@ -186,17 +212,44 @@ void open_inodes_outdate(struct weft *client, uint64_t number);
 void open_inode_set_write_lease(struct open_inode *file, uint64_t mark);
 uint64_t open_inode_write_lease(const struct open_inode *file);
 
+/* Has the view show appends that the mount holds back, which reach this far; or with 0, none. */
+void open_inode_expect_end(struct open_inode *file, uint64_t end);
+
+/* Notes that a write is lost although its writer was told otherwise. */
+void writes_note_failure(struct open_inode *file, int error);
+
 /* Delivers what is buffered, and tells the home what has been written, if anything has. */
 MUST_CHECK int size_updates_publish(struct open_inode *file);
 
 /* Likewise, and says that more will be written. When it returns, no other mount caches the file. */
-MUST_CHECK int size_updates_announce(struct open_inode *file, bool *is_leased);
+MUST_CHECK int size_updates_announce(struct open_inode *file, enum held_writes wish,
+				     uint32_t *leases);
 
-/* Gets the inode afresh, with its true size. */
+/* Gets the inode afresh, with the size of what has been delivered. */
 MUST_CHECK int open_inode_refresh(struct open_inode *file, struct inode *inode);
 
 /* How a ticket is asked of a mount. */
 #define IOCTL_TICKET _IOR('W', 0xf7, struct weft_ticket)
+
+/* ---- Small files (files/small_files.c) ---- */
+
+/* Asks for a directory's or a part's lease on writes, and for the inode numbers that the client has
+ * at its home. Those are new ones if used_up is the first of the present ones. */
+MUST_CHECK int small_files_reserve(struct weft *client, uint64_t part, uint64_t used_up,
+				   struct reservation_reply *reservation);
+
+/* Makes a file with its contents, and opens it. A failure to store those is the handle's. */
+MUST_CHECK int small_files_deliver(struct weft *client, uint64_t part,
+				   struct deliver_request deliver, struct node_reply *made,
+				   struct weft_file **file);
+
+/* Is given a handle for reading, and lent what came with it. */
+typedef void fetch_receiver(void *context, struct weft_file *file,
+			    const struct fetched_file *fetched);
+
+/* Opens those of 1 to FETCH_FILES_MAX files of one home that come with all cache leases. */
+MUST_CHECK int small_files_fetch(struct weft *client, const uint64_t *numbers, size_t count,
+				 fetch_receiver *receive, void *context);
 
 /* ---- Buffered I/O (io/write_behind.c, files/read_ahead.c, files/append.c) ---- */
 

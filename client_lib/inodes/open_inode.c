@@ -224,8 +224,8 @@ struct inode open_inode_view(struct open_inode *file)
 	struct inode view = file->inode;
 
 	view.flags &= ~(uint32_t)CACHE_KINDS;
-	if (file->writes != file->published_writes) {
-		view.size = MAX(view.size, file->buffered_end);
+	if (file->writes != file->published_writes || file->appended_end) {
+		view.size = MAX(view.size, MAX(file->buffered_end, file->appended_end));
 		view.allocated_bytes = MAX(
 			view.allocated_bytes,
 			known_allocation(file) + round_up(file->buffered_bytes, STRIP_BYTES_UNIT));
@@ -277,6 +277,17 @@ void open_inode_set_write_lease(struct open_inode *file, uint64_t mark)
 uint64_t open_inode_write_lease(const struct open_inode *file)
 {
 	return file->write_lease;
+}
+
+void open_inode_expect_end(struct open_inode *file, uint64_t end)
+{
+	struct timestamp now = clock_timestamp();
+
+	pthread_mutex_lock(&file->mutex);
+	file->appended_end = end;
+	if (end)
+		file->written_at = now;
+	pthread_mutex_unlock(&file->mutex);
 }
 
 uint64_t open_inode_data_version(struct open_inode *file)

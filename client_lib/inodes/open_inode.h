@@ -41,6 +41,7 @@ struct open_inode {
 	struct inode inode; /* the latest from its home, with the largest size known in its epoch */
 	uint64_t buffered_end; /* of what write-behind has yet to deliver */
 	uint64_t buffered_bytes;
+	uint64_t appended_end; /* of the appends that the mount holds back, or 0 */
 	struct timestamp written_at;
 	uint64_t writes, published_writes;
 	uint64_t data_version; /* changes when what was read ahead may be out of date */

@@ -82,6 +82,15 @@ void writes_note_object(struct open_inode *file, uint32_t object, const struct o
 	pthread_mutex_unlock(&file->mutex);
 }
 
+void writes_note_delivered(struct open_inode *file, const struct object_reply *reply)
+{
+	writes_note_object(file, 0, reply, false);
+	file->has_written = true;
+	pthread_mutex_lock(&file->mutex);
+	file->published_writes++;
+	pthread_mutex_unlock(&file->mutex);
+}
+
 void writes_note_end(struct open_inode *file, uint64_t epoch, uint64_t end)
 {
 	pthread_mutex_lock(&file->mutex);
@@ -116,8 +125,13 @@ static int refresh(struct open_inode *file, struct get_inode_request get, struct
 		return failure(-EIO, "the file is gone");
 	if (error)
 		return error;
+	open_inodes_merge(file->client, &reply.node.inode);
+
+	struct inode latest = open_inode_latest(file);
+
 	*inode = reply.node.inode;
-	open_inodes_merge(file->client, inode);
+	inode->size = latest.size;
+	inode->epoch = latest.epoch;
 	return open_inode_check(file);
 }
 

@@ -15,11 +15,11 @@ MUST_CHECK int writes_prepare(struct open_inode *file, uint64_t end, struct inod
 void writes_note_object(struct open_inode *file, uint32_t object, const struct object_reply *reply,
 			bool may_shrink);
 
+/* Takes the first object's answer to a write that the home has made itself. */
+void writes_note_delivered(struct open_inode *file, const struct object_reply *reply);
+
 /* Notes that a write in this epoch has made the file at least this long. */
 void writes_note_end(struct open_inode *file, uint64_t epoch, uint64_t end);
-
-/* Notes that a write is lost although its writer was told otherwise. */
-void writes_note_failure(struct open_inode *file, int error);
 
 /* Takes an object's answer to a sync. before is the object's state when that was sent. */
 void writes_note_synced(struct open_inode *file, uint32_t object, const struct object_state *before,

@@ -211,6 +211,8 @@ static int64_t try_until_current(const struct transfer *transfer)
 		struct inode latest = open_inode_latest(transfer->file);
 		struct reach reach = reach_of(transfer, latest.size);
 
+		if (transfer->epoch && *transfer->epoch != latest.epoch)
+			return STATUS_OLD_EPOCH;
 		if (reach.low < 0)
 			return failure(-EINVAL, "the view reaches below file offset 0");
 

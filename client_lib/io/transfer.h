@@ -12,6 +12,7 @@ struct transfer {
 	struct memory memory;   /* with the range's start */
 	struct pattern pattern; /* in the file */
 	uint64_t bytes;
+	const uint64_t *epoch; /* if not NULL, it fails with STATUS_OLD_EPOCH in any other */
 };
 
 /* Needs transfer_fini() even if it fails. */

@@ -10,7 +10,3 @@ struct wait {
 };
 
 bool wait_is_abandoned(struct wait *wait, uint64_t now_us);
-
-/* Locks a mutex whose holder may itself be waiting for a daemon. Returns 0, -EINTR, or -EIO when
- * the client's time-out has passed and the daemons are not all there. */
-MUST_CHECK int wait_for_mutex(struct weft *client, pthread_mutex_t *mutex);

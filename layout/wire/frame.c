@@ -1,8 +1,6 @@
 /* The fixed, little-endian header of a frame. */
 #include "layout/wire/frame.h"
 
-#define ERRNO_MAX 511 /* the kernel refuses larger ones from a FUSE daemon */
-
 static uint8_t *put(uint8_t *place, uint64_t value, size_t bytes)
 {
 	for (size_t i = 0; i < bytes; i++)

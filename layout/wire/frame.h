@@ -5,6 +5,7 @@
 #include "layout/base.h"
 
 #define FRAME_HEADER_BYTES 32
+#define ERRNO_MAX 511 /* the kernel refuses larger ones from a FUSE daemon */
 #define FRAME_BODY_BYTES_MAX (2 * MIB)
 #define DEADLINE_UNIT_MS 100
 
@@ -16,6 +17,8 @@ enum frame_flag {
 /* Besides errors as the caller would see them, a reply's status may be one of these. */
 #define STATUS_LATER (-EINPROGRESS)  /* waits for the target `blocked_on`; send it again */
 #define STATUS_OLD_EPOCH (-ERESTART) /* the file was truncated; get its epoch and send it again */
+#define STATUS_SPREAD (-EREMOTE)     /* the directory has spread; send it to the right part */
+#define STATUS_HAS_PARTS (-EDOTDOT)  /* between daemons: the plan must remove those too */
 
 struct frame {
 	uint16_t operation;

@@ -1,6 +1,8 @@
 /* Each message's fields, in order. */
 #include "layout/wire/messages.h"
 
+#include "layout/wire/frame.h"
+
 static void codec_nothing(struct codec *codec, const char *nothing)
 {
 	(void)codec;
@@ -38,11 +40,37 @@ void codec_listed_entry(struct codec *codec, struct listed_entry *entry)
 	codec_optional_inode(codec, &entry->has_inode, &entry->inode);
 }
 
+void codec_fetched_file(struct codec *codec, struct fetched_file *file)
+{
+	codec_optional_inode(codec, &file->is_open, &file->inode);
+	codec_bool(codec, &file->has_contents);
+	if (!file->has_contents)
+		return;
+	codec_blob(codec, &file->contents);
+	codec_require(codec, file->is_open && file->contents.bytes == file->inode.size);
+}
+
 void codec_extent(struct codec *codec, struct extent *extent)
 {
 	codec_u64(codec, &extent->object_offset);
 	codec_u64(codec, &extent->bytes);
 	codec_require(codec, range_fits(extent->object_offset, extent->bytes));
+}
+
+void set_inode_request_apply(const struct set_inode_request *set, struct inode *inode,
+			     struct timestamp time)
+{
+	if (set->fields & FIELD_MODE)
+		inode->mode = (inode->mode & S_IFMT) | (set->mode & ALLPERMS);
+	if (set->fields & FIELD_UID)
+		inode->uid = set->uid;
+	if (set->fields & FIELD_GID)
+		inode->gid = set->gid;
+	if (set->fields & FIELD_ACCESSED)
+		inode->accessed = set->accessed;
+	if (set->fields & FIELD_MODIFIED)
+		inode->modified = set->modified;
+	inode_touch(inode, time);
 }
 
 /* ---- Requests ---- */
@@ -159,6 +187,29 @@ static void request_list(struct codec *codec, struct list_request *list)
 	codec_u64(codec, &list->cookie);
 	codec_u32(codec, &list->entries_max);
 	codec_require(codec, list->cookie <= INT64_MAX && list->entries_max <= LISTING_ENTRIES_MAX);
+}
+
+static void request_reserve(struct codec *codec, struct reserve_request *reserve)
+{
+	codec_u64(codec, &reserve->used_up);
+}
+
+static void request_deliver(struct codec *codec, struct deliver_request *deliver)
+{
+	codec_name(codec, deliver->name);
+	codec_u64(codec, &deliver->number);
+	codec_u32(codec, &deliver->mode);
+	codec_u32(codec, &deliver->uid);
+	codec_u32(codec, &deliver->gid);
+	codec_timestamp(codec, &deliver->accessed);
+	codec_timestamp(codec, &deliver->modified);
+	codec_timestamp(codec, &deliver->changed);
+	codec_timestamp(codec, &deliver->born);
+	codec_u64(codec, &deliver->handle);
+	codec_u32(codec, &deliver->access);
+	codec_blob(codec, &deliver->contents);
+	codec_require(codec, (deliver->mode & ~(uint32_t)ALLPERMS) == S_IFREG && deliver->handle &&
+				     deliver->contents.bytes <= SMALL_FILE_BYTES_MAX);
 }
 
 static void request_size_update(struct codec *codec, struct size_update *size_update)
@@ -455,6 +506,27 @@ static void reply_object(struct codec *codec, struct object_reply *object)
 	codec_require(codec, object->length <= FILE_BYTES_MAX);
 }
 
+static void reply_reservation(struct codec *codec, struct reservation_reply *reservation)
+{
+	codec_inode(codec, &reservation->directory);
+	codec_u64(codec, &reservation->first);
+	codec_u64(codec, &reservation->count);
+}
+
+static void reply_delivered(struct codec *codec, struct delivered_reply *delivered)
+{
+	reply_object(codec, &delivered->object);
+	codec_i64(codec, &delivered->write_error);
+	codec_require(codec, delivered->write_error <= 0 && delivered->write_error >= -ERRNO_MAX);
+	reply_node(codec, &delivered->node);
+}
+
+static void reply_fetched(struct codec *codec, struct fetched_reply *fetched)
+{
+	codec_lease(codec, &fetched->lease);
+	codec_blob(codec, &fetched->files);
+}
+
 static void reply_page(struct codec *codec, struct page_reply *page)
 {
 	codec_blob(codec, &page->findings);
@@ -482,6 +554,7 @@ bool operation_is_fenced(uint32_t operation)
 {
 	switch (operation) {
 	case OP_MAKE:
+	case OP_DELIVER:
 	case OP_LINK:
 	case OP_REMOVE:
 	case OP_RENAME:
@@ -507,6 +580,7 @@ bool operation_returns_blob(uint32_t operation)
 		return _Generic(((union reply *)NULL)->reply_member, struct blob \
 				: true, struct listing_reply                     \
 				: true, struct recalls_reply                     \
+				: true, struct fetched_reply                     \
 				: true, struct page_reply                        \
 				: true, default                                  \
 				: false);

@@ -39,6 +39,8 @@
 	X(REMOVE, 13, remove, node)                \
 	X(RENAME, 14, rename, renamed)             \
 	X(LIST, 15, list, listing)                 \
+	X(RESERVE, 16, reserve, reservation)       \
+	X(DELIVER, 17, deliver, delivered)         \
 	/* Inodes, at their home */                \
 	X(GET_INODE, 20, get_inode, node)          \
 	X(SET_INODE, 21, set_inode, node)          \
@@ -56,6 +58,7 @@
 	X(TEST_LOCK, 35, lock, locked)             \
 	X(COUNT, 36, count, number)                \
 	X(AWAIT_TURN, 37, await_turn, number)      \
+	X(FETCH, 38, batch, fetched)               \
 	/* Objects, at their target */             \
 	X(READ, 40, transfer, nothing)             \
 	X(WRITE, 41, transfer, object)             \
@@ -207,8 +210,9 @@ struct make_request {
 	uint64_t device;
 	struct blob symlink;
 	struct layout_policy policy;
-	uint32_t near_target; /* 1 + a target on the client's host, or 0 */
-	uint64_t handle;      /* under which to open the new file, or 0 */
+	/* 0, or 1 + a target: for a file, one on the client's host; for a directory, its home. */
+	uint32_t near_target;
+	uint64_t handle; /* under which to open the new file, or 0 */
 	uint32_t access;
 	uint32_t masked_bits; /* that the umask took from the mode; a default ACL overrules that */
 };
@@ -259,6 +263,28 @@ struct node_reply {
 			       inode's */
 };
 
+struct reserve_request {
+	uint64_t used_up; /* the first number of a reservation that is to be replaced, or 0 */
+};
+
+struct reservation_reply {
+	struct inode directory; /* with its leases */
+	uint64_t first, count;  /* inode numbers */
+};
+
+/* A file that a mount has made, under a reserved number, and held back. */
+struct deliver_request {
+	char name[NAME_BYTES_MAX + 1];
+	uint64_t number;
+	uint32_t mode;
+	uint32_t uid;
+	uint32_t gid;
+	struct timestamp accessed, modified, changed, born;
+	uint64_t handle; /* under which to open it */
+	uint32_t access;
+	struct blob contents; /* if there are any, the file's first object is on its home */
+};
+
 struct list_request {
 	uint64_t cookie; /* list what comes after this */
 	uint32_t entries_max;
@@ -288,7 +314,13 @@ struct size_update {
 	uint64_t allocated_bytes;
 	bool durable;
 	uint64_t append_owner; /* if not 0, this owner's turn to append is over */
-	uint64_t will_write;   /* 1 if more writes follow, which the client would hold back */
+	uint64_t will_write;   /* an enum held_writes, if more follow */
+};
+
+/* What a client would hold back. */
+enum held_writes {
+	HOLDS_WRITES = 1,
+	HOLDS_APPENDS = 2, /* and writes */
 };
 
 enum inode_field {
@@ -300,6 +332,7 @@ enum inode_field {
 	FIELD_SIZE = 32,
 	FIELD_LAYOUT = 64,
 	FIELD_LOCAL = 128,
+	FIELD_SPREAD = 256, /* alone */
 };
 
 struct set_inode_request {
@@ -313,6 +346,10 @@ struct set_inode_request {
 	struct layout_policy policy;
 	struct size_update size_update; /* is taken first, if it says that the client wrote */
 };
+
+/* Sets the mode, the owners and the times that it asks for, as a change at this time. */
+void set_inode_request_apply(const struct set_inode_request *set, struct inode *inode,
+			     struct timestamp time);
 
 enum xattr_mode {
 	XATTR_MODE_SET = 0,
@@ -337,14 +374,29 @@ struct open_request {
 	char name[NAME_BYTES_MAX + 1];
 };
 
-/* Unsigned integers: handles to close, inodes to get, or the first number and the count of each
- * range of inodes whose objects are to go. */
+/* Unsigned integers: handles to close; inodes to get; a handle and an inode for each file to fetch;
+ * or the first number and the count of each range of inodes whose objects are to go. */
 struct batch_request {
 	struct blob numbers;
 };
 
 /* Added to a handle in a CLOSE: it may have written more than it could publish. */
 #define HANDLE_UNPUBLISHED ((uint64_t)1 << 63)
+
+#define FETCH_FILES_MAX 64
+#define FETCH_BYTES_MAX (768 * KIB) /* of contents, in one reply */
+
+struct fetched_file {
+	bool is_open; /* if not, the rest is missing */
+	struct inode inode;
+	bool has_contents;
+	struct blob contents;
+};
+
+struct fetched_reply {
+	struct lease_reply lease;
+	struct blob files; /* of struct fetched_file, as they were asked for */
+};
 
 struct widen_request {
 	uint32_t object_bound;
@@ -436,6 +488,12 @@ struct object_reply {
 	uint64_t allocated_bytes;
 };
 
+struct delivered_reply {
+	struct node_reply node; /* first, so that it is the reply's `node` too */
+	struct object_reply object;
+	int64_t write_error; /* the file is made, but its contents are not all there */
+};
+
 struct change_request {
 	struct plan plan;
 	bool durable;
@@ -479,6 +537,8 @@ struct request {
 		struct remove_request remove;
 		struct rename_request rename;
 		struct list_request list;
+		struct reserve_request reserve;
+		struct deliver_request deliver;
 		struct set_inode_request set_inode;
 		struct xattr_request xattr;
 		struct open_request open;
@@ -512,6 +572,9 @@ union reply {
 	struct node_reply node;
 	struct renamed_reply renamed;
 	struct listing_reply listing;
+	struct reservation_reply reservation;
+	struct delivered_reply delivered;
+	struct fetched_reply fetched;
 	struct blob bytes;
 	struct locked_reply locked;
 	struct object_reply object;
@@ -540,5 +603,6 @@ void codec_grant(struct codec *codec, struct grant *grant);
 void codec_address(struct codec *codec, struct address *address);
 void codec_optional_inode(struct codec *codec, bool *present, struct inode *inode);
 void codec_listed_entry(struct codec *codec, struct listed_entry *entry);
+void codec_fetched_file(struct codec *codec, struct fetched_file *file);
 void codec_lock_wait(struct codec *codec, struct lock_wait *wait);
 void codec_extent(struct codec *codec, struct extent *extent);

@@ -2,6 +2,7 @@
 #include "layout/wire/steps.h"
 
 #include "layout/acl.h"
+#include "layout/parts.h"
 
 void codec_referent(struct codec *codec, struct referent *referent)
 {
@@ -17,6 +18,18 @@ void codec_truncate_step(struct codec *codec, struct truncate_step *cut)
 	codec_u64(codec, &cut->size);
 	codec_require(codec, cut->object_bound <= cut->striping.object_count &&
 				     cut->size <= FILE_BYTES_MAX);
+}
+
+static void codec_parts_step(struct codec *codec, struct parts_step *parts)
+{
+	codec_u32(codec, &parts->action);
+	codec_inode(codec, &parts->directory);
+	codec_blob(codec, &parts->default_acl);
+	codec_blob(codec, &parts->entries);
+	codec_require(codec, parts->action >= PARTS_MAKE && parts->action <= PARTS_REMOVE &&
+				     inode_has_parts(&parts->directory) &&
+				     parts->default_acl.bytes <= ACL_BYTES_MAX &&
+				     parts->entries.bytes <= PARTS_ENTRIES_BYTES_MAX);
 }
 
 static void codec_step(struct codec *codec, struct step *step)
@@ -50,6 +63,10 @@ static void codec_step(struct codec *codec, struct step *step)
 		/* No other attribute is in a change that spans targets. */
 		codec_require(codec, acl_flag_of_name(step->xattr.name) &&
 					     step->xattr.value.bytes <= ACL_BYTES_MAX);
+		break;
+	case STEP_PARTS:
+		codec_parts_step(codec, &step->parts);
+		codec_require(codec, step->parts.directory.number == step->inode);
 		break;
 	default:
 		codec_require(codec, false);

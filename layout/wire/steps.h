@@ -11,6 +11,7 @@ enum step_kind {
 	STEP_LINKS = 3,    /* note that an inode has gained, lost or changed a name */
 	STEP_TRUNCATE = 4, /* cut a file's objects, on whichever targets they are */
 	STEP_XATTR = 5,    /* store or remove an extended attribute; a STEP_PUT goes with it */
+	STEP_PARTS = 6,    /* make, update or remove a directory's parts, each on its target */
 };
 
 /* What a directory entry leads to. An inode of 0 stands for no entry. */
@@ -35,6 +36,8 @@ struct links_step {
 	uint64_t new_parent; /* of a directory that moves, or 0 */
 };
 
+#define CUT_NOTHING FILE_BYTES_MAX /* as a size: the objects only take the epoch */
+
 struct truncate_step {
 	struct striping striping;
 	uint32_t object_bound;
@@ -48,6 +51,22 @@ struct xattr_step {
 	struct blob value;
 };
 
+enum parts_action {
+	PARTS_MAKE = 1,
+	PARTS_UPDATE = 2,
+	PARTS_UPDATE_WITH_TIME = 3, /* the directory's time of modification has been set */
+	PARTS_REMOVE = 4,
+};
+
+#define PARTS_ENTRIES_BYTES_MAX (1536 * KIB)
+
+struct parts_step {
+	uint32_t action;
+	struct inode directory; /* as the change leaves it */
+	struct blob default_acl;
+	struct blob entries; /* that move into new parts: each a name and a referent */
+};
+
 struct step {
 	uint32_t kind;
 	uint64_t inode;
@@ -57,6 +76,7 @@ struct step {
 		struct links_step links;
 		struct truncate_step truncate;
 		struct xattr_step xattr;
+		struct parts_step parts;
 	};
 };
 

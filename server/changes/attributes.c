@@ -1,6 +1,6 @@
 /* Changing an inode's attributes, its layout and its size. */
-#include "server/changes/coordinator.h"
 #include "server/changes/handlers.h"
+#include "server/changes/spreading.h"
 #include "server/metadata/cache_leases.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/open_files.h"
@@ -80,13 +80,29 @@ static int clear_the_way(struct call *call, struct inode *inode)
 		return error;
 	if (set->size_update.wrote)
 		size_take_update(inode, &set->size_update);
-	cache_leases_release(inode->number, CACHE_WRITES, call->session->client);
+	if (!S_ISDIR(inode->mode))
+		cache_leases_release(inode->number, CACHE_WRITES | CACHE_END,
+				     call->session->client);
 	/* A kernel that has a file's name checks for its owner without asking. */
 	bool changes_owner = (set->fields & FIELD_UID) && set->uid != inode->uid;
 
 	return cache_leases_admit(
 		call, inode->number,
 		CACHE_WRITES | (changes_owner && !S_ISDIR(inode->mode) ? CACHE_NAMES : 0));
+}
+
+static int spread(struct call *call)
+{
+	struct inode directory;
+	int error = call->request.set_inode.fields == FIELD_SPREAD
+			    ? spreading_spread(call->request.inode, &call->blocked_on)
+			    : -EINVAL;
+
+	if (!error)
+		error = inode_get_unheld(call->request.inode, &directory, &call->blocked_on);
+	if (!error)
+		size_present(&call->reply.node, &directory, call->session);
+	return error;
 }
 
 int handle_set_inode(struct call *call)
@@ -97,6 +113,8 @@ int handle_set_inode(struct call *call)
 
 	if (call->session->grant.inode && (set->fields & ~(uint32_t)FIELD_SIZE))
 		return -EACCES;
+	if (set->fields & FIELD_SPREAD)
+		return spread(call);
 
 	int error = inode_get_unheld(call->request.inode, &inode, &call->blocked_on);
 
@@ -110,18 +128,8 @@ int handle_set_inode(struct call *call)
 	if (error)
 		return error;
 
-	if (set->fields & FIELD_MODE)
-		inode.mode = (inode.mode & S_IFMT) | (set->mode & ALLPERMS);
-	if (set->fields & FIELD_UID)
-		inode.uid = set->uid;
-	if (set->fields & FIELD_GID)
-		inode.gid = set->gid;
-	if (set->fields & FIELD_ACCESSED)
-		inode.accessed = set->accessed;
-	if (set->fields & FIELD_MODIFIED)
-		inode.modified = set->modified;
-	inode_touch(&inode, plan.time);
+	set_inode_request_apply(set, &inode, plan.time);
 	plan_put(&plan, &inode, (struct blob){0});
 	call->reply.node.referent = (struct referent){inode.number, inode.mode & S_IFMT};
-	return change_run(call, &plan, NULL);
+	return spreading_run_update(call, &plan, set->fields & FIELD_MODIFIED);
 }

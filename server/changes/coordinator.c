@@ -15,6 +15,7 @@
 #include "server/changes/coordinator.h"
 
 #include "common/base/clock.h"
+#include "layout/parts.h"
 #include "server/changes/steps.h"
 #include "server/db/db.h"
 #include "server/metadata/cache_leases.h"
@@ -56,7 +57,8 @@ static unsigned change_count;
 static bool plan_is_local(const struct plan *plan)
 {
 	for (uint32_t i = 0; i < plan->step_count; i++)
-		if (plan->steps[i].kind == STEP_TRUNCATE || !inode_is_here(plan->steps[i].inode))
+		if (plan->steps[i].kind == STEP_TRUNCATE || plan->steps[i].kind == STEP_PARTS ||
+		    !inode_is_here(plan->steps[i].inode))
 			return false;
 	return true;
 }
@@ -72,6 +74,12 @@ static void enlist(struct change *change, uint32_t target, bool votes)
 	change->participants[i].votes |= votes;
 }
 
+static void enlist_home(struct change *change, uint64_t inode)
+{
+	if (!inode_is_here(inode))
+		enlist(change, inode_home(inode), true);
+}
+
 static void change_begin(struct change *change)
 {
 	const struct plan *plan = &change->message.plan;
@@ -80,8 +88,11 @@ static void change_begin(struct change *change)
 		if (step->kind == STEP_TRUNCATE)
 			for (uint32_t i = 0; i < step->truncate.object_bound; i++)
 				enlist(change, striping_target(&step->truncate.striping, i), false);
-		else if (!inode_is_here(step->inode))
-			enlist(change, inode_home(step->inode), true);
+		else if (step->kind == STEP_PARTS)
+			for (uint32_t i = 0; i < step->parts.directory.part_count; i++)
+				enlist_home(change, part_number(step->inode, i));
+		else
+			enlist_home(change, step->inode);
 	}
 	change->values = plan_keep_values(&change->message.plan);
 	change->hold = (struct hold){plan, this_daemon.target};
@@ -181,7 +192,7 @@ static void update_node_reply(struct call *call)
 	struct inode inode;
 
 	if (inode_is_here(reply->referent.inode) && inode_get(reply->referent.inode, &inode) == 0 &&
-	    call->request.operation != OP_MAKE)
+	    call->request.operation != OP_MAKE && call->request.operation != OP_DELIVER)
 		size_present(reply, &inode, call->session);
 	reply->has_directory = reply->referent.inode != call->request.inode &&
 			       inode_get(call->request.inode, &reply->directory) == 0;
@@ -195,9 +206,10 @@ static void update_node_reply(struct call *call)
 static void decide(struct call *call, const struct plan *plan)
 {
 	steps_apply(plan);
-	if (call->request.operation != OP_RENAME)
+	if (call->session && call->request.operation != OP_RENAME)
 		update_node_reply(call);
-	result_stage(call);
+	if (call->session)
+		result_stage(call);
 	db_commit();
 	crash_point("change-decided");
 }
@@ -246,7 +258,7 @@ static int prepare(struct call *call, struct change *change, handler *vet)
 	call->blocked_on = change->hold.waits_for;
 	if (!error && vet)
 		error = vet(call);
-	if (!error)
+	if (!error && call->session)
 		error = fencing_check(call);
 	if (error)
 		peers_for_each(change->participant_count, ask_to_abort, change);
@@ -257,7 +269,7 @@ static int prepare(struct call *call, struct change *change, handler *vet)
 
 int change_run(struct call *call, const struct plan *plan, handler *vet)
 {
-	int error = fencing_check(call); /* planning may have waited */
+	int error = call->session ? fencing_check(call) : 0; /* planning may have waited */
 
 	if (!error)
 		error = steps_check(call, plan);
@@ -275,8 +287,8 @@ int change_run(struct call *call, const struct plan *plan, handler *vet)
 	struct change *change = allocate(sizeof(*change));
 
 	change->message.plan = *plan;
-	change->message.client = call->session->client;
-	change->asked_by = (struct asked_by){call->session->client, call->frame.sequence};
+	change->message.client = call->session ? call->session->client : 0;
+	change->asked_by = (struct asked_by){change->message.client, call->frame.sequence};
 	change_begin(change);
 	error = prepare(call, change, vet);
 	if (error) {
@@ -288,7 +300,7 @@ int change_run(struct call *call, const struct plan *plan, handler *vet)
 	decide(call, plan);
 	call->frame.flags |= FRAME_RETRY;
 	fiber_spawn(change_finish, change);
-	return change_check_finished(call);
+	return call->session ? change_check_finished(call) : 0;
 }
 
 void changes_resume(void)

@@ -9,7 +9,9 @@
  * its steps are held. Waits, unless all steps are on this target's names and there is no vet.
  *
  * STATUS_LATER may also mean that the change is decided but not finished; the stored reply then
- * keeps the call from running again. */
+ * keeps the call from running again.
+ *
+ * A call without a session stands for this daemon itself, and has no reply. */
 MUST_CHECK int change_run(struct call *call, const struct plan *plan, handler *vet);
 
 /* Returns 0, or STATUS_LATER while the change that a call asked for earlier is not finished. */

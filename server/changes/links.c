@@ -1,32 +1,30 @@
 /* Giving an inode another name, and taking one away. */
 #include "server/changes/coordinator.h"
 #include "server/changes/handlers.h"
+#include "server/changes/spreading.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/inodes.h"
-#include "server/net/peers.h"
 
 int handle_link(struct call *call)
 {
 	const struct link_request *link = &call->request.link;
-	struct request get = {OP_GET_INODE, link->inode};
 	struct referent existing;
-	union reply linked;
+	struct inode linked;
 	struct plan plan;
-	int error = inode_is_here(link->inode)
-			    ? inode_get(link->inode, &linked.node.inode)
-			    : peer_call(inode_home(link->inode), &get, &linked, &call->blocked_on);
+	int error = inode_get_anywhere(link->inode, &linked, &call->blocked_on);
 
 	if (!error)
-		error = entry_find(call->request.inode, link->name, &existing, &call->blocked_on);
+		error = entry_find(call, call->request.inode, link->name, &existing);
 	if (error)
 		return error;
 	if (existing.inode)
 		return -EEXIST;
 
-	call->reply.node.referent = (struct referent){link->inode, linked.node.inode.mode & S_IFMT};
+	call->reply.node.referent = (struct referent){link->inode, linked.mode & S_IFMT};
 	plan_init(&plan);
 	plan_entry(&plan, call->request.inode, link->name, existing, call->reply.node.referent);
 	plan_links(&plan, link->inode, 1, 0);
+	spreading_consider(call->request.inode);
 	return change_run(call, &plan, NULL);
 }
 
@@ -35,7 +33,7 @@ int handle_remove(struct call *call)
 	const struct remove_request *remove = &call->request.remove;
 	struct referent *victim = &call->reply.node.referent;
 	struct plan plan;
-	int error = entry_find(call->request.inode, remove->name, victim, &call->blocked_on);
+	int error = entry_find(call, call->request.inode, remove->name, victim);
 
 	if (error)
 		return error;
@@ -47,5 +45,5 @@ int handle_remove(struct call *call)
 	plan_init(&plan);
 	plan_entry(&plan, call->request.inode, remove->name, *victim, (struct referent){0});
 	plan_links(&plan, victim->inode, -1, 0);
-	return change_run(call, &plan, NULL);
+	return spreading_run_removal(call, &plan, *victim, NULL);
 }

@@ -1,57 +1,62 @@
 /* Making inodes: where they go, and what they inherit. */
+#include "layout/parts.h"
 #include "server/changes/coordinator.h"
 #include "server/changes/handlers.h"
+#include "server/changes/spreading.h"
 #include "server/changes/xattrs.h"
 #include "server/db/space.h"
 #include "server/db/state.h"
 #include "server/metadata/cache_leases.h"
+#include "server/metadata/contention.h"
 #include "server/metadata/entries.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/open_files.h"
 #include "server/metadata/policy.h"
 #include "server/net/peers.h"
 
-/* The next target in turn, passing over those that are away. */
-static uint32_t take_turn(uint32_t *turn)
-{
-	uint32_t target;
-
-	do {
-		*turn = (*turn + 1) % this_daemon.store->target_count;
-		target = (this_daemon.target + *turn) % this_daemon.store->target_count;
-	} while (target != this_daemon.target && peer_is_away(target));
-	return target;
-}
-
 static struct striping choose_striping(struct layout_policy policy, const struct make_request *make)
 {
-	static uint32_t turn;
 	bool near = policy.local && make->near_target > 0 &&
 		    make->near_target <= this_daemon.store->target_count;
 
 	if (near)
 		policy.object_count = 1;
-	return policy_striping(policy, near ? make->near_target - 1 : take_turn(&turn));
+	return policy_striping(policy, near ? make->near_target - 1 : policy_next_first_target());
 }
 
 int handle_new_number(struct call *call)
 {
 	uint64_t number = 0;
-	int error = state_new_inode_number(&number);
+	int error = state_new_inode_numbers(1, &number);
 
 	call->reply.number = (int64_t)number;
 	return error;
 }
 
-/* A directory's home goes round the targets. All else stays with its directory. */
-static int choose_number(struct call *call, uint64_t *number)
+/* What is made near the root, or beside other clients, is likely to become a tree of its own. So it
+ * goes round the targets. In a part, the name's hash has chosen already. */
+static uint32_t choose_home(const struct call *call, const struct inode *parent)
 {
-	static uint32_t turn;
-	uint32_t home = S_ISDIR(call->request.make.mode) ? take_turn(&turn) : this_daemon.target;
+	uint32_t wish = call->request.make.near_target - 1;
+
+	if (inode_is_part(parent->number))
+		return this_daemon.target;
+	if (parent->parent == INODE_ROOT || wish >= this_daemon.store->target_count ||
+	    peer_is_away(wish) ||
+	    (contention_kinds(parent->number, call->session->client) & CACHE_ATTRIBUTES))
+		return policy_next_home();
+	return wish;
+}
+
+/* All but directories stay with their entries. */
+static int choose_number(struct call *call, const struct inode *parent, uint64_t *number)
+{
+	uint32_t home =
+		S_ISDIR(call->request.make.mode) ? choose_home(call, parent) : this_daemon.target;
 	union reply reply = {0};
 
 	if (home == this_daemon.target)
-		return state_new_inode_number(number);
+		return state_new_inode_numbers(1, number);
 
 	int error = peer_call(home, &(struct request){OP_NEW_NUMBER}, &reply, &call->blocked_on);
 	*number = (uint64_t)reply.number;
@@ -85,7 +90,7 @@ static struct inode new_inode(uint64_t number, const struct inode *directory,
 	} else if (S_ISDIR(make->mode)) {
 		inode.mode |= inherits_group ? S_ISGID : 0;
 		inode.links = 2;
-		inode.parent = directory->number;
+		inode.parent = part_directory(directory->number);
 		inode.policy = policy;
 	} else {
 		inode.size = make->symlink.bytes;
@@ -112,8 +117,7 @@ static int check_vacancy(struct call *call)
 	int error;
 
 	if (call->request.make.name[0]) {
-		error = entry_find(call->request.inode, call->request.make.name, &existing,
-				   &call->blocked_on);
+		error = entry_find(call, call->request.inode, call->request.make.name, &existing);
 		return !error && existing.inode ? -EEXIST : error;
 	}
 	error = inode_get_unheld(call->request.inode, &directory, &call->blocked_on);
@@ -157,6 +161,9 @@ static int run_plan(struct call *call, const struct inode *directory, uint64_t n
 /* The plan is admitted too, but each try that gets that far uses up a turn of the targets. */
 static int admit(struct call *call)
 {
+	/* Such changes could keep holds on its entries without a pause. */
+	if (S_ISDIR(call->request.make.mode) && spreading_is_under_way(call->request.inode))
+		return STATUS_LATER;
 	if (S_ISDIR(call->request.make.mode))
 		return cache_leases_admit(call, call->request.inode, CACHE_ATTRIBUTES);
 	return call->request.make.name[0] ? cache_leases_admit_entry(call, call->request.inode) : 0;
@@ -177,8 +184,10 @@ int handle_make(struct call *call)
 	if (!error)
 		error = admit(call);
 	if (!error)
-		error = choose_number(call, &number);
+		error = inode_get(call->request.inode, &directory);
 	if (!error)
+		error = choose_number(call, &directory, &number);
+	if (!error) /* that may have waited */
 		error = inode_get(call->request.inode, &directory);
 	if (!error)
 		error = run_plan(call, &directory, number);
@@ -188,5 +197,6 @@ int handle_make(struct call *call)
 		cache_leases_grant(call->session, &call->reply.node.inode,
 				   CACHE_ATTRIBUTES | CACHE_NAMES |
 					   (make->access & ACCESS_WRITE ? CACHE_WRITES : 0));
+	spreading_consider(call->request.inode);
 	return error;
 }

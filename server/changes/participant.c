@@ -142,9 +142,12 @@ int handle_prepare(struct call *call)
 	for (uint32_t i = 0; i < plan->step_count; i++)
 		if (plan->steps[i].kind == STEP_PUT && plan->steps[i].put.symlink.bytes > 0)
 			return -EINVAL;
-	for (uint32_t i = 0; i < plan->step_count; i++)
+	for (uint32_t i = 0; i < plan->step_count; i++) {
 		if (plan->steps[i].kind == STEP_XATTR)
 			state_require(FEATURE_ACLS);
+		if (plan->steps[i].kind == STEP_PARTS)
+			state_require(FEATURE_SPREAD);
+	}
 	prepared_add(plan, false);
 	db_put(key_of(TABLE_PREPARED, plan->id), codec_plan_record, plan);
 	db_commit();

@@ -5,11 +5,16 @@
 #include "common/net/auth.h"
 #include "server/runtime/this_daemon.h"
 
-void plan_init(struct plan *plan)
+void plan_renew_id(struct plan *plan)
 {
 	static uint64_t last_id;
 
 	plan->id = last_id = last_id ? last_id + 1 : random_id();
+}
+
+void plan_init(struct plan *plan)
+{
+	plan_renew_id(plan);
 	plan->coordinator = this_daemon.target;
 	plan->time = clock_timestamp();
 	plan->step_count = 0;
@@ -51,26 +56,34 @@ void plan_xattr(struct plan *plan, uint64_t inode, const char *name, const struc
 	xattr->value = value ? *value : (struct blob){0};
 }
 
+void plan_parts(struct plan *plan, const struct parts_step *parts)
+{
+	plan_step(plan, STEP_PARTS, parts->directory.number)->parts = *parts;
+}
+
 void *plan_keep_values(struct plan *plan)
 {
-	struct step *end = plan->steps + plan->step_count;
-	size_t bytes = 0;
+	struct blob *blobs[2 * STEPS_MAX];
+	size_t count = 0, bytes = 0;
 
-	for (const struct step *step = plan->steps; step < end; step++)
-		bytes += step->kind == STEP_XATTR ? step->xattr.value.bytes : 0;
+	for (struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+		if (step->kind == STEP_XATTR)
+			blobs[count++] = &step->xattr.value;
+		if (step->kind == STEP_PARTS) {
+			blobs[count++] = &step->parts.default_acl;
+			blobs[count++] = &step->parts.entries;
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		bytes += blobs[i]->bytes;
 	if (bytes == 0)
 		return NULL;
 
 	char *values = allocate(bytes), *next = values;
 
-	for (struct step *step = plan->steps; step < end; step++) {
-		struct blob *value = &step->xattr.value;
-
-		if (step->kind != STEP_XATTR || value->bytes == 0)
-			continue;
-		value->data = memcpy(next, value->data, value->bytes);
-		next += value->bytes;
-	}
+	for (size_t i = 0; i < count; next += blobs[i++]->bytes)
+		if (blobs[i]->bytes > 0)
+			blobs[i]->data = memcpy(next, blobs[i]->data, blobs[i]->bytes);
 	return values;
 }
 

@@ -1,8 +1,9 @@
 /* Renaming, at the home of the directory that the name leaves. */
+#include "layout/parts.h"
 #include "server/changes/coordinator.h"
 #include "server/changes/handlers.h"
+#include "server/changes/spreading.h"
 #include "server/metadata/entries.h"
-#include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
 #include "server/net/peers.h"
 
@@ -17,8 +18,7 @@ static int find_destination(struct call *call, struct referent *displaced)
 	union reply reply = {0};
 
 	if (inode_is_here(rename->new_directory))
-		return entry_find(rename->new_directory, rename->new_name, displaced,
-				  &call->blocked_on);
+		return entry_find(call, rename->new_directory, rename->new_name, displaced);
 	memcpy(lookup.lookup.name, rename->new_name, sizeof(lookup.lookup.name));
 
 	int error = peer_call(inode_home(lookup.inode), &lookup, &reply, &call->blocked_on);
@@ -26,26 +26,10 @@ static int find_destination(struct call *call, struct referent *displaced)
 	return error == -ENOENT ? 0 : error;
 }
 
-static int find_parent(struct call *call, uint64_t *directory)
-{
-	union reply reply;
-	int error;
-
-	if (inode_is_here(*directory))
-		error = inode_get_unheld(*directory, &reply.node.inode, &call->blocked_on);
-	else
-		error = peer_call(inode_home(*directory),
-				  &(struct request){OP_GET_INODE, *directory}, &reply,
-				  &call->blocked_on);
-	if (!error)
-		*directory = reply.node.inode.parent;
-	return error;
-}
-
 /* Refuses to put a directory beneath itself. */
 static int check_move(struct call *call, struct referent moved, uint64_t new_parent)
 {
-	uint64_t ancestor = new_parent;
+	uint64_t ancestor = part_directory(new_parent);
 
 	for (unsigned depth = 0; S_ISDIR(moved.type) && ancestor != INODE_ROOT; depth++) {
 		if (ancestor == moved.inode)
@@ -53,9 +37,12 @@ static int check_move(struct call *call, struct referent moved, uint64_t new_par
 		if (depth == TREE_DEPTH_MAX)
 			return -ELOOP;
 
-		int error = find_parent(call, &ancestor);
+		struct inode directory;
+		int error = inode_get_anywhere(ancestor, &directory, &call->blocked_on);
+
 		if (error)
 			return error;
+		ancestor = directory.parent;
 	}
 	return 0;
 }
@@ -90,7 +77,7 @@ static int check_parties(const struct renamed_reply *parties, enum rename_mode m
 
 static void plan_move(struct plan *plan, struct referent moved, uint64_t new_parent)
 {
-	plan_links(plan, moved.inode, 0, S_ISDIR(moved.type) ? new_parent : 0);
+	plan_links(plan, moved.inode, 0, S_ISDIR(moved.type) ? part_directory(new_parent) : 0);
 }
 
 int handle_rename(struct call *call)
@@ -103,15 +90,16 @@ int handle_rename(struct call *call)
 	int error = find_destination(call, &parties->displaced);
 
 	if (!error)
-		error = entry_find(from, rename->name, &parties->moved, &call->blocked_on);
+		error = entry_find(call, from, rename->name, &parties->moved);
 	if (!error)
 		error = check_parties(parties, rename->mode);
 	if (error)
 		return error;
 
 	bool same_file = parties->moved.inode == parties->displaced.inode;
-	bool moves_directory = from != to && (S_ISDIR(parties->moved.type) ||
-					      (exchange && S_ISDIR(parties->displaced.type)));
+	bool moves_directory =
+		part_directory(from) != part_directory(to) &&
+		(S_ISDIR(parties->moved.type) || (exchange && S_ISDIR(parties->displaced.type)));
 
 	/* Two names of one file are left alone, but the plan still shows that both exist. */
 	plan_init(&plan);
@@ -125,5 +113,7 @@ int handle_rename(struct call *call)
 		plan_move(&plan, parties->displaced, from);
 	else if (parties->displaced.inode)
 		plan_links(&plan, parties->displaced.inode, -1, 0);
-	return change_run(call, &plan, moves_directory ? check_for_cycles : NULL);
+	return spreading_run_removal(call, &plan,
+				     exchange ? (struct referent){0} : parties->displaced,
+				     moves_directory ? check_for_cycles : NULL);
 }

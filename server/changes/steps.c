@@ -1,6 +1,9 @@
 /* The precondition and the effect of each kind of step. */
 #include "server/changes/steps.h"
 
+#include "common/store/cookies.h"
+#include "layout/parts.h"
+#include "server/changes/part_steps.h"
 #include "server/db/db.h"
 #include "server/db/space.h"
 #include "server/metadata/cache_leases.h"
@@ -26,6 +29,12 @@ static int check_entry(struct call *call, const struct step *step)
 		return error;
 	if (!S_ISDIR(directory.mode))
 		return -ENOTDIR;
+	if (inode_has_parts(&directory))
+		return STATUS_SPREAD;
+	if (directory.part_count &&
+	    step->inode != part_for_cookie(directory.parent, directory.part_count,
+					   cookie_of_name(this_daemon.store->id, entry->name)))
+		return -EINVAL;
 	if (!entry_get(step->inode, entry->name, &found))
 		return -ENOSPC;
 	if (found.inode != entry->before.inode) {
@@ -48,7 +57,8 @@ static void apply_entry(const struct step *step, struct timestamp time)
 	if (contention_steady_us(directory.number) == 0) {
 		directory.modified = time;
 		inode_touch(&directory, time);
-		if (hold_check_inode(directory.number, &(uint32_t){0}) == 0 &&
+		if (!inode_is_part(directory.number) &&
+		    hold_check_inode(directory.number, &(uint32_t){0}) == 0 &&
 		    hold_check_entry(directory.number, NULL, &(uint32_t){0}) == 0)
 			contention_begin_step(directory.number);
 	}
@@ -70,14 +80,16 @@ static void apply_put(const struct step *step)
 		reaper_adopt(inode.number);
 }
 
-static int check_removal(struct call *call, const struct inode *directory)
+static int check_removal(struct call *call, const struct plan *plan, const struct inode *directory)
 {
+	if (inode_has_parts(directory) && plan->steps[plan->step_count - 1].kind != STEP_PARTS)
+		return STATUS_HAS_PARTS;
 	return directory->entry_count
 		       ? -ENOTEMPTY
 		       : hold_check_entry(directory->number, NULL, &call->blocked_on);
 }
 
-static int check_links(struct call *call, const struct step *step)
+static int check_links(struct call *call, const struct plan *plan, const struct step *step)
 {
 	int64_t change = step->links.change;
 	struct inode inode;
@@ -91,7 +103,7 @@ static int check_links(struct call *call, const struct step *step)
 		return -ENOENT;
 	if (change > 0 && inode.links >= LINKS_MAX)
 		return -EMLINK;
-	return change < 0 && S_ISDIR(inode.mode) ? check_removal(call, &inode) : 0;
+	return change < 0 && S_ISDIR(inode.mode) ? check_removal(call, plan, &inode) : 0;
 }
 
 static void apply_links(const struct step *step, struct timestamp time)
@@ -123,14 +135,19 @@ static int admit_step(struct call *call, const struct step *step)
 			      !S_ISDIR(step->entry.after.type);
 	bool takes_name = step->kind == STEP_LINKS && step->links.change <= 0;
 	bool may_be_new = step->kind == STEP_PUT || step->kind == STEP_XATTR;
+	struct inode inode = {0};
 
-	if (!inode_is_here(step->inode) ||
-	    (may_be_new && inode_get(step->inode, &(struct inode){0}) != 0))
+	if (step->kind == STEP_PARTS)
+		return part_step_admit(call, &step->parts);
+	if (!inode_is_here(step->inode))
 		return 0;
 	if (is_plain_entry)
 		return cache_leases_admit_entry(call, step->inode);
+	if (inode_get(step->inode, &inode) != 0 && may_be_new)
+		return 0;
 	return cache_leases_admit(call, step->inode,
-				  CACHE_ATTRIBUTES | (takes_name ? CACHE_NAMES : 0));
+				  CACHE_ATTRIBUTES | (takes_name ? CACHE_NAMES : 0) |
+					  (S_ISDIR(inode.mode) ? CACHE_WRITES : 0));
 }
 
 /* All the recalls go out at once. */
@@ -153,13 +170,15 @@ int steps_check(struct call *call, const struct plan *plan)
 	for (uint32_t i = 0; i < plan->step_count && !error; i++) {
 		const struct step *step = &plan->steps[i];
 
-		if (!inode_is_here(step->inode))
+		if (step->kind == STEP_PARTS)
+			error = part_step_check(call, &step->parts);
+		if (step->kind == STEP_PARTS || !inode_is_here(step->inode))
 			continue;
 		error = hold_check_inode(step->inode, &call->blocked_on);
 		if (!error && step->kind == STEP_ENTRY)
 			error = check_entry(call, step);
 		if (!error && step->kind == STEP_LINKS)
-			error = check_links(call, step);
+			error = check_links(call, plan, step);
 	}
 	return error ? error : admit(call, plan);
 }
@@ -169,6 +188,8 @@ void steps_apply(const struct plan *plan)
 	for (uint32_t i = 0; i < plan->step_count; i++) {
 		const struct step *step = &plan->steps[i];
 
+		if (step->kind == STEP_PARTS)
+			part_step_apply(&step->parts, plan->time);
 		if (!inode_is_here(step->inode))
 			continue;
 		if (step->kind == STEP_ENTRY)
@@ -196,7 +217,9 @@ int steps_apply_to_objects(const struct plan *plan)
 		if (object < cut->object_bound)
 			error = object_truncate(
 				plan->steps[i].inode, cut->epoch,
-				striping_bytes_below(&cut->striping, object, cut->size));
+				cut->size == CUT_NOTHING
+					? CUT_NOTHING
+					: striping_bytes_below(&cut->striping, object, cut->size));
 	}
 	return error;
 }

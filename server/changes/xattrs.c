@@ -2,8 +2,8 @@
 #include "server/changes/xattrs.h"
 
 #include "layout/acl.h"
-#include "server/changes/coordinator.h"
 #include "server/changes/handlers.h"
+#include "server/changes/spreading.h"
 #include "server/db/space.h"
 #include "server/metadata/inode_values.h"
 #include "server/metadata/inodes.h"
@@ -93,5 +93,5 @@ int handle_set_xattr(struct call *call)
 	plan_put(&plan, &inode, (struct blob){0});
 	plan_xattr(&plan, inode.number, xattr->name, stays ? &xattr->value : NULL);
 	call->reply.node.referent = (struct referent){inode.number, inode.mode & S_IFMT};
-	return change_run(call, &plan, NULL);
+	return spreading_run_update(call, &plan, false);
 }

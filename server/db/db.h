@@ -7,7 +7,7 @@
 
 #include "server/db/keys.h"
 
-#define RECORD_BYTES_MAX MIB
+#define RECORD_BYTES_MAX (2 * MIB)
 
 /* Stored with every commit that follows a change to them. */
 struct totals {

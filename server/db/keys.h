@@ -18,6 +18,7 @@ enum table {
 	TABLE_UNSEALED = 'U',     /* inode */
 	TABLE_SESSIONS = 'C',     /* client */
 	TABLE_HOLDERS = 'H',      /* client */
+	TABLE_RESERVATIONS = 'N', /* client */
 	TABLE_RESULTS = 'R',      /* client, slot */
 	TABLE_DECIDED = 'D',      /* change */
 	TABLE_PREPARED = 'P',     /* change */

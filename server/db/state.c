@@ -14,7 +14,7 @@
 #include <sodium.h>
 
 #define FORMAT_VERSION 1
-#define FEATURES_KNOWN ((uint64_t)FEATURE_ACLS)
+#define FEATURES_KNOWN ((uint64_t)(FEATURE_ACLS | FEATURE_SPREAD))
 #define NUMBERS_PER_RESERVATION 65536
 
 struct state {
@@ -154,6 +154,7 @@ int state_start(uint64_t rank_token, struct lost_numbers *lost)
 		state.verifier = random_id();
 		state.incarnation++;
 		state.cut_seconds = clock_timestamp().seconds;
+		lost->is_after_cut = true;
 		lost->first = number_of(totals.next_counter);
 		lost->count = state.reserved_counter - totals.next_counter;
 	}
@@ -191,12 +192,13 @@ void state_change_verifier(void)
 	db_commit();
 }
 
-int state_new_inode_number(uint64_t *number)
+int state_new_inode_numbers(uint32_t count, uint64_t *first)
 {
-	if (totals.next_counter >> INODE_COUNTER_BITS)
+	if ((totals.next_counter + count - 1) >> INODE_COUNTER_BITS)
 		return -ENOSPC;
-	if (totals.next_counter < usable_counter) {
-		*number = number_of(totals.next_counter++);
+	if (totals.next_counter + count <= usable_counter) {
+		*first = number_of(totals.next_counter);
+		totals.next_counter += count;
 		return 0;
 	}
 

@@ -16,6 +16,7 @@ MUST_CHECK int state_check_id(const struct store *store, const char *folder);
 
 /* Inode numbers that may have been given to files which a power cut then took. */
 struct lost_numbers {
+	bool is_after_cut;
 	uint64_t first;
 	uint64_t count;
 };
@@ -35,9 +36,9 @@ uint64_t state_verifier(void);
 /* Tells every writer, at its next fsync, that unsynced data may be lost. */
 void state_change_verifier(void);
 
-/* Returns 0 without waiting, STATUS_LATER after waiting for more numbers to be reserved, or -ENOSPC
- * if all have been used. */
-MUST_CHECK int state_new_inode_number(uint64_t *number);
+/* Gives the first of so many. Returns 0 without waiting, STATUS_LATER after waiting for more
+ * numbers to be reserved, or -ENOSPC if all have been used. */
+MUST_CHECK int state_new_inode_numbers(uint32_t count, uint64_t *first);
 
 /* The time of day of the last start after a power cut, or 0. */
 int64_t state_cut_seconds(void);
@@ -50,7 +51,8 @@ bool state_is_rebuilding(void);
 
 /* What a target may hold that the first version must not serve. */
 enum feature {
-	FEATURE_ACLS = 1, /* it would give a file's group the rights of the mask */
+	FEATURE_ACLS = 1,   /* it would give a file's group the rights of the mask */
+	FEATURE_SPREAD = 2, /* it would take such a directory for empty */
 };
 
 /* These add to the batch. */

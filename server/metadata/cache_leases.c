@@ -178,7 +178,7 @@ static void evict_some(void)
 		struct cache_lease *lease = hash_take_first(&most->leases);
 
 		put_last(lease);
-		recall(lease, lease->kinds & ~(uint32_t)CACHE_WRITES, false);
+		recall(lease, lease->kinds & ~(uint32_t)(CACHE_WRITES | CACHE_END), false);
 		if (!lease->kinds)
 			release(lease, 0);
 	}
@@ -201,9 +201,14 @@ static uint32_t grantable(const struct session *session, const struct inode *ino
 	    (file && file->unleased.writing > 0) ||
 	    ((inode->flags & INODE_WRITING) && sessions_in_grace()))
 		kinds &= ~(uint32_t)CACHE_ATTRIBUTES;
-	if (!file || file->unleased.reading > 0 ||
+	if ((file ? file->unleased.reading > 0 : !S_ISDIR(inode->mode)) ||
 	    (leased && leased->attribute_holders > !!(own & CACHE_ATTRIBUTES)))
 		kinds &= ~(uint32_t)CACHE_WRITES;
+	if (S_ISDIR(inode->mode) && !(kinds & CACHE_ATTRIBUTES))
+		kinds &= ~(uint32_t)CACHE_WRITES;
+	if (!file || !(kinds & CACHE_WRITES) || (inode->flags & INODE_UNSETTLED) ||
+	    open_file_handles_of_others(file, session).writing > 0 || sessions_in_grace())
+		kinds &= ~(uint32_t)CACHE_END;
 	return kinds;
 }
 
@@ -272,7 +277,9 @@ static bool recall_from_others(uint64_t number, uint32_t kinds, uint64_t spared_
 
 static uint64_t client_of(const struct call *call)
 {
-	return call->session ? call->session->client : call->request.change->client;
+	if (call->session)
+		return call->session->client;
+	return call->request.operation == OP_PREPARE ? call->request.change->client : 0;
 }
 
 static int later_unless(bool is_admitted, struct call *call)
@@ -283,17 +290,48 @@ static int later_unless(bool is_admitted, struct call *call)
 	return STATUS_LATER;
 }
 
-int cache_leases_admit(struct call *call, uint64_t inode, uint32_t kinds)
+static int admit(struct call *call, uint64_t inode, uint32_t kinds, uint64_t spared_client)
 {
-	bool is_free = !recall_from_others(inode, kinds, client_of(call));
+	bool is_free = !recall_from_others(inode, kinds, spared_client);
 
 	return later_unless((!(kinds & CACHE_ATTRIBUTES) || contention_end_steps(inode)) && is_free,
 			    call);
 }
 
+int cache_leases_admit(struct call *call, uint64_t inode, uint32_t kinds)
+{
+	return admit(call, inode, kinds, client_of(call));
+}
+
+int cache_leases_admit_against_all(struct call *call, uint64_t inode, uint32_t kinds)
+{
+	return admit(call, inode, kinds, 0);
+}
+
+bool cache_leases_have_other_writer(uint64_t inode, uint64_t client)
+{
+	const struct leased_inode *leased = find_inode(inode);
+	const struct cache_lease *lease;
+	const struct holder *holder;
+
+	DL_FOREACH(leased && leased->write_holders ? leased->leases : NULL, lease)
+		if ((lease->kinds & CACHE_WRITES) && lease->holder->client != client)
+			return true;
+	if (!holders_are_inherited())
+		return false;
+	HASH_FOREACH(&holders, holder) {
+		lease = find_lease(holder, inode);
+		if (holder->is_inherited && holder->client != client &&
+		    !(lease && (lease->inherited_kinds & CACHE_WRITES)))
+			return true;
+	}
+	return false;
+}
+
 int cache_leases_admit_entry(struct call *call, uint64_t directory)
 {
-	bool is_free = !recall_from_others(directory, CACHE_ATTRIBUTES, client_of(call));
+	bool is_free =
+		!recall_from_others(directory, CACHE_ATTRIBUTES | CACHE_WRITES, client_of(call));
 
 	return later_unless(is_free && contention_admit_entry(directory, client_of(call)), call);
 }
@@ -301,6 +339,14 @@ int cache_leases_admit_entry(struct call *call, uint64_t directory)
 void cache_leases_recall(uint64_t inode, uint32_t kinds, uint64_t spared_client)
 {
 	recall_from_others(inode, kinds, spared_client);
+}
+
+void cache_leases_retire(uint64_t inode, uint32_t kinds, uint64_t client)
+{
+	struct cache_lease *lease = find_lease(holder_find(client), inode);
+
+	if (lease)
+		recall(lease, kinds, false);
 }
 
 void cache_leases_release(uint64_t inode, uint32_t kinds, uint64_t client)

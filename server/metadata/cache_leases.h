@@ -17,11 +17,20 @@ MUST_CHECK int cache_leases_admit(struct call *call, uint64_t inode, uint32_t ki
 /* Likewise before a change of an entry that leaves the directory's link count alone. */
 MUST_CHECK int cache_leases_admit_entry(struct call *call, uint64_t directory);
 
+/* Likewise, and the client that asked for the change is not spared. */
+MUST_CHECK int cache_leases_admit_against_all(struct call *call, uint64_t inode, uint32_t kinds);
+
+/* Whether another client may be holding writes back. */
+bool cache_leases_have_other_writer(uint64_t inode, uint64_t client);
+
 /* For a change that cannot wait. */
 void cache_leases_recall(uint64_t inode, uint32_t kinds, uint64_t spared_client);
 
+/* Recalls leases that nothing waits for. */
+void cache_leases_retire(uint64_t inode, uint32_t kinds, uint64_t client);
+
 void cache_leases_release(uint64_t inode, uint32_t kinds, uint64_t client);
-void cache_leases_forget(uint64_t inode);
+void cache_leases_forget(uint64_t number);
 
 /* Encodes the holder's recalls that follow an id. Returns whether all of them fit. */
 bool cache_leases_list_recalls(const struct holder *holder, uint64_t after_id,

@@ -59,6 +59,14 @@ void contention_note(uint64_t inode, uint32_t kinds, uint64_t client, bool is_ne
 	}
 }
 
+void contention_forget(uint64_t inode)
+{
+	struct contention *place = find(inode);
+
+	if (place)
+		memset(place->claims, 0, sizeof(place->claims));
+}
+
 uint32_t contention_kinds(uint64_t inode, uint64_t client)
 {
 	const struct contention *place = find(inode);

@@ -8,6 +8,9 @@
  * when one had to be recalled, or if the inode is contended already. */
 void contention_note(uint64_t inode, uint32_t kinds, uint64_t client, bool is_news);
 
+/* Says that the change which needed them was a rare one, and is made. */
+void contention_forget(uint64_t inode);
+
 /* The leases that other clients have lately needed this one to be without. */
 uint32_t contention_kinds(uint64_t inode, uint64_t client);
 

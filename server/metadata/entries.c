@@ -1,25 +1,19 @@
 /* Entry records, and the requests that read them. */
 #include "server/metadata/entries.h"
 
+#include "common/store/cookies.h"
+#include "layout/parts.h"
 #include "server/db/db.h"
+#include "server/metadata/cache_leases.h"
 #include "server/metadata/contention.h"
 #include "server/metadata/holds.h"
 #include "server/metadata/inodes.h"
 #include "server/metadata/sizes.h"
 #include "server/runtime/this_daemon.h"
 
-#include <endian.h>
-#include <sodium.h>
-
-#define FIRST_COOKIE 3 /* a mount needs the lower ones for "." and ".." */
-
 static struct key key_of_entry(uint64_t directory, const char *name)
 {
-	uint64_t hash;
-
-	crypto_shorthash((uint8_t *)&hash, (const uint8_t *)name, strlen(name),
-			 this_daemon.store->id);
-	return key_of_pair(TABLE_ENTRIES, directory, MAX(le64toh(hash) >> 1, FIRST_COOKIE));
+	return key_of_pair(TABLE_ENTRIES, directory, cookie_of_name(this_daemon.store->id, name));
 }
 
 void codec_entry_record(struct codec *codec, void *record)
@@ -55,26 +49,30 @@ static int check_directory(uint64_t number, struct inode *directory, uint32_t *b
 {
 	int error = inode_get_unheld(number, directory, blocked_on);
 
-	return !error && !S_ISDIR(directory->mode) ? -ENOTDIR : error;
+	if (error || !S_ISDIR(directory->mode))
+		return error ? error : -ENOTDIR;
+	return inode_has_parts(directory) ? STATUS_SPREAD : 0;
 }
 
-int entry_find(uint64_t directory, const char *name, struct referent *referent,
-	       uint32_t *blocked_on)
+/* What a daemon has looked up is checked again when its plan is prepared. */
+int entry_find(struct call *call, uint64_t directory, const char *name, struct referent *referent)
 {
 	struct inode inode;
-	int error = hold_check_entry(directory, name, blocked_on);
+	int error = hold_check_entry(directory, name, &call->blocked_on);
 
+	if (!error && call->session)
+		error = cache_leases_admit(call, directory, CACHE_WRITES);
 	if (error)
 		return error;
 	entry_get(directory, name, referent);
-	return referent->inode ? 0 : check_directory(directory, &inode, blocked_on);
+	return referent->inode ? 0 : check_directory(directory, &inode, &call->blocked_on);
 }
 
 int handle_lookup(struct call *call)
 {
 	struct node_reply *reply = &call->reply.node;
-	int error = entry_find(call->request.inode, call->request.lookup.name, &reply->referent,
-			       &call->blocked_on);
+	int error =
+		entry_find(call, call->request.inode, call->request.lookup.name, &reply->referent);
 
 	if (error)
 		return error;
@@ -94,6 +92,8 @@ int handle_list(struct call *call)
 
 	if (!error)
 		error = hold_check_listing(directory.number, &call->blocked_on);
+	if (!error)
+		error = cache_leases_admit(call, directory.number, CACHE_WRITES);
 	if (error)
 		return error;
 	/* Programs keep a listing for as long as the directory's time stays the same. */

@@ -1,5 +1,4 @@
-/* Directory entries. An entry's key holds a hash of its name, which is also its cookie: so listings
- * have an order that no change to the directory disturbs. */
+/* Directory entries, by their cookies. Here a directory may be a part of one. */
 #pragma once
 
 #include "server/net/call.h"
@@ -20,9 +19,10 @@ void entry_put(uint64_t directory, const char *name, struct referent referent);
 void codec_entry_record(struct codec *codec, void *record);
 
 /* Looks a name up in a directory of this target. Returns 0, with an inode of 0 if the name is not
- * there, or STATUS_LATER while a change holds it, or -ESTALE if the directory is gone. */
-MUST_CHECK int entry_find(uint64_t directory, const char *name, struct referent *referent,
-			  uint32_t *blocked_on);
+ * there; STATUS_LATER while a change holds it, or another client may hold new files back;
+ * STATUS_SPREAD; or -ESTALE if the directory is gone. */
+MUST_CHECK int entry_find(struct call *call, uint64_t directory, const char *name,
+			  struct referent *referent);
 
 handler handle_lookup;
 handler handle_list;

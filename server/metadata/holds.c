@@ -1,6 +1,7 @@
 /* A plain list: a hold lasts about as long as a sync, so there are few. */
 #include "server/metadata/holds.h"
 
+#include "layout/parts.h"
 #include "layout/wire/frame.h"
 #include "server/runtime/this_daemon.h"
 
@@ -28,6 +29,8 @@ struct query {
 
 static bool matches(const struct step *step, struct query query)
 {
+	if (step->kind == STEP_PARTS)
+		return step->inode == part_directory(query.inode);
 	return step->inode == query.inode && (step->kind == STEP_ENTRY) == query.entry &&
 	       (!query.name || strcmp(step->entry.name, query.name) == 0);
 }

@@ -1,5 +1,6 @@
-/* What unfinished changes hold on this target: the entries and inodes that their steps name. A
- * request that meets a hold lets go of its own, ends with STATUS_LATER, and is run again. */
+/* What unfinished changes hold on this target: the entries and inodes that their steps name, and
+ * for a step on a directory's parts all of those. A request that meets a hold lets go of its own,
+ * ends with STATUS_LATER, and is run again. */
 #pragma once
 
 #include "layout/wire/steps.h"

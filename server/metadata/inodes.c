@@ -6,6 +6,7 @@
 #include "server/db/state.h"
 #include "server/metadata/cache_leases.h"
 #include "server/metadata/holds.h"
+#include "server/net/peers.h"
 #include "server/runtime/this_daemon.h"
 
 #define RECENT_INODES 16
@@ -65,6 +66,20 @@ int inode_get_unheld(uint64_t number, struct inode *inode, uint32_t *blocked_on)
 	int error = hold_check_inode(number, blocked_on);
 
 	return error ? error : inode_get(number, inode);
+}
+
+int inode_get_anywhere(uint64_t number, struct inode *inode, uint32_t *blocked_on)
+{
+	union reply reply = {0};
+
+	if (inode_is_here(number))
+		return inode_get_unheld(number, inode, blocked_on);
+
+	int error = peer_call(inode_home(number), &(struct request){OP_GET_INODE, number}, &reply,
+			      blocked_on);
+
+	*inode = reply.node.inode;
+	return error;
 }
 
 /* What a later version has added is not in a struct inode, so it is copied from the old record. */

@@ -9,6 +9,9 @@ MUST_CHECK int inode_get(uint64_t number, struct inode *inode);
 /* Likewise, or STATUS_LATER and whom to blame while a change holds it. */
 MUST_CHECK int inode_get_unheld(uint64_t number, struct inode *inode, uint32_t *blocked_on);
 
+/* Likewise, from whichever target has it. May wait. */
+MUST_CHECK int inode_get_anywhere(uint64_t number, struct inode *inode, uint32_t *blocked_on);
+
 /* These add to the batch. */
 void inode_put(const struct inode *inode);
 void inode_delete(uint64_t number);

@@ -171,13 +171,13 @@ int handle_await_turn(struct call *call)
 	return 0;
 }
 
-void locks_end_append(const struct call *call, uint64_t owner)
+void locks_end_append(uint64_t inode, uint64_t client, uint64_t owner)
 {
-	struct open_file *file = open_file_find(call->request.inode);
+	struct open_file *file = open_file_find(inode);
 
 	if (file)
 		file_locks_apply(&file->locks,
-				 (struct lock){.client = call->session->client,
+				 (struct lock){.client = client,
 					       .owner = owner,
 					       .space = LOCK_SPACE_APPEND,
 					       .end = LOCK_END_OF_FILE},

@@ -5,7 +5,7 @@
 #include "server/net/call.h"
 
 /* Ends an owner's turn to append, if it has it. */
-void locks_end_append(const struct call *call, uint64_t owner);
+void locks_end_append(uint64_t inode, uint64_t client, uint64_t owner);
 
 handler handle_lock;
 handler handle_test_lock;

@@ -19,6 +19,7 @@ struct open_file {
 		unsigned reading, writing;
 	} unleased; /* those of clients that take no cache leases */
 	struct file_locks locks;
+	uint64_t turn_began_ms; /* the last one to append */
 	bool counters_counted;
 	uint32_t counter_count; /* kept by inode_values.c */
 	struct hash_link hashed;

@@ -23,7 +23,7 @@ static void close_handle(struct session *session, struct handle *handle, bool un
 
 	if (was_writer &&
 	    (!file || open_file_handles_of_others(file, session).writing == file->handles.writing))
-		cache_leases_release(number, CACHE_WRITES, session->client);
+		cache_leases_release(number, CACHE_WRITES | CACHE_END, session->client);
 	if ((file && !was_writer) || inode_get(number, &inode) != 0)
 		return;
 	if (!file && inode.links == 0)
@@ -86,8 +86,10 @@ int handle_open(struct call *call)
 		return -EACCES;
 	if (open->reclaim && !session->awaited)
 		return -ESTALE;
-	if ((open->access & ACCESS_WRITE) && !session->takes_leases && !open->reclaim)
-		error = cache_leases_admit(call, inode.number, CACHE_ATTRIBUTES);
+	if ((open->access & ACCESS_WRITE) && !open->reclaim)
+		error = cache_leases_admit(call, inode.number,
+					   CACHE_END |
+						   (session->takes_leases ? 0 : CACHE_ATTRIBUTES));
 	if (error)
 		return error;
 

@@ -1,6 +1,7 @@
-/* Combines policies, and turns them into layouts. */
+/* Combines policies, turns them into layouts, and takes the targets in turn. */
 #include "server/metadata/policy.h"
 
+#include "server/net/peers.h"
 #include "server/runtime/this_daemon.h"
 
 void policy_override(struct layout_policy *policy, struct layout_policy wish)
@@ -21,4 +22,29 @@ struct striping policy_striping(struct layout_policy policy, uint32_t first_targ
 		.ring_size = this_daemon.store->target_count,
 		.strip_bytes = policy.strip_bytes,
 	};
+}
+
+static uint32_t take_turn(uint32_t *turn)
+{
+	uint32_t target;
+
+	do {
+		*turn = (*turn + 1) % this_daemon.store->target_count;
+		target = (this_daemon.target + *turn) % this_daemon.store->target_count;
+	} while (target != this_daemon.target && peer_is_away(target));
+	return target;
+}
+
+uint32_t policy_next_first_target(void)
+{
+	static uint32_t turn;
+
+	return take_turn(&turn);
+}
+
+uint32_t policy_next_home(void)
+{
+	static uint32_t turn;
+
+	return take_turn(&turn);
 }

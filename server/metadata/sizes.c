@@ -44,7 +44,9 @@ bool size_is_uncertain(const struct inode *inode, const struct session *session)
 
 static void mark(struct inode *inode, const struct session *session)
 {
-	if (size_is_uncertain(inode, session))
+	if (S_ISDIR(inode->mode)
+		    ? session && cache_leases_have_other_writer(inode->number, session->client)
+		    : size_is_uncertain(inode, session))
 		inode->flags |= INODE_UNSETTLED;
 	cache_leases_grant(session, inode,
 			   CACHE_NAMES | (inode->flags & INODE_UNSETTLED ? 0 : CACHE_ATTRIBUTES));
@@ -163,6 +165,8 @@ int handle_get_inode(struct call *call)
 	struct measured found = {.blocked_on = this_daemon.target};
 	int error = inode_get_unheld(call->request.inode, &found.inode, &found.blocked_on);
 
+	if (!error && call->session && S_ISDIR(found.inode.mode))
+		error = cache_leases_admit(call, found.inode.number, CACHE_WRITES);
 	if (!error && call->session && size_is_uncertain(&found.inode, call->session)) {
 		error = measure_for(call, &found);
 	} else if (!error) {
@@ -218,7 +222,9 @@ static void let_write(struct call *call)
 {
 	struct inode *inode = &call->reply.node.inode;
 
-	cache_leases_grant(call->session, inode, CACHE_WRITES);
+	bool appends = call->request.size_update.will_write == HOLDS_APPENDS;
+
+	cache_leases_grant(call->session, inode, CACHE_WRITES | (appends ? CACHE_END : 0));
 	if (!(inode->flags & CACHE_WRITES))
 		contention_note(inode->number, CACHE_ATTRIBUTES, call->session->client, true);
 }
@@ -237,9 +243,9 @@ int handle_update_size(struct call *call)
 	if (!grant->inode || (grant->access & ACCESS_WRITE))
 		size_take_update(&inode, update);
 	if (update->append_owner)
-		locks_end_append(call, update->append_owner);
+		locks_end_append(inode.number, call->session->client, update->append_owner);
 	size_present(&call->reply.node, &inode, call->session);
-	if (update->will_write)
+	if (update->will_write && S_ISREG(inode.mode))
 		let_write(call);
 	if (update->durable)
 		db_sync();

@@ -10,7 +10,8 @@ void size_unsettle(struct inode *inode);
 /* Whether the objects may hold more than the inode and this client, which may be NULL, know of. */
 bool size_is_uncertain(const struct inode *inode, const struct session *session);
 
-/* Puts an inode into a reply, marked INODE_UNSETTLED if its size is uncertain. */
+/* Puts an inode into a reply, marked INODE_UNSETTLED if its size is uncertain, or if it is a
+ * directory in which another client may hold new files back. */
 void size_present(struct node_reply *reply, const struct inode *inode,
 		  const struct session *session);
 

@@ -165,7 +165,7 @@ static int truncate_locked(struct object *object, uint64_t epoch, uint64_t lengt
 		error = object_files_remove(&(struct inode_range){object->inode, 1}, 1);
 	if (!error && (shrinks || (length == 0 && object->fd >= 0)))
 		error = cut(object, length);
-	else if (!error)
+	else if (!error && length != CUT_NOTHING)
 		error = trim(object, length);
 	if (error)
 		return error;

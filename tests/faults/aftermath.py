@@ -25,7 +25,7 @@ def write_synced(path, data):
 
 
 def directory_on(cluster, target, parent=None):
-    """A new directory that has its home on this target."""
+    """A new directory that has its home on this target. The parent must be near the root."""
     for _ in range(4 * cluster.targets):
         directory = cluster.new_directory(parent)
         if home_target(directory) == target:

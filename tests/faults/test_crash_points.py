@@ -5,6 +5,7 @@ A change that ran twice would fail with EEXIST or ENOENT, or leave a wrong count
 import contextlib
 import itertools
 import os
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,6 +22,7 @@ from harness.tree import PREFIX, crash_points
 from harness.waiting import wait_until
 
 STRIP = 16 * KIB
+PLACEMENT_PAUSE_SECONDS = 0.26
 DATA = noise(9 * STRIP + 100)
 
 COMMIT_POINTS = ["change-prepared", "change-decided", "change-decision-synced",
@@ -78,9 +80,15 @@ def stray_file(scene):
     return (scene.there / "f").rename(scene.here / "f")
 
 
+def send_next_directory_away(scene):
+    """After a pause the daemon takes the targets in turn, and its own has just had one."""
+    directory_on(scene.cluster, home_target(scene.here), scene.here.parent).rmdir()
+    time.sleep(PLACEMENT_PAUSE_SECONDS)
+
+
 @pytest.mark.parametrize("points", NAME_POINTS)
 def test_mkdir_makes_one_directory(scene, points):
-    directory_on(scene.cluster, home_target(scene.here), scene.here).rmdir()
+    send_next_directory_away(scene)
     inodes = sum(server["inodes"] for server in settled_status(scene.cluster))
 
     with crashing(scene.cluster, points):
@@ -96,7 +104,7 @@ def test_mkdir_makes_one_directory(scene, points):
 def test_mkdir_passes_on_the_default_acl(scene, points):
     acl = "u::rwx,u:5:r-x,g::---,m::r-x,o::---"
     set_acl(scene.here, acl, DEFAULT)
-    directory_on(scene.cluster, home_target(scene.here), scene.here).rmdir()
+    send_next_directory_away(scene)
 
     with crashing(scene.cluster, points):
         (scene.here / "d").mkdir()
@@ -113,7 +121,7 @@ def settled_status(cluster):
 
 @pytest.mark.parametrize("points", NAME_POINTS)
 def test_rmdir_removes_one_directory(scene, points):
-    victim = directory_on(scene.cluster, home_target(scene.there), scene.here)
+    victim = directory_on(scene.cluster, home_target(scene.there)).rename(scene.here / "victim")
 
     with crashing(scene.cluster, points):
         victim.rmdir()

@@ -7,6 +7,7 @@ import contextlib
 import errno
 import fcntl
 import os
+import re
 import random
 import stat
 import sys
@@ -189,12 +190,20 @@ def test_a_rename_that_a_crash_interrupted_is_not_sent_again_under_a_new_lease(s
     assert names_in(far) == []
 
 
-def requests_that_change(directory, file):
+def first_reserved(reply):
+    """It is the last number but one. Each ends with a byte below 128."""
+    digits = re.findall(rb"[\x80-\xff]*[\0-\x7f]", reply)[-2]
+    return sum((digit & 0x7f) << 7 * place for place, digit in enumerate(digits))
+
+
+def requests_that_change(directory, file, reserved):
     """Each would change something. The file is open under the handle 1."""
     policy, time = (0, 0, 0), (2, 0)
     return {
         "MAKE": integers(directory) + blob(b"made") + integers(stat.S_IFREG, 0, 0, 0, 0, *policy)
         + integers(0, 0, 0),
+        "DELIVER": integers(directory) + blob(b"delivered")
+        + integers(reserved, stat.S_IFREG, 0, 0, *time * 4, 2, 2) + blob(b"x"),
         "LINK": integers(directory) + blob(b"linked") + integers(file),
         "REMOVE": integers(directory) + blob(b"doomed") + integers(0),
         "RENAME": integers(directory) + blob(b"old") + integers(directory) + blob(b"new")
@@ -215,7 +224,7 @@ def requests_that_change(directory, file):
 UNFENCED = """HELLO PROVE RENEW LOCATE STATUS STOP USE RELAY RECALLS LOOKUP LIST GET_INODE
     READ_SYMLINK GET_XATTR LIST_XATTRS GET_INODES OPEN CLOSE TEST_LOCK READ SYNC SEEK MEASURE
     DROP_OBJECTS NEW_NUMBER PREPARE COMMIT ABORT INQUIRE CHECK_TICKET CHECK_LEASE INSPECT SCAN
-    REPAIR AWAIT_TURN LIST_WAITS""".split()
+    REPAIR AWAIT_TURN LIST_WAITS RESERVE FETCH""".split()
 
 
 def test_every_request_that_changes_something_is_refused_after_its_deadline(new_cluster):
@@ -227,8 +236,6 @@ def test_every_request_that_changes_something_is_refused_after_its_deadline(new_
     if os.getxattr(path, "user.weft.targets") != b"0,1":
         (path := cluster.mount / "g").touch()
     write_synced(path, b"data")
-    requests = requests_that_change(1, path.stat().st_ino)
-    assert sorted([*requests, *UNFENCED]) == sorted(OPERATIONS)
 
     def send(name, deadline):
         payload = b"x" if name == "WRITE" else b""
@@ -236,6 +243,9 @@ def test_every_request_that_changes_something_is_refused_after_its_deadline(new_
 
     with contextlib.closing(Connection(Daemon(cluster))) as caller:
         assert caller.greet() == 0
+        reserved = first_reserved(caller.call(OPERATIONS["RESERVE"], integers(1, 0))[1])
+        requests = requests_that_change(1, path.stat().st_ino, reserved)
+        assert sorted([*requests, *UNFENCED]) == sorted(OPERATIONS)
         assert caller.call(OPERATIONS["OPEN"], integers(path.stat().st_ino, 1, 3, 0, 0))[0] == 0
         wait_until(lambda: caller.call(OPERATIONS["WIDEN"], integers(1, 0), deadline=LONG_PAST)[0]
                    == LATER, "the daemon's clock to pass the deadline")

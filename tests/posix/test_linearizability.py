@@ -30,7 +30,6 @@ class Callers:
         self.stack = contextlib.ExitStack()
         self.histories = {kind: [[] for _ in roots] for kind in kinds}
         self.counts = [0] * len(roots)
-        self.appending = [threading.Lock() for _ in roots]
         self.is_over = threading.Event()
         self.subjects = [[kind(root, caller, self.stack, write_flags) for kind in kinds]
                          for caller, root in enumerate(roots)]
@@ -40,8 +39,7 @@ class Callers:
         for unique in itertools.count(caller + 1, len(self.counts)):
             subject = dice.choice(self.subjects[caller])
             operation, *arguments = subject.draw(dice, unique)
-            with self.appending[caller] if operation == "append" else contextlib.nullcontext():
-                self.histories[type(subject)][caller].append(record(subject, operation, arguments))
+            self.histories[type(subject)][caller].append(record(subject, operation, arguments))
             self.counts[caller] += 1
             # Those who are always at work are never granted a lease.
             pause = LEASE_GRANTED_SECONDS * dice.uniform(0, 2) if dice.random() < 0.04 else 0
@@ -106,10 +104,7 @@ def test_they_are_so_while_daemons_are_killed_and_mounts_are_stopped(own_cluster
             own_cluster.kill_daemon(dice.randrange(own_cluster.targets))
             callers.wait_for(100, range(3))
             stopped, *others = dice.sample(range(3), 3)
-            with contextlib.ExitStack() as stack:
-                # One that is stopped in its turn to append keeps that until its lease runs out.
-                with callers.appending[stopped]:
-                    stack.enter_context(own_cluster.mount_stopped(points[stopped]))
+            with own_cluster.mount_stopped(points[stopped]):
                 callers.wait_for(100, others)
         callers.wait_for(100, range(3))
 

@@ -52,7 +52,8 @@ def test_an_absent_mount_delays_changes_on_all_targets_just_once(own_cluster, ab
 
 def test_what_a_stopped_mount_holds_back_delays_a_reader_once_and_is_seen_later(own_cluster):
     point = own_cluster.add_mount()
-    with opened(point / "file", os.O_WRONLY | os.O_CREAT) as descriptor:
+    (point / "file").touch()
+    with opened(point / "file", os.O_WRONLY) as descriptor:
         os.write(descriptor, b"held back")
 
         with own_cluster.mount_stopped(point):
@@ -62,6 +63,27 @@ def test_what_a_stopped_mount_holds_back_delays_a_reader_once_and_is_seen_later(
             assert time.monotonic() - began < DELAY_SECONDS_MAX + SLACK_SECONDS
 
         wait_until(lambda: (own_cluster.mount / "file").read_bytes() == b"held back", "the write")
+
+
+def test_a_mount_that_stops_in_mid_append_delays_the_next_once_and_overwrites_nothing(own_cluster):
+    point = own_cluster.add_mount()
+    path = own_cluster.mount / "log"
+    path.write_bytes(b"old ")
+    flags = os.O_WRONLY | os.O_APPEND
+
+    with opened(path, flags) as own, opened(point / "log", flags) as theirs:
+        with ThreadPoolExecutor() as pool, contextlib.ExitStack() as stack:
+            with own_cluster.pausing_at("size-measured") as await_pause:
+                late = pool.submit(os.write, theirs, b"late")
+                await_pause()
+                stack.enter_context(own_cluster.mount_stopped(point))
+            began = time.monotonic()
+            os.write(own, b"first ")
+            os.write(own, b"second ")
+            assert time.monotonic() - began < DELAY_SECONDS_MAX + SLACK_SECONDS
+
+    assert late.result() == 4
+    assert path.read_bytes() == b"old first second late"
 
 
 def test_a_call_that_waited_for_a_stopped_mount_gets_the_new_size(own_cluster):

@@ -59,7 +59,8 @@ def share_a_file(root, dice):
             dice.choice(ON_DESCRIPTORS)(descriptor, dice)
             fcntl.flock(descriptor, fcntl.LOCK_UN)
             with opened(root / "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND) as log:
-                os.write(log, b"x")
+                for _ in range(3):
+                    os.write(log, b"x")
 
 
 def stream(root, dice):
@@ -90,9 +91,9 @@ def test_a_busy_mount_has_no_data_race_even_as_a_daemon_restarts(build, cluster)
         cluster.kill_daemon(0)
     mount.send_signal(signal.SIGINT)
 
-    assert (mount.wait(), reports(cluster)) == (0, "")
+    assert (mount.wait(), reports(cluster)) == (0, ""), reports(cluster)
     assert [run.result() for run in runs] == [None] * len(loads)
-    assert (cluster.mount / "log").read_bytes() == b"x" * 120
+    assert (cluster.mount / "log").read_bytes() == b"x" * 360
 
 
 def test_threads_that_share_a_client_and_a_file_have_no_data_race(build, cluster):

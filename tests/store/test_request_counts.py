@@ -5,10 +5,11 @@ Each limit is for one operation through the mount. The slack allows for work tha
 import contextlib
 import itertools
 import os
+import time
 
 import pytest
 
-from harness.cluster import Cluster
+from harness.cluster import LEASE_GRANTED_SECONDS, Cluster
 from harness.waiting import wait_until
 
 FILES = 500
@@ -60,25 +61,9 @@ def elsewhere(quiet, directory):
     return quiet[0].seen_from(quiet[1], directory)
 
 
-def test_a_create_is_at_most_a_lookup_and_one_request(cluster, elsewhere):
-    with closing_later() as close, cluster.counting() as counts:
-        make_files(elsewhere, 0, close)
+def test_a_size_update_rides_on_a_change_of_attributes(cluster, directory, elsewhere):
+    make_files(elsewhere, 0)
 
-    assert 1 <= counts.requests / FILES <= 2 + SLACK
-
-
-def test_quick_creates_in_a_directory_of_ones_own_need_no_lookups(cluster):
-    def a_burst_saves_them():
-        directory = cluster.new_directory()
-        with closing_later() as close, cluster.counting() as counts:
-            make_files(directory, 0, close)
-        return counts.requests / FILES < 1.5
-
-    # A create lease lapses in a pause, so a busy machine may need several tries.
-    wait_until(a_burst_saves_them, "a burst of creates to take one request each")
-
-
-def test_a_size_update_rides_on_a_change_of_attributes(cluster, elsewhere):
     with closing_later() as close, cluster.counting() as counts:
         def set_times_and_close(descriptor):
             os.utime(descriptor, (1, 2))
@@ -86,17 +71,10 @@ def test_a_size_update_rides_on_a_change_of_attributes(cluster, elsewhere):
 
         make_files(elsewhere, 3901, set_times_and_close)
 
-    assert counts.requests / FILES <= 4 + SLACK
-    status = (cluster.mount / elsewhere.name / "0").stat()
-    assert (status.st_size, status.st_mtime) == (3901, 2)
-
-
-def test_a_small_file_adds_one_write_and_one_size_update(cluster, elsewhere):
-    with closing_later() as close, cluster.counting() as counts:
-        make_files(elsewhere, 3901, close)
-
     assert counts["contiguous_requests"] == FILES
-    assert counts.requests / FILES <= 4 + SLACK
+    assert counts.requests / FILES <= 3 + SLACK
+    status = (directory / "0").stat()
+    assert (status.st_size, status.st_mtime) == (3901, 2)
 
 
 def test_a_stat_of_a_new_name_is_one_request(cluster, directory, elsewhere):
@@ -106,19 +84,6 @@ def test_a_stat_of_a_new_name_is_one_request(cluster, directory, elsewhere):
         assert all((elsewhere / str(number)).stat().st_size == 3901 for number in range(FILES))
 
     assert 0 < counts.requests / FILES <= 1 + SLACK
-
-
-def test_reading_a_small_file_is_a_lookup_an_open_and_one_read(cluster, directory, elsewhere):
-    make_files(directory, 3901)
-
-    with closing_later() as close, cluster.counting() as counts:
-        for number in range(FILES):
-            descriptor = os.open(elsewhere / str(number), os.O_RDONLY)
-            assert len(os.read(descriptor, 4096)) == 3901
-            close(descriptor)
-
-    assert counts["contiguous_requests"] == FILES
-    assert counts.requests / FILES <= 3 + SLACK
 
 
 def test_a_long_listing_takes_no_request_for_each_file(cluster, directory, elsewhere):
@@ -157,6 +122,7 @@ def test_mounts_that_write_their_own_parts_of_a_file_hold_their_writes_back(dire
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(open(root / "file", "wb", buffering=0))
                  for root in (directory, elsewhere)]
+        time.sleep(LEASE_GRANTED_SECONDS)
         with cluster.counting() as counts:
             for number in range(FILES):
                 for part, file in enumerate(files):

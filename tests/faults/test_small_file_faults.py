@@ -1,0 +1,82 @@
+"""A file that its mount has held back is made once and whole, or its close says why not."""
+import errno
+import os
+
+import pytest
+from aftermath import MIB, assert_needs_no_repair, directory_on, write_synced
+from disks import add_disk, cut_power
+
+from harness.cluster import names_in, targets_of
+from harness.data import noise
+from harness.library import fails_with
+from harness.waiting import wait_until
+
+DATA = noise(5000)
+
+
+@pytest.fixture
+def on_a_disk(new_cluster):
+    """Target 1 has a small disk. Gives a directory there, on a mount that outlives a power cut."""
+    cluster = new_cluster(targets=2).make(lease_seconds=3)
+    disk = add_disk(cluster, 1, 96 * MIB)
+    cluster.run("weft", "up", cluster.store)
+    return cluster, disk, directory_on(cluster, 1, cluster.add_mount())
+
+
+def test_a_delivery_outlives_a_crash_after_each_step(own_cluster):
+    witness = own_cluster.add_mount("cache=0")
+    points = ["change-decided", "write-stored"]
+    for point, directory in zip(points, own_cluster.directories_on_different_targets()):
+        with own_cluster.crashing_at(point) as crash, open(directory / "file", "xb") as file:
+            file.write(DATA)
+
+        assert crash.happened
+        assert own_cluster.seen_from(witness, directory / "file").read_bytes() == DATA
+    assert_needs_no_repair(own_cluster, "--scrub")
+
+
+def test_a_power_cut_leaves_no_object_of_a_file_whose_number_was_reserved(on_a_disk):
+    cluster, _, directory = on_a_disk
+    write_synced(directory / "synced", DATA)
+    for number in range(4):
+        (directory / str(number)).write_bytes(bytes(100000))
+    assert cluster.status()[0]["bytes_used"] > 0
+
+    cut_power(cluster, [1], lambda: None)
+    cluster.run("weft", "up", cluster.store)
+
+    assert (directory / "synced").read_bytes() == DATA
+    (directory / "after").write_bytes(DATA)
+    wait_until(lambda: not any(server["orphans"] for server in cluster.status()), "the reaping")
+    assert (directory / "after").read_bytes() == DATA
+    assert_needs_no_repair(cluster)
+
+
+def test_a_disk_that_fills_before_the_delivery_fails_the_close(on_a_disk):
+    cluster, disk, directory = on_a_disk
+    (directory / "first").write_bytes(DATA)
+    with open(disk / "filler", "wb") as filler:
+        os.posix_fallocate(filler.fileno(), 0, cluster.status()[1]["disk_free_bytes"] + MIB)
+
+    with fails_with(errno.ENOSPC), open(directory / "second", "xb") as file:
+        file.write(DATA)
+
+    (disk / "filler").unlink()
+    (directory / "third").write_bytes(DATA)
+    assert {"first", "third"} <= set(names_in(directory))
+    assert_needs_no_repair(cluster)
+
+
+def test_a_disk_that_fills_before_appends_are_delivered_fails_the_close(on_a_disk):
+    cluster, disk, directory = on_a_disk
+    (directory / "log").write_bytes(DATA)
+    assert targets_of(directory / "log")[0] == 1
+
+    with fails_with(errno.ENOSPC), open(directory / "log", "ab", buffering=0) as log:
+        log.write(b"first")
+        with open(disk / "filler", "wb") as filler:
+            os.posix_fallocate(filler.fileno(), 0, cluster.status()[1]["disk_free_bytes"] + MIB)
+        for _ in range(10):
+            log.write(b"later")
+
+    assert (directory / "log").read_bytes() == DATA + b"first"
