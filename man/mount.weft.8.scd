@@ -86,6 +86,10 @@ not listed, so a copy does not take them along.
 *user.weft.local*
 	On a directory: 1 if each new file stays on its creator's host, or else 0.
 
+*user.weft.spread*
+	On a directory: 1 if its entries are spread over the targets, or else 0. It
+	can only be set to 1, which fails with *EFBIG* if the directory is too large.
+
 *user.weft.targets*
 	On a file: its targets in strip order, with commas between. It cannot be set.
 

@@ -11,12 +11,14 @@ weft layout - show or set how Weft files are striped
 # DESCRIPTION
 
 Shows a file's layout, with a map of its first strips over the targets, or the
-layout that a directory passes on to what is created in it. _PATH_ is on a Weft
-mount, or is *weft:/*_PATH_ with *WEFT_STORE* set.
+layout that a directory passes on to what is created in it and whether its
+entries are spread. _PATH_ is on a Weft mount, or is *weft:/*_PATH_ with
+*WEFT_STORE* set.
 
 With an option that sets something, it changes a directory or a file that has
-never held data, and creates a missing _PATH_ as an empty file. Files that exist
-in a directory keep their layouts; to change one, copy it.
+never held data, and creates a missing _PATH_ as an empty file unless an option
+is for directories. Files that exist in a directory keep their layouts; to
+change one, copy it.
 
 # OPTIONS
 
@@ -31,9 +33,17 @@ in a directory keep their layouts; to change one, copy it.
 	Keep each new file of a directory on one target of its creator's host, or
 	stop doing so. Every host can still read it.
 
+*--spread*
+	Spread a directory's entries over the targets, up to 32 of them, so that
+	several daemons make its files. A directory does this by itself when it
+	passes 4,096 entries. It cannot be undone, and subdirectories do not inherit
+	it. With one target it does nothing. It fails for a directory that has more
+	than 16,384 entries or 1.5 MiB of names. A Weft that cannot spread
+	directories refuses a store in which one has spread.
+
 *--json*
-	Print *stripe_size*, *stripe_count*, *local*, and *targets*: a file's
-	targets in strip order, which is empty for a directory.
+	Print *stripe_size*, *stripe_count*, *local*, *spread*, and *targets*: a
+	file's targets in strip order, which is empty for a directory.
 
 # EXAMPLE
 

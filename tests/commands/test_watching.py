@@ -114,11 +114,30 @@ def test_a_directory_passes_its_layout_on(cluster, directory, through):
     inherited = layout(cluster, f"{name}/file", env=env)
     assert (inherited["stripe_size"], len(inherited["targets"])) == (8192, 2)
     assert layout(cluster, name, "--stripe-count", "all", env=env) == {
-        "stripe_size": 8192, "stripe_count": 4, "targets": [], "local": False}
+        "stripe_size": 8192, "stripe_count": 4, "targets": [], "local": False, "spread": False}
     assert layout(cluster, name, "--local", env=env)["local"]
     assert not layout(cluster, name, "--no-local", env=env)["local"]
     said = refusal(cluster, "weft", "layout", f"{name}/file", "--stripe-size", "4K", env=env)
     assert "fixed once it has held data" in said and (directory / "file").read_text() == "data"
+
+
+@pytest.mark.parametrize("through", ["the mount", "the library"])
+def test_layout_spreads_a_directory_and_nothing_else(cluster, directory, through):
+    name = directory if through == "the mount" else f"weft:{cluster.inside(directory)}"
+    env = {"WEFT_STORE": cluster.store}
+    (directory / "file").touch()
+    assert "entries are on one target" in cluster.run("weft", "layout", name, env=env).stdout
+
+    assert layout(cluster, name, "--spread", env=env)["spread"]
+
+    assert "entries are spread" in cluster.run("weft", "layout", name, env=env).stdout
+    again = layout(cluster, name, "--spread", "--stripe-count", 2, env=env)
+    assert (again["spread"], again["stripe_count"]) == (True, 2)
+    assert not layout(cluster, f"{name}/file", env=env)["spread"]
+    for operand, reason in ("file", "--spread applies to a directory"), ("none", "No such file"):
+        assert reason in refusal(
+            cluster, "weft", "layout", "--spread", f"{name}/{operand}", env=env)
+    assert os.listdir(directory) == ["file"]
 
 
 def test_layout_names_what_is_wrong_with_a_path(cluster, directory):

@@ -19,14 +19,15 @@ static void print_json(const struct layout_info *info)
 
 	for (uint32_t i = 0; !info->is_directory && i < info->layout.stripe_count; i++)
 		json_array_append_new(targets, json_integer(info->targets[i]));
-	json_print_and_free(json_pack("{sIsIsosb}", "stripe_size",
-				      (json_int_t)info->layout.stripe_size, "stripe_count",
-				      (json_int_t)info->layout.stripe_count, "targets", targets,
-				      "local", info->layout.flags & WEFT_LAYOUT_LOCAL));
+	json_print_and_free(json_pack(
+		"{sIsIsosbsb}", "stripe_size", (json_int_t)info->layout.stripe_size, "stripe_count",
+		(json_int_t)info->layout.stripe_count, "targets", targets, "local",
+		info->layout.flags & WEFT_LAYOUT_LOCAL, "spread", info->has_spread));
 }
 
-static void print_directory(const char *path, const struct weft_layout *layout)
+static void print_directory(const char *path, const struct layout_info *info)
 {
+	const struct weft_layout *layout = &info->layout;
 	char size[SIZE_TEXT_MAX];
 
 	if (layout->flags & WEFT_LAYOUT_LOCAL)
@@ -35,6 +36,8 @@ static void print_directory(const char *path, const struct weft_layout *layout)
 		print_line("%s: new files get strips of %s over %u target%s", path,
 			   size_format(layout->stripe_size, size), layout->stripe_count,
 			   plural(layout->stripe_count));
+	print_line("%s: its entries are %s", path,
+		   info->has_spread ? "spread over the targets" : "on one target");
 }
 
 /* A row for each target, and a column for each of the file's first strips. */
@@ -105,7 +108,7 @@ static int run(const char *path, const struct layout_change *change, bool as_jso
 	if (as_json)
 		print_json(&info);
 	else if (info.is_directory)
-		print_directory(path, &info.layout);
+		print_directory(path, &info);
 	else
 		error = print_file(path, &location, &info);
 	return error;
@@ -114,13 +117,14 @@ static int run(const char *path, const struct layout_change *change, bool as_jso
 int command_layout(int argc, char **argv)
 {
 	struct store_flags given = {0};
-	const char *local = NULL, *no_local = NULL, *json = NULL;
+	const char *local = NULL, *no_local = NULL, *spread = NULL, *json = NULL;
 	const struct flag flags[] = {
 		{"stripe-size", 0, "SIZE", "set the bytes in a strip", &given.stripe_size},
 		{"stripe-count", 0, "COUNT", "set the targets that a file spans, or 'all'",
 		 &given.stripe_count},
 		{"local", 0, NULL, "keep a directory's new files on their creator's host", &local},
 		{"no-local", 0, NULL, "undo --local", &no_local},
+		{"spread", 0, NULL, "spread a directory's entries over the targets", &spread},
 		{"json", 0, NULL, "print JSON", &json},
 		{0},
 	};
@@ -145,7 +149,8 @@ int command_layout(int argc, char **argv)
 									      : asked.stripe_count,
 		.sets_local = local || no_local,
 		.local = local,
+		.spreads = spread,
 	};
-	bool changes = change.stripe_size || change.stripe_count || change.sets_local;
+	bool changes = change.stripe_size || change.stripe_count || change.sets_local || spread;
 	return command_finish(run(path, changes ? &change : NULL, json));
 }

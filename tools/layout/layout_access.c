@@ -2,6 +2,7 @@
 #include "tools/layout/layout_access.h"
 
 #include "common/base/failure.h"
+#include "layout/parts.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,20 +11,32 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+#include <weft_internal.h>
 
 #define ATTRIBUTE "user.weft."
+
+static bool suits_a_file(const struct layout_change *change)
+{
+	return change && !change->sets_local && !change->spreads;
+}
 
 static int check_kind(uint32_t mode, const struct layout_change *change)
 {
 	if (!S_ISDIR(mode) && !S_ISREG(mode))
 		return failure(-EINVAL, "only files and directories have a layout");
-	if (change && change->sets_local && !S_ISDIR(mode))
-		return failure(-ENOTDIR, "--local applies to a directory");
+	if (change && !suits_a_file(change) && !S_ISDIR(mode))
+		return failure(-ENOTDIR, "--%s applies to a directory",
+			       change->spreads ? "spread" : "local");
 	return 0;
 }
 
 static int explain_refusal(int error, uint32_t mode)
 {
+	if (error == -EFBIG && S_ISDIR(mode))
+		return failure(error,
+			       "it is too large to spread, with more than %d entries or 1.5 MiB of "
+			       "names; spread a new directory, and move the entries there",
+			       SPREAD_ENTRIES_MAX);
 	if (!error || !S_ISREG(mode) || error == -EACCES || error == -EROFS || error == -EIO)
 		return error;
 	return failure(error,
@@ -55,9 +68,9 @@ static int get_numbers(const char *path, const char *name, uint32_t *numbers, si
 
 static int change_on_mount(const char *path, const struct layout_change *change)
 {
-	int error = 0;
+	int error = change->spreads ? set_number(path, ATTRIBUTE "spread", 1) : 0;
 
-	if (change->stripe_size)
+	if (!error && change->stripe_size)
 		error = set_number(path, ATTRIBUTE "stripe_size", change->stripe_size);
 	if (!error && change->stripe_count)
 		error = set_number(path, ATTRIBUTE "stripe_count", change->stripe_count);
@@ -69,11 +82,10 @@ static int change_on_mount(const char *path, const struct layout_change *change)
 static int access_on_mount(const char *path, const struct layout_change *change,
 			   struct layout_info *info)
 {
-	uint32_t stripe_size = 0, local = 0;
+	uint32_t stripe_size = 0, local = 0, spread = 0;
 	struct stat status;
 
-	if (change && !change->sets_local && access(path, F_OK) != 0 &&
-	    mknod(path, S_IFREG | 0666, 0) != 0)
+	if (suits_a_file(change) && access(path, F_OK) != 0 && mknod(path, S_IFREG | 0666, 0) != 0)
 		return -errno;
 	if (stat(path, &status) != 0)
 		return -errno;
@@ -87,8 +99,11 @@ static int access_on_mount(const char *path, const struct layout_change *change,
 	info->is_directory = S_ISDIR(status.st_mode);
 	if (!error && info->is_directory)
 		error = get_numbers(path, ATTRIBUTE "local", &local, 1);
+	if (!error && info->is_directory)
+		error = get_numbers(path, ATTRIBUTE "spread", &spread, 1);
 	else if (!error)
 		error = get_numbers(path, ATTRIBUTE "targets", info->targets, TARGETS_MAX);
+	info->has_spread = spread;
 	info->size = (uint64_t)status.st_size;
 	info->layout.stripe_size = stripe_size;
 	info->layout.flags = local ? WEFT_LAYOUT_LOCAL : 0;
@@ -98,14 +113,30 @@ static int access_on_mount(const char *path, const struct layout_change *change,
 static int change_by_library(struct weft *client, const char *path, struct weft_stat *stat,
 			     const struct layout_change *change)
 {
+	int error = 0;
+
+	if (change->spreads)
+		error = path_error(names_set(client, stat->inode,
+					     (struct set_inode_request){FIELD_SPREAD},
+					     &(struct inode){0}));
 	if (change->stripe_size)
 		stat->layout.stripe_size = change->stripe_size;
 	if (change->stripe_count)
 		stat->layout.stripe_count = change->stripe_count;
 	if (change->sets_local)
 		stat->layout.flags = change->local ? WEFT_LAYOUT_LOCAL : 0;
-	int error = weft_set_stat(client, path, 0, WEFT_SET_LAYOUT, stat);
+	if (!error && (change->stripe_size || change->stripe_count || change->sets_local))
+		error = weft_set_stat(client, path, 0, WEFT_SET_LAYOUT, stat);
 	return error ? explain_refusal(error, stat->mode) : weft_stat(client, path, 0, stat);
+}
+
+static int learn_spreading(struct weft *client, uint64_t directory, struct layout_info *info)
+{
+	struct node_reply node = {0};
+	int error = names_get_node(client, directory, &node);
+
+	info->has_spread = inode_has_parts(&node.inode);
+	return path_error(error);
 }
 
 static int access_by_library(struct weft *client, const char *path,
@@ -115,7 +146,7 @@ static int access_by_library(struct weft *client, const char *path,
 	struct weft_file *file;
 	int error = weft_stat(client, path, 0, &stat);
 
-	if (error == -ENOENT && change && !change->sets_local) {
+	if (error == -ENOENT && suits_a_file(change)) {
 		error = weft_mknod(client, path, S_IFREG | 0666 | WEFT_APPLY_UMASK, 0);
 		if (!error)
 			error = weft_stat(client, path, 0, &stat);
@@ -130,7 +161,7 @@ static int access_by_library(struct weft *client, const char *path,
 	info->size = stat.size;
 	info->layout = stat.layout;
 	if (info->is_directory)
-		return 0;
+		return learn_spreading(client, stat.inode, info);
 	error = weft_open(client, path, O_RDONLY, 0, NULL, &file);
 	if (error)
 		return error;
