@@ -97,7 +97,8 @@ One object, with these keys:
 
 A range has *start* and *end*, the first byte after it. Ranges cover only the
 first strips if many are hit; *bytes* counts all. A path that does not lead from
-the root starts with *#* and an inode number.
+the root starts with *#* and an inode number. A problem in a part of a spread
+directory has the directory's path and inode, and the part's target.
 
 # ENVIRONMENT
 

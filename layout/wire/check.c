@@ -1,6 +1,8 @@
 /* The fields of findings and repairs, in order. */
 #include "layout/wire/check.h"
 
+#include "layout/acl.h"
+
 void codec_inspection(struct codec *codec, struct inspection *inspection)
 {
 	codec_u64(codec, &inspection->run);
@@ -62,6 +64,12 @@ static void codec_inode_values(struct codec *codec, struct found_inode_values *v
 	values->acl_flags = (uint32_t)(both >> 32) & INODE_ACLS;
 }
 
+static void codec_default_acl(struct codec *codec, struct blob *acl)
+{
+	codec_blob(codec, acl);
+	codec_require(codec, acl->bytes <= ACL_BYTES_MAX);
+}
+
 void codec_finding(struct codec *codec, enum subject subject, struct finding *finding)
 {
 	codec_u64(codec, &finding->number);
@@ -85,6 +93,9 @@ void codec_finding(struct codec *codec, enum subject subject, struct finding *fi
 		break;
 	case SUBJECT_INODE_VALUES:
 		codec_inode_values(codec, &finding->inode_values);
+		break;
+	case SUBJECT_DEFAULT_ACLS:
+		codec_default_acl(codec, &finding->default_acl);
 		break;
 	case SUBJECT_OBJECTS:
 	case SUBJECT_UNKNOWN_FILES:
@@ -120,6 +131,9 @@ void codec_repair(struct codec *codec, struct repair *repair)
 	case REPAIR_PUT_ENTRY:
 	case REPAIR_DROP_ENTRY:
 		codec_entry(codec, &repair->entry);
+		break;
+	case REPAIR_PUT_DEFAULT_ACL:
+		codec_default_acl(codec, &repair->default_acl);
 		break;
 	default:
 		codec_require(codec,

@@ -29,6 +29,7 @@ enum subject {
 	SUBJECT_SUSPECTS = 8,      /* bad ranges in the objects that are known to have had some */
 	SUBJECT_BLOCKS = 9,        /* bad ranges in any object */
 	SUBJECT_CUTS = 10,         /* the truncations among the changes that a target coordinates */
+	SUBJECT_DEFAULT_ACLS = 11,
 };
 
 /* Where a scan goes on. It starts zeroed, and stays good across changes and restarts. */
@@ -90,6 +91,7 @@ struct finding {
 		struct inode inode;
 		struct found_entry entry;
 		struct found_inode_values inode_values;
+		struct blob default_acl;
 		struct found_object object; /* also for an unknown file */
 		struct found_bad_range bad_range;
 	};
@@ -112,6 +114,7 @@ enum repair_kind {
 	REPAIR_DROP_OBJECT = 12, /* its data is set aside */
 	REPAIR_REOPEN = 13,      /* ends the rebuilding */
 	REPAIR_MEND = 14, /* makes an object usable, and with an epoch cuts it to the length */
+	REPAIR_PUT_DEFAULT_ACL = 15, /* or with no bytes removes it; the inode stays as it is */
 };
 
 struct repair {
@@ -125,6 +128,7 @@ struct repair {
 		struct found_bad_range bad_range;
 		struct inode inode;
 		struct found_entry entry;
+		struct blob default_acl;
 	};
 };
 

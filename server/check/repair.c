@@ -12,6 +12,7 @@
 #include "server/db/removal.h"
 #include "server/db/state.h"
 #include "server/metadata/entries.h"
+#include "server/metadata/inode_values.h"
 #include "server/metadata/inodes.h"
 #include "server/objects/checksums.h"
 #include "server/objects/files.h"
@@ -36,9 +37,20 @@ static int put_inode(const struct inode *inode)
 
 	if (!inode_is_here(inode->number))
 		return -EINVAL;
+	if (inode->flags & INODE_SPREAD)
+		state_require(FEATURE_SPREAD);
 	plan_init(&plan);
 	plan_put(&plan, inode, (struct blob){0});
 	steps_apply(&plan);
+	return 0;
+}
+
+static int put_default_acl(uint64_t number, struct blob acl)
+{
+	if (!inode_is_here(number))
+		return -EINVAL;
+	inode_values_change_xattr(number,
+				  &(struct xattr_step){XATTR_DEFAULT_ACL, acl.bytes == 0, acl});
 	return 0;
 }
 
@@ -155,6 +167,8 @@ static int carry_out(const struct repair *repair)
 		return 0;
 	case REPAIR_PUT_INODE:
 		return put_inode(&repair->inode);
+	case REPAIR_PUT_DEFAULT_ACL:
+		return put_default_acl(repair->number, repair->default_acl);
 	case REPAIR_PUT_ENTRY:
 		return put_entry(repair->number, &repair->entry);
 	case REPAIR_DROP_ENTRY:

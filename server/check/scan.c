@@ -1,6 +1,7 @@
 /* The scans of tables. */
 #include "server/check/scan.h"
 
+#include "layout/acl.h"
 #include "server/changes/coordinator.h"
 #include "server/changes/participant.h"
 #include "server/check/mend.h"
@@ -95,6 +96,36 @@ static void scan_inode_values(struct page *page)
 	page->cursor.number = scan.numbers[0];
 	page->complete = !more;
 	scan_fini(&scan);
+}
+
+static void add_default_acl(struct page *page, uint64_t number)
+{
+	struct codec acl;
+
+	codec_init_encoder(&acl, ACL_BYTES_MAX);
+	if (inode_values_get_xattr(number, XATTR_DEFAULT_ACL, &acl) && !acl.error)
+		page_add(page, &(struct finding){number, .default_acl = codec_output(&acl)});
+	codec_fini(&acl);
+}
+
+static void scan_default_acls(struct page *page)
+{
+	for (unsigned seen = 0; !page->complete && seen < FINDINGS_MAX &&
+				page_has_room(page, 1, FINDING_BYTES_MAX + ACL_BYTES_MAX);
+	     seen++) {
+		struct scan scan;
+
+		scan_init_table(&scan, TABLE_INODE_VALUES, page->cursor.number);
+
+		bool found = scan_next(&scan);
+		uint64_t number = found ? scan.numbers[0] : UINT64_MAX;
+
+		scan_fini(&scan);
+		if (found)
+			add_default_acl(page, number);
+		page->complete = number == UINT64_MAX;
+		page->cursor.number = number + 1;
+	}
 }
 
 /* The lists of changes have no order, and a cursor needs one. */
@@ -207,6 +238,9 @@ static int fill(struct page *page)
 		return 0;
 	case SUBJECT_INODE_VALUES:
 		scan_inode_values(page);
+		return 0;
+	case SUBJECT_DEFAULT_ACLS:
+		scan_default_acls(page);
 		return 0;
 	case SUBJECT_OBJECTS:
 		return scan_objects(page);

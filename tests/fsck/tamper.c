@@ -4,6 +4,7 @@
  *   tamper STORE copy INODE NUMBER              stores an inode again, under another number
  *   tamper STORE forget INODE                   removes an inode and its values
  *   tamper STORE strip INODE                    removes only its values
+ *   tamper STORE acl INODE TEXT                 stores any bytes, or none, as its default ACL
  *   tamper STORE enter DIRECTORY NAME INODE TYPE
  *   tamper STORE remove DIRECTORY NAME
  *   tamper STORE drop TARGET INODE              removes an object, and sets its file aside
@@ -91,6 +92,11 @@ static void set(void)
 	SET(flags);
 	SET(object_bound);
 	SET(epoch);
+	SET(gid);
+	SET(policy.object_count);
+	SET(part_count);
+	inode.flags &= ~(uint32_t)INODE_SPREAD;
+	inode.flags |= inode.part_count ? INODE_SPREAD : 0;
 	put_inode(inode);
 }
 
@@ -113,6 +119,13 @@ static void strip(void)
 
 	forget();
 	put_inode(inode);
+}
+
+static void put_acl(void)
+{
+	send_repair(inode_home(number(0)),
+		    (struct repair){REPAIR_PUT_DEFAULT_ACL, number(0),
+				    .default_acl = {words[1], strlen(words[1])}});
 }
 
 static void change_entry(enum repair_kind kind, struct referent referent)
@@ -175,6 +188,7 @@ static const struct command {
 	{"enter", 4, enter},     {"remove", 2, remove_entry},
 	{"drop", 2, drop},       {"miscount", 1, miscount},
 	{"prepare", 2, prepare}, {"exclude", 0, keep_others_out},
+	{"acl", 2, put_acl},
 };
 
 int main(int argc, char **argv)

@@ -46,7 +46,7 @@ static void check_entries(struct blob entries)
 
 static void check_findings(struct blob findings)
 {
-	for (enum subject subject = SUBJECT_CHANGES; subject <= SUBJECT_CUTS; subject++) {
+	for (enum subject subject = SUBJECT_CHANGES; subject <= SUBJECT_DEFAULT_ACLS; subject++) {
 		struct codec decoder;
 
 		for (codec_init_decoder(&decoder, findings); codec_has_more(&decoder);)

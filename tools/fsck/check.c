@@ -6,6 +6,7 @@
 #include "common/base/failure.h"
 #include "tools/fsck/bad_ranges.h"
 #include "tools/fsck/inodes.h"
+#include "tools/fsck/parts.h"
 #include "tools/fsck/tree.h"
 
 #include <unistd.h>
@@ -128,7 +129,7 @@ static void check_counters(struct model *model)
 		uint32_t home = inode_home(node->inode.number);
 		uint64_t counter = node->inode.number - ((uint64_t)home << INODE_COUNTER_BITS);
 
-		if (home < model->store->target_count)
+		if (home < model->store->target_count && !node->whole)
 			needed[home] = MAX(needed[home], counter + 1);
 	}
 	for (uint32_t target = 0; target < model->store->target_count; target++)
@@ -164,6 +165,7 @@ static void analyse(struct model *model)
 		check_target(model, target, changed);
 	check_counters(model);
 	inodes_check(model);
+	parts_check(model);
 	tree_check(model);
 	NODES_FOREACH(model, node)
 		if (node->dirty && node->inode.mode)

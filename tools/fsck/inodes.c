@@ -72,7 +72,8 @@ static uint32_t type_of_remains(const struct model *model, const struct node *no
 	if (inode_home(node->inode.number) >= model->store->target_count || !node->inode.number)
 		return 0;
 	if (node->entries || node->inode.number == INODE_ROOT ||
-	    (node->inode_values.acl_flags & INODE_DEFAULT_ACL))
+	    (node->inode_values.acl_flags & INODE_DEFAULT_ACL) ||
+	    (node->has_parts && (node->name || node->has_inode_values)))
 		return S_IFDIR;
 	if (has_data(node))
 		return S_IFREG;
@@ -86,15 +87,6 @@ static uint32_t type_of_remains(const struct model *model, const struct node *no
 static void drop_object(struct model *model, const struct node *node, const struct object *object)
 {
 	model_order(model, object->target, (struct repair){REPAIR_DROP_OBJECT, node->inode.number});
-}
-
-static void drop_inode(struct model *model, struct node *node)
-{
-	uint32_t home = inode_home(node->inode.number);
-
-	if (home < model->store->target_count)
-		model_order(model, home, (struct repair){REPAIR_DROP_INODE, node->inode.number});
-	node->inode.mode = 0;
 }
 
 /* Whatever leads to a node that is left without an inode is a problem of the tree. */
@@ -116,7 +108,7 @@ static void salvage(struct model *model, struct node *node)
 	LL_FOREACH(node->objects, object)
 		drop_object(model, node, object);
 	if (node->has_inode_values)
-		drop_inode(model, node);
+		model_drop_inode(model, node);
 }
 
 /* What a file's objects say of it. */
@@ -213,7 +205,7 @@ static void check_inode_values(struct model *model, struct node *node)
 {
 	if (S_ISLNK(node->inode.mode) && node->inode_values.symlink_bytes == 0) {
 		problem_add(model, PROBLEM_EMPTY_SYMLINK, node);
-		drop_inode(model, node);
+		model_drop_inode(model, node);
 		node->condemned = true;
 		return;
 	}
@@ -235,7 +227,9 @@ void inodes_check(struct model *model)
 	if (!S_ISDIR(node->inode.mode))
 		node->inode.mode = 0;
 	NODES_FOREACH(model, node) {
-		if (node->is_orphan)
+		if (node->whole)
+			check_objects(model, node);
+		if (node->is_orphan || node->whole)
 			continue;
 		if (!node->inode.mode)
 			salvage(model, node);

@@ -2,6 +2,8 @@
 #include "tools/fsck/model.h"
 
 #include "common/base/failure.h"
+#include "common/store/cookies.h"
+#include "layout/parts.h"
 #include "tools/fsck/progress.h"
 
 #include <inttypes.h>
@@ -35,6 +37,7 @@ static void node_free(struct node *node)
 		array_free(object->bad_ranges);
 		free(object);
 	}
+	free((void *)node->default_acl.data);
 	free(node);
 }
 
@@ -52,7 +55,7 @@ struct node *model_find(const struct model *model, uint64_t number)
 	return hash_find(&model->nodes, &number, sizeof(number));
 }
 
-struct node *model_node(struct model *model, uint64_t number)
+static struct node *find_or_add(struct model *model, uint64_t number)
 {
 	struct node *node = model_find(model, number);
 	const struct orphan_range *range;
@@ -67,13 +70,30 @@ struct node *model_node(struct model *model, uint64_t number)
 	return node;
 }
 
-struct entry *model_add_entry(struct node *directory, const char *name, struct node *node,
+struct node *model_node(struct model *model, uint64_t number)
+{
+	struct node *node = find_or_add(model, number);
+
+	if (inode_is_part(number) && !node->whole)
+		node->whole = find_or_add(model, part_directory(number));
+	return node;
+}
+
+struct node *model_holder(struct model *model, const struct node *directory, const char *name)
+{
+	return model_node(model,
+			  part_for_cookie(directory->inode.number, directory->inode.part_count,
+					  cookie_of_name(model->store->id, name)));
+}
+
+struct entry *model_add_entry(struct node *holder, const char *name, struct node *node,
 			      uint32_t type)
 {
+	struct node *directory = holder->whole ? holder->whole : holder;
 	size_t bytes = strlen(name) + 1;
 	struct entry *entry = allocate(sizeof(*entry) + bytes);
 
-	*entry = (struct entry){directory, node, type};
+	*entry = (struct entry){directory, node, holder, type};
 	memcpy(entry->name, name, bytes);
 	LL_PREPEND(directory->entries, entry);
 	node->name = entry;
@@ -83,6 +103,27 @@ struct entry *model_add_entry(struct node *directory, const char *name, struct n
 void model_order(struct model *model, uint32_t target, struct repair repair)
 {
 	array_add(model->orders, &(struct order){target, repair});
+}
+
+void model_order_entry(struct model *model, enum repair_kind kind, const struct entry *entry)
+{
+	uint64_t holder = entry->holder->inode.number;
+	struct repair repair = {kind, holder,
+				.entry.referent = {entry->node->inode.number, entry->type}};
+
+	memcpy(repair.entry.name, entry->name, strlen(entry->name));
+	if (inode_home(holder) < model->store->target_count)
+		model_order(model, inode_home(holder), repair);
+	entry->holder->recounted = true;
+}
+
+void model_drop_inode(struct model *model, struct node *node)
+{
+	uint32_t home = inode_home(node->inode.number);
+
+	if (home < model->store->target_count)
+		model_order(model, home, (struct repair){REPAIR_DROP_INODE, node->inode.number});
+	node->inode.mode = 0;
 }
 
 static void take_orphan(void *context, uint32_t target, const struct finding *finding)
@@ -106,6 +147,8 @@ static void take_inode(void *context, uint32_t target, const struct finding *fin
 	node->inode = finding->inode;
 	node->inode.number = finding->number;
 	node->is_orphan &= node->inode.links == 0;
+	if (node->whole)
+		node->whole->has_parts = true;
 	progress_add(1);
 }
 
@@ -126,6 +169,34 @@ static void take_inode_values(void *model, uint32_t target, const struct finding
 	(void)target;
 	node->inode_values = finding->inode_values;
 	node->has_inode_values = true;
+}
+
+static bool shares_default_acl(const struct node *node)
+{
+	return (node->whole || node->has_parts || node->inode.part_count > 0) &&
+	       (node->inode_values.acl_flags & INODE_DEFAULT_ACL);
+}
+
+static void take_default_acl(void *model, uint32_t target, const struct finding *finding)
+{
+	struct node *node = model_find(model, finding->number);
+	struct blob acl = finding->default_acl;
+
+	(void)target;
+	if (node && shares_default_acl(node) && !node->default_acl.data && acl.bytes > 0)
+		node->default_acl =
+			(struct blob){memcpy(allocate(acl.bytes), acl.data, acl.bytes), acl.bytes};
+}
+
+/* Few stores need this scan. */
+static int load_default_acls(struct model *model, struct weft *client)
+{
+	const struct node *node;
+
+	NODES_FOREACH(model, node)
+		if (shares_default_acl(node))
+			return scan_all(client, SUBJECT_DEFAULT_ACLS, take_default_acl, model);
+	return 0;
 }
 
 static struct object *add_object(struct model *model, uint32_t target,
@@ -189,6 +260,8 @@ int model_load(struct model *model, struct weft *client)
 	progress_begin("Checking", 3 * inodes); /* most have one entry and one object */
 	for (size_t i = 0; i < ARRAY_LENGTH(scans) && !error; i++)
 		error = scan_all(client, scans[i].subject, scans[i].take, model);
+	if (!error)
+		error = load_default_acls(model, client);
 	progress_end();
 	if (!error)
 		error = check_target_count(model);
@@ -240,6 +313,8 @@ char *node_path(const struct node *node)
 {
 	char start[PATH_START_BYTES];
 
+	if (node->whole)
+		node = node->whole;
 	if (has_stored_name(node))
 		return entry_path(node->name);
 	snprintf(start, sizeof(start), "#%" PRIu64, node->inode.number);

@@ -6,6 +6,7 @@
 
 struct entry {
 	struct node *directory, *node;
+	struct node *holder; /* that stores it: the directory, or a part of that */
 	uint32_t type;
 	bool dropped;
 	bool planned;       /* it is not in the store yet */
@@ -25,6 +26,9 @@ struct object {
 struct node {
 	struct inode inode; /* its mode is 0 if there is none */
 	struct found_inode_values inode_values;
+	struct blob default_acl; /* of parts, and of directories that have any */
+	struct node *whole;      /* a part's directory, which lists the part's entries; or NULL */
+	bool has_parts;          /* the inode of one was found */
 	bool has_inode_values;
 	bool is_orphan;     /* the reaper will see to it */
 	bool dirty;         /* the inode is to be stored */
@@ -68,11 +72,21 @@ struct node *model_find(const struct model *model, uint64_t number);
 /* Finds or adds. */
 struct node *model_node(struct model *model, uint64_t number);
 
-struct entry *model_add_entry(struct node *directory, const char *name, struct node *node,
+/* What should store a directory's entry of this name. */
+struct node *model_holder(struct model *model, const struct node *directory, const char *name);
+
+struct entry *model_add_entry(struct node *holder, const char *name, struct node *node,
 			      uint32_t type);
 
 void model_order(struct model *model, uint32_t target, struct repair repair);
 
-/* A path, for the caller to free. Where no names lead from the root, it starts with "#INODE". */
+/* Orders an entry to be put into its holder, or dropped from it. */
+void model_order_entry(struct model *model, enum repair_kind kind, const struct entry *entry);
+
+/* Takes a node's inode away, and orders that for it and its values. */
+void model_drop_inode(struct model *model, struct node *node);
+
+/* A path, for the caller to free. Where no names lead from the root, it starts with "#INODE". A
+ * part has its directory's. */
 char *entry_path(const struct entry *entry);
 char *node_path(const struct node *node);

@@ -1,6 +1,8 @@
 /* The table of problems, and lists of them. */
 #include "tools/fsck/problems.h"
 
+#include "layout/parts.h"
+
 #include <sodium.h>
 
 #define CORRECT "correct it"
@@ -22,6 +24,20 @@ const struct problem_type problem_types[] = {
 	[PROBLEM_MISSING_INODE] = {"missing_inode",
 				   "its inode is lost, but some of its contents are left",
 				   "make a new inode, with access for you alone", DRASTIC},
+	[PROBLEM_MISSING_PART] = {"missing_part", "a part of the directory is lost",
+				  "make a new part, with the entries that are left", DRASTIC},
+	[PROBLEM_STRAY_PART] = {"stray_part", "a part is left of no directory that has spread",
+				"remove the part", ROUTINE},
+	[PROBLEM_WRONG_PART_COUNT] = {"wrong_part_count", "its count of parts is wrong", CORRECT,
+				      ROUTINE},
+	[PROBLEM_WRONG_COPIES] = {"wrong_copies",
+				  "a part disagrees with it on what new files inherit",
+				  "correct the part", ROUTINE},
+	[PROBLEM_MISPLACED_ENTRY] = {"misplaced_entry",
+				     "the entry is not where its name is looked up",
+				     "move it there", ROUTINE},
+	[PROBLEM_DUPLICATE_NAME] = {"duplicate_name", "a misplaced entry has the name of another",
+				    REMOVE_ENTRY, DRASTIC},
 	[PROBLEM_DANGLING_ENTRY] = {"dangling_entry", "its inode and its contents are lost",
 				    REMOVE_ENTRY, DRASTIC},
 	[PROBLEM_STRAY_ENTRY] = {"stray_entry", "the entry is in something that is no directory",
@@ -73,9 +89,12 @@ const struct problem_type problem_types[] = {
 
 struct problem *problem_add(struct model *model, enum problem_kind kind, const struct node *node)
 {
-	return array_add(
-		model->problems,
-		&(struct problem){kind, NO_TARGET, node ? node->inode.number : 0, .node = node});
+	uint64_t number = node ? node->inode.number : 0;
+
+	return array_add(model->problems,
+			 &(struct problem){kind,
+					   inode_is_part(number) ? inode_home(number) : NO_TARGET,
+					   part_directory(number), .node = node});
 }
 
 uint64_t problem_compare(struct model *model, enum problem_kind kind, struct node *node,

@@ -13,6 +13,12 @@ enum problem_kind {
 	PROBLEM_WRONG_COUNTER,
 	PROBLEM_WRONG_TOTALS,
 	PROBLEM_MISSING_INODE,
+	PROBLEM_MISSING_PART,
+	PROBLEM_STRAY_PART,
+	PROBLEM_WRONG_PART_COUNT,
+	PROBLEM_WRONG_COPIES,
+	PROBLEM_MISPLACED_ENTRY,
+	PROBLEM_DUPLICATE_NAME,
 	PROBLEM_DANGLING_ENTRY,
 	PROBLEM_STRAY_ENTRY,
 	PROBLEM_WRONG_TYPE,
@@ -74,7 +80,8 @@ struct problem {
 	const struct entry *entry;
 };
 
-/* Adds a problem, and returns it for its details. node may be NULL. */
+/* Adds a problem, and returns it for its details. node may be NULL. A part is reported as its
+ * directory, on the part's target. */
 struct problem *problem_add(struct model *model, enum problem_kind kind, const struct node *node);
 
 /* Puts a field of a node's inode right, and adds a problem if it was not. */

@@ -152,8 +152,11 @@ struct queue {
 
 static void add_batch(struct admin_round *round, struct queue *queue)
 {
-	/* Accepting reads the blocks again, and a request must not outlast the time-out. */
-	size_t limit = queue->next->repair.kind == REPAIR_ACCEPT ? REPAIRS_MAX / 16 : REPAIRS_MAX;
+	uint32_t kind = queue->next->repair.kind;
+	/* A request must not outlast the time-out, though accepting reads the blocks again; nor
+	 * outgrow a frame, though ACLs are long. */
+	size_t limit = kind == REPAIR_ACCEPT || kind == REPAIR_PUT_DEFAULT_ACL ? REPAIRS_MAX / 16
+									       : REPAIRS_MAX;
 	size_t count = MIN((size_t)(queue->end - queue->next), limit);
 	struct codec repairs;
 

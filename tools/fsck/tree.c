@@ -2,6 +2,7 @@
  * a name in lost+found. A directory keeps the name by which it is first reached. */
 #include "tools/fsck/tree.h"
 
+#include "layout/parts.h"
 #include "tools/fsck/inodes.h"
 #include "tools/fsck/problems.h"
 
@@ -22,7 +23,7 @@ struct walk {
 
 static bool is_live(const struct node *node)
 {
-	return node->inode.mode && !node->is_orphan;
+	return node->inode.mode && !node->is_orphan && !node->whole;
 }
 
 static bool is_directory(const struct node *node)
@@ -30,23 +31,11 @@ static bool is_directory(const struct node *node)
 	return is_live(node) && S_ISDIR(node->inode.mode);
 }
 
-static void order_entry(struct model *model, enum repair_kind kind, const struct entry *entry)
-{
-	uint64_t directory = entry->directory->inode.number;
-	struct repair repair = {kind, directory,
-				.entry.referent = {entry->node->inode.number, entry->type}};
-
-	memcpy(repair.entry.name, entry->name, strlen(entry->name));
-	if (inode_home(directory) < model->store->target_count)
-		model_order(model, inode_home(directory), repair);
-	entry->directory->recounted = true;
-}
-
 static void drop_entry(struct model *model, struct entry *entry, enum problem_kind reason)
 {
 	if (!entry->node->condemned)
 		problem_add(model, reason, entry->node)->entry = entry;
-	order_entry(model, REPAIR_DROP_ENTRY, entry);
+	model_order_entry(model, REPAIR_DROP_ENTRY, entry);
 	entry->dropped = entry->node->recounted = true;
 }
 
@@ -66,7 +55,7 @@ static void check_entry(struct model *model, struct entry *entry)
 		return;
 	problem_add(model, PROBLEM_WRONG_TYPE, node)->entry = entry;
 	entry->type = node->inode.mode & S_IFMT;
-	order_entry(model, REPAIR_PUT_ENTRY, entry);
+	model_order_entry(model, REPAIR_PUT_ENTRY, entry);
 }
 
 static bool lies_beneath(const struct node *directory, const struct node *top)
@@ -120,11 +109,12 @@ static void walk_from(struct walk *walk, struct node *top)
 static void plan_entry(struct model *model, struct node *directory, const char *name,
 		       struct node *node)
 {
-	struct entry *entry = model_add_entry(directory, name, node, node->inode.mode & S_IFMT);
+	struct entry *entry = model_add_entry(model_holder(model, directory, name), name, node,
+					      node->inode.mode & S_IFMT);
 
 	entry->planned = node->recounted = true;
 	node->names++;
-	order_entry(model, REPAIR_PUT_ENTRY, entry);
+	model_order_entry(model, REPAIR_PUT_ENTRY, entry);
 }
 
 /* With a number that the root's target has not given out, and is told to skip. */
@@ -145,14 +135,15 @@ static struct node *make_lost_and_found(struct walk *walk, const char *name)
 	return node;
 }
 
+/* A dropped one only if there is no other. */
 static struct entry *find_entry(const struct node *directory, const char *name)
 {
-	struct entry *entry;
+	struct entry *entry, *found = NULL;
 
 	LL_FOREACH(directory->entries, entry)
-		if (strcmp(entry->name, name) == 0)
-			break;
-	return entry;
+		if (strcmp(entry->name, name) == 0 && (!found || found->dropped))
+			found = entry;
+	return found;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -201,21 +192,33 @@ static struct node *find_cycle_above(struct node *directory)
 	return directory;
 }
 
-static void check_counts(struct model *model, struct node *node)
+static void check_holder(struct model *model, const struct node *directory, struct node *holder)
 {
 	uint64_t entry_count = 0, subdirectories = 0;
 	const struct entry *entry;
 
+	LL_FOREACH(directory->entries, entry)
+		if (!entry->dropped && entry->holder == holder) {
+			entry_count++;
+			subdirectories += S_ISDIR(entry->type);
+		}
+	PROBLEM_CORRECT(model, PROBLEM_WRONG_LINKS, holder, links, 2 + subdirectories);
+	PROBLEM_CORRECT(model, PROBLEM_WRONG_ENTRY_COUNT, holder, entry_count, entry_count);
+}
+
+static void check_counts(struct model *model, struct node *node)
+{
 	if (!is_directory(node)) {
 		PROBLEM_CORRECT(model, PROBLEM_WRONG_LINKS, node, links, node->names);
 		return;
 	}
-	LL_FOREACH(node->entries, entry) {
-		entry_count += !entry->dropped;
-		subdirectories += !entry->dropped && S_ISDIR(entry->type);
+	check_holder(model, node, node);
+	for (uint32_t i = 0; i < node->inode.part_count; i++) {
+		struct node *part = model_node(model, part_number(node->inode.number, i));
+
+		check_holder(model, node, part);
+		PROBLEM_CORRECT(model, PROBLEM_WRONG_PARENT, part, parent, node->inode.number);
 	}
-	PROBLEM_CORRECT(model, PROBLEM_WRONG_LINKS, node, links, 2 + subdirectories);
-	PROBLEM_CORRECT(model, PROBLEM_WRONG_ENTRY_COUNT, node, entry_count, entry_count);
 	PROBLEM_CORRECT(model, PROBLEM_WRONG_PARENT, node, parent,
 			node->inode.number == INODE_ROOT ? INODE_ROOT
 							 : node->name->directory->inode.number);
@@ -231,7 +234,8 @@ void tree_check(struct model *model)
 
 	NODES_FOREACH(model, node)
 		LL_FOREACH(node->entries, entry)
-			check_entry(model, entry);
+			if (!entry->dropped)
+				check_entry(model, entry);
 	walk_from(&walk, walk.root);
 	NODES_FOREACH(model, node)
 		if (is_live(node) && node->names == 0 && node != walk.root)

@@ -3,5 +3,5 @@
 
 #include "tools/fsck/model.h"
 
-/* Call after inodes_check(). */
+/* Call after parts_check(). */
 void tree_check(struct model *model);
