@@ -24,6 +24,14 @@ def write_synced(path, data):
         os.fsync(file.fileno())
 
 
+def sync_path(path):
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def directory_on(cluster, target, parent=None):
     """A new directory that has its home on this target. The parent must be near the root."""
     for _ in range(4 * cluster.targets):

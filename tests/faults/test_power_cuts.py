@@ -17,7 +17,7 @@ import numpy
 import psutil
 import pytest
 from aftermath import (EPOLL, KIB, MIB, assert_needs_no_repair, directory_on, narrow_file_on,
-                       setting, wait_until_daemons_are_quiet, write_synced)
+                       setting, sync_path, wait_until_daemons_are_quiet, write_synced)
 from workers import Workers
 from disks import add_disk, cut_power, target_folder
 
@@ -52,14 +52,6 @@ def scene(request, new_cluster):
 
     return SimpleNamespace(cluster=cluster, mount=mount, cut=cut,
                            homes=[directory_on(cluster, target, mount) for target in TARGETS])
-
-
-def sync_path(path):
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 @pytest.mark.parametrize("targets", [[1], TARGETS], ids=["one", "all"])

@@ -1,9 +1,10 @@
 """A store that version 1 of the format wrote can be opened, read whole and changed.
 
 format-1.tar.xz holds the stopped store that make_fixture() left, and must never be made again:
-a later format gets a file of its own, as format-1-acls.tar.xz has. They were made with
+a later format gets a file of its own, as format-1-acls.tar.xz and format-1-spread.tar.xz have.
+They were made with
 
-    PYTHONPATH=tests /usr/bin/python3 tests/faults/test_stored_format.py FILE [acls]
+    PYTHONPATH=tests /usr/bin/python3 tests/faults/test_stored_format.py FILE [acls|spread]
 """
 import contextlib
 import ctypes
@@ -24,9 +25,12 @@ from harness.acls import DEFAULT, encode, get_acl, set_acl
 from harness.cluster import Cluster, names_in
 from harness.library import Client, weft
 from harness.programs import compile_program, run
+from harness.spreading import has_spread, spread
 
 FIXTURE = Path(__file__).with_name("format-1.tar.xz")
 FIXTURE_WITH_ACLS = Path(__file__).with_name("format-1-acls.tar.xz")
+FIXTURE_WITH_PARTS = Path(__file__).with_name("format-1-spread.tar.xz")
+SPREAD_NAMES = [f"{number}" for number in range(24)]
 ACL = "u::rwx,u:1234:rwx,g::r-x,m::rwx,o::---"
 TARGETS = 3
 TIME_NS = 1_700_000_000_123_456_789
@@ -85,6 +89,20 @@ def fill_with_acls(cluster):
     os.link(f"/proc/self/fd/{unnamed}", root / "a/born", src_dir_fd=unnamed)
     os.write(unnamed, birth_of(root / "a/born").encode())
     os.close(unnamed)
+
+
+def fill_with_parts(cluster):
+    """Half of the files are older than the parts."""
+    top = directory_on(cluster, 1).rename(cluster.mount / "spread")
+    os.chown(top, -1, 5678)
+    top.chmod(0o2775)
+    set_acl(top, ACL, DEFAULT)
+    (top / "sub").mkdir()
+    for name in SPREAD_NAMES:
+        if name == "12":
+            spread(top)
+        (top / name).write_text(name)
+    os.utime(top, ns=(TIME_NS - 1, TIME_NS))
 
 
 def move_to_host(store, host):
@@ -154,17 +172,51 @@ def test_a_store_with_acls_and_births_reads_whole(new_cluster):
     assert_needs_no_repair(cluster, "--scrub")
 
 
+def test_a_store_with_a_spread_directory_reads_whole(new_cluster):
+    cluster = unpack(new_cluster, FIXTURE_WITH_PARTS).up()
+    top = cluster.mount / "spread"
+
+    assert has_spread(top) and names_in(top) == sorted([*SPREAD_NAMES, "sub"])
+    assert [(top / name).read_text() for name in SPREAD_NAMES] == SPREAD_NAMES
+    assert (top.stat().st_nlink, top.stat().st_mtime_ns) == (3, TIME_NS)
+    for path in (top / name for name in SPREAD_NAMES):
+        path.unlink()
+        path.mkdir()
+        assert (path.stat().st_gid, get_acl(path, DEFAULT)) == (5678, encode(ACL))
+    assert_needs_no_repair(cluster, "--scrub")
+
+
+def required_features(cluster):
+    """Of each target of a store that is down, after the format's version."""
+    edit = compile_program("tests/faults/edit_record.c", "-lrocksdb")
+    return [cluster.run(edit, cluster.store / f"targets/{target}/metadata",
+                        f"53{0:016x}").stdout[:4] for target in range(TARGETS)]
+
+
+def test_directories_of_format_1_spread_and_stay_whole(old):
+    def facts():
+        return {path: (path.lstat().st_ino, path.lstat().st_nlink, path.lstat().st_mtime_ns)
+                for path in [old.mount, *old.mount.rglob("*")]}
+
+    before = facts()
+
+    for name in (".", "a", "b"):
+        spread(old.mount / name)
+    old.down()
+
+    assert required_features(old) == ["0102"] * TARGETS
+    assert has_spread(old.up().mount) and facts() == before
+    assert {name: (old.mount / name).read_bytes() for name in FILES} == FILES
+    assert_needs_no_repair(old, "--scrub")
+
+
 def test_only_a_target_that_has_held_an_acl_requires_the_feature(new_cluster):
     cluster = unpack(new_cluster).up()
     (cluster.mount / "b/new").touch()
     set_acl(cluster.mount / "a", ACL)
     cluster.down()
-    edit = compile_program("tests/faults/edit_record.c", "-lrocksdb")
 
-    states = [cluster.run(edit, cluster.store / f"targets/{target}/metadata", f"53{0:016x}").stdout
-              for target in range(TARGETS)]
-
-    assert [state[:4] for state in states] == ["0100", "0101", "0100"]
+    assert required_features(cluster) == ["0100", "0101", "0100"]
 
 
 def split_at_blob(record):
@@ -239,4 +291,5 @@ def test_a_store_of_format_1_refuses_settings_that_its_targets_contradict(new_cl
 
 
 if __name__ == "__main__":
-    make_fixture(sys.argv[1], fill_with_acls if sys.argv[2:] == ["acls"] else fill)
+    FILLS = {"": fill, "acls": fill_with_acls, "spread": fill_with_parts}
+    make_fixture(sys.argv[1], FILLS["".join(sys.argv[2:])])

@@ -16,6 +16,7 @@ unit_tests = {
   'db': [daemon_core],
   'description': [enumerator],
   'locks': [layout],
+  'parts': [layout],
   'pattern': [enumerator],
   'share': [enumerator],
   'striping': [enumerator],
