@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "server/changes/plan.h"
+#include "server/changes/spreading.h"
 #include "server/changes/steps.h"
 #include "server/db/db.h"
 #include "server/db/state.h"
@@ -161,6 +162,9 @@ int handle_commit(struct call *call)
 	const struct change_request *change = call->request.change;
 
 	prepared_end(change->plan.id, true);
+	for (uint32_t i = 0; i < change->plan.step_count; i++)
+		if (change->plan.steps[i].kind == STEP_ENTRY)
+			spreading_consider(change->plan.steps[i].inode);
 
 	int error = steps_apply_to_objects(&change->plan);
 	if (error)

@@ -108,6 +108,8 @@ int handle_rename(struct call *call)
 	plan_entry(&plan, to, rename->new_name, parties->displaced, parties->moved);
 	if (same_file)
 		return change_run(call, &plan, NULL);
+	if (inode_is_here(to))
+		spreading_consider(to);
 	plan_move(&plan, parties->moved, to);
 	if (exchange)
 		plan_move(&plan, parties->displaced, from);

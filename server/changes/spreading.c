@@ -22,6 +22,7 @@
 /* One directory spreads at a time. */
 static struct {
 	uint64_t directory; /* or 0 */
+	bool has_begun;     /* its targets are known to be there */
 	uint64_t failed_directory, failed_entry_count;
 } background;
 
@@ -87,6 +88,8 @@ int spreading_spread(uint64_t number, uint32_t *blocked_on)
 		return 0;
 	if (directory.entry_count > SPREAD_ENTRIES_MAX)
 		return -EFBIG;
+	if (directory.has_later_fields) /* they lie where the count of parts would go */
+		return -EOPNOTSUPP;
 	error = hold_check_entry(number, NULL, &own.blocked_on);
 	if (!error)
 		error = cache_leases_admit_against_all(&own, number,
@@ -97,11 +100,16 @@ int spreading_spread(uint64_t number, uint32_t *blocked_on)
 	return error;
 }
 
+/* One that was away is asked now, while nothing is held. Waits. */
 static bool can_reach_all_parts(uint64_t directory)
 {
-	for (uint32_t i = 0; i < parts_count_for(directory, this_daemon.store->target_count); i++)
-		if (peer_is_away(inode_home(part_number(directory, i))))
+	for (uint32_t i = 0; i < parts_count_for(directory, this_daemon.store->target_count); i++) {
+		uint64_t part = part_number(directory, i);
+
+		if (peer_is_away(inode_home(part)) &&
+		    inode_get_anywhere(part, &(struct inode){0}, &(uint32_t){0}) == STATUS_LATER)
 			return false;
+	}
 	return true;
 }
 
@@ -109,13 +117,18 @@ static void spread_in_background(void *unused)
 {
 	uint64_t number = background.directory, until_ms = clock_ms() + TRY_FOR_MS;
 	struct inode directory;
-	int error;
+	int error = STATUS_LATER;
 
 	(void)unused;
-	while ((error = spreading_spread(number, &(uint32_t){0})) == STATUS_LATER &&
-	       clock_ms() < until_ms && can_reach_all_parts(number))
+	while (clock_ms() < until_ms && can_reach_all_parts(number)) {
+		background.has_begun = true;
+		error = spreading_spread(number, &(uint32_t){0});
+		if (error != STATUS_LATER)
+			break;
 		condition_wait(&hold_released, RETRY_DELAY_US);
+	}
 	background.directory = 0;
+	background.has_begun = false;
 	if (!error || inode_get(number, &directory) != 0)
 		return;
 	background.failed_directory = number;
@@ -131,8 +144,7 @@ void spreading_consider(uint64_t number)
 	if (background.directory || inode_get(number, &directory) != 0 || directory.part_count ||
 	    directory.entry_count <= SPREAD_ABOVE_ENTRIES ||
 	    directory.entry_count > SPREAD_ENTRIES_MAX ||
-	    parts_count_for(number, this_daemon.store->target_count) == 1 ||
-	    !can_reach_all_parts(number))
+	    parts_count_for(number, this_daemon.store->target_count) == 1)
 		return;
 	if (number == background.failed_directory &&
 	    directory.entry_count < background.failed_entry_count + ENTRIES_BETWEEN_TRIES)
@@ -143,7 +155,7 @@ void spreading_consider(uint64_t number)
 
 bool spreading_is_under_way(uint64_t directory)
 {
-	return background.directory == directory;
+	return background.directory == directory && background.has_begun;
 }
 
 int spreading_run_update(struct call *call, struct plan *plan, bool sets_modified)

@@ -121,7 +121,7 @@ def test_creates_go_on_while_a_target_is_down_and_it_spreads_afterwards(cuttable
     """Meanwhile it gets a few more names than one change can move."""
     cluster, _ = cuttable
     mount = cluster.add_mount()
-    directory, beyond = (directory_on(cluster, target, mount) for target in (0, 2))
+    directory = directory_on(cluster, 0, mount)
     made = [f"{number:0255}" for number in range(6100)]
     wait_until_daemons_are_quiet(cluster)
     cluster.kill_rank(2)
@@ -137,8 +137,6 @@ def test_creates_go_on_while_a_target_is_down_and_it_spreads_afterwards(cuttable
         assert result.returncode == 1 and "too large to spread" in result.stderr
     for _ in range(400):
         (directory / made.pop()).unlink()
-    # A target counts as away until some call to it has got through.
-    (directory / made.pop()).rename(beyond / "moved")
 
     def grow():
         more = [f"{len(made) + number}" for number in range(100)]
