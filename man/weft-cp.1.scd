@@ -57,6 +57,8 @@ rest are copied. A full disk stops the copy.
 	and names every file. The others move ranges of 128 KiB and more, and must
 	see the local side at the same path; one that does not, or that fails, is
 	named, and the copy goes on without it. Only the store's owner can do this.
+	Where strips are 1 MiB or more, each host moves those on its own targets, and
+	others help it only when it has 16 ranges under way.
 
 *--verify*
 	Read each copy back and compare it with its source before it gets its name.

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness.hosts import Hosts
+from harness.hosts import INTERFACE, Hosts
 from harness.waiting import wait_until
 from outcomes import refusal, snapshot
 
@@ -70,6 +70,35 @@ def test_every_host_takes_a_share_in_and_out(hosts):
     assert min(read) >= 2 * MIB and min(written) >= 2 * MIB
     assert snapshot(hosts.home / "back") == snapshot(hosts.home / "tree")
     assert (hosts.home / "back/sparse").stat().st_blocks * 512 < 8 * MIB
+
+
+def bytes_sent_by(hosts):
+    tables = "".join(host.run("cat", "/proc/net/dev").stdout for host in hosts)
+    lines = map(str.split, tables.splitlines())
+    return sum(int(words[9]) for words in lines if words[0] == f"{INTERFACE}:")
+
+
+def test_each_host_moves_the_strips_on_its_own_targets(hosts):
+    before = bytes_sent_by(hosts)
+
+    # With so few threads, no host has enough under way for another to step in.
+    copy(hosts, "--jobs", 4, "tree", hosts.mount)
+    copy(hosts, "--jobs", 4, hosts.mount / "tree", "back")
+
+    assert bytes_sent_by(hosts) - before < 8 * MIB
+    assert snapshot(hosts.home / "back") == snapshot(hosts.home / "tree")
+
+
+@pytest.mark.parametrize("size, count", [("64K", 3), ("1028K", 2), ("5M", 1), ("17M", 3)])
+def test_a_shared_copy_is_right_in_any_layout(hosts, size, count):
+    inner = hosts.mount / "tree"
+    hosts[0].run("mkdir", inner)
+    hosts[0].run("weft", "layout", inner, "--stripe-size", size, "--stripe-count", count)
+
+    assert copy(hosts, "-T", "tree", inner).stderr == ""
+    assert copy(hosts, inner, "back").stderr == ""
+
+    assert snapshot(hosts.home / "back") == snapshot(hosts.home / "tree")
 
 
 def test_a_stage_out_is_shared_and_may_be_asked_for_on_any_host(hosts):

@@ -55,7 +55,7 @@ static int write_range(const struct copier_range *range, struct opened source, c
 
 	if (error)
 		return blame(error, "open", &range->temporary);
-	error = contents_move(source, written, range->region, buffer, &is_source);
+	error = contents_move(source, written, range->part, buffer, &is_source);
 	if (!error && range->syncs)
 		error = to->calls->fsync(written.handle);
 	int closed = to->calls->close(written.handle);

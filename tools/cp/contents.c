@@ -1,4 +1,5 @@
-/* The bytes of regular files. Threads take a file's parts in turn, and pass over its holes. */
+/* The bytes of regular files. Threads take a file's parts in turn, and pass over its holes. A file
+ * is cut into spans, and where several hosts copy it, each span into a part for each target. */
 #include "tools/cp/contents.h"
 
 #include "common/base/failure.h"
@@ -107,10 +108,14 @@ struct transfer {
 	struct reader reader;
 	union handle written;
 	char temporary[PATH_MAX];
+	bool follows_targets;
+	struct striping striping; /* unless it does, one object in strips of the buffer's size */
 
 	pthread_mutex_t mutex;
-	uint64_t offset;    /* of the next part */
-	uint64_t taken_end; /* of the last part */
+	uint64_t offset; /* of the next span */
+	uint64_t span_end;
+	uint64_t part_offset; /* of the span's next part */
+	uint32_t parts_left;  /* in the span */
 	unsigned threads;
 	bool has_failed;
 	atomic_bool is_spoiled; /* a host that was lost may yet write to the temporary */
@@ -146,36 +151,67 @@ static uint64_t part_bytes_for(const struct transfer *transfer)
 	return MIN(left / PIECES_FOR_A_HELPER / copy->pool.thread_count + 1, SPREAD_PART_BYTES_MAX);
 }
 
-/* Parts end on multiples of the buffer's size, and so on strips. None is left when bytes is 0. */
-static int take_next_part(struct transfer *transfer, struct weft_region *part)
+/* A span is whole stripes, unless one strip is too much for a part. */
+static uint64_t span_end_for(const struct transfer *transfer)
 {
-	struct copy *copy = transfer->item->route->copy;
-	struct reader *reader = &transfer->reader;
+	const struct striping *striping = &transfer->striping;
+	bool is_in_stripes = striping->strip_bytes <= SPREAD_PART_BYTES_MAX;
+	uint64_t unit = is_in_stripes ? striping->strip_bytes : POOL_BUFFER_BYTES;
+	uint64_t part_bytes = MAX(round_down(part_bytes_for(transfer), unit), unit);
 
-	pthread_mutex_lock(&transfer->mutex);
-	uint64_t before = transfer->offset;
-	int error = copy->must_stop || transfer->has_failed ? -ECANCELED
-							    : skip_hole(reader, &transfer->offset);
-	*part = (struct weft_region){.offset = transfer->offset};
-	if (!error && part->offset < reader->size) {
-		transfer->offset =
-			MIN(round_up(part->offset + part_bytes_for(transfer), POOL_BUFFER_BYTES),
-			    reader->data_end);
-		transfer->taken_end = transfer->offset;
-		part->bytes = transfer->offset - part->offset;
+	return MIN(round_down(transfer->offset, unit) +
+			   part_bytes * (is_in_stripes ? striping->object_count : 1),
+		   transfer->reader.data_end);
+}
+
+/* Leaves no parts at the file's end. */
+static int begin_span(struct transfer *transfer)
+{
+	uint64_t before = transfer->offset, strip_bytes = transfer->striping.strip_bytes;
+	int error = skip_hole(&transfer->reader, &transfer->offset);
+
+	if (!error && transfer->offset < transfer->reader.size) {
+		transfer->part_offset = transfer->offset;
+		transfer->offset = transfer->span_end = span_end_for(transfer);
+		uint64_t strips = (transfer->span_end - 1) / strip_bytes -
+				  transfer->part_offset / strip_bytes + 1;
+		transfer->parts_left = (uint32_t)MIN(strips, transfer->striping.object_count);
 	}
-	copy->progress.bytes_passed += transfer->offset - before;
+	transfer->item->route->copy->progress.bytes_passed += transfer->offset - before;
+	return error;
+}
+
+/* None is left when the region is empty. */
+static int take_next_part(struct transfer *transfer, struct file_part *part)
+{
+	uint64_t strip_bytes = transfer->striping.strip_bytes;
+
+	*part = (struct file_part){.strip_bytes = strip_bytes,
+				   .skip_bytes =
+					   strip_bytes * (transfer->striping.object_count - 1)};
+	pthread_mutex_lock(&transfer->mutex);
+	int error = transfer->item->route->copy->must_stop || transfer->has_failed ? -ECANCELED : 0;
+	if (!error && transfer->parts_left == 0)
+		error = begin_span(transfer);
+	if (!error && transfer->parts_left > 0) {
+		part->region.offset = transfer->part_offset;
+		part->region.bytes = transfer->span_end - transfer->part_offset;
+		transfer->part_offset = round_up(transfer->part_offset + 1, strip_bytes);
+		transfer->parts_left--;
+	}
 	pthread_mutex_unlock(&transfer->mutex);
 	return error;
 }
 
-int contents_move(struct opened from, struct opened to, struct weft_region region, char *buffer,
+int contents_move(struct opened from, struct opened to, struct file_part part, char *buffer,
 		  bool *is_source)
 {
 	const struct reader reader = {from.volume, from.handle};
 
-	for (uint64_t offset = region.offset, end = offset + region.bytes; offset < end;) {
-		uint64_t bytes = MIN(round_up(offset + 1, POOL_BUFFER_BYTES), end) - offset;
+	for (uint64_t offset = part.region.offset, end = offset + part.region.bytes;
+	     offset < end;) {
+		uint64_t strip_end = round_up(offset + 1, part.strip_bytes);
+		uint64_t bytes = MIN(MIN(strip_end, end) - offset, POOL_BUFFER_BYTES);
 		int error = read_exactly(&reader, buffer, bytes, offset);
 
 		*is_source = error;
@@ -185,16 +221,25 @@ int contents_move(struct opened from, struct opened to, struct weft_region regio
 		if (put != (int64_t)bytes)
 			return put < 0 ? (int)put : -ENOSPC;
 		offset += bytes;
+		if (offset == strip_end)
+			offset += part.skip_bytes;
 	}
 	return 0;
 }
 
-static void move_part(struct transfer *transfer, struct weft_region part, char *buffer)
+static void move_part(struct transfer *transfer, struct file_part part, char *buffer)
 {
 	const struct item *item = transfer->item;
 	const struct route *route = item->route;
 	struct spread *spread = item->stays_here ? NULL : route->copy->spread;
-	struct spread_host *host = spread_take_host(spread, route, part.bytes);
+	const struct striping *striping = &transfer->striping;
+	struct placement first = striping_locate(striping, part.region.offset);
+	uint64_t bytes = striping_bytes_below(striping, first.object,
+					      part.region.offset + part.region.bytes) -
+			 first.object_offset;
+	uint32_t target = transfer->follows_targets ? striping_target(striping, first.object)
+						    : SPREAD_NO_TARGET;
+	struct spread_host *host = spread_take_host(spread, route, bytes, target);
 	enum spread_outcome outcome =
 		host ? spread_send(spread, host, item, transfer->temporary, part) : SPREAD_LEFT;
 	bool is_source = false;
@@ -209,15 +254,16 @@ static void move_part(struct transfer *transfer, struct weft_region part, char *
 	if (host)
 		spread_return_host(spread, host);
 	if (!failed(transfer, error, is_source, is_source ? "read" : "write"))
-		route->copy->progress.bytes_copied += part.bytes;
+		route->copy->progress.bytes_copied += bytes;
 }
 
 static void move_parts(struct transfer *transfer, char *buffer)
 {
-	struct weft_region part;
+	struct file_part part;
 
 	while (!transfer->is_spoiled &&
-	       !failed(transfer, take_next_part(transfer, &part), true, "read") && part.bytes > 0)
+	       !failed(transfer, take_next_part(transfer, &part), true, "read") &&
+	       part.region.bytes > 0)
 		move_part(transfer, part, buffer);
 }
 
@@ -235,7 +281,7 @@ static void finish(struct transfer *transfer, char *buffer)
 	const struct route *route = transfer->item->route;
 	const struct volume *to = route->to;
 
-	if (!transfer->has_failed && transfer->taken_end < transfer->reader.size)
+	if (!transfer->has_failed && transfer->span_end < transfer->reader.size)
 		failed(transfer, to->calls->truncate(transfer->written, transfer->reader.size),
 		       false, "write");
 	if (!transfer->has_failed && route->copy->syncs)
@@ -306,6 +352,20 @@ static bool open_both(struct transfer *transfer)
 	return !error;
 }
 
+static void choose_striping(struct transfer *transfer)
+{
+	const struct route *route = transfer->item->route;
+
+	transfer->follows_targets =
+		!transfer->item->stays_here &&
+		spread_find_striping(route->copy->spread, route, transfer->reader.handle,
+				     transfer->written, &transfer->striping);
+	if (!transfer->follows_targets)
+		transfer->striping =
+			(struct striping){STRIPING_ROUND_ROBIN, .object_count = 1, .ring_size = 1,
+					  .strip_bytes = POOL_BUFFER_BYTES};
+}
+
 void contents_copy(struct item *item, char *buffer)
 {
 	struct pool *pool = &item->route->copy->pool;
@@ -324,6 +384,7 @@ void contents_copy(struct item *item, char *buffer)
 		free(item);
 		return;
 	}
+	choose_striping(transfer);
 	for (unsigned i = 0; i < helpers; i++) {
 		transfer->helpers[i] = (struct helper){.task.run = help, .transfer = transfer};
 		pool_add(pool, &transfer->helpers[i].task);

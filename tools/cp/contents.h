@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/cp/copy.h"
+#include "tools/support/file_part.h"
 
 /* Copies a file and publishes it, or says why not. Other threads help with a large one, and may
  * finish after the call. Takes the item over. */
@@ -12,8 +13,8 @@ struct opened {
 	union handle handle;
 };
 
-/* Copies a region between two open files. Returns 0, or a negative errno and which side failed. */
-MUST_CHECK int contents_move(struct opened from, struct opened to, struct weft_region region,
+/* Copies a part between two open files. Returns 0, or a negative errno and which side failed. */
+MUST_CHECK int contents_move(struct opened from, struct opened to, struct file_part part,
 			     char *buffer, bool *is_source);
 
 /* Returns 1 if a file of the source's size on the destination's volume has the source's bytes, 0

@@ -4,7 +4,6 @@
 
 #include "common/base/failure.h"
 #include "common/process/process.h"
-#include "tools/support/copier.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -12,14 +11,18 @@
 #define PART_BYTES_MIN \
 	(128 * KIB) /* below this, opening two files there costs more than it saves */
 #define PART_TIMEOUT_MS 120000
+#define HOST_PARTS_MAX (RELAYS_MAX / 2)
+#define STRIP_BYTES_MIN MIB /* shorter reads and writes are slow on a shared file system */
 
-static bool has_host(const struct spread *spread, const char *name)
+static struct spread_host *find_or_add_host(struct spread *spread, uint32_t target,
+					    const char *name)
 {
 	for (uint32_t i = 0; i < spread->host_count; i++) {
 		if (strcmp(spread->hosts[i].name, name) == 0)
-			return true;
+			return &spread->hosts[i];
 	}
-	return false;
+	spread->hosts[spread->host_count] = (struct spread_host){target, name};
+	return &spread->hosts[spread->host_count++];
 }
 
 int spread_init(struct spread *spread, struct weft *client, const struct target_answer *answers,
@@ -34,10 +37,9 @@ int spread_init(struct spread *spread, struct weft *client, const struct target_
 				  .host_count = 1,
 				  .hosts = {{.name = this_host(here)}}};
 	for (uint32_t target = 0; target < store->target_count; target++) {
-		const char *name = answers[target].address.host;
-
-		if (!answers[target].error && !has_host(spread, name))
-			spread->hosts[spread->host_count++] = (struct spread_host){target, name};
+		if (!answers[target].error)
+			spread->host_of_target[target] =
+				find_or_add_host(spread, target, answers[target].address.host);
 	}
 	int error = spread->host_count > 1 ? owner_key_ensure(store, &spread->key) : 0;
 	if (error)
@@ -55,19 +57,48 @@ static bool reaches(const struct spread *spread, const struct volume *volume)
 	return !volume->client || volume->client == spread->client;
 }
 
-struct spread_host *spread_take_host(struct spread *spread, const struct route *route,
-				     uint64_t bytes)
+static bool can_share(const struct spread *spread, const struct route *route)
 {
-	if (!spread || bytes < PART_BYTES_MIN || !reaches(spread, route->from) ||
-	    !reaches(spread, route->to))
-		return NULL;
+	return spread && spread->host_count > 1 && reaches(spread, route->from) &&
+	       reaches(spread, route->to);
+}
+
+bool spread_find_striping(const struct spread *spread, const struct route *route, union handle from,
+			  union handle to, struct striping *striping)
+{
+	if (!can_share(spread, route) || (!route->from->client && !route->to->client))
+		return false;
+	*striping = open_inode_latest(file_inode(route->to->client ? to.file : from.file)).striping;
+	return striping->strip_bytes >= STRIP_BYTES_MIN;
+}
+
+static bool has_room(const struct spread_host *host)
+{
+	return host && !host->has_dropped_out && host->parts < HOST_PARTS_MAX;
+}
+
+static struct spread_host *least_busy_host(struct spread *spread)
+{
 	struct spread_host *best = spread->hosts;
 
-	pthread_mutex_lock(&spread->mutex);
 	for (struct spread_host *host = best; host < spread->hosts + spread->host_count; host++) {
-		if (!host->has_dropped_out && host->parts < MIN(best->parts, RELAYS_MAX / 2))
+		if (has_room(host) && host->parts < best->parts)
 			best = host;
 	}
+	return best;
+}
+
+struct spread_host *spread_take_host(struct spread *spread, const struct route *route,
+				     uint64_t bytes, uint32_t target)
+{
+	if (!can_share(spread, route) || bytes < PART_BYTES_MIN)
+		return NULL;
+	struct spread_host *best =
+		target == SPREAD_NO_TARGET ? NULL : spread->host_of_target[target];
+
+	pthread_mutex_lock(&spread->mutex);
+	if (!has_room(best))
+		best = least_busy_host(spread);
 	best->parts++;
 	pthread_mutex_unlock(&spread->mutex);
 	return best;
@@ -101,7 +132,7 @@ static void set_path(struct copier_path *path, const struct volume *volume, cons
 
 enum spread_outcome spread_send(struct spread *spread, struct spread_host *host,
 				const struct item *item, const char *temporary,
-				struct weft_region part)
+				struct file_part part)
 {
 	const struct weft_stat *stat = &item->file_info.stat;
 	struct copier_answer answer;
@@ -112,7 +143,7 @@ enum spread_outcome spread_send(struct spread *spread, struct spread_host *host,
 					 {.inode = stat->inode,
 					  .size = stat->size,
 					  .modified = stat->modified,
-					  .region = part,
+					  .part = part,
 					  .syncs = item->route->copy->syncs}};
 	set_path(&request.range.source, item->route->from, item->source);
 	set_path(&request.range.temporary, item->route->to, temporary);

@@ -9,6 +9,18 @@ static void codec_path(struct codec *codec, struct copier_path *path)
 	codec_string(codec, path->text, sizeof(path->text));
 }
 
+static void codec_part(struct codec *codec, struct file_part *part, uint64_t size)
+{
+	codec_u64(codec, &part->region.offset);
+	codec_u64(codec, &part->region.bytes);
+	codec_require(codec, part->region.offset <= size &&
+				     part->region.bytes <= size - part->region.offset);
+	codec_u64(codec, &part->strip_bytes);
+	codec_u64(codec, &part->skip_bytes);
+	codec_require(codec, strip_bytes_valid(part->strip_bytes) &&
+				     part->skip_bytes / part->strip_bytes < TARGETS_MAX);
+}
+
 static void codec_range(struct codec *codec, struct copier_range *range)
 {
 	codec_path(codec, &range->source);
@@ -17,10 +29,7 @@ static void codec_range(struct codec *codec, struct copier_range *range)
 	codec_u64(codec, &range->size);
 	codec_i64(codec, &range->modified.seconds);
 	codec_u32(codec, &range->modified.nanoseconds);
-	codec_u64(codec, &range->region.offset);
-	codec_u64(codec, &range->region.bytes);
-	codec_require(codec, range->region.offset <= range->size &&
-				     range->region.bytes <= range->size - range->region.offset);
+	codec_part(codec, &range->part, range->size);
 	codec_bool(codec, &range->syncs);
 }
 

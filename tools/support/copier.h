@@ -1,6 +1,7 @@
 /* What commands ask of a daemon's copier, and what it answers. docs/protocol.md has the bytes. */
 #pragma once
 
+#include "tools/support/file_part.h"
 #include "tools/support/owner_key.h"
 
 #include <weft_internal.h>
@@ -26,7 +27,7 @@ struct copier_range {
 	/* By these the copier knows that its host sees the same source. */
 	uint64_t inode, size;
 	struct weft_time modified;
-	struct weft_region region;
+	struct file_part part;
 	bool syncs;
 };
 
