@@ -168,11 +168,18 @@ static int move(const struct transfer *transfer, const struct inode *latest)
 	return error;
 }
 
+static bool is_outdated(const struct transfer *transfer, const struct inode *latest)
+{
+	return transfer->epoch && *transfer->epoch != latest->epoch;
+}
+
 static int64_t try_write(const struct transfer *transfer, struct reach reach)
 {
 	struct inode latest;
 	int error = writes_prepare(transfer->file, (uint64_t)reach.high, &latest);
 
+	if (!error && is_outdated(transfer, &latest))
+		error = STATUS_OLD_EPOCH;
 	if (!error)
 		error = move(transfer, &latest);
 	if (error)
@@ -211,7 +218,7 @@ static int64_t try_until_current(const struct transfer *transfer)
 		struct inode latest = open_inode_latest(transfer->file);
 		struct reach reach = reach_of(transfer, latest.size);
 
-		if (transfer->epoch && *transfer->epoch != latest.epoch)
+		if (is_outdated(transfer, &latest))
 			return STATUS_OLD_EPOCH;
 		if (reach.low < 0)
 			return failure(-EINVAL, "the view reaches below file offset 0");

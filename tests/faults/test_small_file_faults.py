@@ -1,12 +1,14 @@
 """A file that its mount has held back is made once and whole, or its close says why not."""
+import contextlib
 import errno
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from aftermath import MIB, assert_needs_no_repair, directory_on, write_synced
+from aftermath import MIB, assert_needs_no_repair, directory_on, unread_bytes, write_synced
 from disks import add_disk, cut_power
 
-from harness.cluster import names_in, targets_of
+from harness.cluster import home_target, names_in, targets_of
 from harness.data import noise
 from harness.library import fails_with
 from harness.waiting import wait_until
@@ -80,3 +82,30 @@ def test_a_disk_that_fills_before_appends_are_delivered_fails_the_close(on_a_dis
             log.write(b"later")
 
     assert (directory / "log").read_bytes() == DATA + b"first"
+
+
+def test_an_append_that_meets_a_truncation_between_two_strips_leaves_no_hole(own_cluster):
+    def file_that_begins_elsewhere():
+        (path := own_cluster.new_directory() / "log").touch()
+        return targets_of(path)[0] != home_target(path) and path
+
+    other = own_cluster.add_mount()
+    path = wait_until(file_that_begins_elsewhere, "a file to begin away from its home")
+    theirs, first = own_cluster.seen_from(other, path), targets_of(path)[0]
+    path.write_bytes(b"o" * (int(os.getxattr(path, "user.weft.stripe_size")) - len(DATA)))
+    daemon = own_cluster.daemon(first)
+
+    with (open(path, "ab", buffering=0) as log, open(theirs, "r+b", buffering=0) as cutter,
+          ThreadPoolExecutor() as threads, own_cluster.pausing_at("change-decided") as decided):
+        with contextlib.ExitStack() as stop:
+            with own_cluster.pausing_at("size-measured") as measured:
+                append = threads.submit(os.write, log.fileno(), b"a" * 2 * len(DATA))
+                measured()
+                stop.enter_context(own_cluster.daemon_stopped(first))
+            wait_until(lambda: unread_bytes(daemon) >= len(DATA), "the first part to be sent")
+            truncation = threads.submit(os.ftruncate, cutter.fileno(), 0)
+            decided()
+        wait_until(lambda: unread_bytes(daemon) == 0, "the first part to be taken")
+
+    assert append.result() > 0 and truncation.result() is None
+    assert set(theirs.read_bytes()) <= set(b"a")
