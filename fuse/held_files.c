@@ -9,6 +9,7 @@
 #include "fuse/name_changes.h"
 #include "fuse/pages.h"
 #include "fuse/reservations.h"
+#include "layout/wire/frame.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -66,17 +67,26 @@ static void write_contents(const struct held_file *file, enum delivery_reason re
 	nodes_outdate(file->inode.number);
 }
 
+static const char *cause_of(int error)
+{
+	if (error == -EEXIST)
+		return "another client has taken its name while this one was stalled";
+	if (error == STATUS_SPREAD)
+		return "its directory has spread while this client was stalled";
+	return error == -ESTALE ? "its directory, or this client's lease, is gone"
+				: failure_text(error);
+}
+
 static void lose(const struct held_file *file, int error)
 {
 	struct handle *handle = file->held.handle;
 
-	log_line("new inode %ju is lost: %s", (uintmax_t)handle->number,
-		 error == -EEXIST ? "another client has taken its name while this one was stalled"
-				  : failure_text(error));
+	log_line("new inode %ju is lost: %s", (uintmax_t)handle->number, cause_of(error));
 	handle->loss = error == -ENOSPC ? error : -EIO;
 	handle->file = file_new_lost(mount.client, &file->inode, handle->access, handle->loss);
 	if (!handle->file)
 		mount_abort_for_memory();
+	nodes_update(&file->inode); /* for fstat(2), it is a removed file */
 	nodes_note_new_file(file->held.directory, (struct timestamp){0});
 }
 

@@ -134,6 +134,9 @@ def test_exactly_one_exclusive_create_wins_while_leases_change_hands(directory, 
 def test_a_stalled_mount_that_loses_a_name_says_so_at_close(own_cluster):
     point = own_cluster.add_mount()
     process = own_cluster.mount_process(point)
+    calls = [lambda fd: os.write(fd, b"x"), lambda fd: os.write(fd, b"x"), os.fsync,
+             lambda fd: os.ftruncate(fd, 1), lambda fd: os.posix_fallocate(fd, 0, 1),
+             lambda fd: fcntl.flock(fd, fcntl.LOCK_EX), lambda fd: os.lseek(fd, 0, os.SEEK_DATA)]
 
     def lose_a_name():
         name = f"{own_cluster.new_directory(point).name}/lock"
@@ -143,6 +146,9 @@ def test_a_stalled_mount_that_loses_a_name_says_so_at_close(own_cluster):
             rival = outcome(lambda: os.close(os.open(own_cluster.mount / name, NEW)))
         finally:
             process.resume()
+        if rival is None:
+            assert os.fstat(descriptor).st_nlink == 0
+            assert [outcome(call, descriptor) for call in calls] == ["EIO"] * len(calls)
         assert outcome(os.close, descriptor) == (None if rival == "EEXIST" else "EIO")
         return rival is None
 
