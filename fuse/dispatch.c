@@ -42,6 +42,8 @@ static enum held_kind kinds_in_the_way(uint32_t opcode)
 		return 0;
 	case FUSE_GETATTR:
 		return HELD_APPENDS;
+	case FUSE_FLUSH: /* it must reach its handler if the file can have locks */
+		return HELD_FILE;
 	default:
 		return HELD_ANY;
 	}

@@ -29,9 +29,11 @@ MUST_CHECK int names_end_making(const struct name_change *change, int error,
 MUST_CHECK int names_describe(fuse_req_t request, const char *name, mode_t mode,
 			      struct make_request *make);
 
-/* locks.c: removes a process's fcntl(2) locks on a file, as any close(2) does, and answers the
- * FLUSH with this status if it is an error. */
-void locks_close(fuse_req_t request, struct handle *handle, uint64_t owner, int status);
+/* locks.c: removes a process's fcntl(2) locks on a file, as any close(2) does. */
+MUST_CHECK int locks_close(struct handle *handle, uint64_t owner);
+
+/* locks.c: the kernel will not ask again, so this sees it through after a FLUSH has failed. */
+void locks_close_unasked(struct open_inode *inode, uint64_t owner);
 
 /* locks.c: fails the requests that still wait, and ends the threads that serve them. */
 void locks_stop(void);

@@ -6,6 +6,7 @@
 #include "common/process/process.h"
 #include "fuse/callers.h"
 #include "fuse/handlers.h"
+#include "fuse/held.h"
 #include "fuse/loop.h"
 #include "fuse/pages.h"
 #include "layout/containers/list.h"
@@ -427,21 +428,25 @@ static void on_getlk(fuse_req_t request, fuse_ino_t number, struct fuse_file_inf
 	fuse_reply_lock(request, range);
 }
 
-void locks_close(fuse_req_t request, struct handle *handle, uint64_t owner, int status)
+static struct lock all_ranges_of(uint64_t owner)
 {
-	struct open_inode *inode = file_inode(handle->file);
-	struct lock all = {.owner = owner, .space = LOCK_SPACE_RANGE, .end = LOCK_END_OF_FILE};
-	struct lock_attempt attempt = locks_begin(handle->file, all, false);
-	int error = locks_held(inode, all) ? change_lock(handle->file, &attempt) : 0;
+	return (struct lock){.owner = owner, .space = LOCK_SPACE_RANGE, .end = LOCK_END_OF_FILE};
+}
 
-	/* The kernel will not ask again, so what has failed is seen through without the caller. */
-	open_inode_hold(inode);
-	reply_status(request, status ? status : error);
-	if (error) {
-		request_leave_caller();
-		locks_give_up(inode, all);
-	}
-	open_inode_put(inode);
+int locks_close(struct handle *handle, uint64_t owner)
+{
+	struct lock all = all_ranges_of(owner);
+	struct lock_attempt attempt = locks_begin(handle->file, all, false);
+
+	return locks_held(file_inode(handle->file), all) ? change_lock(handle->file, &attempt) : 0;
+}
+
+void locks_close_unasked(struct open_inode *inode, uint64_t owner)
+{
+	request_leave_caller();
+	while (held_deliver(open_inode_number(inode), HELD_APPENDS, DELIVERY_AT_CLOSE) != 0)
+		continue;
+	locks_give_up(inode, all_ranges_of(owner));
 }
 
 void locks_add_handlers(struct fuse_lowlevel_ops *table)

@@ -221,11 +221,22 @@ static void on_create(fuse_req_t request, fuse_ino_t directory, const char *name
 static void on_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
 {
 	struct handle *handle = handle_of(info);
+	struct open_inode *inode = file_inode(handle->file);
 
-	(void)number;
 	request_begin(request);
-	locks_close(request, handle, info->lock_owner,
-		    handle->loss ? handle->loss : file_flush(handle->file));
+	open_inode_hold(inode); /* the handle may go as soon as the request is answered */
+
+	int status = held_deliver(number, HELD_APPENDS, DELIVERY_AT_CLOSE);
+	int error = status;
+
+	if (!error) {
+		status = handle->loss ? handle->loss : file_flush(handle->file);
+		error = locks_close(handle, info->lock_owner);
+	}
+	reply_status(request, status ? status : error);
+	if (error)
+		locks_close_unasked(inode, info->lock_owner);
+	open_inode_put(inode);
 }
 
 static void on_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)

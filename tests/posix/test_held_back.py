@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from calls import at_once, opened, outcome
-from harness.cluster import LEASE_GRANTED_SECONDS, names_in
+from calls import Child, at_once, opened, outcome
+from harness.cluster import LEASE_GRANTED_SECONDS, home_target, names_in
 from harness.library import fails_with
 from harness.waiting import wait_until
 
@@ -207,6 +207,27 @@ def test_a_stalled_mounts_appends_overwrite_nothing(own_cluster):
 
     assert (point / "log").read_bytes().replace(b"other", b"-").replace(b"a", b"") == b"old-"
     assert (point / "log").stat().st_size == len(b"oldother") + 10
+
+
+def test_an_appender_that_is_killed_while_the_home_is_away_leaves_no_lock(own_cluster):
+    def lock_and_append(descriptor):
+        fcntl.lockf(descriptor, fcntl.LOCK_EX)
+        yield append_alone(descriptor)
+
+    path = own_cluster.mount / "log"
+    path.touch()
+    daemon = own_cluster.daemon(home_target(path))
+    with opened(path, APPEND) as shared, Child(lock_and_append, shared) as child:
+        child.step()
+        daemon.suspend()
+        try:
+            child.kill()
+        finally:
+            daemon.resume()
+
+        wait_until(lambda: outcome(fcntl.lockf, shared, fcntl.LOCK_EX | fcntl.LOCK_NB) is None,
+                   "the lock to go")
+    assert path.read_bytes() == b"a" * 10
 
 
 @pytest.mark.parametrize("where", ["here", "elsewhere"])
