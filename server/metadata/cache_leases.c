@@ -357,7 +357,7 @@ void cache_leases_release(uint64_t inode, uint32_t kinds, uint64_t client)
 		release(lease, kinds);
 }
 
-/* A recall that a lapsed holder has yet to hear of must stay. */
+/* A lease that is being recalled stays until the answer. */
 void cache_leases_forget(uint64_t number)
 {
 	const struct leased_inode *inode = find_inode(number);

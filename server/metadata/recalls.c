@@ -1,5 +1,6 @@
-/* A reply renews the leases only if it has every recall. So a holder that has let its term run out,
- * and has been passed over, learns of that before it trusts anything again. */
+/* A reply renews the leases only if it has every recall. A holder that has let its term run out
+ * begins anew: one who has passed it over may have what it needs to answer, such as the turn to
+ * append, and must not come to wait for it. */
 #include "server/metadata/recalls.h"
 
 #include "common/base/clock.h"
@@ -72,7 +73,7 @@ int handle_recalls(struct call *call)
 			    ? take_answers(holder, request->answers)
 			    : 0;
 
-	if (holder && request->purpose == RECALLS_LEAVE)
+	if (holder && (request->purpose == RECALLS_LEAVE || holder_has_lapsed(holder)))
 		cache_leases_end_holder(holder);
 	if (error || request->purpose != RECALLS_POLL)
 		return error;

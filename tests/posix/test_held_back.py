@@ -209,6 +209,30 @@ def test_a_stalled_mounts_appends_overwrite_nothing(own_cluster):
     assert (point / "log").stat().st_size == len(b"oldother") + 10
 
 
+def test_a_mount_that_wakes_with_appends_gets_its_turn_among_others(own_cluster):
+    point = own_cluster.add_mount()
+    process = own_cluster.mount_process(point)
+    others = [own_cluster.mount, own_cluster.add_mount(), own_cluster.add_mount()]
+    (point / "log").touch()
+
+    def append_while_it_wakes(folder):
+        with opened(folder / "log", APPEND) as other:
+            for count in range(100):
+                os.write(other, b"b")
+                if count == 50:
+                    process.resume()
+
+    with opened(point / "log", APPEND) as own:
+        append_alone(own)
+        process.suspend()
+        try:
+            at_once(append_while_it_wakes, others)
+        finally:
+            process.resume()
+
+    assert sorted((point / "log").read_text()) == ["a"] * 10 + ["b"] * 300
+
+
 def test_an_appender_that_is_killed_while_the_home_is_away_leaves_no_lock(own_cluster):
     def lock_and_append(descriptor):
         fcntl.lockf(descriptor, fcntl.LOCK_EX)
