@@ -82,12 +82,36 @@ its directory.
 
 ## Collective buffering
 
-*cb_nodes*, *cb_buffer_size*, *romio_cb_X* and the like are accepted and have no
-effect. In a collective call each rank sends its own data to the daemons.
+A blocking or split collective call may be combined: neighbouring ranks form
+groups, and the first of each, its aggregator, moves the group's data by list
+I/O. Gaps are neither read nor written. Otherwise each rank sends its own data,
+as it always does in atomic mode and on the POSIX path.
+
+*romio_cb_X*
+	*enable* combines every call that fits the buffer, and *disable* none.
+	*automatic*, the default, combines a call that fits if the file has at least 8
+	ranks and a group 4; no rank has more than 8 KiB or 64 regions, on average, for
+	each target that it touches; the path is datatype I/O; and an estimate says
+	that the requests are halved, and two are saved for each rank. After four calls
+	in a row that were not combined, it considers only every eighth, until one is
+	combined or the view or the hints are set.
+
+*cb_nodes*
+	The number of aggregators. The default is one for every 16 ranks. With one for
+	every rank, which is the most, nothing is combined.
+
+*cb_buffer_size*
+	The bytes that an aggregator may use, up to 1 GiB. The default is 16777216. A
+	call fits if each rank's data, with 16 bytes for each region and 24 more, takes
+	at most a quarter of this divided by the ranks of the largest group.
+
+Give these hints alike to all ranks: nothing is combined while they lead to
+different groups, limits or settings. *cb_config_list* and ROMIO's other hints
+for collective buffering have no effect.
 
 ## What MPI_File_get_info reports
 
-The value in force for each hint under Paths, Sieving and Layout. A path's hint
+The value in force for each hint above. A path's hint
 that is *automatic* shows as what that came to. Straight after
 *MPI_File_set_info*, the component shows the last key of that call as it was
 typed if its value was taken, and leaves it out if not.
@@ -97,8 +121,9 @@ typed if its value was taken, and leaves it out if not.
 *WEFT_TRACE*
 	If 1, each call prints a line on standard error, a nonblocking one when its
 	transfer ends. *rank* is in *MPI_COMM_WORLD*.
-	*path* is *none*, *contiguous*, *posix*, *classic-list*, *list*
-	or *datatype*. A failed call adds *error=* and its cause. *MPI_File_get_info*
+	*path* is *none*, *contiguous*, *posix*, *classic-list*, *list*,
+	*datatype* or *combined*; in a combined call, an aggregator shows the requests
+	of its whole group. A failed call adds *error=* and its cause. *MPI_File_get_info*
 	and *MPI_File_set_info* are not shown.
 
 ```
@@ -166,6 +191,8 @@ handler hears of an error there; and under *MPI_THREAD_MULTIPLE* its
 ## When one rank fails
 
 A read or a write, collective or not, fails only on the rank that met the error.
+If that is an aggregator, it fails instead on the ranks whose data it had, with a
+count of 0; some of a write's data may have been stored.
 Every other collective call fails on all ranks if it fails on one. The driver
 cannot keep the other ranks from waiting in these cases:
 
@@ -174,7 +201,10 @@ cannot keep the other ranks from waiting in these cases:
   missed a collective call, and the program should close the file. If the call is
   one in which ranks meet, the others wait until that rank closes, and then fail
   with *MPI_ERR_NOT_SAME*. If it is a read or a write, they go on, but may wait
-  likewise in the next one that goes the other way.
+  likewise in the next one that goes the other way, or at once if the call is one
+  that might be combined.
+- With the component, *MPI_File_set_info* names a hint for collective buffering on
+  some ranks only. Their next collective read or write may wait likewise.
 - The driver is loaded on some ranks and not on others. Then *MPI_File_open*
   hangs, for any file.
 - A rank dies, or skips a collective call.

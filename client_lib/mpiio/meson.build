@@ -3,6 +3,12 @@
 engine_sources = files(
   'engine/access.c',
   'engine/agree.c',
+  'engine/combining/combine.c',
+  'engine/combining/exchange.c',
+  'engine/combining/merge.c',
+  'engine/combining/part.c',
+  'engine/combining/plan.c',
+  'engine/combining/vote.c',
   'engine/control.c',
   'engine/data/background.c',
   'engine/data/external32.c',

@@ -198,7 +198,8 @@ def test_get_info_reports_what_is_in_force(path):
         "romio_pvfs2_posix_X": "disable", "romio_pvfs2_dtype_X": "enable",
         "romio_pvfs2_listio_X": "disable", "romio_pvfs_listio_X": "disable",
         "romio_ds_X": "automatic", "ind_rd_buffer_size": "4194304", "ind_wr_buffer_size": "524288",
-        "striping_unit": "1048576", "striping_factor": "4"})
+        "striping_unit": "1048576", "striping_factor": "4", "romio_cb_X": "automatic",
+        "cb_nodes": "2", "cb_buffer_size": "16777216"})
     with opened(path, hints={"romio_ds_read": "DISABLE", "ind_rd_buffer_size": "lots",
                              "cb_nodes": "2", "unknown": "1", "striping_factor": "16"}) as file:
         in_force["romio_ds_read"] = "disable"

@@ -48,7 +48,7 @@ def test_a_strided_call_is_one_request_on_each_target_and_matches_a_local_disk(
     assert read.counts["bytes_received"] < 64 * 1024
 
 
-def test_a_collective_is_each_ranks_own_request_whatever_the_buffering_hints(
+def test_a_collective_too_large_for_the_buffer_is_each_ranks_own_request(
         cluster, directory, mpi):
     pattern = (*STRIDED["interleaved-64"], "collective=1", "hint:romio_cb_write=enable",
                "hint:romio_cb_read=enable", "hint:cb_nodes=1")

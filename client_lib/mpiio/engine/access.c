@@ -1,5 +1,7 @@
 /* Every read and write call: checks it, finds its place in the view, and runs it now or later. */
 #include "engine/agree.h"
+#include "engine/combining/combine.h"
+#include "engine/combining/vote.h"
 #include "engine/data/background.h"
 #include "engine/error.h"
 #include "engine/pointer.h"
@@ -84,6 +86,8 @@ static int take_data(struct transfer *transfer, const struct access *access)
 	if (bytes == 0 || transfer->filetype->info.size == 0)
 		return MPI_SUCCESS;
 
+	transfer->data_bytes = bytes;
+
 	int error = take_memory(transfer, access, size);
 	if (!error && transfer->representation == EXTERNAL32) {
 		error = signature_init(&transfer->signature, access->datatype, access->count);
@@ -94,18 +98,16 @@ static int take_data(struct transfer *transfer, const struct access *access)
 	return error;
 }
 
-/* Collective transfers go straight to the daemons, and as a rule no rank waits for another. But
+/* A collective transfer that goes straight to the daemons need not wait for another rank. But
  * programs count on a collective read seeing the collective write before it, and the reverse, as
- * they do under two-phase I/O. So the ranks meet whenever the direction turns. */
-static int join_others(struct file *file, const struct access *access, bool may_wait)
+ * they do under two-phase I/O. So the ranks meet whenever the direction turns, if no vote will
+ * bring them together anyway. */
+static int join_others(struct file *file, const struct access *access, bool votes)
 {
-	int error = MPI_SUCCESS;
-
-	if (may_wait && (access->positioning == AT_SHARED_POINTER ||
-			 file->accessed_together[!access->direction]))
-		error = agree(file, STEP_ACCESS, MPI_SUCCESS, 0);
-	file->accessed_together[access->direction] = true;
-	return error;
+	if (access->positioning == AT_SHARED_POINTER ||
+	    (!votes && file->accessed_together[!access->direction]))
+		return agree(file, STEP_ACCESS, MPI_SUCCESS, 0);
+	return MPI_SUCCESS;
 }
 
 /* A rank that has failed still takes its turn in an ordered call, with no data. */
@@ -123,12 +125,8 @@ static int prepare(struct transfer *transfer, const struct access *access, enum 
 {
 	struct file *file = transfer->file;
 	struct span *span = &transfer->span;
-	int error =
-		access->collective ? join_others(file, access, manner != NONBLOCKING) : MPI_SUCCESS;
+	int error = check_access(file, access, manner);
 
-	if (error)
-		return error;
-	error = check_access(file, access, manner);
 	if (!error)
 		error = take_settings(transfer, access);
 	if (!error)
@@ -142,8 +140,28 @@ static int prepare(struct transfer *transfer, const struct access *access, enum 
 	return pointer_take_shared(file, span->bytes, &span->stream_offset);
 }
 
+static int prepare_together(struct transfer *transfer, const struct access *access,
+			    enum manner manner, struct saved_error *outcome)
+{
+	struct file *file = transfer->file;
+	const struct span *span = &transfer->span;
+	bool votes = vote_is_due(file, access->direction);
+	int error = join_others(file, access, votes);
+
+	if (error)
+		return error;
+
+	int own_error = prepare(transfer, access, manner);
+
+	error = votes ? combine_try(transfer, own_error, outcome) : own_error;
+	if (error && !own_error && access->positioning == AT_OWN_POINTER && span->bytes > 0)
+		pointer_return_own(file, span->stream_offset, span->bytes, 0);
+	return error;
+}
+
+/* A transfer that this leaves with PATH_COMBINED is over, and *outcome is how it went. */
 static int transfer_init(struct transfer *transfer, struct file *file, const struct access *access,
-			 enum manner manner)
+			 enum manner manner, struct saved_error *outcome)
 {
 	*transfer = (struct transfer){
 		.file = file,
@@ -151,7 +169,12 @@ static int transfer_init(struct transfer *transfer, struct file *file, const str
 		.direction = access->direction,
 	};
 
-	int error = prepare(transfer, access, manner);
+	int error = access->collective && manner != NONBLOCKING
+			    ? prepare_together(transfer, access, manner, outcome)
+			    : prepare(transfer, access, manner);
+
+	if (access->collective)
+		file->accessed_together[access->direction] = true;
 	if (error)
 		transfer_fini(transfer);
 	return error;
@@ -168,13 +191,14 @@ static void set_status(MPI_Status *status, uint64_t bytes)
 int engine_access(struct file *file, const struct access *access, MPI_Status *status)
 {
 	struct transfer transfer;
-	int error = transfer_init(&transfer, file, access, BLOCKING);
+	struct saved_error outcome;
+	int error = transfer_init(&transfer, file, access, BLOCKING, &outcome);
 
 	if (error) {
 		set_status(status, 0);
 		return engine_return(access->call, file->name, error);
 	}
-	error = transfer_run(&transfer);
+	error = transfer.path == PATH_COMBINED ? error_restore(&outcome) : transfer_run(&transfer);
 	if (access->positioning == AT_OWN_POINTER && transfer.file_bytes < transfer.span.bytes)
 		pointer_return_own(file, transfer.span.stream_offset, transfer.span.bytes,
 				   transfer.file_bytes);
@@ -187,7 +211,7 @@ int engine_start(struct file *file, const struct access *access, void (*notify)(
 		 void *context, struct job **job)
 {
 	struct transfer transfer;
-	int error = transfer_init(&transfer, file, access, NONBLOCKING);
+	int error = transfer_init(&transfer, file, access, NONBLOCKING, NULL);
 
 	if (!error)
 		error = background_start(&transfer, notify, context, job);
@@ -216,9 +240,12 @@ void engine_free_job(struct job *job)
 int engine_begin(struct file *file, const struct access *access)
 {
 	struct transfer transfer;
-	int error = transfer_init(&transfer, file, access, SPLIT);
+	struct saved_error outcome;
+	int error = transfer_init(&transfer, file, access, SPLIT, &outcome);
 
-	if (!error)
+	if (!error && transfer.path == PATH_COMBINED)
+		error = background_keep(&transfer, &outcome, &file->split);
+	else if (!error)
 		error = background_start(&transfer, NULL, NULL, &file->split);
 	return error ? engine_return(access->call, file->name, error) : MPI_SUCCESS;
 }

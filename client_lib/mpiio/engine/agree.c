@@ -4,6 +4,7 @@
 #include "engine/error.h"
 
 #include <sched.h>
+#include <string.h>
 #include <unistd.h>
 
 #define SPIN_US 200
@@ -17,7 +18,8 @@ enum field {
 	VALUE_COMPLEMENT,
 	FAILED_RANK_FROM_END,
 	SHARED_USED,
-	FIELD_COUNT,
+	FIGURES,
+	FIELD_COUNT = FIGURES + AGREE_FIGURES,
 };
 
 int agree_wait(int error, MPI_Request *request)
@@ -65,11 +67,13 @@ static int share_error(struct file *file, int error, int failed_rank)
 				 saved_error.text);
 }
 
-int agree(struct file *file, enum step step, int error, int64_t value)
+int agree_with_figures(struct file *file, enum step step, int error, int64_t value,
+		       int64_t figures[AGREE_FIGURES])
 {
 	int64_t own[FIELD_COUNT] = {step, ~(int64_t)step, value, ~value};
 	int64_t all[FIELD_COUNT];
 
+	memcpy(own + FIGURES, figures, AGREE_FIGURES * sizeof(*figures));
 	own[FAILED_RANK_FROM_END] = error ? file->ranks - file->rank : 0;
 	pthread_mutex_lock(&file->mutex);
 	own[SHARED_USED] = file->shared_used;
@@ -85,6 +89,7 @@ int agree(struct file *file, enum step step, int error, int64_t value)
 	file->shared_used |= all[SHARED_USED] != 0;
 	pthread_mutex_unlock(&file->mutex);
 	file->accessed_together[READ] = file->accessed_together[WRITE] = false;
+	memcpy(figures, all + FIGURES, AGREE_FIGURES * sizeof(*figures));
 
 	if (all[STEP] != ~all[STEP_COMPLEMENT])
 		return error_set(MPI_ERR_NOT_SAME, "the ranks are in different collective calls");
@@ -93,4 +98,9 @@ int agree(struct file *file, enum step step, int error, int64_t value)
 	if (all[VALUE] != ~all[VALUE_COMPLEMENT])
 		return error_set(MPI_ERR_NOT_SAME, "the ranks gave different arguments");
 	return MPI_SUCCESS;
+}
+
+int agree(struct file *file, enum step step, int error, int64_t value)
+{
+	return agree_with_figures(file, step, error, value, (int64_t[AGREE_FIGURES]){0});
 }

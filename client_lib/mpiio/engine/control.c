@@ -87,8 +87,15 @@ bool engine_get_atomicity(struct file *file)
 	return atomic;
 }
 
+/* The ranks do not meet to change hints, so their next collective transfer settles what follows. */
+static void call_for_vote(struct file *file)
+{
+	file->prospects[READ] = file->prospects[WRITE] = (struct prospect){.may_pay = true};
+}
+
 void engine_set_hints(struct file *file, MPI_Info info)
 {
+	call_for_vote(file);
 	pthread_mutex_lock(&file->mutex);
 	hints_apply(&file->hints, info);
 	pthread_mutex_unlock(&file->mutex);
@@ -96,6 +103,8 @@ void engine_set_hints(struct file *file, MPI_Info info)
 
 bool engine_set_hint(struct file *file, const char *key, const char *text)
 {
+	if (hints_key_is_for_combining(key)) /* other keys may be given to just some ranks */
+		call_for_vote(file);
 	pthread_mutex_lock(&file->mutex);
 	bool in_force = hints_set(&file->hints, key, text);
 	pthread_mutex_unlock(&file->mutex);

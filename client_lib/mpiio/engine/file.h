@@ -19,6 +19,12 @@ struct view {
 	MPI_Datatype filetype_handle;
 };
 
+/* What tells whether a collective call is put to the vote on combining. The same on all ranks. */
+struct prospect {
+	bool may_pay;
+	uint64_t straight_calls; /* since one was combined, or the view or the hints were set */
+};
+
 struct file {
 	/* Fixed once the file is open. */
 	MPI_Comm comm;
@@ -43,6 +49,9 @@ struct file {
 	/* Only for collective calls, which a program must make one at a time. */
 	bool accessed_together[2]; /* in each direction, since the ranks last met */
 	struct job *split;
+	struct prospect prospects[2]; /* in each direction */
+	char *group_buffer;           /* an aggregator's */
+	uint64_t group_buffer_bytes;
 
 	/* Locks on the daemons belong to the handle, so a rank's threads hold them in turn. */
 	pthread_mutex_t lock_turn;

@@ -9,14 +9,10 @@
 
 #define READ_SIEVE_BYTES (4 << 20)
 #define WRITE_SIEVE_BYTES (512 << 10)
+#define COMBINE_BYTES (16 << 20)
+#define RANKS_PER_AGGREGATOR 16
 #define BYTES_MAX (1 << 30)
 #define STRIP_UNIT 4096
-
-enum setting {
-	AUTOMATIC,
-	ENABLE,
-	DISABLE,
-};
 
 static const char *const settings[] = {"automatic", "enable", "disable"};
 
@@ -36,15 +32,21 @@ static const struct {
 	[HINT_SIEVE + WRITE] = {"romio_ds_write"},
 	[HINT_SIEVE_BYTES + READ] = {"ind_rd_buffer_size", BYTES_MAX},
 	[HINT_SIEVE_BYTES + WRITE] = {"ind_wr_buffer_size", BYTES_MAX},
+	[HINT_COMBINE + READ] = {"romio_cb_read"},
+	[HINT_COMBINE + WRITE] = {"romio_cb_write"},
+	[HINT_COMBINE_BYTES] = {"cb_buffer_size", BYTES_MAX},
+	[HINT_AGGREGATORS] = {"cb_nodes", INT32_MAX},
 	[HINT_STRIPE_SIZE] = {"striping_unit", BYTES_MAX},
 	[HINT_STRIPE_COUNT] = {"striping_factor", WEFT_TARGETS_MAX},
 };
 
-void hints_init(struct hints *hints)
+void hints_init(struct hints *hints, int ranks)
 {
-	*hints = (struct hints){0};
+	*hints = (struct hints){.ranks = ranks};
 	hints->values[HINT_SIEVE_BYTES + READ] = READ_SIEVE_BYTES;
 	hints->values[HINT_SIEVE_BYTES + WRITE] = WRITE_SIEVE_BYTES;
+	hints->values[HINT_COMBINE_BYTES] = COMBINE_BYTES;
+	hints->values[HINT_AGGREGATORS] = howmany(ranks, RANKS_PER_AGGREGATOR);
 }
 
 static const char *skip_spaces(const char *text)
@@ -72,13 +74,14 @@ static bool set_number(struct hints *hints, enum hint hint, const char *text)
 {
 	char *end;
 	long long number = strtoll(text, &end, 10);
+	uint64_t maximum = hint == HINT_AGGREGATORS ? (uint64_t)hints->ranks : table[hint].maximum;
 
 	if (hint == HINT_STRIPE_COUNT && number == -1) /* "all", as on Lustre */
 		number = WEFT_TARGETS_MAX;
 	if (number <= 0 || *skip_spaces(end))
 		return false;
 	if (hint < HINT_STRIPE_SIZE || !hints->layout_fixed)
-		hints->values[hint] = MIN((uint64_t)number, table[hint].maximum);
+		hints->values[hint] = MIN((uint64_t)number, maximum);
 	return hints->values[hint] == (uint64_t)number;
 }
 
@@ -122,6 +125,15 @@ void hints_fix_layout(struct hints *hints, const struct weft_layout *layout)
 const char *hints_key(enum hint hint)
 {
 	return table[hint].key;
+}
+
+bool hints_key_is_for_combining(const char *key)
+{
+	for (enum hint hint = HINT_COMBINE; hint <= HINT_AGGREGATORS; hint++) {
+		if (strcmp(key, table[hint].key) == 0)
+			return true;
+	}
+	return false;
 }
 
 /* A path's hint that was left automatic is shown as what that came to. */

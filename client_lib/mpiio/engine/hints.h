@@ -11,15 +11,25 @@ enum hint {
 	HINT_LIST_OLD_NAME = 6,
 	HINT_SIEVE = 8,
 	HINT_SIEVE_BYTES = 10,
-	HINT_STRIPE_SIZE = 12,
+	HINT_COMBINE = 12,
+	HINT_COMBINE_BYTES = 14,
+	HINT_AGGREGATORS,
+	HINT_STRIPE_SIZE,
 	HINT_STRIPE_COUNT,
 	HINT_COUNT,
 };
 
 #define HINT_TEXT_MAX 24
 
+enum setting {
+	AUTOMATIC,
+	ENABLE,
+	DISABLE,
+};
+
 struct hints {
 	uint64_t values[HINT_COUNT];
+	int ranks;
 	bool layout_fixed; /* the file is open, so the striping hints only inform */
 };
 
@@ -29,9 +39,10 @@ enum path {
 	PATH_CLASSIC_LIST,
 	PATH_LIST,
 	PATH_DATATYPE,
+	PATH_COMBINED,
 };
 
-void hints_init(struct hints *hints);
+void hints_init(struct hints *hints, int ranks);
 
 /* Returns whether the value is now in force just as it was given. Unknown keys and malformed values
  * change nothing. */
@@ -43,6 +54,7 @@ struct weft_layout hints_layout(const struct hints *hints);
 void hints_fix_layout(struct hints *hints, const struct weft_layout *layout);
 
 const char *hints_key(enum hint hint);
+bool hints_key_is_for_combining(const char *key);
 void hints_format(const struct hints *hints, enum hint hint, char text[HINT_TEXT_MAX]);
 
 enum path hints_path(const struct hints *hints, enum direction direction);

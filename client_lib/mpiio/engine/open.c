@@ -1,5 +1,6 @@
 /* Opening and closing. Rank 0 opens the file by name and hands the others a ticket. */
 #include "engine/agree.h"
+#include "engine/combining/vote.h"
 #include "engine/data/background.h"
 #include "engine/error.h"
 #include "engine/name.h"
@@ -64,7 +65,7 @@ static void file_init(struct file *file, MPI_Comm comm, int amode)
 	PMPI_Comm_size(comm, &file->ranks);
 	pthread_mutex_init(&file->mutex, NULL);
 	pthread_mutex_init(&file->lock_turn, NULL);
-	hints_init(&file->hints);
+	hints_init(&file->hints, file->ranks);
 }
 
 static void file_fini(struct file *file)
@@ -77,6 +78,7 @@ static void file_fini(struct file *file)
 	view_fini(&file->view);
 	pthread_mutex_destroy(&file->mutex);
 	pthread_mutex_destroy(&file->lock_turn);
+	free(file->group_buffer);
 	free(file->name);
 	free(file->absolute_name);
 }
@@ -194,7 +196,8 @@ static int open_together(struct file *file, int error)
 	if (error)
 		return error;
 	agree_broadcast(&invitation, sizeof(invitation), 0, file->comm);
-	return agree(file, STEP_OPEN, accept_invitation(file, &invitation), 0);
+	error = accept_invitation(file, &invitation);
+	return vote_settle(file, STEP_OPEN, error, &file->hints, &file->view);
 }
 
 static int finish_transfers(MPI_Comm comm, int key, void *value, void *context)

@@ -1,5 +1,6 @@
 /* Changing a file's view, which all its ranks do together. */
 #include "engine/agree.h"
+#include "engine/combining/vote.h"
 #include "engine/data/background.h"
 #include "engine/pointer.h"
 #include "engine/view.h"
@@ -16,6 +17,7 @@ int engine_set_view(struct file *file, MPI_Offset displacement, MPI_Datatype ety
 		    MPI_Datatype filetype, const char *datarep, MPI_Info info)
 {
 	struct view view = {0};
+	struct hints hints = engine_get_hints(file);
 	int error = MPI_SUCCESS;
 
 	background_drain(file);
@@ -29,13 +31,14 @@ int engine_set_view(struct file *file, MPI_Offset displacement, MPI_Datatype ety
 	if (!error)
 		error = view_init(&view, displacement, etype, filetype, datarep,
 				  !(file->amode & MPI_MODE_RDONLY));
-	error = agree(file, STEP_SET_VIEW, error, 0);
+	hints_apply(&hints, info);
+	error = vote_settle(file, STEP_SET_VIEW, error, &hints, &view);
 	if (!error) {
 		pthread_mutex_lock(&file->mutex);
 		struct view old = file->view;
 		file->view = view;
 		file->position = 0;
-		hints_apply(&file->hints, info);
+		file->hints = hints;
 		pthread_mutex_unlock(&file->mutex);
 		pointer_reset_shared(file);
 		view = old;

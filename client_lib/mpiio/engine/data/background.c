@@ -124,6 +124,16 @@ int background_start(struct transfer *transfer, void (*notify)(void *context), v
 	return error_set(MPI_ERR_NO_MEM, "out of memory or threads");
 }
 
+int background_keep(struct transfer *transfer, const struct saved_error *outcome, struct job **job)
+{
+	transfer_fini(transfer);
+	*job = malloc(sizeof(**job));
+	if (!*job)
+		return error_no_memory();
+	**job = (struct job){*transfer, .over = true, .saved_error = *outcome};
+	return MPI_SUCCESS;
+}
+
 int background_await(struct job *job, uint64_t *bytes)
 {
 	pthread_mutex_lock(&pool.mutex);

@@ -7,6 +7,9 @@
 int background_start(struct transfer *transfer, void (*notify)(void *context), void *context,
 		     struct job **job);
 
+/* Likewise, for a transfer that is over already: the job only holds its outcome. */
+int background_keep(struct transfer *transfer, const struct saved_error *outcome, struct job **job);
+
 /* Waits for the job, and returns its error and how many bytes of memory it moved. */
 int background_await(struct job *job, uint64_t *bytes);
 

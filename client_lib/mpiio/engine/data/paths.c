@@ -5,6 +5,8 @@
 #include "engine/data/posix.h"
 #include "engine/error.h"
 
+#include <string.h>
+
 #define CLASSIC_REGIONS_MAX 64
 #define BATCH_REGIONS_MAX (1 << 18)
 #define STAGED_BYTES_MAX (16 << 20)
@@ -38,6 +40,24 @@ static int move_contiguous(const struct transfer *transfer, const struct span *s
 	if (offset < 0)
 		return error_from_weft(offset);
 	return posix_move(transfer, &(struct batch){&region, 1, span->buffer, span->bytes}, moved);
+}
+
+static int move_packed(const struct transfer *transfer, const struct span *span, uint64_t *moved)
+{
+	uint64_t start = span->stream_offset - transfer->span.stream_offset;
+	uint64_t bytes = MIN(span->bytes, transfer->packed_bytes - start);
+	char *packed = transfer->packed + start;
+	int result = 0;
+
+	if (span->memory_type && transfer->direction == WRITE)
+		result = weft_type_pack(span->memory_type, span->buffer, 0, bytes, packed);
+	else if (span->memory_type)
+		result = weft_type_unpack(span->memory_type, span->buffer, 0, bytes, packed);
+	else if (transfer->direction == WRITE)
+		memcpy(packed, span->buffer, bytes);
+	else
+		memcpy(span->buffer, packed, bytes);
+	return add_result(result < 0 ? result : (int64_t)bytes, moved);
 }
 
 static int move_list(const struct transfer *transfer, const struct batch *batch, uint64_t *moved)
@@ -135,6 +155,8 @@ int paths_move(const struct transfer *transfer, const struct span *span, uint64_
 		return move_contiguous(transfer, span, moved);
 	case PATH_DATATYPE:
 		return move_typed(transfer, span, moved);
+	case PATH_COMBINED:
+		return move_packed(transfer, span, moved);
 	default:
 		return move_regions(transfer, span, moved);
 	}

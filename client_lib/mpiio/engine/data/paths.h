@@ -1,4 +1,4 @@
-/* The contiguous path and the four strided ones. */
+/* The contiguous path, the four strided ones, and the copy that a combined call makes. */
 #pragma once
 
 #include "engine/data/transfer.h"

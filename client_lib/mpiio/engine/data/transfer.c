@@ -10,7 +10,7 @@
 static const char *const path_names[] = {
 	[PATH_CONTIGUOUS] = "contiguous",     [PATH_POSIX] = "posix",
 	[PATH_CLASSIC_LIST] = "classic-list", [PATH_LIST] = "list",
-	[PATH_DATATYPE] = "datatype",
+	[PATH_DATATYPE] = "datatype",         [PATH_COMBINED] = "combined",
 };
 
 static void settle_path(struct transfer *transfer)
@@ -80,19 +80,32 @@ static int check_and_move(struct transfer *transfer)
 	return transfer->atomic ? move_atomically(transfer) : move(transfer);
 }
 
+int transfer_copy(struct transfer *transfer, char *packed, uint64_t packed_bytes)
+{
+	transfer->path = PATH_COMBINED;
+	transfer->packed = packed;
+	transfer->packed_bytes = packed_bytes;
+	return packed_bytes ? move(transfer) : MPI_SUCCESS;
+}
+
+void transfer_trace(const struct transfer *transfer, uint64_t requests, int error)
+{
+	trace_print(&(struct trace){
+		.call = transfer->call,
+		.name = transfer->file->name,
+		.path = transfer->span.bytes || requests ? path_names[transfer->path] : NULL,
+		.requests = requests,
+		.bytes = transfer->file_bytes,
+		.error = error,
+	});
+}
+
 int transfer_run(struct transfer *transfer)
 {
 	uint64_t requests_before = weft_requests_sent();
 	int error = transfer->span.bytes ? check_and_move(transfer) : MPI_SUCCESS;
 
-	trace_print(&(struct trace){
-		.call = transfer->call,
-		.name = transfer->file->name,
-		.path = transfer->span.bytes ? path_names[transfer->path] : NULL,
-		.requests = weft_requests_sent() - requests_before,
-		.bytes = transfer->file_bytes,
-		.error = error,
-	});
+	transfer_trace(transfer, weft_requests_sent() - requests_before, error);
 	return error;
 }
 
