@@ -271,7 +271,11 @@ static bool recall_from_others(uint64_t number, uint32_t kinds, uint64_t spared_
 			recall_ahead(lease);
 		must_wait |= !holder_has_lapsed(lease->holder);
 	}
-	contention_note(number, kinds, spared_client, must_wait);
+
+	enum conflict conflict =
+		inode && !inode->is_file ? CONFLICT_ON_DIRECTORY : CONFLICT_ON_FILE;
+
+	contention_note(number, kinds, spared_client, must_wait ? conflict : CONFLICT_NONE);
 	return must_wait;
 }
 

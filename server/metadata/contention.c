@@ -6,13 +6,16 @@
 #include "server/runtime/this_daemon.h"
 
 #define PLACES 4096
+#define FIRST_MEMORY_US 1000
+#define LONG_MEMORY_US 100000U
 #define STEP_US 10000
 #define TURNS_BEFORE_STEPS 64
 
 /* A writer that has to write through loses more than a reader that has to ask. */
 static const struct {
 	uint32_t kind, memory_us;
-} kinds_table[] = {{CACHE_ATTRIBUTES, 100000}, {CACHE_NAMES, 100000}, {CACHE_WRITES, 20000}};
+} kinds_table[] = {
+	{CACHE_ATTRIBUTES, LONG_MEMORY_US}, {CACHE_NAMES, LONG_MEMORY_US}, {CACHE_WRITES, 20000}};
 
 static struct contention {
 	uint64_t inode;
@@ -21,6 +24,8 @@ static struct contention {
 		uint64_t until_us; /* against all but that one */
 		uint64_t until_us_against_it;
 	} claims[ARRAY_LENGTH(kinds_table)];
+	uint32_t memory_us; /* at most, for any kind */
+	uint64_t noted_us;
 	uint64_t last_changer;
 	uint32_t turns;
 	uint64_t steady_until_us;
@@ -36,9 +41,24 @@ static struct contention *find(uint64_t inode)
 	return place_of(inode)->inode == inode ? place_of(inode) : NULL;
 }
 
-void contention_note(uint64_t inode, uint32_t kinds, uint64_t client, bool is_news)
+/* It grows each time that it has proved too short. */
+static uint32_t memory_after(const struct contention *place, enum conflict conflict,
+			     uint64_t now_us)
+{
+	uint64_t gap_us = now_us - place->noted_us;
+
+	if (conflict == CONFLICT_ON_FILE)
+		return LONG_MEMORY_US;
+	if (conflict == CONFLICT_NONE || gap_us < place->memory_us)
+		return place->memory_us;
+	return gap_us > LONG_MEMORY_US ? FIRST_MEMORY_US
+				       : MIN(4 * place->memory_us, LONG_MEMORY_US);
+}
+
+void contention_note(uint64_t inode, uint32_t kinds, uint64_t client, enum conflict conflict)
 {
 	struct contention *place = place_of(inode);
+	bool is_news = conflict != CONFLICT_NONE;
 
 	if (place->inode != inode && !is_news)
 		return;
@@ -47,6 +67,7 @@ void contention_note(uint64_t inode, uint32_t kinds, uint64_t client, bool is_ne
 		return;
 	if (place->inode != inode)
 		*place = (struct contention){inode};
+	place->memory_us = memory_after(place, conflict, now_us);
 	for (size_t i = 0; i < ARRAY_LENGTH(kinds_table); i++) {
 		struct claim *claim = &place->claims[i];
 
@@ -55,7 +76,8 @@ void contention_note(uint64_t inode, uint32_t kinds, uint64_t client, bool is_ne
 		if (claim->client != client)
 			claim->until_us_against_it = claim->until_us;
 		claim->client = client;
-		claim->until_us = now_us + kinds_table[i].memory_us;
+		claim->until_us = now_us + MIN(kinds_table[i].memory_us, place->memory_us);
+		place->noted_us = now_us;
 	}
 }
 

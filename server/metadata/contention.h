@@ -4,9 +4,15 @@
 
 #include "layout/base.h"
 
-/* Says that a client needs others to be without these leases. That is remembered if it is news, as
- * when one had to be recalled, or if the inode is contended already. */
-void contention_note(uint64_t inode, uint32_t kinds, uint64_t client, bool is_news);
+enum conflict {
+	CONFLICT_NONE,         /* remembered only if the inode is contended already */
+	CONFLICT_ON_FILE,      /* as when a lease had to be recalled */
+	CONFLICT_ON_DIRECTORY, /* briefly at first, since every path through it then costs a request
+				*/
+};
+
+/* Says that a client needs others to be without these leases. */
+void contention_note(uint64_t inode, uint32_t kinds, uint64_t client, enum conflict conflict);
 
 /* Says that the change which needed them was a rare one, and is made. */
 void contention_forget(uint64_t inode);

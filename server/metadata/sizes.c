@@ -226,7 +226,8 @@ static void let_write(struct call *call)
 
 	cache_leases_grant(call->session, inode, CACHE_WRITES | (appends ? CACHE_END : 0));
 	if (!(inode->flags & CACHE_WRITES))
-		contention_note(inode->number, CACHE_ATTRIBUTES, call->session->client, true);
+		contention_note(inode->number, CACHE_ATTRIBUTES, call->session->client,
+				CONFLICT_ON_FILE);
 }
 
 int handle_update_size(struct call *call)

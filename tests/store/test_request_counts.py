@@ -88,6 +88,7 @@ def test_a_stat_of_a_new_name_is_one_request(cluster, directory, elsewhere):
 
 def test_a_long_listing_takes_no_request_for_each_file(cluster, directory, elsewhere):
     make_files(directory, 3901)
+    time.sleep(LEASE_GRANTED_SECONDS)
 
     with cluster.counting() as counts:
         listing = cluster.run("ls", "-l", elsewhere).stdout
