@@ -35,6 +35,7 @@ static enum held_kind kinds_in_the_way(uint32_t opcode)
 	case FUSE_WRITE:
 	case FUSE_SETATTR:
 	case FUSE_GETXATTR:
+	case FUSE_SETXATTR:
 	case FUSE_IOCTL:
 	case FUSE_RELEASE:
 	case FUSE_OPENDIR:

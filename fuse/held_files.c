@@ -17,7 +17,7 @@
 /* A mount that stalls loses the files that others then make too, so this is short. */
 #define HOLD_US 10000
 
-#define SET_ID_BITS (S_ISUID | S_ISGID)
+#define SPECIAL_BITS (S_ISUID | S_ISGID | S_ISVTX)
 #define PLAIN_FIELDS (FIELD_MODE | FIELD_UID | FIELD_GID | FIELD_ACCESSED | FIELD_MODIFIED)
 
 struct held_file {
@@ -178,7 +178,7 @@ bool held_files_make(uint64_t directory, const struct make_request *make, struct
 {
 	struct inode part;
 
-	if ((make->mode & SET_ID_BITS) || !get_part(directory, make->name, &part) ||
+	if ((make->mode & SPECIAL_BITS) || !get_part(directory, make->name, &part) ||
 	    !reservations_begin_file(part.number, &handle->number))
 		return false;
 
@@ -219,7 +219,7 @@ int held_files_get(uint64_t number, struct inode *inode)
 int held_files_set(uint64_t number, const struct set_inode_request *set, struct inode *inode)
 {
 	bool is_plain = !(set->fields & ~(uint32_t)PLAIN_FIELDS) &&
-			!((set->fields & FIELD_MODE) && (set->mode & SET_ID_BITS));
+			!((set->fields & FIELD_MODE) && (set->mode & SPECIAL_BITS));
 	struct held *held;
 	int error = held_lock(number, &held);
 

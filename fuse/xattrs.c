@@ -5,6 +5,7 @@
 #include "fuse/held_files.h"
 #include "fuse/layout_xattrs.h"
 #include "fuse/set_id.h"
+#include "layout/acl.h"
 
 #include <string.h>
 #include <sys/xattr.h>
@@ -139,6 +140,16 @@ static int change(fuse_req_t request, uint64_t number, const char *name, struct 
 	return error;
 }
 
+/* `cp -a` sets a file's mode as an ACL. Returns what held_files_set() does. */
+static int set_while_held(uint64_t number, const char *name, struct blob value)
+{
+	if (acl_flag_of_name(name) != INODE_ACCESS_ACL || acl_check(value) != 0 ||
+	    acl_is_extended(value))
+		return held_deliver(number, HELD_ANY, DELIVERY_EARLY);
+	return held_files_set(number, &(struct set_inode_request){FIELD_MODE, acl_mode(value)},
+			      &(struct inode){0});
+}
+
 static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value,
 			size_t bytes, int flags)
 {
@@ -147,7 +158,12 @@ static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name,
 						       : XATTR_MODE_SET;
 
 	request_begin(request);
-	reply_status(request, change(request, number, name, (struct blob){value, bytes}, mode));
+
+	int result = set_while_held(number, name, (struct blob){value, bytes});
+
+	if (result == 0)
+		result = change(request, number, name, (struct blob){value, bytes}, mode);
+	reply_status(request, MIN(result, 0));
 }
 
 static void on_removexattr(fuse_req_t request, fuse_ino_t number, const char *name)

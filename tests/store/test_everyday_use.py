@@ -91,10 +91,10 @@ def test_the_inodes_and_small_files_of_1000_directories_spread_within_20_percent
     assert sum(bytes_used) == 3_000_000 and max(bytes_used) <= 1.2 * min(bytes_used), bytes_used
 
 
-def test_the_small_files_of_one_directory_spread_too(cluster, directory):
+def test_the_files_of_one_directory_spread_too_once_they_outgrow_a_request(cluster, directory):
     with cluster.counting() as counts:
         for number in range(400):
-            (directory / str(number)).write_bytes(bytes(1000))
+            (directory / str(number)).write_bytes(bytes(66000))
 
     assert max(counts.each("bytes_written")) <= 1.2 * min(counts.each("bytes_written"))
 

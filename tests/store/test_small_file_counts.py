@@ -78,6 +78,17 @@ def test_so_it_is_for_a_program_that_examines_its_descriptor(cluster, directory)
     assert counts.requests / FILES <= 1.2
 
 
+def test_so_it_is_for_cp_a(cluster, directory, sandbox):
+    make_files(sandbox.path, 3901)
+
+    with cluster.counting() as counts:
+        cluster.run("cp", "-a", sandbox.path, directory / "copy")
+
+    assert counts.requests / FILES <= 1.2
+    status = (directory / "copy" / "0").stat()
+    assert (status.st_mode, status.st_size, status.st_mtime) == (0o100640, 3901, 2)
+
+
 def test_so_it_is_in_a_directory_that_another_mount_has_filled(cluster, directory, elsewhere):
     for number in range(200):
         (directory / f"old-{number}").touch()
