@@ -43,6 +43,7 @@ client_sources = files(
   'net/leases.c',
   'net/link.c',
   'net/pages.c',
+  'net/shared.c',
   'net/waiting.c',
 )
 

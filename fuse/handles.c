@@ -36,11 +36,12 @@ struct handle *handle_new(int flags)
  * map: a file that is open only for writing cannot have one, and recent kernels allow it anyway. */
 static bool is_stream(const struct handle *handle)
 {
-	if (handle->access == ACCESS_READ)
-		return mount.maps_direct_files && handle->file &&
-		       open_inode_latest(file_inode(handle->file)).size >= STREAM_BYTES_MIN;
-	return handle->access == ACCESS_WRITE &&
-	       nodes_count_use(handle->number, USE_CACHED, 0) == 0;
+	uint64_t size = handle->file ? open_inode_latest(file_inode(handle->file)).size : 0;
+
+	if (handle->access == ACCESS_WRITE)
+		return nodes_count_use(handle->number, USE_CACHED, 0) == 0;
+	return mount.maps_direct_files &&
+	       (size >= STREAM_BYTES_MIN || (size == 0 && (handle->access & ACCESS_WRITE)));
 }
 
 void handle_count_in(struct handle *handle)

@@ -110,6 +110,9 @@ Any call that reaches a daemon can fail with these.
 *WEFT_TIMEOUT*
 	Seconds to wait for a daemon that is away, if the options give none.
 
+*WEFT_TRANSPORT*
+	If *tcp*, the daemons on this host are not reached through shared memory. The default is *auto*.
+
 # SEE ALSO
 
 *weft*(1), *mount.weft*(8)

@@ -58,12 +58,19 @@ daemon knows is null for one that is down, except that its counters are 0.
 *bytes_read*, *bytes_written*, *bytes_received*
 	File data read and written; and all that came over the wire.
 
+*bytes_written_back*
+	The lengths of the ranges that the disk was told to write before any sync.
+
 *description_bytes*, *walk_steps*
 	The bytes that described lists and datatypes, and the steps taken through
 	datatypes.
 
 *lock_waits*
 	Requests for a lock, or for the turn to append, that had to queue.
+
+*shared_memory_bytes*
+	All that was received from and sent to clients on the same host, through
+	shared memory.
 
 *shared_windows*
 	Parts of strided requests, of up to 256 KiB of the file, that were read or

@@ -153,7 +153,7 @@ node1 4 all.q@node1 UNDEFINED
 *mpirun* and *ssh* get the whole environment, so *OMPI_MCA_plm_rsh_agent*,
 *PRTE_MCA_plm_ssh_agent* or *HYDRA_LAUNCHER_EXEC* chooses how *mpirun* gets to
 other hosts. *SLURM_OVERLAP* is set to 1 for every launcher, unless it is set.
-*WEFT_IO_URING* is passed on to every host; see *weftd*(8).
+*WEFT_IO_URING* and *WEFT_TRANSPORT* are passed on to every host; see *weftd*(8).
 
 # EXAMPLES
 

@@ -72,6 +72,10 @@ included.
 *WEFT_IO_URING*
 	If *0* when a store starts, its daemons run on epoll.
 
+*WEFT_TRANSPORT*
+	If *tcp*, a client talks TCP to the daemons on its own host too, and not
+	through shared memory. When a store starts, it holds for all its clients. The default is *auto*.
+
 # EXIT STATUS
 
 0 on success, 1 on failure, and 2 for a mistake in the command line.

@@ -112,6 +112,9 @@ through which a daemon takes part in a copy.
 	If *0*, daemons run on epoll, as they do where io_uring is forbidden, before
 	Linux 5.11, and in a build without liburing. Their logs and *weft-status*(1) say so.
 
+*WEFT_TRANSPORT*
+	If *tcp*, daemons offer no shared memory to the clients on their own host. The default is *auto*.
+
 # FILES
 
 _STORE_/logs/target-_N_.log is the log of a target's daemon and of its rank.

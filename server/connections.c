@@ -48,6 +48,7 @@ static struct condition connection_ended;
 static unsigned busy_count; /* of clients' connections */
 static bool crowded;        /* callers are waiting to be accepted */
 static bool closing;
+static int local_listener = -1;
 
 static int decode_request(struct call *call, struct blob body)
 {
@@ -217,13 +218,15 @@ static void serve_connection(void *argument)
 	condition_broadcast(&connection_ended);
 }
 
-static void start_connection(int fd)
+static void start_connection(int fd, bool is_local)
 {
 	struct connection *connection = allocate(sizeof(*connection));
 
 	connection->safe_until_ms = clock_ms() + NEWCOMER_SAFE_MS;
-	tcp_tune(fd);
+	if (!is_local)
+		tcp_tune(fd);
 	stream_init(&connection->stream, fd, UNPROVED_TIMEOUT_MS);
+	connection->stream.is_local = is_local;
 	DL_APPEND(connections, connection);
 	connection->is_unproved = true;
 	unproved_count++;
@@ -264,7 +267,7 @@ static void accept_connections(void *argument)
 
 		crowded &= fd >= 0 || !has_room();
 		if (fd >= 0)
-			start_connection(fd);
+			start_connection(fd, listener == local_listener);
 		else if ((has_room() && errno != EAGAIN) || io_poll(listener, POLLIN) != 0)
 			fiber_sleep_ms(ACCEPT_BACKOFF_MS);
 		else if (!has_room())
@@ -278,6 +281,9 @@ void connections_listen(int listener)
 	if (fcntl(listener, F_SETFL, O_NONBLOCK) != 0)
 		die("the listening socket is not usable: %s", strerror(errno));
 	fiber_spawn(accept_connections, (void *)(intptr_t)listener);
+	local_listener = shared_listen();
+	if (local_listener >= 0)
+		fiber_spawn(accept_connections, (void *)(intptr_t)local_listener);
 }
 
 void connections_cut(const struct session *session)

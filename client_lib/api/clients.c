@@ -9,6 +9,7 @@
 #include "client_lib/files/requests.h"
 #include "client_lib/io/piece.h"
 #include "client_lib/net/leases.h"
+#include "common/net/local.h"
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,8 +85,11 @@ int client_new(const struct credentials *credentials, const struct weft_options 
 
 	if (!error)
 		error = choose_timeout(&chosen.timeout_ms);
-	if (error)
-		return error;
+
+	int may_share = error ? error : local_is_allowed();
+
+	if (may_share < 0)
+		return may_share;
 
 	struct whole_client *whole =
 		calloc(1, sizeof(*whole) + credentials->target_count * sizeof(struct link));
@@ -106,6 +110,7 @@ int client_new(const struct credentials *credentials, const struct weft_options 
 				.upkeep_thread = &whole->upkeep_thread,
 				.pieces = &whole->pieces,
 				.requests = &whole->requests};
+	client->credentials.features |= may_share ? CLIENT_SHARES_MEMORY : 0;
 	pthread_mutex_init(&client->inodes_mutex, NULL);
 	pthread_mutex_init(&client->placement->mutex, NULL);
 	spread_directories_init(client->spread);

@@ -195,7 +195,7 @@ static void send_request(struct call *call)
 		stop_at_fence(call, error);
 		return;
 	}
-	if (frame.payload_bytes > 0)
+	if (frame.payload_bytes > 0 && !call->channel->is_local)
 		tcp_choose_queue(call->channel->fd, &call->channel->queue,
 				 is_attended(call) ? QUEUE_SHORT : QUEUE_LONG);
 	channel_begin(call->channel, frame, codec_output(&call->body), call->flow);
@@ -400,25 +400,34 @@ struct poll_set {
 
 /* Waits up to timeout_us, or less if a retry is due, and marks the calls that can go on. Returns
  * how many there are, or -EINTR. */
-static int poll_calls(struct call *calls, struct poll_set set, uint64_t timeout_us)
+static int poll_calls(struct call *calls, struct poll_set set, uint64_t timeout_us,
+		      bool is_spinning)
 {
 	uint64_t now_us = clock_us();
-	size_t count = 0;
+	bool may_sleep = timeout_us > 0, must_poll = !is_spinning;
+	size_t count = 0, index = 0;
+	int ready = 0;
 
-	for (struct call *call = calls; call; call = call->next)
-		if (call->state == CALL_EXCHANGING && count < set.capacity)
-			set.entries[count++] = (struct pollfd){call->channel->fd,
-							       channel_events(call->channel), 0};
-		else if (call->state == CALL_WAITING)
+	for (struct call *call = calls; call; call = call->next) {
+		if (call->state == CALL_WAITING)
 			timeout_us = MIN(timeout_us, call->retry_us - MIN(call->retry_us, now_us));
+		if (call->state != CALL_EXCHANGING || count == set.capacity)
+			continue;
+		if (channel_before_poll(call->channel, may_sleep, &set.entries[count++]))
+			timeout_us = 0;
+		must_poll |= !call->channel->slots.memory;
+	}
 
-	int ready = poll(set.entries, count, (int)((timeout_us + 999) / 1000));
-	size_t index = 0;
+	bool failed = must_poll && poll(set.entries, count, (int)((timeout_us + 999) / 1000)) < 0;
 
 	for (struct call *call = calls; call; call = call->next)
-		if (call->state == CALL_EXCHANGING)
-			call->ready = index >= count || set.entries[index++].revents != 0;
-	return ready < 0 ? -EINTR : ready;
+		if (call->state == CALL_EXCHANGING && index == count) {
+			call->ready = true;
+		} else if (call->state == CALL_EXCHANGING) {
+			call->ready = channel_after_poll(call->channel, &set.entries[index++]);
+			ready += call->ready;
+		}
+	return failed ? -EINTR : ready;
 }
 
 static bool are_done(const struct call *calls, const struct call *end)
@@ -461,7 +470,7 @@ static int drive(struct call *calls, const struct call *end, struct poll_set set
 			check_timeout(call, started_us, now_us);
 
 		bool sleeps = !was_ready && !(may_spin && spin_again(busy_us));
-		int ready = poll_calls(calls, set, sleeps ? sleep_us_for(calls) : 0);
+		int ready = poll_calls(calls, set, sleeps ? sleep_us_for(calls) : 0, !sleeps);
 
 		if (ready == -EINTR && calls->interruptible)
 			return -EINTR;
@@ -493,7 +502,7 @@ void calls_nudge(struct call *calls)
 {
 	struct pollfd on_stack[POLLED_ON_STACK];
 
-	poll_calls(calls, (struct poll_set){on_stack, POLLED_ON_STACK}, 0);
+	poll_calls(calls, (struct poll_set){on_stack, POLLED_ON_STACK}, 0, false);
 	for (struct call *call = calls; call; call = call->next)
 		advance(call);
 }

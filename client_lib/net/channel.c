@@ -1,7 +1,9 @@
 /* Sends a request and receives its reply, as far as the socket allows at a time. */
 #include "client_lib/net/channel.h"
 
-#include <poll.h>
+#include "client_lib/net/shared.h"
+#include "common/net/local.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -12,7 +14,9 @@
 
 void channel_init(struct channel *channel, uint32_t slot)
 {
-	channel->fd = -1;
+	channel->fd = channel->memory_fd = -1;
+	channel->slots = (struct slots){0};
+	channel->is_local = channel->avoids_local = false;
 	channel->slot = slot;
 	channel->abandoned_us = 0;
 	channel->reply_body = channel->small_body;
@@ -27,7 +31,45 @@ int channel_connect(struct channel *channel, const struct address *address)
 	channel->fd = fd;
 	channel->stage = STAGE_HELLO;
 	channel->queue = QUEUE_LONG;
+	channel->hang_up = 0;
 	channel->start = channel->end = 0;
+	return 0;
+}
+
+/* From another host the name means nothing, and here anyone could have taken it. */
+bool channel_go_local(struct channel *channel, uint64_t name)
+{
+	bool tries =
+		!channel->avoids_local && !channel->is_local && tcp_is_within_host(channel->fd);
+	int fd = tries ? local_connect(name) : -1;
+
+	channel->avoids_local = false;
+	if (fd < 0)
+		return false;
+	close(channel->fd);
+	channel->fd = fd;
+	channel->is_local = true;
+	channel->start = channel->end = 0;
+	return true;
+}
+
+static void close_memory(struct channel *channel)
+{
+	if (channel->memory_fd >= 0)
+		close(channel->memory_fd);
+	channel->memory_fd = -1;
+}
+
+int channel_make_ready(struct channel *channel)
+{
+	int error = channel->is_local
+			    ? slots_attach(&channel->slots, channel->fd, channel->memory_fd)
+			    : 0;
+
+	close_memory(channel);
+	if (error)
+		return -ECONNRESET;
+	channel->stage = STAGE_READY;
 	return 0;
 }
 
@@ -41,6 +83,10 @@ static void free_reply_body(struct channel *channel)
 void channel_disconnect(struct channel *channel)
 {
 	free_reply_body(channel);
+	close_memory(channel);
+	slots_fini(&channel->slots);
+	channel->avoids_local |= channel->is_local && channel->stage != STAGE_READY;
+	channel->is_local = false;
 	if (channel->fd >= 0)
 		close(channel->fd);
 	channel->fd = -1;
@@ -61,9 +107,25 @@ void channel_begin(struct channel *channel, struct frame request, struct blob bo
 		flow_rewind(flow);
 }
 
-short channel_events(const struct channel *channel)
+bool channel_before_poll(struct channel *channel, bool may_sleep, struct pollfd *entry)
 {
-	return channel->phase == SENDING ? POLLOUT : POLLIN;
+	if (!channel->slots.memory) {
+		*entry = (struct pollfd){channel->fd, channel->phase == SENDING ? POLLOUT : POLLIN,
+					 0};
+		return false;
+	}
+	*entry = (struct pollfd){channel->fd, POLLIN, 0};
+	return may_sleep ? !slots_prepare_to_sleep(&channel->slots)
+			 : slots_are_ready(&channel->slots);
+}
+
+bool channel_after_poll(struct channel *channel, const struct pollfd *entry)
+{
+	if (!channel->slots.memory)
+		return entry->revents != 0;
+	if (entry->revents)
+		channel->hang_up = shared_wake_up(&channel->slots);
+	return channel->hang_up || slots_are_ready(&channel->slots);
 }
 
 struct blob channel_reply_body(const struct channel *channel)
@@ -94,6 +156,10 @@ static ssize_t send_parts(const struct channel *channel, struct iovec payload)
 
 static ssize_t send_some(struct channel *channel)
 {
+	if (channel->slots.memory)
+		return shared_send(&channel->slots, channel->unsent,
+				   has_payload_to_send(channel) ? channel->flow : NULL);
+
 	struct iovec payload = {0};
 	int error = has_payload_to_send(channel) ? flow_output(channel->flow, &payload) : 0;
 
@@ -132,18 +198,26 @@ static int send_request(struct channel *channel)
 		    !has_payload_to_send(channel)) {
 			channel->phase = AWAITING_HEADER;
 			channel->part_received = 0;
-			break;
+			return 0;
 		}
 	}
 	return -EAGAIN;
 }
 
+static ssize_t receive_from_socket(struct channel *channel, void *place, size_t bytes)
+{
+	return channel->is_local ? local_receive(channel->fd, place, bytes, &channel->memory_fd)
+				 : recv(channel->fd, place, bytes, 0);
+}
+
 static ssize_t receive_some(struct channel *channel, void *place, size_t bytes)
 {
+	if (channel->slots.memory)
+		return shared_receive(&channel->slots, place, bytes);
 	if (channel->start == channel->end) {
 		bool in_place = bytes >= sizeof(channel->buffer);
-		ssize_t received = recv(channel->fd, in_place ? place : channel->buffer,
-					in_place ? bytes : sizeof(channel->buffer), 0);
+		ssize_t received = receive_from_socket(channel, in_place ? place : channel->buffer,
+						       in_place ? bytes : sizeof(channel->buffer));
 
 		if (received < 0)
 			return errno == EINTR ? -EAGAIN : -errno;
@@ -206,19 +280,30 @@ static int receive_header(struct channel *channel)
 	return 0;
 }
 
+static ssize_t receive_some_payload(struct channel *channel, uint64_t bytes)
+{
+	struct iovec place;
+
+	if (channel->slots.memory)
+		return shared_receive_payload(&channel->slots, channel->flow, bytes);
+
+	int error = flow_input(channel->flow, &place);
+	ssize_t received =
+		error ? error : receive_some(channel, place.iov_base, MIN(place.iov_len, bytes));
+
+	if (received > 0)
+		flow_received(channel->flow, (size_t)received);
+	return received;
+}
+
 static int receive_payload(struct channel *channel)
 {
 	while (channel->part_received < channel->reply.payload_bytes) {
-		uint64_t left = channel->reply.payload_bytes - channel->part_received;
-		struct iovec place;
-		int error = flow_input(channel->flow, &place);
-		ssize_t received =
-			error ? error
-			      : receive_some(channel, place.iov_base, MIN(place.iov_len, left));
+		ssize_t received = receive_some_payload(channel, channel->reply.payload_bytes -
+									 channel->part_received);
 
 		if (received < 0)
 			return (int)received;
-		flow_received(channel->flow, (size_t)received);
 		channel->part_received += (uint64_t)received;
 	}
 	channel->part_received = 0;
@@ -240,11 +325,9 @@ static int receive_frame(struct channel *channel)
 	return error;
 }
 
-int channel_advance(struct channel *channel)
+/* What has been received ahead must be used up, since poll() cannot see it. */
+static int receive_reply(struct channel *channel)
 {
-	if (channel->phase == SENDING)
-		return send_request(channel);
-	/* What has been received ahead must be used up, since poll() cannot see it. */
 	for (uint64_t turn = 0; turn < TURN_BYTES || channel->start < channel->end;) {
 		int error = receive_frame(channel);
 
@@ -253,4 +336,19 @@ int channel_advance(struct channel *channel)
 		turn += FRAME_HEADER_BYTES + channel->reply.payload_bytes;
 	}
 	return -EAGAIN;
+}
+
+/* A look at the slots costs nothing, and is what turns them round for the reply. */
+int channel_advance(struct channel *channel)
+{
+	int error = 0;
+
+	if (channel->phase == SENDING) {
+		error = send_request(channel);
+		if (!error && !channel->slots.memory)
+			return -EAGAIN;
+	}
+	if (!error)
+		error = receive_reply(channel);
+	return error == -EAGAIN && channel->hang_up ? channel->hang_up : error;
 }

@@ -3,9 +3,12 @@
 #pragma once
 
 #include "client_lib/net/flow.h"
+#include "common/net/slots.h"
 #include "common/net/tcp.h"
 #include "layout/wire/frame.h"
 #include "layout/wire/messages.h"
+
+#include <poll.h>
 
 #define CHANNEL_BUFFER_BYTES (8 * KIB)
 
@@ -22,6 +25,11 @@ struct channel {
 	enum channel_stage stage;
 	uint64_t run; /* of the daemon, once it is ready */
 	enum send_queue queue;
+	bool is_local;     /* the socket; from the end of the handshake it has slots */
+	bool avoids_local; /* after a handshake that has failed on such a socket */
+	int memory_fd;     /* that has come during the handshake, or -1 */
+	struct slots slots;
+	int hang_up;            /* why the daemon is known to be gone, or 0 */
 	struct codec handshake; /* the body of the HELLO or PROVE under way */
 	uint64_t abandoned_us;  /* when an exchange on it was last given up, or 0 */
 	struct channel *next;
@@ -50,6 +58,13 @@ void channel_init(struct channel *channel, uint32_t slot);
 MUST_CHECK int channel_connect(struct channel *channel, const struct address *address);
 void channel_disconnect(struct channel *channel);
 
+/* Exchanges the TCP connection for a local one, if the daemon is on this host. Returns whether it
+ * has; the handshake must then begin again. */
+bool channel_go_local(struct channel *channel, uint64_t name);
+
+/* At the end of the handshake. */
+MUST_CHECK int channel_make_ready(struct channel *channel);
+
 /* The flow, if not NULL, is the request's payload if that has one, and else the reply's. */
 void channel_begin(struct channel *channel, struct frame request, struct blob body,
 		   struct flow *flow);
@@ -58,8 +73,12 @@ void channel_begin(struct channel *channel, struct frame request, struct blob bo
  * after which the channel must be disconnected. */
 MUST_CHECK int channel_advance(struct channel *channel);
 
-/* What to poll for after -EAGAIN. */
-short channel_events(const struct channel *channel);
+/* After -EAGAIN: fills in what to poll for, and returns whether it can go on without. One with
+ * slots needs the poll only to sleep, and to learn that the daemon has gone. */
+bool channel_before_poll(struct channel *channel, bool may_sleep, struct pollfd *entry);
+
+/* Returns whether it can go on. */
+bool channel_after_poll(struct channel *channel, const struct pollfd *entry);
 
 /* Valid until the next exchange begins. */
 struct blob channel_reply_body(const struct channel *channel);

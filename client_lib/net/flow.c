@@ -2,7 +2,6 @@
 #include "client_lib/net/flow.h"
 
 #include "common/base/buffer.h"
-#include "layout/datatype/walk.h"
 
 #include <stdlib.h>
 
@@ -49,17 +48,24 @@ static void pass(struct flow *flow, uint64_t bytes)
 	flow->placed_bytes += bytes;
 }
 
-static void copy_staged(struct flow *flow, size_t bytes, enum copy_direction direction)
+static void copy_packed(struct flow *flow, uint8_t *buffer, size_t bytes,
+			enum copy_direction direction)
 {
 	for (size_t done = 0; done < bytes;) {
 		struct span span = next_span(flow);
 		uint64_t part = MIN(span.end - span.start, bytes - done);
 
 		pattern_copy(flow->memory->pattern, flow->memory->base, span.start,
-			     span.start + part, flow->staging + done, direction);
+			     span.start + part, buffer + done, direction);
 		pass(flow, part);
 		done += part;
 	}
+}
+
+void flow_copy(struct flow *flow, uint8_t *buffer, size_t bytes, enum copy_direction direction)
+{
+	copy_packed(flow, buffer, bytes, direction);
+	flow->moved_bytes += bytes;
 }
 
 /* Points pending at the next run in memory, or at the staging buffer. */
@@ -94,7 +100,7 @@ int flow_output(struct flow *flow, struct iovec *output)
 		if (error)
 			return error;
 		if (is_staged(flow))
-			copy_staged(flow, flow->pending.iov_len, COPY_GATHER);
+			copy_packed(flow, flow->staging, flow->pending.iov_len, COPY_GATHER);
 		else
 			pass(flow, flow->pending.iov_len);
 	}
@@ -120,7 +126,7 @@ int flow_input(struct flow *flow, struct iovec *input)
 void flow_received(struct flow *flow, size_t bytes)
 {
 	if (is_staged(flow))
-		copy_staged(flow, bytes, COPY_SCATTER);
+		copy_packed(flow, flow->staging, bytes, COPY_SCATTER);
 	else
 		pass(flow, bytes);
 	flow->moved_bytes += bytes;

@@ -4,6 +4,7 @@
 
 #include "client_lib/net/pages.h"
 #include "layout/datatype/share.h"
+#include "layout/datatype/walk.h"
 
 #include <sys/uio.h>
 
@@ -37,6 +38,9 @@ struct flow {
 
 void flow_rewind(struct flow *flow);
 void flow_fini(struct flow *flow);
+
+/* In place of the four below: copies the next bytes to or from a buffer of the caller's. */
+void flow_copy(struct flow *flow, uint8_t *buffer, size_t bytes, enum copy_direction direction);
 
 /* The next bytes to send, and how many of them have gone. */
 MUST_CHECK int flow_output(struct flow *flow, struct iovec *output);

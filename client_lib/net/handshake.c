@@ -63,9 +63,18 @@ int handshake_continue(struct weft *client, uint32_t target, struct channel *cha
 	codec_reply(&decoder, channel->request.operation, &reply);
 	if (decoder.error)
 		return decoder.error;
+	if (channel->stage == STAGE_HELLO && reply.challenge.local_name &&
+	    channel_go_local(channel, reply.challenge.local_name)) {
+		handshake_begin(client, target, channel);
+		return 0;
+	}
 	if (channel->stage == STAGE_HELLO)
 		return answer_challenge(client, channel, &reply.challenge);
-	channel->stage = STAGE_READY;
+
+	int error = channel_make_ready(channel);
+
+	if (error)
+		return error;
 	channel->run = reply.lease.run;
 	if (link_note_lease(&client->links[target], reply.lease, began_us, clock_us()))
 		background_wake(client->lease_thread, 0);

@@ -16,7 +16,7 @@ static void set_option(int socket_fd, int level, int name, int value)
 	(void)setsockopt(socket_fd, level, name, &value, sizeof(value));
 }
 
-static bool is_on_this_host(int socket_fd)
+bool tcp_is_within_host(int socket_fd)
 {
 	union endpoint near = {0}, far = {0};
 
@@ -36,14 +36,14 @@ void tcp_tune(int socket_fd)
 	set_option(socket_fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 	set_option(socket_fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
 	/* Within a host nothing is congested, and pacing, as BBR does it, only costs time. */
-	if (is_on_this_host(socket_fd))
+	if (tcp_is_within_host(socket_fd))
 		(void)setsockopt(socket_fd, IPPROTO_TCP, TCP_CONGESTION, unpaced, strlen(unpaced));
 }
 
 /* Over a network the queue stays long, to keep the link busy while the sender does other work. */
 void tcp_choose_queue(int socket_fd, enum send_queue *current, enum send_queue wanted)
 {
-	if (*current != wanted && is_on_this_host(socket_fd))
+	if (*current != wanted && tcp_is_within_host(socket_fd))
 		set_option(socket_fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT,
 			   wanted == QUEUE_SHORT ? SHORT_QUEUE_BYTES : 0);
 	*current = wanted;

@@ -16,6 +16,8 @@ union endpoint {
  * waits for the connection, and fails if it does. Closing it drops what has not been sent. */
 MUST_CHECK int tcp_connect(const struct address *address);
 
+bool tcp_is_within_host(int socket_fd);
+
 /* Sets the options that both ends of a connection want. */
 void tcp_tune(int socket_fd);
 

@@ -372,8 +372,9 @@ static void reply_challenge(struct codec *codec, struct challenge_reply *challen
 	codec_u64(codec, &challenge->features);
 	codec_fixed(codec, challenge->nonce, sizeof(challenge->nonce));
 	codec_fixed(codec, challenge->proof, sizeof(challenge->proof));
-	if (codec_has_tail(codec, challenge->target_count > 0))
+	if (codec_has_tail(codec, challenge->target_count > 0 || challenge->local_name))
 		codec_u32(codec, &challenge->target_count);
+	codec_tail_u64(codec, &challenge->local_name);
 }
 
 static void codec_lease(struct codec *codec, struct lease_reply *lease)
@@ -407,7 +408,11 @@ static void codec_counters(struct codec *codec, struct counters *counters)
 		codec_u64(codec, &counters->latency[i]);
 	if (codec_has_tail(codec, true))
 		codec_u64(codec, &counters->shared_windows);
-	codec_tail_u64(codec, &counters->lock_waits);
+	if (codec_has_tail(codec, true)) {
+		codec_u64(codec, &counters->lock_waits);
+		codec_u64(codec, &counters->shared_memory_bytes);
+		codec_u64(codec, &counters->bytes_written_back);
+	}
 }
 
 static void reply_status(struct codec *codec, struct target_status **place)

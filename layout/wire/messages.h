@@ -102,6 +102,7 @@ struct grant {
 
 enum client_feature {
 	CLIENT_TAKES_LEASES = 1, /* it caches and holds writes back only under cache leases */
+	CLIENT_SHARES_MEMORY = 2,
 };
 
 struct hello_request {
@@ -121,6 +122,7 @@ struct challenge_reply {
 	uint8_t nonce[NONCE_BYTES];
 	uint8_t proof[PROOF_BYTES];
 	uint32_t target_count; /* or 0 if the daemon does not say */
+	uint64_t local_name;   /* of a socket through which memory can be shared, or 0 */
 };
 
 struct prove_request {

@@ -22,8 +22,10 @@ struct counters {
 	uint64_t checksum_errors;
 	uint64_t latency[LATENCY_BUCKETS]; /* clients' requests that took under 2^i microseconds,
 					      and no less than half of that */
-	uint64_t shared_windows; /* that were moved in one pass with those of other requests */
-	uint64_t lock_waits;     /* places that were taken in the queues for locks */
+	uint64_t shared_windows;      /* that were moved in one pass with those of other requests */
+	uint64_t lock_waits;          /* places that were taken in the queues for locks */
+	uint64_t shared_memory_bytes; /* received and sent through it */
+	uint64_t bytes_written_back;  /* that the disk was given before any sync */
 };
 
 #define USE_POLL_MS 250 /* how often those who have had SIGTERM ask */

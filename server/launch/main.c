@@ -76,6 +76,7 @@ int main(int argc, char **argv)
 	static char mount_path[PATH_MAX];
 	const char *only = NULL, *remote = NULL, *tells_weft_up = NULL, *serve = NULL, *token = "";
 	const char *wait = "8", *hold = "0", *outlasts = NULL, *io_uring = NULL, *resumes = NULL;
+	const char *transport = NULL;
 	struct ranks_given ranks = {"", "", ""};
 	const struct flag flags[] = {
 		{"mount", 0, "DIR", "also mount the store there, on every host",
@@ -94,6 +95,7 @@ int main(int argc, char **argv)
 		{"all-ranks", 0, "COUNT", NULL, &ranks.all},
 		{"outlast-launcher", 0, NULL, NULL, &outlasts},
 		{"io-uring", 0, "VALUE", NULL, &io_uring},
+		{"transport", 0, "VALUE", NULL, &transport},
 		{"serve", 0, "TARGET", NULL, &serve},
 		{"token", 0, "NUMBER", NULL, &token},
 		{"resume", 0, NULL, NULL, &resumes},
@@ -128,5 +130,7 @@ int main(int argc, char **argv)
 	launch.outlasts_launcher = outlasts;
 	if (io_uring)
 		setenv("WEFT_IO_URING", io_uring, 1);
+	if (transport)
+		setenv("WEFT_TRANSPORT", transport, 1);
 	return run_ranks(&launch, &ranks);
 }

@@ -11,6 +11,14 @@
 
 static uint64_t expecting_since_us;
 
+static struct lookout {
+	bool (*is_ready)(const void *context);
+	const void *context;
+	struct fiber *fiber;
+	uint64_t since_us;
+	struct lookout *prev, *next;
+} * lookouts;
+
 struct main_fiber {
 	int (*run)(void);
 	int result;
@@ -49,6 +57,32 @@ static void choose_backend(void)
 		die("epoll is not available: %s", strerror(-error));
 }
 
+/* Returns whether it has woken any. */
+static bool wake_lookouts(bool all)
+{
+	struct lookout *lookout, *next;
+	bool any = false;
+
+	DL_FOREACH_SAFE(lookouts, lookout, next) {
+		if (!all && !lookout->is_ready(lookout->context) &&
+		    spin_would_have_paid(lookout->since_us))
+			continue;
+		DL_DELETE(lookouts, lookout);
+		fiber_wake(lookout->fiber);
+		any = true;
+	}
+	return any;
+}
+
+bool loop_look_out(bool (*is_ready)(const void *context), const void *context)
+{
+	struct lookout lookout = {is_ready, context, fiber_current(), clock_us()};
+
+	DL_APPEND(lookouts, &lookout);
+	fiber_suspend();
+	return is_ready(context);
+}
+
 int loop_run(int (*run)(void))
 {
 	struct main_fiber main = {.run = run};
@@ -60,7 +94,10 @@ int loop_run(int (*run)(void))
 
 		if (main.done)
 			return main.result;
-		backend->collect(ran || spin_again(expecting_since_us) ? 0 : fibers_idle_us());
+
+		bool goes_on = wake_lookouts(false) || ran || spin_again(expecting_since_us);
+
+		backend->collect(goes_on || wake_lookouts(true) ? 0 : fibers_idle_us());
 	}
 }
 

@@ -13,8 +13,12 @@ int exchange_reply(struct stream *stream, struct frame frame, union reply *reply
 		codec_reply(&body, frame.operation, reply);
 	frame.flags = 0;
 
-	int error =
-		body.error ? body.error : stream_send(stream, frame, codec_output(&body), payload);
+	int error = body.error;
+
+	if (!error && stream->is_local && frame.operation == OP_PROVE && frame.status == 0)
+		error = stream_share(stream, frame, codec_output(&body));
+	else if (!error)
+		error = stream_send(stream, frame, codec_output(&body), payload);
 	codec_fini(&body);
 	return error;
 }

@@ -65,6 +65,8 @@ int handshake_accept(struct stream *stream, struct hello_request *hello, struct 
 		secret, {first.body, first.frame.body_bytes}, reply.challenge.nonce};
 
 	auth_secret(this_daemon.store->key, hello->grant, secret);
+	if ((hello->features & CLIENT_SHARES_MEMORY) && !stream->is_local)
+		reply.challenge.local_name = shared_offer();
 	randombytes_buf(reply.challenge.nonce, NONCE_BYTES);
 	auth_prove(transcript, AUTH_DAEMON, reply.challenge.proof);
 	error = exchange_reply(stream, first.frame, &reply, (struct blob){0});

@@ -8,6 +8,8 @@
 #define SMALL_BUFFER_BYTES (32 * KIB)
 #define RECEIVE_BYTES_MIN (64 * KIB) /* so that small takes do not each cost a system call */
 
+_Static_assert(WINDOW_BYTES_MAX == SLOT_DATA_BYTES, "a slot should hold just one window");
+
 /* Used from the top, where they are likeliest to be in the processor's cache. */
 static uint8_t *free_buffers[LARGE_BUFFERS_MAX];
 static unsigned free_count, large_count;
@@ -42,12 +44,20 @@ size_t payload_open(struct payload *payload)
 int payload_take(struct payload *payload, size_t bytes, uint8_t **data)
 {
 	size_t buffered = payload->end - payload->start;
+	bool is_shared = stream_is_shared(payload->stream);
 
 	assert(bytes <= payload->capacity);
 	if (bytes > buffered + payload->unreceived)
 		return -EINVAL;
+	if (is_shared && buffered == 0) {
+		int error = stream_receive_in_place(payload->stream, bytes, data);
+
+		payload->unreceived -= *data ? bytes : 0;
+		if (error || *data)
+			return error;
+	}
 	if (bytes > buffered) {
-		size_t goal = MIN(MAX(bytes, RECEIVE_BYTES_MIN), payload->capacity);
+		size_t goal = MIN(MAX(bytes, is_shared ? 0 : RECEIVE_BYTES_MIN), payload->capacity);
 		size_t more = MIN(goal - buffered, payload->unreceived);
 
 		memmove(payload->buffer, payload->buffer + payload->start, buffered);
@@ -86,7 +96,7 @@ int payload_drain(struct payload *payload)
 
 struct blob payload_unsent(const struct payload *payload)
 {
-	return (struct blob){payload->buffer, payload->end - payload->start};
+	return (struct blob){payload->unsent, payload->unsent ? payload->end : 0};
 }
 
 int payload_reserve(struct payload *payload, size_t bytes, uint8_t **data)
@@ -103,7 +113,17 @@ int payload_reserve(struct payload *payload, size_t bytes, uint8_t **data)
 			return error;
 		payload->end = 0;
 	}
-	*data = payload->buffer + payload->end;
+	if (payload->end == 0) {
+		payload->unsent = payload->buffer;
+
+		int error = stream_is_shared(payload->stream)
+				    ? stream_reserve_in_place(payload->stream, &payload->unsent)
+				    : 0;
+
+		if (error)
+			return error;
+	}
+	*data = payload->unsent + payload->end;
 	payload->end += bytes;
 	return 0;
 }

@@ -13,6 +13,7 @@ struct payload {
 	uint8_t *buffer;
 	size_t capacity;
 	size_t start, end; /* of what is in the buffer */
+	uint8_t *unsent;   /* the buffer, or a place in shared memory */
 };
 
 void payload_init(struct payload *payload, struct stream *stream, struct frame request);
@@ -22,7 +23,8 @@ void payload_fini(struct payload *payload);
  * many transfers are under way. Never waits, so slow clients cannot keep others from one. */
 size_t payload_open(struct payload *payload);
 
-/* The request's next bytes. Waits. Returns -EINVAL if it has fewer left. */
+/* The request's next bytes, until the next call. In shared memory, the client can still change
+ * them. Waits. Returns -EINVAL if it has fewer left. */
 MUST_CHECK int payload_take(struct payload *payload, size_t bytes, uint8_t **data);
 
 /* Whether all of the request's bytes have been taken. */

@@ -3,6 +3,7 @@
 
 #include "server/loop/io.h"
 #include "server/objects/checksums.h"
+#include "server/objects/write_back.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -53,6 +54,20 @@ static bool is_hole(struct object *object, uint64_t offset, size_t bytes)
 	return data >= 0 && (uint64_t)data >= offset + bytes;
 }
 
+/* The first copy may lie where a client can change it, so a second has the last word. */
+static bool is_sound(struct object *object, uint8_t *block, uint64_t offset)
+{
+	uint32_t checksum = checksum_get(object, offset / BLOCK_BYTES);
+	uint8_t own[BLOCK_BYTES];
+
+	if (checksum_of(block) == checksum)
+		return true;
+	if (blocks_load(object, own, offset, BLOCK_BYTES) != 0 || checksum_of(own) != checksum)
+		return false;
+	memcpy(block, own, BLOCK_BYTES);
+	return true;
+}
+
 int blocks_read(struct object *object, uint8_t *blocks, uint64_t offset, size_t bytes)
 {
 	int error = 0;
@@ -63,7 +78,7 @@ int blocks_read(struct object *object, uint8_t *blocks, uint64_t offset, size_t 
 		error = blocks_load(object, blocks, offset, bytes);
 	for (uint64_t at = offset; at < MIN(offset + bytes, object->record.length) && !error;
 	     at += BLOCK_BYTES)
-		if (checksum_of(blocks + (at - offset)) != checksum_get(object, at / BLOCK_BYTES)) {
+		if (!is_sound(object, blocks + (at - offset), at)) {
 			log_line("object %016" PRIx64 " is damaged at byte %" PRIu64
 				 "; fsck.weft --scrub names the file",
 				 object->inode, at);
@@ -149,6 +164,7 @@ static int write_blocks(struct object *object, const uint8_t *data, uint64_t off
 		return error;
 	object->record.length = MAX(object->record.length, offset + done);
 	object->dirty = true;
+	write_back_note_write(object, offset, offset + done);
 	if (error && recompute(object, offset, offset + done, block, sizeof(block)) != 0)
 		return -EIO;
 	return error;

@@ -28,6 +28,10 @@ struct object_record {
 	uint64_t changed_us; /* on that run's clock */
 };
 
+struct byte_range {
+	uint64_t start, end;
+};
+
 struct object {
 	uint64_t inode;
 	struct object_record record;
@@ -36,6 +40,11 @@ struct object {
 	bool queued; /* for the sealer */
 	int fd;      /* -1 if not open */
 	struct chunk *chunks[CHUNKS_CACHED];
+
+	struct written {
+		struct byte_range earlier, batch;
+		uint64_t bytes;
+	} written; /* kept by write_back.c */
 
 	uint64_t stored_length;
 	bool stored_unsealed;

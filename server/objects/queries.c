@@ -4,6 +4,7 @@
 #include "server/db/state.h"
 #include "server/objects/files.h"
 #include "server/objects/seal.h"
+#include "server/objects/write_back.h"
 #include "server/sessions/sessions.h"
 
 #include "server/loop/sharing.h"
@@ -78,6 +79,9 @@ int handle_seek(struct call *call)
 static int sync_object(const uint64_t *inode, void *reply)
 {
 	struct object *object = object_get(*inode);
+
+	write_back_note_end(object, true);
+
 	int error = object_sync(object);
 
 	if (!error && object->exists)

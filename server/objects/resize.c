@@ -8,6 +8,7 @@
 #include "server/objects/files.h"
 #include "server/objects/queries.h"
 #include "server/objects/seal.h"
+#include "server/objects/write_back.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -254,6 +255,7 @@ static void forget(uint64_t inode)
 	struct object *object = object_get(inode);
 
 	object_lock(object);
+	write_back_note_end(object, false);
 	checksums_clear(object, 0, ALL_BLOCKS);
 	object_forget(object);
 	object_unlock(object);

@@ -5,6 +5,7 @@
 #include "server/db/state.h"
 #include "server/loop/workers.h"
 #include "server/objects/seal.h"
+#include "server/objects/write_back.h"
 
 #include <inttypes.h>
 #include <sys/utsname.h>
@@ -38,6 +39,8 @@ static bool select_object(uint64_t inode, uint64_t idle_since_us)
 
 	bool selected = is_idle(object, idle_since_us);
 
+	if (selected)
+		write_back_note_end(object, false);
 	if (object->record.unsealed && !selected)
 		object_queue_for_sealing(object);
 	object_unlock(object);

@@ -2,8 +2,9 @@
 from dataclasses import dataclass
 from html import escape
 
-LABELS = {"weft": "Weft", "moosefs": "MooseFS", "glusterfs": "GlusterFS"}
-COLOURS = {"weft": "#1f6fd0", "moosefs": "#d98a1c", "glusterfs": "#7b8794"}
+LABELS = {"weft": "Weft", "weft-tcp": "Weft over TCP", "moosefs": "MooseFS",
+          "glusterfs": "GlusterFS"}
+COLOURS = {"weft": "#1f6fd0", "weft-tcp": "#7fb0ea", "moosefs": "#d98a1c", "glusterfs": "#7b8794"}
 OTHER_COLOUR = "#b3a0cf"
 
 COLUMN_WIDTH = 450

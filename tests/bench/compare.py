@@ -43,6 +43,8 @@ def chart_of(rows: list[Row], subtitle: str) -> str:
         note = row.format_ratio(row.ratio)
         if note and row.against != PEERS:
             note += f" of {row.against[0]}"
+        if row.tcp_ratio:
+            note += f"; TCP {row.format_ratio(row.tcp_ratio)}"
         groups.append(chart.Group(f"{row.title}, {row.unit}", note, bars))
     return chart.draw("Weft and its peers, four servers each: longer is better", subtitle, groups)
 
@@ -63,7 +65,8 @@ def compare(workloads: list[Workload], systems: list[System], repeats: int, size
               "rows": [row.as_json() for row in rows], "failures": failures}
     (output / "benchmark.json").write_text(json.dumps(report, indent=1) + "\n")
     (output / "benchmark.svg").write_text(chart_of(
-        rows, f"Medians of {repeats} on one machine with {host['cores']} cores, over loopback TCP. "
+        rows, f"Medians of {repeats} on one machine with {host['cores']} cores. Peers talk "
+              "loopback TCP, and Weft by default through shared memory. "
               "A ratio is against the better peer."))
 
     print(table_of(rows))

@@ -3,7 +3,7 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Any
 
-from bench.systems import PEERS
+from bench.systems import PEERS, TCP_SUFFIX
 
 
 @dataclass
@@ -30,13 +30,19 @@ class Row:
         """Half the range of the samples, as a share of their median."""
         return (max(self.samples[series]) - min(self.samples[series])) / 2 / self.median(series)
 
-    def ratio_to(self, *rivals: str) -> float | None:
+    def ratio_to(self, *rivals: str, weft: str = "weft") -> float | None:
         others = [self.median(series) for series in rivals if series in self.samples]
-        return self.median("weft") / max(others) if others and "weft" in self.samples else None
+        return self.median(weft) / max(others) if others and weft in self.samples else None
 
     @property
     def ratio(self) -> float | None:
         return self.ratio_to(*self.against)
+
+    @property
+    def tcp_ratio(self) -> float | None:
+        rivals = [name + TCP_SUFFIX if name + TCP_SUFFIX in self.samples else name
+                  for name in self.against]
+        return self.ratio_to(*rivals, weft="weft" + TCP_SUFFIX)
 
     @property
     def bindfs_ratio(self) -> float | None:
@@ -63,6 +69,7 @@ class Row:
                   for name, samples in self.samples.items()}
         return {"name": self.name, "title": self.title, "unit": self.unit, "series": series,
                 "against": self.against, "ratio": self.ratio and round(self.ratio, 3),
+                "tcp_ratio": self.tcp_ratio and round(self.tcp_ratio, 3),
                 "floor": self.floor, "goal": self.goal, "verdict": self.verdict,
                 "bindfs_ratio": self.bindfs_ratio and round(self.bindfs_ratio, 3)}
 
@@ -78,11 +85,12 @@ def format_table(header: list[str], lines: list[list[str]]) -> str:
 
 def table_of(rows: list[Row]) -> str:
     series = list(dict.fromkeys(name for row in rows for name in row.samples))
-    return format_table(["Row", *series, "ratio", "floor", "goal", "reaches", "to bindfs"], [
+    ratios = ["ratio", "over TCP", "floor", "goal", "reaches", "to bindfs"]
+    return format_table(["Row", *series, *ratios], [
         [f"{row.title}, {row.unit}",
          *(f"{row.median(name):,.0f} ±{row.spread(name):.0%}" if name in row.samples else ""
            for name in series),
-         *map(row.format_ratio, (row.ratio, row.floor, row.goal)),
+         *map(row.format_ratio, (row.ratio, row.tcp_ratio, row.floor, row.goal)),
          "NEITHER" if row.verdict == "below" else row.verdict or "",
          f"{row.bindfs_ratio:.2f}x" if row.bindfs_ratio else ""]
         for row in rows])

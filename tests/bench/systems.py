@@ -12,6 +12,7 @@ from harness.sandbox import Sandbox
 from harness.waiting import wait_until
 
 SERVERS = 4
+TCP_SUFFIX = "-tcp"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class System:
     version: str = ""
     store: Path | None = None  # only Weft has one
     disks: tuple[Path, ...] = ()  # the local folders that hold its data, if they are known
+
+    def series(self, name: str) -> str:
+        """For a load that Weft compares with another on the same store."""
+        return name + TCP_SUFFIX if self.name.endswith(TCP_SUFFIX) else name
 
     def below(self, folder: str) -> "System":
         (self.writer / folder).mkdir()
@@ -65,6 +70,12 @@ def weft_system(cluster: Cluster) -> System:
 
 def start_weft() -> System:
     return weft_system(Cluster(SERVERS).up())
+
+
+def start_weft_over_tcp() -> System:
+    """As the peers talk. These daemons offer no client shared memory."""
+    cluster = Cluster(SERVERS, env={"WEFT_TRANSPORT": "tcp"}).up()
+    return replace(weft_system(cluster), name="weft" + TCP_SUFFIX)
 
 
 def start_local() -> System:
@@ -132,7 +143,7 @@ def package_version(sandbox: Sandbox, package: str) -> str:
 
 
 STARTERS: dict[str, Callable[[], System]] = {
-    "weft": start_weft, "moosefs": start_moosefs, "glusterfs": start_glusterfs,
-    "bindfs": start_bindfs, "local": start_local,
+    "weft": start_weft, "weft-tcp": start_weft_over_tcp, "moosefs": start_moosefs,
+    "glusterfs": start_glusterfs, "bindfs": start_bindfs, "local": start_local,
 }
 PEERS = ("moosefs", "glusterfs")

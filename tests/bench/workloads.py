@@ -146,11 +146,11 @@ class Staging(Workload):
                 prepare_to_write(0)
                 seconds = timed_command(*command, *SOURCE_TREES, folder.writer)
                 compare_source_trees(folder.reader)
-                self.rows[0].add(series, entries / seconds)
+                self.rows[0].add(system.series(series), entries / seconds)
                 prepare_to_write(2 * self.mib)
                 seconds = timed_command(*command, large.name, folder.writer / "f")
                 posix_load("read-stream", folder.reader / "f", self.mib)
-                self.rows[1].add(series, self.mib / seconds)
+                self.rows[1].add(system.series(series), self.mib / seconds)
 
 
 class MpiIo(Workload):
@@ -161,7 +161,8 @@ class MpiIo(Workload):
         self.name = name
         self.pattern = dataclasses.replace(pattern, warm_mib=3 * mib + 64)
         self.rows = self.write_and_read_rows(title, write_aims, read_aims, against=against)
-        self.methods = {"weft": (WEFT_METHOD, WEFT_METHOD), "local": (LOCAL_METHOD, LOCAL_METHOD)}
+        self.methods = {"weft": (WEFT_METHOD, WEFT_METHOD), "local": (LOCAL_METHOD, LOCAL_METHOD),
+                        "weft-tcp": (WEFT_METHOD, WEFT_METHOD)}
 
     def measure(self, system: System) -> None:
         if system.name not in self.methods:
@@ -230,8 +231,8 @@ class Datatype(Workload):
         for series, run_bytes in (("contiguous", 0), ("weft", 64)):
             prepare_to_write(64 * (self.calls + 2))
             for row, verb in zip(self.rows, ("write", "read")):
-                row.add(series, library_load(system, series, verb, run_bytes,
-                                             self.calls).mib_a_second)
+                timing = library_load(system, series, verb, run_bytes, self.calls)
+                row.add(system.series(series), timing.mib_a_second)
             (system.writer / series).unlink()
 
 

@@ -22,7 +22,7 @@ from aftermath import (KIB, MIB, assert_needs_no_repair, directory_on, narrow_fi
 from raw_client import (FAR_OFF, LATER, LONG_PAST, NO_DEADLINE, OPERATIONS, RENEW, WRITE,
                         Connection, Daemon, blob, contiguous, header, integers)
 
-from harness.cluster import names_in
+from harness.cluster import OVER_TCP, names_in
 from harness.data import noise
 from harness.library import Client, fails_with, weft
 from harness.tree import SOURCE
@@ -35,10 +35,11 @@ SEED = setting("WEFT_SEED", 1)
 
 
 @pytest.fixture
-def scene(new_cluster):
+def scene(request, new_cluster):
     """`path` has its inode on HOME and its data on OTHER. `stale` is a descriptor on it, through
     the second mount `point`, whose process is `holder`. It holds the file's lock."""
-    cluster = new_cluster(targets=2).make(lease_seconds=LEASE_SECONDS).up()
+    cluster = new_cluster(targets=2, env=getattr(request, "param", {}))
+    cluster.make(lease_seconds=LEASE_SECONDS).up()
     path = narrow_file_on(directory_on(cluster, HOME), OTHER, "f")
     point = cluster.add_mount()
     holder, home, other = cluster.mount_process(point), cluster.daemon(HOME), cluster.daemon(OTHER)
@@ -100,6 +101,15 @@ def test_a_client_that_wakes_without_its_lease_changes_nothing(scene, first):
     assert state_of(scene.path) == before and before[0] == b"fresh"
 
 
+def slot_holds(daemon, data):
+    """Whether some memory that it shares with a client has this data."""
+    with open(f"/proc/{daemon.pid}/mem", "rb", buffering=0) as memory:
+        return any(data in os.pread(memory.fileno(), region.size,
+                                    int(region.addr.split("-")[0], 16))
+                   for region in daemon.memory_maps(False) if "weft-slots" in region.path)
+
+
+@pytest.mark.parametrize("scene", [{}, OVER_TCP], ids=["shared", "tcp"], indirect=True)
 def test_a_write_that_waited_at_a_stopped_daemon_does_not_land_on_the_next_holders(scene):
     for _ in range(64):
         os.pwrite(scene.stale, bytes(MIB), 0)
@@ -109,7 +119,9 @@ def test_a_write_that_waited_at_a_stopped_daemon_does_not_land_on_the_next_holde
             scene.cluster.inside(scene.path)) as file:
         stop(scene.other)
         scene.start(os.pwrite, scene.stale, b"a" * MIB, 0)
-        wait_until(lambda: unread_bytes(scene.other) > 32 * KIB, "the write to be under way")
+        wait_until(lambda: unread_bytes(scene.other) > 32 * KIB
+                   or slot_holds(scene.other, b"a" * 32 * KIB),
+                   "the write to be under way")
         stop(scene.holder)
         lock(file)
         written = scene.start(file.write, b"b" * 4 * KIB, MIB - 8 * KIB)

@@ -6,10 +6,16 @@ import resource
 import pytest
 from aftermath import KIB, MIB, directory_on, narrow_file_on
 
+from harness.cluster import OVER_TCP
 from harness.data import noise
 from harness.waiting import wait_until
 
 AWAY, PRESENT = 1, 0
+
+
+@pytest.fixture
+def cluster(new_cluster):
+    return new_cluster(targets=2, env=OVER_TCP).up()
 
 
 def ports_connected_to(process):
@@ -35,7 +41,7 @@ def test_a_stream_is_sent_from_the_mounts_own_pages(cluster, directory):
 
 
 def test_a_write_that_was_given_up_never_stores_a_later_writes_bytes(new_cluster):
-    cluster = new_cluster(targets=2).up()
+    cluster = new_cluster(targets=2, env=OVER_TCP).up()
     hasty = cluster.add_mount("timeout=1")
     directory = directory_on(cluster, PRESENT)
     first = narrow_file_on(directory, AWAY, "first")

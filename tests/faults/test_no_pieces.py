@@ -26,7 +26,8 @@ def write_and_read_back(path):
 
 
 def pieces_in(process):
-    return [mapping for mapping in process.memory_maps(False) if "memfd:weft" in mapping.path]
+    return [mapping for mapping in process.memory_maps(False)
+            if mapping.path.split()[:1] == ["/memfd:weft"]]
 
 
 def test_without_memory_it_does_without_pieces_until_there_is_some(new_cluster, tmp_path):

@@ -12,6 +12,7 @@ from harness.programs import MPIRUN
 from harness.sandbox import Sandbox
 from harness.waiting import wait_until
 
+OVER_TCP = {"WEFT_TRANSPORT": "tcp"}  # for a Cluster's env
 LEASE_GRANTED_SECONDS = 0.11  # after a change, when daemons no longer expect another
 
 

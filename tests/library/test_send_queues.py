@@ -8,6 +8,7 @@ import psutil
 import pytest
 from type_model import resized, run_of
 
+from harness.cluster import OVER_TCP
 from harness.library import Client, Iovec, Region, array, weft
 from harness.waiting import wait_until
 
@@ -33,7 +34,7 @@ def has_short_queue(process, port):
 @pytest.fixture
 def lone(new_cluster):
     """A cluster of one daemon, and its port."""
-    cluster = new_cluster(targets=1).up()
+    cluster = new_cluster(targets=1, env=OVER_TCP).up()
     return cluster, int(cluster.status()[0]["address"].rpartition(":")[2])
 
 

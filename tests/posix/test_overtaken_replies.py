@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from calls import opened
+from harness.cluster import OVER_TCP
 from harness.interposer import Interposer
 from harness.waiting import wait_until
 
@@ -25,7 +26,7 @@ def size_by_stat(_, located):
                                                ("getattr", 0, size_by_stat)])
 def test_a_call_that_races_a_close_sees_what_was_written(new_cluster, tmp_path, held, cache, look):
     interposer = Interposer(tmp_path)
-    cluster = new_cluster(targets=1, env=interposer.env).up()
+    cluster = new_cluster(targets=1, env=interposer.env | OVER_TCP).up()
     path = cluster.add_mount(f"cache={cache}") / "file"
     writer = os.open(path, os.O_WRONLY | os.O_CREAT)
     os.write(writer, DATA)

@@ -112,6 +112,7 @@ static int launch_host(struct ranks *ranks, uint32_t index)
 		{"--mount", start->mount_path},
 		{"--options", start->mount_options},
 		{"--io-uring", getenv("WEFT_IO_URING")},
+		{"--transport", getenv("WEFT_TRANSPORT")},
 	};
 	const char *command[2 * ARRAY_LENGTH(flags) + 6] = {ranks->weftd, ranks->store->path,
 							    "--report"};

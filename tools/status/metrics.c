@@ -41,6 +41,10 @@ static const struct figure counters[] = {
 	COUNTER(walk_steps, "walk_steps", "Steps taken through datatypes."),
 	COUNTER(shared_windows, "shared_windows", "Windows moved along with other requests'."),
 	COUNTER(lock_waits, "lock_waits", "Requests for a lock that had to queue."),
+	COUNTER(shared_memory_bytes, "shared_memory_bytes",
+		"Bytes received and sent through shared memory."),
+	COUNTER(bytes_written_back, "written_back_bytes",
+		"Bytes of streams given to the disk before any sync."),
 	COUNTER(checksum_errors, "checksum_errors", "Blocks that failed their checksum."),
 };
 
