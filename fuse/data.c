@@ -29,15 +29,19 @@ static int read_uncached(fuse_req_t request, struct weft_file *file, size_t byte
 	return (int)MIN(result, 0);
 }
 
-/* For a read through its cache, the kernel has asked for the attributes itself. */
-static int catch_up(struct handle *handle)
+/* For a read through its cache, the kernel has asked for the attributes itself. A read that fills
+ * a map's pages names no lock owner. It has them locked, so it must not wait for them to go. */
+static int catch_up(struct handle *handle, const struct fuse_file_info *info)
 {
-	int error = nodes_get(handle->number, &(struct inode){0}, &(double){0});
+	struct inode inode;
+	int error = nodes_get(handle->number, &inode, &(double){0});
 	uint64_t lease = nodes_lease(handle->number);
 
 	if (lease == 0 || lease != handle->read_lease)
 		open_inodes_outdate(mount.client, handle->number);
 	handle->read_lease = lease;
+	if (!error && info->lock_owner)
+		pages_catch_up(&inode, handle->file);
 	return error;
 }
 
@@ -64,7 +68,7 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t bytes, off_t o
 	if (handle->direct && !mount.maps_direct_files)
 		pages_write_back_maps(number);
 
-	int error = handle->direct ? catch_up(handle) : 0;
+	int error = handle->direct ? catch_up(handle, info) : 0;
 
 	if (!error && (info->flags & O_DIRECT))
 		error = read_uncached(request, file, bytes, (uint64_t)offset);

@@ -172,6 +172,18 @@ def test_shared_maps_of_alternate_pages_do_not_disturb_each_other(directory, els
     assert (directory / "file").read_bytes() == (b"e" * PAGE + b"o" * PAGE) * 100
 
 
+def test_a_new_files_map_sees_another_mounts_write_after_a_read(directory, elsewhere):
+    with opened(directory / "file") as descriptor:
+        os.write(descriptor, b"old")
+        with mmap.mmap(descriptor, 3) as mapped:
+            assert mapped[:] == b"old"
+            with opened(elsewhere / "file", os.O_WRONLY) as other:
+                os.write(other, b"new")
+
+            assert os.pread(descriptor, 3, 0) == b"new"
+            assert mapped[:] == b"new"
+
+
 def test_a_file_removed_elsewhere_stays_usable_and_has_no_hidden_name(directory, elsewhere):
     with opened(directory / "file") as descriptor:
         os.write(descriptor, b"before ")
