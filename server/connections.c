@@ -125,7 +125,8 @@ static int admit(struct connection *connection)
 	struct hello_request hello;
 	struct frame prove;
 	union reply reply = {0};
-	int error = handshake_accept(&connection->stream, &hello, &prove);
+	/* In a crowd, a caller that moved to the local socket would lose its place. */
+	int error = handshake_accept(&connection->stream, !crowded, &hello, &prove);
 
 	connection->is_unproved = false;
 	unproved_count--;

@@ -44,7 +44,8 @@ static int refuse(struct stream *stream, struct frame frame, int reason)
 	return error ? error : reason;
 }
 
-int handshake_accept(struct stream *stream, struct hello_request *hello, struct frame *prove)
+int handshake_accept(struct stream *stream, bool may_share, struct hello_request *hello,
+		     struct frame *prove)
 {
 	struct handshake first, second;
 	union reply reply = {
@@ -65,7 +66,7 @@ int handshake_accept(struct stream *stream, struct hello_request *hello, struct 
 		secret, {first.body, first.frame.body_bytes}, reply.challenge.nonce};
 
 	auth_secret(this_daemon.store->key, hello->grant, secret);
-	if ((hello->features & CLIENT_SHARES_MEMORY) && !stream->is_local)
+	if (may_share && (hello->features & CLIENT_SHARES_MEMORY) && !stream->is_local)
 		reply.challenge.local_name = shared_offer();
 	randombytes_buf(reply.challenge.nonce, NONCE_BYTES);
 	auth_prove(transcript, AUTH_DAEMON, reply.challenge.proof);

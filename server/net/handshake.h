@@ -5,7 +5,7 @@
 #include "server/net/stream.h"
 
 /* Returns 0 once the caller has proved itself. Its PROVE, in *prove, is left to be answered. */
-MUST_CHECK int handshake_accept(struct stream *stream, struct hello_request *hello,
+MUST_CHECK int handshake_accept(struct stream *stream, bool may_share, struct hello_request *hello,
 				struct frame *prove);
 
 /* Introduces this daemon to another. */
