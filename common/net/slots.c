@@ -156,6 +156,8 @@ static int take_next(struct slots *slots)
 		return -ECONNRESET;
 	if (!slots_are_ready(slots))
 		return -EAGAIN;
+	if (other_side(slots)->published - slots->released > SLOTS)
+		return -EBADMSG;
 
 	uint32_t index = slots->next++ % SLOTS;
 	struct head *head = &slots->memory->heads[index];

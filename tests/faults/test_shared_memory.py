@@ -52,12 +52,13 @@ class Sharer(Connection):
         os.close(self.memory_fd)
         super().close()
 
-    def publish(self, head, head_bytes=None, data_bytes=0):
+    def publish(self, head, head_bytes=None, data_bytes=0, count=1):
         """The first request."""
         sizes = struct.pack("II", len(head) if head_bytes is None else head_bytes, data_bytes)
         self.memory[HEADS:HEADS + 8 + len(head)] = sizes + head
-        self.memory[:4] = struct.pack("I", 1)
-        self.socket.send(b"!")
+        self.memory[:4] = struct.pack("I", count)
+        with contextlib.suppress(ConnectionError):  # the daemon was looking, and has hung up
+            self.socket.send(b"!")
 
 
 @pytest.fixture(scope="module")
@@ -139,6 +140,14 @@ def test_a_slot_with_a_wrong_size_ends_only_its_connection(lone, sizes):
         sharer.wait_until_dropped()
 
     assert lone.is_healthy()
+
+
+def test_a_count_of_more_slots_than_there_are_ends_the_connection_unanswered(lone):
+    with contextlib.closing(Sharer(lone)) as sharer:
+        sharer.publish(header(OPERATIONS["STATUS"], 1) + integers(0), count=5)
+        sharer.wait_until_dropped()
+
+        assert sharer.memory[DAEMONS_SIDE] == 0
 
 
 def test_random_bytes_in_the_memory_end_only_their_connections(lone):
