@@ -1,6 +1,7 @@
 /* Reading, writing and syncing, and sparse files. */
 #include "common/base/buffer.h"
 #include "common/base/clock.h"
+#include "fuse/direct_writes.h"
 #include "fuse/handlers.h"
 #include "fuse/held.h"
 #include "fuse/held_appends.h"
@@ -147,11 +148,16 @@ static int64_t write_direct(struct weft_file *file, const char *data, size_t byt
 
 	write_back_maps_at(number, start, bytes);
 
-	int64_t result = flags & O_APPEND ? append_write(file, data, bytes, &offset)
-					  : write_cached(file, data, bytes, offset, flags);
+	struct direct_write write = {number, offset, {data, flags & O_APPEND ? 0 : bytes}};
+	int64_t result = direct_writes_begin(&write);
 
+	if (result)
+		return result;
+	result = flags & O_APPEND ? append_write(file, data, bytes, &offset)
+				  : write_cached(file, data, bytes, offset, flags);
 	start = MIN(start, offset);
 	pages_note_direct_write(number, start, offset + bytes - start);
+	direct_writes_end(&write);
 
 	int error = result >= 0 && (flags & O_DSYNC) ? weft_fsync(file) : 0;
 
@@ -212,11 +218,13 @@ static void write_through_library(fuse_req_t request, const char *data, size_t b
 		result = begin_write(handle);
 	if (result == 0 && !info->writepage)
 		result = set_id_clear(request, inode);
-	if (result == 0 && handle->direct && !info->writepage)
+	if (result == 0 && info->writepage)
+		result = direct_writes_store_pages(handle->file, (struct blob){data, bytes},
+						   (uint64_t)offset, write_cached);
+	else if (result == 0 && handle->direct)
 		result = write_direct(handle->file, data, bytes, (uint64_t)offset, info->flags);
 	else if (result == 0)
-		result = write_cached(handle->file, data, bytes, (uint64_t)offset,
-				      info->writepage ? 0 : info->flags);
+		result = write_cached(handle->file, data, bytes, (uint64_t)offset, info->flags);
 
 	int error = result < 0 ? (int)result : end_write(request, info);
 

@@ -48,6 +48,23 @@ def test_such_a_streams_map_and_its_reads_and_writes_see_each_other(cluster, dir
     assert elsewhere.read_bytes() == b"mapwrittentoo" + DATA[13:]
 
 
+def test_stores_through_its_map_undo_no_write_to_the_same_page(directory):
+    with open(directory / "file", "w+b", buffering=0) as file:
+        file.write(bytes(4096))
+        view = mmap.mmap(file.fileno(), 4096)
+        if not (child := os.fork()):
+            while not view[1]:
+                view[0] = 1
+            os._exit(0)
+        for offset in range(2, 4096):
+            os.pwrite(file.fileno(), b"w", offset)
+        view[1] = 1
+        os.waitpid(child, 0)
+        view.close()
+
+    assert (directory / "file").read_bytes() == b"\1\1" + b"w" * 4094
+
+
 def test_a_long_write_goes_to_the_disk_as_it_arrives_if_the_last_was_synced(new_cluster):
     cluster = new_cluster(targets=1).up()
     write_stream(cluster.mount / "first", 64)
