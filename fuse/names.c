@@ -100,6 +100,8 @@ static void on_lookup(fuse_req_t request, fuse_ino_t directory, const char *name
 	double seconds;
 
 	request_begin(request);
+	if (directory == INODE_ROOT)
+		nodes_note_root_passed();
 
 	int error = strlen(name) > NAME_BYTES_MAX ? -ENAMETOOLONG
 						  : look_up(directory, name, &inode, &seconds);

@@ -7,6 +7,8 @@
 #include "fuse/polls.h"
 #include "layout/parts.h"
 
+static atomic_bool has_passed_root;
+
 struct asked nodes_ask(uint64_t number)
 {
 	polls_prepare(number);
@@ -43,7 +45,8 @@ static void take_leases(struct node *node, uint32_t kinds)
 /* Before it reads a file's pages, the kernel must ask, unless they are current. */
 static double show(struct node *node)
 {
-	if (!node->is_current || (node->uses[USE_CACHED] && !node_has_current_pages(node)))
+	if (!node->is_current || (node->uses[USE_CACHED] && !node_has_current_pages(node)) ||
+	    (node->number == INODE_ROOT && !has_passed_root))
 		return 0;
 	return node_show_for(node_trust_us(node, node->attributes_lease), &node->shown_until_us);
 }
@@ -273,6 +276,11 @@ bool nodes_is_unchanged_since(uint64_t number, struct asked asked)
 
 	node_unlock(node);
 	return is_unchanged;
+}
+
+void nodes_note_root_passed(void)
+{
+	has_passed_root = true;
 }
 
 void nodes_note_acl_shown(uint64_t number)

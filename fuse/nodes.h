@@ -69,6 +69,11 @@ bool nodes_is_unchanged_since(uint64_t number, struct asked asked);
 /* Says that the kernel is about to get the access ACL, or to hear that there is none. */
 void nodes_note_acl_shown(uint64_t number);
 
+/* Says that the kernel has passed a check of the root's permissions. It begins with none, and would
+ * ignore the reply that brings them if a notice overtook it. So until then it keeps no attributes.
+ */
+void nodes_note_root_passed(void);
+
 /* Says that the kernel is being given an inode with a name, to keep for so many seconds. Returns
  * for how many it still may. */
 double nodes_note_lookup(const struct inode *inode, double seconds);
