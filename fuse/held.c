@@ -94,7 +94,7 @@ static int lock(struct held *held)
 	if (!error)
 		pthread_mutex_unlock(&held->mutex);
 	put(held);
-	return error;
+	return MIN(error, 0);
 }
 
 static int lock_first(struct query query, struct held **held)

@@ -46,7 +46,7 @@ void parts_note(struct weft *client, const struct inode *inode)
 	pthread_mutex_unlock(&known->mutex);
 }
 
-uint32_t parts_count(struct weft *client, uint64_t number)
+uint32_t parts_count(struct weft *client, uint64_t directory)
 {
 	struct spread_directories *known = client->spread;
 
@@ -54,9 +54,9 @@ uint32_t parts_count(struct weft *client, uint64_t number)
 		return 0;
 	pthread_mutex_lock(&known->mutex);
 
-	const struct spread_directory *directory =
-		hash_find(&known->table, &number, sizeof(number));
-	uint32_t count = directory ? directory->part_count : 0;
+	const struct spread_directory *found =
+		hash_find(&known->table, &directory, sizeof(directory));
+	uint32_t count = found ? found->part_count : 0;
 
 	pthread_mutex_unlock(&known->mutex);
 	return count;

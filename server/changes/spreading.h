@@ -5,10 +5,10 @@
 
 /* Spreads a directory of this target, unless it has spread, or has nowhere to. Waits. Returns
  * -EFBIG if it has more entries than one change can move. */
-MUST_CHECK int spreading_spread(uint64_t directory, uint32_t *blocked_on);
+MUST_CHECK int spreading_spread(uint64_t number, uint32_t *blocked_on);
 
 /* Has it spread in the background, if it has grown large. */
-void spreading_consider(uint64_t directory);
+void spreading_consider(uint64_t number);
 bool spreading_is_under_way(uint64_t directory);
 
 /* change_run() for a plan that begins by storing an inode, and may go on with its attribute. */

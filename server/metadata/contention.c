@@ -24,10 +24,10 @@ static struct contention {
 		uint64_t until_us; /* against all but that one */
 		uint64_t until_us_against_it;
 	} claims[ARRAY_LENGTH(kinds_table)];
-	uint32_t memory_us; /* at most, for any kind */
 	uint64_t noted_us;
 	uint64_t last_changer;
 	uint32_t turns;
+	uint32_t memory_us; /* at most, for any kind */
 	uint64_t steady_until_us;
 } places[PLACES];
 

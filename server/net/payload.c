@@ -8,8 +8,6 @@
 #define SMALL_BUFFER_BYTES (32 * KIB)
 #define RECEIVE_BYTES_MIN (64 * KIB) /* so that small takes do not each cost a system call */
 
-_Static_assert(WINDOW_BYTES_MAX == SLOT_DATA_BYTES, "a slot should hold just one window");
-
 /* Used from the top, where they are likeliest to be in the processor's cache. */
 static uint8_t *free_buffers[LARGE_BUFFERS_MAX];
 static unsigned free_count, large_count;

@@ -4,7 +4,7 @@
 #include "server/net/stream.h"
 
 /* The client takes one window while the next is read, and other requests wait for one at most. */
-#define WINDOW_BYTES_MAX (256 * KIB)
+#define WINDOW_BYTES_MAX SLOT_DATA_BYTES
 
 struct payload {
 	struct stream *stream;

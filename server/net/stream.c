@@ -203,7 +203,7 @@ static void consume(struct msghdr *message, size_t bytes)
 		message->msg_iov++;
 		message->msg_iovlen--;
 	}
-	if (bytes > 0) {
+	if (message->msg_iovlen > 0 && bytes > 0) {
 		message->msg_iov->iov_base = (char *)message->msg_iov->iov_base + bytes;
 		message->msg_iov->iov_len -= bytes;
 	}

@@ -8,7 +8,7 @@ import pytest
 from aftermath import MIB, assert_needs_no_repair, directory_on, unread_bytes, write_synced
 from disks import add_disk, cut_power
 
-from harness.cluster import home_target, names_in, targets_of
+from harness.cluster import OVER_TCP, home_target, names_in, targets_of
 from harness.data import noise
 from harness.library import fails_with
 from harness.waiting import wait_until
@@ -84,7 +84,9 @@ def test_a_disk_that_fills_before_appends_are_delivered_fails_the_close(on_a_dis
     assert (directory / "log").read_bytes() == DATA + b"first"
 
 
-def test_an_append_that_meets_a_truncation_between_two_strips_leaves_no_hole(own_cluster):
+def test_an_append_that_meets_a_truncation_between_two_strips_leaves_no_hole(new_cluster):
+    own_cluster = new_cluster(env=OVER_TCP).up()
+
     def file_that_begins_elsewhere():
         (path := own_cluster.new_directory() / "log").touch()
         return targets_of(path)[0] != home_target(path) and path

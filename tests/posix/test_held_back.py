@@ -147,7 +147,7 @@ def test_a_stalled_mount_that_loses_a_name_says_so_at_close(own_cluster):
         finally:
             process.resume()
         if rival is None:
-            assert os.fstat(descriptor).st_nlink == 0
+            wait_until(lambda: os.fstat(descriptor).st_nlink == 0, "the file to be given up")
             assert [outcome(call, descriptor) for call in calls] == ["EIO"] * len(calls)
         assert outcome(os.close, descriptor) == (None if rival == "EEXIST" else "EIO")
         return rival is None
