@@ -31,6 +31,7 @@
 #include <unistd.h>
 
 #define BALLAST_EVERY_TICKS 10
+#define SHRINK_EVERY_MS 2000
 #define RESULTS_EVERY_TICKS 3600
 
 static const struct daemon_options *options;
@@ -132,6 +133,15 @@ static void do_periodic_work(void *unused)
 	}
 }
 
+static void shrink_now_and_then(void *unused)
+{
+	(void)unused;
+	for (;;) {
+		fiber_sleep_ms(SHRINK_EVERY_MS);
+		db_shrink();
+	}
+}
+
 static void drop_session(struct session *session)
 {
 	reservations_drop_session(session);
@@ -161,6 +171,7 @@ static int start(void)
 	reaper_start();
 	sealer_start();
 	fiber_spawn(do_periodic_work, NULL);
+	fiber_spawn(shrink_now_and_then, NULL);
 	relay_start(options->resumes_stage_out);
 	connections_listen(options->listener);
 	log_line("serving %s", this_daemon.path);

@@ -21,6 +21,7 @@
 #include <stdio.h>
 
 #define BATCH_BYTES_MAX GIB
+#define SHRINK_BYTES_MIN (8 * MIB)
 #define REMEDY "; if it cannot be restored, see --replace in fsck.weft(8)"
 
 /* Memory stays near 64 MiB: three write buffers and one cache, which also holds the indexes and the
@@ -46,7 +47,8 @@ static rocksdb_readoptions_t *read_options;
 static rocksdb_writeoptions_t *write_options;
 static struct codec batch;
 static uint64_t commits = 1, synced_commits; /* a predecessor may have left some unsynced */
-static bool syncing;
+static bool syncing, shrinking;
+static uint64_t deleted_bytes; /* by scans, since db_shrink() last looked */
 static struct condition sync_ended;
 static uint64_t edits[UINT8_MAX + 1];
 
@@ -180,7 +182,7 @@ void db_close(void)
 	rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
 	char *problem = NULL;
 
-	while (syncing)
+	while (syncing || shrinking)
 		condition_wait(&sync_ended, FOREVER);
 	hand_over();
 	rocksdb_flush(db, options, &problem);
@@ -325,6 +327,32 @@ void db_sync(void)
 	condition_broadcast(&sync_ended);
 }
 
+static int compact(void *unused)
+{
+	(void)unused;
+	rocksdb_compact_range(db, NULL, 0, NULL, 0);
+	return 0;
+}
+
+/* It writes what is left anew, so it waits until that is little, and the deletions have ended. */
+void db_shrink(void)
+{
+	static uint64_t bytes; /* deleted without a pause */
+	uint64_t stored_bytes, ended_bytes = deleted_bytes ? 0 : bytes;
+
+	bytes = deleted_bytes ? bytes + deleted_bytes : 0;
+	deleted_bytes = 0;
+	if (ended_bytes < SHRINK_BYTES_MIN ||
+	    rocksdb_property_int(db, "rocksdb.total-sst-files-size", &stored_bytes) != 0 ||
+	    ended_bytes < stored_bytes / 8 * 7)
+		return;
+	hand_over();
+	shrinking = true;
+	worker_run(compact, NULL);
+	shrinking = false;
+	condition_broadcast(&sync_ended);
+}
+
 void scan_init(struct scan *scan, struct key start, struct key end)
 {
 	hand_over();
@@ -369,6 +397,7 @@ void scan_decode(const struct scan *scan, record_codec *describe, void *record)
 
 void scan_delete(const struct scan *scan)
 {
+	deleted_bytes += scan->value.bytes;
 	codec_edit(&batch, &(struct edit){scan->key});
 }
 

@@ -46,6 +46,10 @@ uint64_t db_edits(enum table table);
 /* Waits until all commits so far are on the disk. Concurrent callers share one sync. */
 void db_sync(void);
 
+/* Gives the disk its space back if scans have deleted most of the database, which RocksDB would
+ * notice only after many more writes. Call it now and then. May wait. */
+void db_shrink(void);
+
 /* A pass over the keys from one up to, but not including, another. */
 struct scan {
 	uint64_t numbers[2]; /* in the current key; 0 where it has none */

@@ -127,7 +127,7 @@ def test_metadata_alone_cannot_fill_the_disk(tight):
         path.unlink()
 
     assert names_in(tight.directory) == ["earlier"]
-    wait_for_room(tight.cluster, len(DATA))
+    wait_for_room(tight.cluster, 4 * len(DATA))
     write_synced(tight.directory / "later", DATA)
     assert tight.daemon.is_running()
 
