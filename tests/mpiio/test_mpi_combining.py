@@ -7,6 +7,7 @@ from mpi_jobs import (MPI, REQUEST_KINDS, WORLD, both_ways, count_of, error_of, 
 from random_types import random_type
 
 CASES = 18
+BLOCK = 4096
 ENABLED = both_ways({"romio_cb_X": "enable"})
 DISABLED = both_ways({"romio_cb_X": "disable"})
 
@@ -209,3 +210,37 @@ def test_an_aggregators_failure_reaches_just_the_ranks_whose_data_it_had(cluster
             if call.error and call.rank in (1, 2)] == [(1, "on rank 0"), (2, "on rank 0")]
     with (directory / "file").open("rb") as file:
         assert file.read(24) == b"\0" b"1234\0\0\0" + numpy.arange(4, dtype=">i4").tobytes()
+
+
+def read_around_damage(path):
+    """Ranks 0 to 2 are one group, and 3 and 4 another. A rank's block holds its number."""
+    data = bytearray(b"?" * 8)
+
+    with opened(path, hints={**ENABLED, "cb_nodes": 2}) as file:
+        file.Seek(BLOCK * WORLD.rank)
+        assert error_of(file.Read_all, data if WORLD.rank else bytearray()) == (
+            WORLD.rank in (1, 2) and MPI.ERR_IO)
+        assert data == (bytes([WORLD.rank]) if WORLD.rank >= 3 else b"?") * 8
+        assert file.Get_position() == BLOCK * WORLD.rank + 8 * (WORLD.rank >= 3)
+
+        file.Read_at_all_begin(BLOCK * (1 if WORLD.rank == 4 else 2), data)
+        assert error_of(file.Read_at_all_end, data) == (WORLD.rank >= 3 and MPI.ERR_IO)
+        assert data == bytes([max(WORLD.rank, 2)]) * 8
+
+        assert count_of(file.Read_at_all, 0, data) == 8 and data == bytes(8)
+
+
+def test_an_aggregators_failed_read_gives_its_ranks_the_error_and_no_bytes(own_cluster, mpi):
+    path = own_cluster.mount / "file"
+    path.write_bytes(b"".join(bytes([rank]) * BLOCK for rank in range(5)))
+    [object_file] = own_cluster.object_files(path).values()
+    with object_file.open("r+b") as file:
+        file.seek(BLOCK + 100)
+        file.write(b"damage")
+
+    job = run_function(own_cluster, 5, read_around_damage, path, mpi=mpi)
+
+    assert {call.path for call in job.transfers} == {"combined"}
+    failed = {call.rank: call.error for call in job.transfers if call.error}
+    assert sorted(failed) == [1, 2, 3, 4]
+    assert [failed[rank][:9] for rank in (1, 2, 4)] == ["on rank 0", "on rank 0", "on rank 3"]
