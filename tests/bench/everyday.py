@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.loads import LoadFailed, posix_load, run_load, timed_command, timed_output
 from bench.machine import prepare_to_write
-from bench.results import Row
+from bench.results import Aims, Row
 from bench.source_tree import NEEDLE, TOP, Tree, generate
 from bench.systems import System
 from bench.workload import Workload
@@ -58,7 +58,8 @@ class Everyday(Workload):
         self.shape = directories, files
         self.appends = appends
         self.pause_seconds = pause_seconds
-        self.rows = [Row(f"everyday-{name}", title, unit, 1, 2) for name, title, unit in (
+        aims = Aims(1, 2, bindfs_goal=1)
+        self.rows = [Row(f"everyday-{name}", title, unit, aims) for name, title, unit in (
             ("unpack", "tar -x of a source tree", "entries/s"),
             ("search", "grep -r of a cold tree", "files/s"),
             ("git", "git add and commit", "files/s"),

@@ -1,20 +1,29 @@
 """The rows of the benchmark, with their samples, ratios and aims."""
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bench.systems import PEERS, TCP_SUFFIX
 
 
+@dataclass(frozen=True)
+class Aims:
+    """For a row's ratio, and for its ratios over TCP and to bindfs."""
+
+    floor: float | None = None
+    goal: float | None = None
+    tcp_goal: float | None = None
+    bindfs_goal: float | None = None
+
+
 @dataclass
 class Row:
-    """Weft's median is divided by the best among `against`. `floor` and `goal` bound that ratio."""
+    """Weft's median is divided by the best among `against`."""
 
     name: str
     title: str
     unit: str
-    floor: float | None = None
-    goal: float | None = None
+    aims: Aims = Aims()
     against: tuple[str, ...] = PEERS
     is_chosen: bool = True
     samples: dict[str, list[float]] = field(default_factory=dict)
@@ -50,11 +59,15 @@ class Row:
 
     @property
     def verdict(self) -> str | None:
-        if self.ratio is None or self.floor is None or self.goal is None:
+        """A goal counts only if its ratio was measured."""
+        aims = self.aims
+        if self.ratio is None or aims.floor is None:
             return None
-        if self.ratio < self.floor:
+        if self.ratio < aims.floor:
             return "below"
-        return "goal" if self.ratio >= self.goal else "floor"
+        pairs = ((self.ratio, aims.goal), (self.tcp_ratio, aims.tcp_goal),
+                 (self.bindfs_ratio, aims.bindfs_goal))
+        return "floor" if any(ratio and goal and ratio < goal for ratio, goal in pairs) else "goal"
 
     def format_ratio(self, ratio: float | None) -> str:
         if ratio is None:
@@ -70,7 +83,7 @@ class Row:
         return {"name": self.name, "title": self.title, "unit": self.unit, "series": series,
                 "against": self.against, "ratio": self.ratio and round(self.ratio, 3),
                 "tcp_ratio": self.tcp_ratio and round(self.tcp_ratio, 3),
-                "floor": self.floor, "goal": self.goal, "verdict": self.verdict,
+                **asdict(self.aims), "verdict": self.verdict,
                 "bindfs_ratio": self.bindfs_ratio and round(self.bindfs_ratio, 3)}
 
 
@@ -85,12 +98,13 @@ def format_table(header: list[str], lines: list[list[str]]) -> str:
 
 def table_of(rows: list[Row]) -> str:
     series = list(dict.fromkeys(name for row in rows for name in row.samples))
-    ratios = ["ratio", "over TCP", "floor", "goal", "reaches", "to bindfs"]
+    ratios = ["ratio", "over TCP", "floor", "goal", "TCP goal", "reaches", "to bindfs"]
     return format_table(["Row", *series, *ratios], [
         [f"{row.title}, {row.unit}",
          *(f"{row.median(name):,.0f} ±{row.spread(name):.0%}" if name in row.samples else ""
            for name in series),
-         *map(row.format_ratio, (row.ratio, row.tcp_ratio, row.floor, row.goal)),
+         *map(row.format_ratio, (row.ratio, row.tcp_ratio, row.aims.floor, row.aims.goal,
+                                 row.aims.tcp_goal)),
          "NEITHER" if row.verdict == "below" else row.verdict or "",
          f"{row.bindfs_ratio:.2f}x" if row.bindfs_ratio else ""]
         for row in rows])

@@ -7,7 +7,7 @@ import pytest
 
 from bench.everyday import GIT, GIT_ENVIRONMENT, check_commit, check_matches, check_tree
 from bench.loads import LoadFailed, posix_load
-from bench.results import Row
+from bench.results import Aims, Row
 from bench.source_tree import NEEDLE, TOP, generate
 from bench.systems import weft_system
 from harness.tree import SOURCE
@@ -57,13 +57,23 @@ def test_a_tiny_run_compares_each_mpi_with_the_component(sandbox):
 
 
 def test_a_ratio_is_of_medians_and_against_the_better_peer():
-    row = Row("name", "title", "MiB/s", floor=2, goal=4,
+    row = Row("name", "title", "MiB/s", Aims(floor=2, goal=4),
               samples={"weft": [100, 300, 900], "moosefs": [50], "glusterfs": [90, 100, 999],
                        "bindfs": [600], "local": [5000]})
 
     assert (row.ratio, row.verdict, row.bindfs_ratio) == (3, "floor", 0.5)
     row.add("moosefs", 350)
     assert (row.ratio, row.verdict) == (1.5, "below")
+
+
+@pytest.mark.parametrize("others, verdict", [
+    ({}, "goal"), ({"weft-tcp": [300], "bindfs": [400]}, "goal"),
+    ({"weft-tcp": [299]}, "floor"), ({"bindfs": [401]}, "floor")])
+def test_a_row_reaches_its_goal_only_if_each_measured_ratio_does(others, verdict):
+    row = Row("name", "title", "MiB/s", Aims(floor=2, goal=4, tcp_goal=3, bindfs_goal=1),
+              samples={"weft": [400], "moosefs": [100], **others})
+
+    assert row.verdict == verdict
 
 
 @pytest.mark.parametrize("load", ["read-stream", "read-stream-rdwr", "read-randomly"])

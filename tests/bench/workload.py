@@ -1,11 +1,8 @@
 """What every workload is. Each call of measure() takes one sample for each of its rows."""
 from abc import ABC, abstractmethod
 
-from bench.results import Row
+from bench.results import Aims, Row
 from bench.systems import PEERS, System
-
-Aims = tuple[float, float] | tuple[None, None]
-NO_AIMS = (None, None)
 
 
 class Workload(ABC):
@@ -19,5 +16,5 @@ class Workload(ABC):
 
     def write_and_read_rows(self, title: str, write_aims: Aims, read_aims: Aims,
                             unit: str = "MiB/s", against: tuple[str, ...] = PEERS) -> list[Row]:
-        return [Row(f"{self.name}-{verb}", f"{title}: {verb}", unit, aims[0], aims[1], against)
+        return [Row(f"{self.name}-{verb}", f"{title}: {verb}", unit, aims, against)
                 for verb, aims in (("write", write_aims), ("read", read_aims))]

@@ -9,12 +9,18 @@ from bench.everyday import PAUSE_SECONDS, Everyday
 from bench.loads import (LOCAL_METHOD, TIMEOUT_SECONDS, STOCK_METHODS, WEFT_METHOD, LoadFailed,
                          Method, Pattern, library_load, posix_load, run_load, timed_command)
 from bench.machine import prepare_to_write, warm_memory
-from bench.results import Row
+from bench.results import Aims, Row
 from bench.systems import PEERS, System
-from bench.workload import NO_AIMS, Aims, Workload
+from bench.workload import Workload
 
 MIB = 1 << 20
 SOURCE_TREES = [Path("/usr/include/linux"), Path("/usr/include/c++")]
+
+# For writing, and for reading.
+RECORD_AIMS = Aims(2, 8, 4), Aims(2, 8, 4)
+SHORT_RUN_AIMS = Aims(3, 15, 10), Aims(2, 15, 10)
+ARRAY_AIMS = Aims(3, 8, 5), Aims(2, 8, 5)
+BASELINE_AIMS = Aims(0.4, 0.65), Aims(0.4, 0.65)
 
 
 class Stream(Workload):
@@ -23,7 +29,7 @@ class Stream(Workload):
     def __init__(self, name: str, title: str, mib: int):
         self.name = name
         self.mib = mib
-        self.rows = self.write_and_read_rows(title, (2, 4), (2, 4))
+        self.rows = self.write_and_read_rows(title, Aims(2, 6, 4.5), Aims(2, 6, 4.5))
 
     def measure(self, system: System) -> None:
         prepare_to_write(2 * self.mib)
@@ -40,7 +46,8 @@ class Disk(Workload):
 
     def __init__(self, mib: int):
         self.mib = mib
-        self.rows = [Row(f"disk-{verb}", f"One stream: {title}", "MiB/s", 0.8, 1, ("local",))
+        aims = Aims(0.8, 1, 1)
+        self.rows = [Row(f"disk-{verb}", f"One stream: {title}", "MiB/s", aims, ("local",))
                      for verb, title in (("write", "write with fsync"),
                                          ("read", "read from cold disks"))]
 
@@ -61,7 +68,7 @@ class RandomReads(Workload):
 
     def __init__(self, mib: int):
         self.mib = mib
-        self.rows = [Row("random-read", "Random 4 KiB reads", "reads/s", 2, 5)]
+        self.rows = [Row("random-read", "Random 4 KiB reads", "reads/s", Aims(2, 5))]
 
     def measure(self, system: System) -> None:
         prepare_to_write(self.mib)
@@ -76,7 +83,7 @@ class EmptyFiles(Workload):
 
     def __init__(self, count: int):
         self.count = count
-        self.rows = [Row(f"empty-{verb}", f"Empty files: {verb}", "files/s", 1.5, 3)
+        self.rows = [Row(f"empty-{verb}", f"Empty files: {verb}", "files/s", Aims(1.5, 3))
                      for verb in ("create", "stat", "remove")]
 
     def measure(self, system: System) -> None:
@@ -91,7 +98,7 @@ class SmallFiles(Workload):
 
     def __init__(self, count: int):
         self.count = count
-        self.rows = self.write_and_read_rows("3,901-byte files", (3, 6), NO_AIMS, "files/s")
+        self.rows = self.write_and_read_rows("3,901-byte files", Aims(3, 8), Aims(1, 8), "files/s")
 
     def measure(self, system: System) -> None:
         prepare_to_write(0)
@@ -117,7 +124,7 @@ class SourceTree(Workload):
     name = "tree"
 
     def __init__(self) -> None:
-        self.rows = [Row("tree-copy", "cp -a of a source tree", "entries/s", 3, 6)]
+        self.rows = [Row("tree-copy", "cp -a of a source tree", "entries/s", Aims(3, 6))]
 
     def measure(self, system: System) -> None:
         entries = source_entries()
@@ -133,9 +140,10 @@ class Staging(Workload):
 
     def __init__(self, mib: int):
         self.mib = mib
-        self.rows = [Row(f"staging-{name}", f"weft cp of a {title}", unit, 1, 2, ("cp -a",))
-                     for name, title, unit in (("tree", "source tree", "entries/s"),
-                                               ("file", "large file", "MiB/s"))]
+        self.rows = [Row(f"staging-{name}", f"weft cp of a {title}", unit, aims, ("cp -a",))
+                     for name, title, unit, aims in (
+                         ("tree", "source tree", "entries/s", Aims(1, 2)),
+                         ("file", "large file", "MiB/s", Aims(1, 1.8, 1.3)))]
 
     def measure(self, system: System) -> None:
         entries = len(source_entries())
@@ -156,11 +164,11 @@ class Staging(Workload):
 class MpiIo(Workload):
     """Weft gets independent calls and no hints. Peers get their best stock method."""
 
-    def __init__(self, name: str, title: str, pattern: Pattern, mib: int, write_aims: Aims = (3, 8),
-                 read_aims: Aims = (2, 5), against: tuple[str, ...] = PEERS):
+    def __init__(self, name: str, title: str, pattern: Pattern, mib: int,
+                 aims: tuple[Aims, Aims] = ARRAY_AIMS, against: tuple[str, ...] = PEERS):
         self.name = name
         self.pattern = dataclasses.replace(pattern, warm_mib=3 * mib + 64)
-        self.rows = self.write_and_read_rows(title, write_aims, read_aims, against=against)
+        self.rows = self.write_and_read_rows(title, *aims, against=against)
         self.methods = {"weft": (WEFT_METHOD, WEFT_METHOD), "local": (LOCAL_METHOD, LOCAL_METHOD),
                         "weft-tcp": (WEFT_METHOD, WEFT_METHOD)}
 
@@ -208,7 +216,7 @@ class Contiguous(MpiIo):
     def __init__(self, calls: int):
         super().__init__("contiguous", "MPI-IO, one rank, 64 MiB calls",
                          Pattern("records", 1, calls * 64 * MIB, 64 * MIB), calls * 64,
-                         (0.4, 0.65), (0.4, 0.65), against=("tcp",))
+                         BASELINE_AIMS, against=("tcp",))
         self.mib = calls * 64
 
     def measure(self, system: System) -> None:
@@ -224,7 +232,7 @@ class Datatype(Workload):
 
     def __init__(self, pairs_of_calls: int):
         self.calls = 2 * pairs_of_calls
-        self.rows = self.write_and_read_rows("libweft, 64 B runs", (0.4, 0.65), (0.4, 0.65),
+        self.rows = self.write_and_read_rows("libweft, 64 B runs", *BASELINE_AIMS,
                                              against=("contiguous",))
 
     def measure(self, system: System) -> None:
@@ -241,10 +249,10 @@ def all_workloads(size: float) -> list[Workload]:
         return max(1, round(amount * float(size ** (1 / dimensions))))
 
     def two_ranks(name: str, title: str, pattern: str, run_bytes: int, mib: int,
-                  write_aims: Aims = (3, 8)) -> MpiIo:
+                  aims: tuple[Aims, Aims] = SHORT_RUN_AIMS) -> MpiIo:
         bytes_a_rank = scaled(mib * MIB // 2 // run_bytes) * run_bytes
         return MpiIo(name, f"MPI-IO, {title}", Pattern(pattern, 2, bytes_a_rank, run_bytes),
-                     scaled(mib), write_aims)
+                     scaled(mib), aims)
 
     return [
         Stream("stream", "One stream", scaled(1024)),
@@ -256,7 +264,7 @@ def all_workloads(size: float) -> list[Workload]:
         SourceTree(),
         Everyday(scaled(100), scaled(1500), scaled(3000), PAUSE_SECONDS * min(size, 1)),
         Staging(scaled(512)),
-        two_ranks("records", "47,008-byte records", "records", 47008, 128, (2, 5)),
+        two_ranks("records", "47,008-byte records", "records", 47008, 128, RECORD_AIMS),
         two_ranks("strided-8", "8 B runs", "interleaved", 8, 64),
         two_ranks("strided-64", "64 B runs", "interleaved", 64, 128),
         two_ranks("strided-1k", "1 KiB runs", "interleaved", 1024, 128),
