@@ -113,7 +113,7 @@ static int find_parts(struct weft_file *file, struct span range, struct iovec pa
 			return 0;
 		}
 		parts[count++] =
-			(struct iovec){piece->pages.data + (start - piece->offset), end - start};
+			(struct iovec){piece_data(piece) + (start - piece->offset), end - start};
 	}
 	return count;
 }

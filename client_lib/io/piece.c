@@ -111,8 +111,17 @@ int piece_start(struct piece *piece, struct open_inode *file, const struct inode
 	piece->transfer.memory.pages = &piece->pages;
 	if (!error)
 		error = transfer_plan(&piece->transfer, latest, &piece->fanout);
+	if (!error && !piece->writing && piece->fanout.count == 1)
+		piece->fanout.branches[0].flow.may_be_left = true;
 	piece->started = !error;
 	return error;
+}
+
+uint8_t *piece_data(const struct piece *piece)
+{
+	uint8_t *left_at = piece->fanout.branches[0].flow.left_at;
+
+	return left_at ? left_at : piece->pages.data;
 }
 
 bool piece_is_done(const struct piece *piece)

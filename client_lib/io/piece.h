@@ -43,6 +43,9 @@ bool piece_is_done(const struct piece *piece);
 /* The result of a piece that is done. */
 int piece_result(const struct piece *piece);
 
+/* What it has read, which may have been left in a connection's shared memory. */
+uint8_t *piece_data(const struct piece *piece);
+
 /* How many pieces one file should have under way, to keep all its targets busy. */
 unsigned pieces_window(const struct inode *latest);
 

@@ -41,8 +41,10 @@ static void release_channel(struct call *call)
 
 static void finish(struct call *call, int result)
 {
-	/* Only a reply that may hold a blob keeps its channel, in whose buffer that lies. */
-	if (result || !operation_returns_blob(call->request.operation))
+	bool lies_in_channel = operation_returns_blob(call->request.operation) ||
+			       (call->flow && call->flow->left_at);
+
+	if (result || !lies_in_channel)
 		release_channel(call);
 	call->state = CALL_DONE;
 	call->result = result;
@@ -195,9 +197,8 @@ static void send_request(struct call *call)
 		stop_at_fence(call, error);
 		return;
 	}
-	if (frame.payload_bytes > 0 && !call->channel->is_local)
-		tcp_choose_queue(call->channel->fd, &call->channel->queue,
-				 is_attended(call) ? QUEUE_SHORT : QUEUE_LONG);
+	if (frame.payload_bytes > 0)
+		channel_choose_queue(call->channel, is_attended(call) ? QUEUE_SHORT : QUEUE_LONG);
 	channel_begin(call->channel, frame, codec_output(&call->body), call->flow);
 	call->was_sent = true;
 	call->fruitless_tries++;

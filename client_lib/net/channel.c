@@ -92,6 +92,14 @@ void channel_disconnect(struct channel *channel)
 	channel->fd = -1;
 }
 
+void channel_choose_queue(struct channel *channel, enum send_queue queue)
+{
+	if (!channel->is_local)
+		tcp_choose_queue(channel->fd, &channel->queue, queue);
+	else if (queue == QUEUE_SHORT)
+		slots_shorten_queue(&channel->slots);
+}
+
 void channel_begin(struct channel *channel, struct frame request, struct blob body,
 		   struct flow *flow)
 {

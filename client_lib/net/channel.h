@@ -65,6 +65,9 @@ bool channel_go_local(struct channel *channel, uint64_t name);
 /* At the end of the handshake. */
 MUST_CHECK int channel_make_ready(struct channel *channel);
 
+/* For the next request's payload. */
+void channel_choose_queue(struct channel *channel, enum send_queue queue);
+
 /* The flow, if not NULL, is the request's payload if that has one, and else the reply's. */
 void channel_begin(struct channel *channel, struct frame request, struct blob body,
 		   struct flow *flow);

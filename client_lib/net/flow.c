@@ -11,6 +11,7 @@
 void flow_rewind(struct flow *flow)
 {
 	flow->moved_bytes = flow->placed_bytes = 0;
+	flow->left_at = NULL;
 	flow->next_span = 0;
 	flow->next_share = flow->share;
 	flow->current = (struct span){0};

@@ -26,7 +26,9 @@ struct flow {
 	uint64_t bytes;
 	const struct span *spans; /* of the stream; if NULL, share gives them */
 	struct share share;
+	bool may_be_left; /* in the slots in which it arrives, instead of going to memory */
 
+	uint8_t *left_at; /* where it then lies, until call_fini() */
 	uint64_t moved_bytes;
 	uint64_t placed_bytes; /* whose places have been gone through */
 	size_t next_span;

@@ -2,6 +2,7 @@
 #include "client_lib/net/shared.h"
 
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 static size_t take(struct iovec *source, uint8_t *place, size_t capacity)
@@ -49,6 +50,32 @@ ssize_t shared_receive(struct slots *slots, void *place, size_t bytes)
 	return (ssize_t)bytes;
 }
 
+/* Data that is left keeps its connection from other calls. Those must still get descriptors. */
+static bool can_spare(int socket_fd)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)socket_fd < limit.rlim_cur / 2;
+}
+
+/* A reply in full slots that do not go round the ring lies in one piece, and stays until the next
+ * request. One that only begins like that is asked for again. */
+static int place_payload(const struct slots *slots, struct flow *flow, struct iovec part)
+{
+	if (flow->may_be_left && flow->moved_bytes == 0 && part.iov_len == SLOT_DATA_BYTES &&
+	    flow->bytes <= SLOTS * SLOT_DATA_BYTES && can_spare(slots->socket_fd))
+		flow->left_at = part.iov_base;
+	if (!flow->left_at) {
+		flow_copy(flow, part.iov_base, part.iov_len, COPY_SCATTER);
+	} else if (part.iov_base == flow->left_at + flow->moved_bytes) {
+		flow->moved_bytes += part.iov_len;
+	} else {
+		flow->may_be_left = false;
+		return -ECONNRESET;
+	}
+	return 0;
+}
+
 ssize_t shared_receive_payload(struct slots *slots, struct flow *flow, uint64_t bytes)
 {
 	struct iovec next;
@@ -57,9 +84,9 @@ ssize_t shared_receive_payload(struct slots *slots, struct flow *flow, uint64_t 
 	if (error)
 		return error;
 	bytes = MIN(bytes, next.iov_len);
-	flow_copy(flow, next.iov_base, bytes, COPY_SCATTER);
+	error = place_payload(slots, flow, (struct iovec){next.iov_base, bytes});
 	slots_consume(slots, bytes);
-	return (ssize_t)bytes;
+	return error ? error : (ssize_t)bytes;
 }
 
 int shared_wake_up(const struct slots *slots)

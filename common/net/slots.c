@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SLOTS 4
+#define SHORT_QUEUE_SLOTS 2
 #define PAGE_BYTES_MAX (64 * KIB)
 #define CACHE_LINE_BYTES 128
 
@@ -22,6 +22,7 @@ struct side {
 	_Alignas(CACHE_LINE_BYTES) _Atomic uint32_t published;
 	_Atomic uint32_t released;
 	_Atomic uint32_t has_left;
+	_Atomic uint32_t spared; /* slots at the ring's end that its turn leaves out */
 	_Alignas(CACHE_LINE_BYTES) _Atomic uint32_t sleep;
 };
 
@@ -121,12 +122,22 @@ static void take_turn(struct slots *slots, bool is_sending)
 	release(slots);
 	slots->is_sending = is_sending;
 	slots->next = 0;
+	if (is_sending)
+		own_side(slots)->spared = slots->spared;
+	else
+		slots->spared = 0;
+}
+
+void slots_shorten_queue(struct slots *slots)
+{
+	assert(!slots->is_sending);
+	slots->spared = SLOTS - SHORT_QUEUE_SLOTS;
 }
 
 bool slots_are_ready(const struct slots *slots)
 {
 	if (slots->is_sending)
-		return slots->published - other_side(slots)->released < SLOTS;
+		return slots->published - other_side(slots)->released < SLOTS - slots->spared;
 	return slots->unread[0].iov_len + slots->unread[1].iov_len > 0 ||
 	       other_side(slots)->published != slots->released + slots->holds_one;
 }
@@ -134,15 +145,16 @@ bool slots_are_ready(const struct slots *slots)
 bool slots_reserve(struct slots *slots, struct slot_space *space)
 {
 	take_turn(slots, true);
-	*space = (struct slot_space){slots->memory->heads[slots->next % SLOTS].bytes,
-				     slots->memory->data[slots->next % SLOTS]};
+	*space = (struct slot_space){slots->memory->heads[slots->next].bytes,
+				     slots->memory->data[slots->next]};
 	return slots_are_ready(slots);
 }
 
 void slots_publish(struct slots *slots, size_t head_bytes, size_t data_bytes)
 {
-	struct head *head = &slots->memory->heads[slots->next++ % SLOTS];
+	struct head *head = &slots->memory->heads[slots->next];
 
+	slots->next = (slots->next + 1) % (SLOTS - slots->spared);
 	atomic_store_explicit(&head->head_bytes, (uint32_t)head_bytes, memory_order_relaxed);
 	atomic_store_explicit(&head->data_bytes, (uint32_t)data_bytes, memory_order_relaxed);
 	own_side(slots)->published = ++slots->published;
@@ -156,10 +168,13 @@ static int take_next(struct slots *slots)
 		return -ECONNRESET;
 	if (!slots_are_ready(slots))
 		return -EAGAIN;
-	if (other_side(slots)->published - slots->released > SLOTS)
-		return -EBADMSG;
 
-	uint32_t index = slots->next++ % SLOTS;
+	uint32_t index = slots->next, spared = other_side(slots)->spared;
+
+	if (other_side(slots)->published - slots->released > SLOTS || spared >= SLOTS)
+		return -EBADMSG;
+	slots->next = (index + 1) % (SLOTS - spared);
+
 	struct head *head = &slots->memory->heads[index];
 	size_t head_bytes = head->head_bytes, data_bytes = head->data_bytes;
 

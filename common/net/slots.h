@@ -13,6 +13,7 @@
 
 #include <sys/uio.h>
 
+#define SLOTS 4
 #define SLOT_HEAD_BYTES (4 * KIB - 8)
 #define SLOT_DATA_BYTES (256 * KIB)
 
@@ -22,7 +23,8 @@ struct slots {
 	int socket_fd;
 	bool is_daemon;
 	bool is_sending;
-	uint32_t next;                /* slot, counted from the start of the turn */
+	uint32_t next;                /* slot; each turn begins at the first */
+	uint32_t spared;              /* slots that its next or present turn leaves out */
 	uint32_t published, released; /* of its own slots, and of the other side's */
 	bool holds_one;
 	struct iovec unread[2]; /* of that one's head and data */
@@ -36,6 +38,10 @@ MUST_CHECK int slots_attach(struct slots *slots, int socket_fd, int memory_fd);
 
 /* What has been sent and not received is then given up. */
 void slots_fini(struct slots *slots);
+
+/* Before a turn to send, which then goes round half of the ring. That halves the pages that a new
+ * connection must fault in, but suits only a receiver that is waiting for the data. */
+void slots_shorten_queue(struct slots *slots);
 
 struct slot_space {
 	uint8_t *head, *data;

@@ -53,6 +53,14 @@ bool stream_is_open(const struct stream *stream)
 	return !stream->cut && poll(&(struct pollfd){stream->fd, POLLRDHUP, 0}, 1, 0) == 0;
 }
 
+void stream_choose_queue(struct stream *stream, enum send_queue queue)
+{
+	if (!stream_is_shared(stream))
+		tcp_choose_queue(stream->fd, &stream->queue, queue);
+	else if (queue == QUEUE_SHORT)
+		slots_shorten_queue(&stream->shared.slots);
+}
+
 static int64_t receive_some(struct stream *stream, void *data, size_t bytes, bool likely_there)
 {
 	int64_t received = likely_there ? recv(stream->fd, data, bytes, 0) : -1;

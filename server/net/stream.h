@@ -38,6 +38,9 @@ uint64_t stream_waited_ms(const struct stream *stream);
 /* Whether the other side is still there, as far as is known. */
 bool stream_is_open(const struct stream *stream);
 
+/* For the next reply, before any of it is sent. */
+void stream_choose_queue(struct stream *stream, enum send_queue queue);
+
 /* Waits, without a deadline, until there is something to receive. */
 MUST_CHECK int stream_await(struct stream *stream);
 

@@ -116,9 +116,9 @@ int handle_transfer(struct call *call)
 
 	sieve_init(&sieve, call, object);
 	/* Only a datatype read's sender is sure to be waiting, and not at other work. */
-	if (!sieve.window.writing && !stream_is_shared(call->stream))
-		tcp_choose_queue(call->stream->fd, &call->stream->queue,
-				 request->kind == TRANSFER_DATATYPE ? QUEUE_SHORT : QUEUE_LONG);
+	if (!sieve.window.writing)
+		stream_choose_queue(call->stream,
+				    request->kind == TRANSFER_DATATYPE ? QUEUE_SHORT : QUEUE_LONG);
 	if (request->kind == TRANSFER_CONTIGUOUS) {
 		error = serve_contiguous(&sieve, request);
 	} else {

@@ -11,6 +11,7 @@ import struct
 import threading
 from pathlib import Path
 
+import psutil
 import pytest
 from aftermath import MIB, assert_needs_no_repair, write_synced
 from raw_client import (HEADER, HELLO, OPERATIONS, PROVE, Connection, Daemon, contiguous, header,
@@ -23,7 +24,7 @@ from harness.waiting import wait_until
 
 DATA = noise(3 * MIB + 1234)
 SHARED_MAX = 256
-DAEMONS_SIDE, HEADS, HEAD_BYTES, DATA_START = 256, 512, 4096, 65536
+SPARED, DAEMONS_SIDE, HEADS, HEAD_BYTES, DATA_START = 12, 256, 512, 4096, 65536
 
 
 def regions_of(process):
@@ -78,6 +79,32 @@ def test_data_and_small_requests_go_through_it(lone):
             for _ in range(1000):
                 client.stat("/through")
         assert counts["shared_memory_bytes"] > 1000 * 2 * HEADER.size
+
+
+def resident_kib(process, name):
+    """Of each of its maps that has this name."""
+    return [region.rss // 1024 for region in process.memory_maps(grouped=False)
+            if name in region.path]
+
+
+def test_a_write_that_is_waited_for_touches_two_slots(lone):
+    with Client(lone.store) as client, client.open("/two") as file:
+        file.write(DATA)
+
+        assert 512 <= max(resident_kib(psutil.Process(), "weft-slots")) <= 512 + 64
+
+
+def test_what_is_read_ahead_stays_in_the_slots_and_outlasts_their_daemon(new_cluster):
+    cluster, data = new_cluster(targets=1).up(), noise(16 * MIB + 1234)
+    write_synced(cluster.mount / "file", data)
+    second = cluster.add_mount()
+
+    with open(second / "file", "rb") as file:
+        start = file.read(8 * MIB)
+        assert sum(resident_kib(cluster.mount_process(second), "memfd:weft ")) < 2048
+        cluster.kill_daemon(0)
+
+        assert start + file.read() == data
 
 
 def test_weft_transport_turns_it_off_for_a_client_or_for_a_store(lone, new_cluster, monkeypatch):
@@ -145,6 +172,16 @@ def test_a_slot_with_a_wrong_size_ends_only_its_connection(lone, sizes):
 def test_a_count_of_more_slots_than_there_are_ends_the_connection_unanswered(lone):
     with contextlib.closing(Sharer(lone)) as sharer:
         sharer.publish(header(OPERATIONS["STATUS"], 1) + integers(0), count=5)
+        sharer.wait_until_dropped()
+
+        assert sharer.memory[DAEMONS_SIDE] == 0
+
+
+@pytest.mark.parametrize("spared", [4, 2**32 - 1])
+def test_a_turn_that_spares_every_slot_ends_the_connection_unanswered(lone, spared):
+    with contextlib.closing(Sharer(lone)) as sharer:
+        struct.pack_into("I", sharer.memory, SPARED, spared)
+        sharer.publish(header(OPERATIONS["STATUS"], 1) + integers(0))
         sharer.wait_until_dropped()
 
         assert sharer.memory[DAEMONS_SIDE] == 0
