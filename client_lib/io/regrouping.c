@@ -1,6 +1,7 @@
 /* Walks one field, and copies all fields of a few structures while those are in the cache. */
 #include "client_lib/io/regrouping.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 /* Below these, the buffer costs more than it saves. */
@@ -11,7 +12,7 @@
 #define CACHE_LINE_BYTES 64
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define STRUCTURE_BYTES_MAX (4 * KIB)
-#define STRUCTURES_AT_ONCE 32
+#define STRUCTURES_AT_ONCE 128
 
 /* Whether it repeats over the fields of a structure, and its child picks one field out of every
  * structure. */
@@ -54,26 +55,70 @@ void regrouping_fini(struct regrouping *regrouping)
 	pattern_free(&regrouping->packed.pattern);
 }
 
+/* The fields' places in the buffer tend to share a set of the cache, so each gets a long run at a
+ * time. Structures wait here until there are enough. */
 struct copy {
 	const struct shape *fields;
 	uintptr_t base;
 	uint8_t *packed; /* how far the first field has come */
 	enum copy_direction direction;
+	uint64_t structure_count;
+	size_t group_count;
+	struct runs groups[STRUCTURES_AT_ONCE];
 };
 
-static int copy_all_fields(void *context, const struct runs *runs)
+/* Most fields are doubles, in groups so short that a call of runs_copy() costs more than they do.
+ */
+static uint8_t *copy_group(struct runs group, uintptr_t base, uint8_t *packed,
+			   enum copy_direction direction)
+{
+	uintptr_t address = base + (uintptr_t)group.offset;
+
+	if (group.bytes != sizeof(double))
+		return runs_copy(&group, base, packed, direction);
+	for (; group.count > 0; group.count--) {
+		if (direction == COPY_GATHER)
+			memcpy(packed, (const void *)address, sizeof(double));
+		else
+			memcpy((void *)address, packed, sizeof(double));
+		packed += sizeof(double);
+		address += (uintptr_t)group.stride;
+	}
+	return packed;
+}
+
+static void copy_all_fields(struct copy *copy)
+{
+	const struct shape *fields = copy->fields;
+	uint8_t *first = copy->packed;
+
+	for (uint64_t field = 0; field < fields->count; field++) {
+		uintptr_t base = copy->base + field * (uint64_t)fields->stride;
+		uint8_t *packed = first + field * fields->child->bytes;
+
+		for (size_t i = 0; i < copy->group_count; i++)
+			packed = copy_group(copy->groups[i], base, packed, copy->direction);
+		if (field == 0)
+			copy->packed = packed;
+	}
+	copy->structure_count = copy->group_count = 0;
+}
+
+static int add_structures(void *context, const struct runs *runs)
 {
 	struct copy *copy = context;
-	const struct shape *fields = copy->fields;
 
-	for (uint64_t done = 0; done < runs->count; done += STRUCTURES_AT_ONCE) {
-		struct runs few = {runs->offset + (int64_t)done * runs->stride, runs->bytes,
-				   runs->stride, MIN(runs->count - done, STRUCTURES_AT_ONCE)};
+	for (uint64_t done = 0; done < runs->count;) {
+		uint64_t count =
+			MIN(runs->count - done, STRUCTURES_AT_ONCE - copy->structure_count);
 
-		for (uint64_t field = 0; field < fields->count; field++)
-			runs_copy(&few, copy->base + field * (uint64_t)fields->stride,
-				  copy->packed + field * fields->child->bytes, copy->direction);
-		copy->packed += few.count * few.bytes;
+		copy->groups[copy->group_count++] =
+			(struct runs){runs->offset + (int64_t)done * runs->stride, runs->bytes,
+				      runs->stride, count};
+		copy->structure_count += count;
+		done += count;
+		if (copy->structure_count == STRUCTURES_AT_ONCE)
+			copy_all_fields(copy);
 	}
 	return 0;
 }
@@ -86,8 +131,10 @@ void regrouping_copy(const struct regrouping *regrouping, uint64_t bytes,
 			    (uint8_t *)regrouping->packed.base, direction};
 	struct pattern first_field = {pattern.shape->child, pattern.origin};
 
-	if (bytes < pattern.shape->bytes)
+	if (bytes < pattern.shape->bytes) {
 		pattern_copy(pattern, copy.base, 0, bytes, copy.packed, direction);
-	else
-		pattern_walk(first_field, 0, first_field.shape->bytes, copy_all_fields, &copy);
+		return;
+	}
+	pattern_walk(first_field, 0, first_field.shape->bytes, add_structures, &copy);
+	copy_all_fields(&copy);
 }

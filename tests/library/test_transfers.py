@@ -91,14 +91,15 @@ def test_a_million_regions_are_one_short_request_on_each_target(cluster, client,
     assert numpy.array_equal(stored[:, :8].ravel(), data) and not stored[:, 8:].any()
 
 
-@pytest.mark.parametrize("missing_bytes", [0, 1, MIB + 3])
-def test_structures_are_stored_field_by_field_and_read_back_up_to_the_end(file, missing_bytes):
+@pytest.mark.parametrize("size, missing_bytes", [(8, 0), (8, 1), (8, MIB + 3), (12, 0)])
+def test_structures_are_stored_field_by_field_and_read_back_up_to_the_end(file, size,
+                                                                          missing_bytes):
     """Rows of 50 structures, of which 45 are used, and 5 of their 6 fields."""
-    memory = random_bytes(1000 * 50 * 6 * 8, seed=2).reshape(1000, 50, 6, 8)
+    memory = random_bytes(1000 * 50 * 6 * size, seed=2).reshape(1000, 50, 6, size)
     byte = run_of(1)
-    row = weft.type_vector(45, 1, 6 * 8, run_of(8))
-    field = weft.type_vector(1000, 1, 50 * 6 * 8, row)
-    fields = weft.type_vector(5, 1, 8, field)
+    row = weft.type_vector(45, 1, 6 * size, run_of(size))
+    field = weft.type_vector(1000, 1, 50 * 6 * size, row)
+    fields = weft.type_vector(5, 1, size, field)
     offsets = numpy.arange(memory.size).reshape(memory.shape)[:, :45, :5].transpose(2, 0, 1, 3)
     present = offsets.ravel()[:offsets.size - missing_bytes]
     back, expected = (numpy.zeros(memory.size, numpy.uint8) for _ in range(2))
