@@ -41,6 +41,15 @@ class CappedHosts(Hosts):
                     "--copies", copies)
 
 
+def sample_job(site: Hosts, title: str, pattern: Pattern) -> dict[str, float]:
+    path = site.mount / "job"
+    rates = {f"{title}: {verb}": Timing(**json.loads(site[0].run(
+        *pattern.command(verb, path, WEFT_METHOD)).stdout)).mib_a_second
+        for verb in ("write", "read")}
+    site[0].run("rm", path)
+    return rates
+
+
 def sample(site: Hosts, mib: int) -> dict[str, float]:
     client = site[0]
 
@@ -49,17 +58,12 @@ def sample(site: Hosts, mib: int) -> dict[str, float]:
         client.run("dd", "bs=1M", f"count={mib}", *operands)
         return mib / (time.monotonic() - start)
 
-    def mpi_job(verb: str) -> float:
-        pattern = Pattern("records", 2, mib << 19, MPI_CALL_BYTES)
-        output = client.run(*pattern.command(verb, site.mount / "job", WEFT_METHOD)).stdout
-        return Timing(**json.loads(output)).mib_a_second
-
     written = dd("if=/dev/zero", f"of={site.mount}/dd")
     client.run("dd", f"if={site.mount}/dd", "iflag=nocache", "count=0")  # out of the page cache
     rates = {"dd through the mount: write": written,
              "dd through the mount: read": dd(f"if={site.mount}/dd", "of=/dev/null"),
-             "MPI job: write": mpi_job("write"), "MPI job: read": mpi_job("read")}
-    client.run("rm", site.mount / "dd", site.mount / "job")
+             **sample_job(site, "MPI job", Pattern("records", 2, mib << 19, MPI_CALL_BYTES))}
+    client.run("rm", site.mount / "dd")
     return rates
 
 

@@ -3,8 +3,8 @@ import json
 import statistics
 import time
 
-from bench.links import MIB_A_TARGET, medians, mounted_behind_links, sample
-from bench.loads import LoadFailed, Timing, output_of
+from bench.links import MIB_A_TARGET, medians, mounted_behind_links, sample, sample_job
+from bench.loads import LoadFailed, Pattern, Timing, output_of
 from harness.hosts import Hosts
 from harness.programs import compile_program
 from harness.waiting import wait_until
@@ -13,6 +13,11 @@ HOSTS = 4
 SMALL_FILES = 4000
 STORED_MIB = 256
 STREAM_MIB = 64
+STRIDED_PATTERNS = {"Runs of 64 B": Pattern("interleaved", 2, 96 << 20, 64),
+                    "Runs of 1 KiB": Pattern("interleaved", 2, 96 << 20, 1024),
+                    "Tiles": Pattern("tiles", 6, 18),
+                    "3-D block": Pattern("block", 8, 368),
+                    "FLASH": Pattern("flash", 8, 256)}
 
 
 def sample_small_files(site: Hosts, name: str) -> dict[str, float]:
@@ -31,6 +36,13 @@ def rates(copies: int, repeats: int) -> dict[str, float]:
         return medians([{**sample(site, MIB_A_TARGET * HOSTS),
                          **sample_small_files(site, f"small-{repeat}")}
                         for repeat in range(repeats)])
+
+
+def strided_rates(copies: int, repeats: int) -> dict[str, float]:
+    with mounted_behind_links(HOSTS, copies) as site:
+        return medians([{load: rate for title, pattern in STRIDED_PATTERNS.items()
+                         for load, rate in sample_job(site, title, pattern).items()}
+                        for _ in range(repeats)])
 
 
 def lose_a_host() -> tuple[float, float, float]:

@@ -1,6 +1,7 @@
 """`tests/bench/run scale`: how Weft alone scales with links, daemons, sizes and load."""
 import argparse
 import contextlib
+import functools
 import json
 import os
 import statistics
@@ -65,8 +66,9 @@ def copies(options: argparse.Namespace) -> Iterator[Finding]:
                       at_least=3.5)
 
 
-def two_copies(options: argparse.Namespace) -> Iterator[Finding]:
-    one, two = (replicas.rates(copies, options.repeats) for copies in (1, 2))
+def cost_of_a_second_copy(rates: Callable[[int, int], dict[str, float]],
+                          options: argparse.Namespace) -> Iterator[Finding]:
+    one, two = (rates(copies, options.repeats) for copies in (1, 2))
     for load, rate in one.items():
         floor = 90 if load.endswith("read") else 60 if load.startswith("Small") else 45
         yield Finding(f"{load}, one copy, MiB/s or files/s", rate)
@@ -184,9 +186,12 @@ def latency(options: argparse.Namespace) -> Iterator[Finding]:
                           statistics.quantiles(milliseconds, n=100)[-1], at_most=10)
 
 
-MEASUREMENTS = {"links": links, "copies": copies, "two-copies": two_copies,
-                "rebuilding": rebuilding, "adding": adding, "creates": creates,
-                "daemons": many_daemons, "growth": growth, "latency": latency}
+MEASUREMENTS: dict[str, Callable[[argparse.Namespace], Iterator[Finding]]] = {
+    "links": links, "copies": copies,
+    "two-copies": functools.partial(cost_of_a_second_copy, replicas.rates),
+    "two-copies-strided": functools.partial(cost_of_a_second_copy, replicas.strided_rates),
+    "rebuilding": rebuilding, "adding": adding, "creates": creates, "daemons": many_daemons,
+    "growth": growth, "latency": latency}
 
 
 def main() -> int:
