@@ -113,6 +113,7 @@ daemon_sources = files(
   'sessions/results.c',
   'sessions/sessions.c',
   'shipping/edits.c',
+  'shipping/feed_parts.c',
   'shipping/feeds.c',
   'shipping/records.c',
 )

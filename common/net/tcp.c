@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define KEEPALIVE_IDLE_SECONDS 120
+#define CONGESTION_NAME_BYTES 16
 #define SHORT_QUEUE_BYTES (64 * KIB)
 
 static void set_option(int socket_fd, int level, int name, int value)
@@ -40,16 +41,25 @@ void tcp_peer_ip(int socket_fd, char ip[ADDRESS_IP_MAX])
 		inet_ntop(AF_INET6, &far.v6.sin6_addr, ip, ADDRESS_IP_MAX);
 }
 
+/* BBR is made for long paths. Within a host its pacing only costs time. In a cluster it sizes its
+ * window by the shortest round trip, and leaves a link idle once acknowledgements queue behind data
+ * that goes the other way, as with copies. Reno is the one other that anyone may choose. */
+static void replace_bbr(int socket_fd)
+{
+	char name[CONGESTION_NAME_BYTES] = "";
+
+	if (getsockopt(socket_fd, IPPROTO_TCP, TCP_CONGESTION, name,
+		       &(socklen_t){sizeof(name) - 1}) == 0 &&
+	    strcmp(name, "bbr") == 0)
+		(void)setsockopt(socket_fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
+}
+
 void tcp_tune(int socket_fd)
 {
-	static const char unpaced[] = "reno";
-
 	set_option(socket_fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	set_option(socket_fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 	set_option(socket_fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
-	/* Within a host nothing is congested, and pacing, as BBR does it, only costs time. */
-	if (tcp_is_within_host(socket_fd))
-		(void)setsockopt(socket_fd, IPPROTO_TCP, TCP_CONGESTION, unpaced, strlen(unpaced));
+	replace_bbr(socket_fd);
 }
 
 /* Over a network the queue stays long, to keep the link busy while the sender does other work. */

@@ -51,7 +51,7 @@ static void ping(struct remote *remote)
 	struct frame answer;
 	union reply reply;
 
-	if (remote_call(remote, &request, (struct blob){0}, &reply, &answer) != 0 || answer.status)
+	if (remote_call(remote, &request, &reply, &answer) != 0 || answer.status)
 		return;
 	rules_take_answer(role_rules(), &reply.news, sent_ms, clock_ms());
 	for (struct feed *feed = feeds; feed; feed = feed->next) {
@@ -123,8 +123,8 @@ static int stop_one(void *map, uint32_t index)
 	struct remote remote = remote_of(&((struct map *)map)->copies[index]);
 
 	if (remote.copy != this_daemon.copy)
-		(void)!remote_call(&remote, &(struct request){OP_STOP}, (struct blob){0},
-				   &(union reply){0}, &(struct frame){0});
+		(void)!remote_call(&remote, &(struct request){OP_STOP}, &(union reply){0},
+				   &(struct frame){0});
 	remote_cut(&remote);
 	return 0;
 }

@@ -23,7 +23,7 @@ int exchange_reply(struct stream *stream, struct frame frame, union reply *reply
 	return error;
 }
 
-static int send_request(struct stream *stream, struct request *request, struct blob payload)
+int exchange_request(struct stream *stream, struct request *request, struct blob payload)
 {
 	struct frame frame = {.operation = (uint16_t)request->operation};
 	struct codec body;
@@ -37,27 +37,33 @@ static int send_request(struct stream *stream, struct request *request, struct b
 	return error;
 }
 
-int exchange_call(struct stream *stream, struct request *request, struct blob payload,
-		  union reply *reply, struct frame *answer)
+int exchange_await_reply(struct stream *stream, uint32_t operation, union reply *reply,
+			 struct frame *answer)
 {
 	uint8_t small_body[PEER_REPLY_BYTES_MAX];
-	bool has_blob = operation_returns_blob(request->operation);
+	bool has_blob = operation_returns_blob(operation);
 	void *body = has_blob ? (void *)reply->bytes.data : small_body;
 	size_t capacity = has_blob ? reply->bytes.bytes : sizeof(small_body);
 	struct codec decoder;
-	int error = send_request(stream, request, payload);
+	int error = stream_receive_header(stream, answer);
 
-	if (!error)
-		error = stream_receive_header(stream, answer);
 	if (error)
 		return error;
-	if (answer->operation != request->operation || answer->body_bytes > capacity ||
+	if (answer->operation != operation || answer->body_bytes > capacity ||
 	    answer->payload_bytes != 0)
 		return -EBADMSG;
 	error = stream_receive(stream, body, answer->body_bytes);
 	if (error || answer->status != 0)
 		return error;
 	codec_init_decoder(&decoder, (struct blob){body, answer->body_bytes});
-	codec_reply(&decoder, request->operation, reply);
+	codec_reply(&decoder, operation, reply);
 	return decoder.error;
+}
+
+int exchange_call(struct stream *stream, struct request *request, union reply *reply,
+		  struct frame *answer)
+{
+	int error = exchange_request(stream, request, (struct blob){0});
+
+	return error ? error : exchange_await_reply(stream, request->operation, reply, answer);
 }

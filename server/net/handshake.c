@@ -94,7 +94,7 @@ int handshake_accept(struct stream *stream, bool may_share, struct hello_request
 static int ask(struct stream *stream, struct request *request, union reply *reply)
 {
 	struct frame answer;
-	int error = exchange_call(stream, request, (struct blob){0}, reply, &answer);
+	int error = exchange_call(stream, request, reply, &answer);
 
 	return error ? error : answer.status;
 }

@@ -120,7 +120,7 @@ static int call_once(uint32_t target, struct request *request, union reply *repl
 	if (is_silent)
 		return -ESHUTDOWN;
 	if (!error)
-		error = remote_call(&peer->remote, request, (struct blob){0}, reply, answer);
+		error = remote_call(&peer->remote, request, reply, answer);
 	/* It may only have closed an idle connection to make room. If not, the next call tells. */
 	if (was_connected && (error == -ECONNRESET || error == -EPIPE))
 		return error;

@@ -6,7 +6,7 @@
 #include "server/runtime/this_daemon.h"
 
 struct remote_stream {
-	struct stream stream;
+	struct stream stream; /* first, so that either pointer is the other */
 	struct remote_stream *prev, *next;
 };
 
@@ -28,8 +28,10 @@ bool remote_close_an_idle_one(struct remote *remote)
 	return true;
 }
 
-static int give_back(struct remote *remote, struct remote_stream *pooled, int error)
+int remote_give_back(struct remote *remote, struct stream *stream, int error)
 {
+	struct remote_stream *pooled = (struct remote_stream *)stream;
+
 	DL_DELETE(remote->busy, pooled);
 	if (error)
 		close_stream(remote, pooled);
@@ -60,12 +62,11 @@ int remote_connect(struct remote *remote)
 	stream_init(&pooled->stream, fd, remote->timeout_ms);
 	DL_APPEND(remote->busy, pooled);
 	remote->stream_count++;
-	return give_back(remote, pooled,
-			 handshake_offer(&pooled->stream, remote->target, remote->copy));
+	return remote_give_back(remote, &pooled->stream,
+				handshake_offer(&pooled->stream, remote->target, remote->copy));
 }
 
-int remote_call(struct remote *remote, struct request *request, struct blob payload,
-		union reply *reply, struct frame *answer)
+int remote_take(struct remote *remote, struct stream **stream)
 {
 	int error = remote_connect(remote);
 
@@ -76,8 +77,19 @@ int remote_call(struct remote *remote, struct request *request, struct blob payl
 
 	remote->idle = pooled->next;
 	DL_APPEND(remote->busy, pooled);
-	return give_back(remote, pooled,
-			 exchange_call(&pooled->stream, request, payload, reply, answer));
+	*stream = &pooled->stream;
+	return 0;
+}
+
+int remote_call(struct remote *remote, struct request *request, union reply *reply,
+		struct frame *answer)
+{
+	struct stream *stream;
+	int error = remote_take(remote, &stream);
+
+	return error ? error
+		     : remote_give_back(remote, stream,
+					exchange_call(stream, request, reply, answer));
 }
 
 uint64_t remote_waited_ms(const struct remote *remote)

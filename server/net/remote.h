@@ -21,9 +21,15 @@ bool remote_is_connected(struct remote *remote);
 /* Makes a connection, unless one is idle. Waits, and returns 0 or a negative errno. */
 MUST_CHECK int remote_connect(struct remote *remote);
 
-/* Connects if need be, and does as exchange_call(). Waits. */
-MUST_CHECK int remote_call(struct remote *remote, struct request *request, struct blob payload,
-			   union reply *reply, struct frame *answer);
+/* Takes an idle stream, after connecting if need be. Waits, and returns 0 or a negative errno. */
+MUST_CHECK int remote_take(struct remote *remote, struct stream **stream);
+
+/* After an error the stream is closed. Returns that error. */
+int remote_give_back(struct remote *remote, struct stream *stream, int error);
+
+/* Does as exchange_call(), on a stream that it takes and gives back. */
+MUST_CHECK int remote_call(struct remote *remote, struct request *request, union reply *reply,
+			   struct frame *answer);
 
 /* For how long the call that has been stuck the longest has been so. */
 uint64_t remote_waited_ms(const struct remote *remote);

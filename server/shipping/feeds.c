@@ -1,5 +1,5 @@
-/* Each feed has a fiber that sends one buffer while the other fills. Waits count changes, since
- * positions begin anywhere. */
+/* Each feed has a fiber that sends its parts, several ahead of their answers, so that the link
+ * stays busy. Waits count changes, since positions begin anywhere. */
 #include "server/shipping/feeds.h"
 
 #include "common/base/clock.h"
@@ -7,17 +7,15 @@
 #include "server/db/space.h"
 #include "server/db/state.h"
 #include "server/loop/loop.h"
+#include "server/net/exchange.h"
 #include "server/net/peers.h"
 #include "server/runtime/this_daemon.h"
 
 #include <endian.h>
 
-#define ROOM_BYTES (2 * MIB) /* past this, data waits to be queued */
 #define SMALL_PART_BYTES (128 * KIB)
 #define STALLED_MS 30000 /* a secondary that answers pings, but takes no records, is given up */
-#define CALL_TIMEOUT_MS                                                           \
-	3600000 /* a sync may take any time; pings tell whether it is still there \
-		 */
+#define CALL_TIMEOUT_MS 3600000 /* a sync may take any time */
 #define CALLS_MAX 8
 #define RETRY_MS 20
 #define CALLER_CHECK_US 200000
@@ -66,8 +64,7 @@ void feed_release(struct feed *feed)
 	if (--feed->users > 0)
 		return;
 	remote_cut(&feed->remote);
-	free(feed->filling.data);
-	free(feed->sending.data);
+	feed_parts_fini(&feed->parts);
 	free(feed);
 }
 
@@ -110,63 +107,85 @@ void feeds_end_all(void)
 	feeds_reconsider();
 }
 
-static int call_until_answered(struct feed *feed, struct request *request, struct blob payload,
-			       union reply *reply)
+static void end_refused(struct feed *feed, int status)
 {
-	while (!feed->has_ended) {
-		struct frame answer;
-
-		if (remote_call(&feed->remote, request, payload, reply, &answer) == 0 &&
-		    answer.status != STATUS_LATER)
-			return feed->has_ended ? -ENOLINK : answer.status;
-		fiber_sleep_ms(RETRY_MS);
-	}
-	return -ENOLINK;
+	feed_end(feed, status == -ESTALE ? "it has missed changes" : strerror(-status));
 }
 
-static void send_buffer(struct feed *feed)
+static void close_part(struct feed *feed)
 {
-	struct request request = {OP_SHIP, .ship = {feed->id, feed->rebuilds, feed->first_position,
-						    feed->acknowledged_bytes}};
-	struct feed_buffer *buffer = &feed->sending, empty = *buffer;
-	uint64_t covered = changes;
-	union reply reply;
-
-	*buffer = feed->filling;
-	feed->filling = empty;
-	feed->sent_ms = clock_ms();
-	condition_broadcast(&progress);
-	if (buffer->bytes <= SMALL_PART_BYTES)
-		loop_expect_work();
-
-	int error = call_until_answered(feed, &request, (struct blob){buffer->data, buffer->bytes},
-					&reply);
-
-	if (error) {
-		feed_end(feed, error == -ESTALE ? "it has missed changes" : strerror(-error));
+	if (!feed_parts_close(&feed->parts, changes))
 		return;
+	if (!feed->owed_since_ms)
+		feed->owed_since_ms = clock_ms();
+	condition_broadcast(&progress);
+}
+
+static int send_part(struct feed *feed, struct stream *stream, uint64_t number)
+{
+	const struct feed_part *part = feed_parts_at(&feed->parts, number);
+	struct request request = {
+		OP_SHIP, .ship = {feed->id, feed->rebuilds, feed->first_position, part->offset}};
+
+	if (part->bytes <= SMALL_PART_BYTES)
+		loop_expect_work();
+	return exchange_request(stream, &request, (struct blob){part->data, part->bytes});
+}
+
+static int take_answer(struct feed *feed, struct stream *stream)
+{
+	const struct feed_part *part = feed_parts_at(&feed->parts, feed->parts.oldest);
+	struct frame answer;
+	union reply reply;
+	int error = exchange_await_reply(stream, OP_SHIP, &reply, &answer);
+
+	if (error || answer.status == STATUS_LATER || feed->has_ended)
+		return -EAGAIN;
+	if (answer.status) {
+		end_refused(feed, answer.status);
+		return answer.status;
 	}
-	this_daemon.counters.bytes_shipped += buffer->bytes;
+	this_daemon.counters.bytes_shipped += part->bytes;
 	feed->last = reply.shipped;
-	feed->acknowledged_changes = covered;
-	feed->acknowledged_bytes += buffer->bytes;
-	buffer->bytes = feed->sent_ms = 0;
-	if (buffer->capacity > 2 * ROOM_BYTES) {
-		free(buffer->data);
-		*buffer = (struct feed_buffer){0};
-	}
+	feed->acknowledged_changes = part->changes;
+	feed->acknowledged_bytes += part->bytes;
+	feed_parts_drop_oldest(&feed->parts);
+	feed->owed_since_ms = feed->parts.oldest < feed->parts.open ? clock_ms() : 0;
 	feeds_reconsider();
+	return 0;
+}
+
+/* Begins with the oldest part, which an earlier stream may have carried already. The feed's first
+ * goes alone: a secondary that had put it off would take the second as a sign of missed changes. */
+static void send_until_failure(struct feed *feed, struct stream *stream)
+{
+	uint64_t next = feed->parts.oldest;
+	int error = 0;
+
+	while (!error && !feed->has_ended) {
+		close_part(feed);
+		if (next < feed->parts.open && (next == 0 || feed->parts.oldest > 0))
+			error = send_part(feed, stream, next++);
+		else if (next > feed->parts.oldest)
+			error = take_answer(feed, stream);
+		else
+			condition_wait(&feed->filled, FOREVER);
+	}
 }
 
 static void send_all(void *argument)
 {
 	struct feed *feed = argument;
 
-	while (!feed->has_ended) {
-		if (feed->filling.bytes > 0 || feed->acknowledged_changes < changes)
-			send_buffer(feed);
-		else
-			condition_wait(&feed->filled, FOREVER);
+	for (; !feed->has_ended; fiber_sleep_ms(RETRY_MS)) {
+		struct stream *stream;
+
+		close_part(
+			feed); /* so that a secondary that takes no connection counts as stalled */
+		if (remote_take(&feed->remote, &stream) != 0)
+			continue;
+		send_until_failure(feed, stream);
+		remote_give_back(&feed->remote, stream, -ENOLINK);
 	}
 	feed_release(feed);
 }
@@ -192,38 +211,27 @@ struct feed *feed_begin(const struct map_copy *copy, uint64_t epoch, bool rebuil
 
 bool feed_is_stalled(const struct feed *feed)
 {
-	return feed->sent_ms && clock_ms() - feed->sent_ms > STALLED_MS;
+	return feed->owed_since_ms && clock_ms() - feed->owed_since_ms > STALLED_MS;
 }
 
 /* ---- Queueing ---- */
-
-static void add_bytes(struct feed_buffer *buffer, struct blob bytes)
-{
-	if (bytes.bytes > buffer->capacity - buffer->bytes) {
-		buffer->capacity = round_up(buffer->bytes + bytes.bytes, ROOM_BYTES / 2);
-		buffer->data =
-			realloc(buffer->data, buffer->capacity); /* NOLINT(bugprone-*): or dies */
-		if (!buffer->data)
-			die("out of memory");
-	}
-	if (bytes.bytes > 0)
-		memcpy(buffer->data + buffer->bytes, bytes.data, bytes.bytes);
-	buffer->bytes += bytes.bytes;
-}
 
 static void add_record(struct feed *feed, const struct codec *fields, struct blob data)
 {
 	uint64_t bytes = fields->position + data.bytes;
 	uint32_t length = htole32((uint32_t)bytes);
 
-	if (fields->error || feed->filling.bytes + bytes > FEED_BYTES_MAX) {
+	if (fields->error ||
+	    feed->queued_bytes - feed->acknowledged_bytes + bytes > FEED_BYTES_MAX) {
 		feed_end(feed, "it has fallen too far behind");
 		return;
 	}
-	add_bytes(&feed->filling, (struct blob){&length, sizeof(length)});
-	add_bytes(&feed->filling, codec_output(fields));
-	add_bytes(&feed->filling, data);
+	feed_parts_append(&feed->parts, (struct blob){&length, sizeof(length)});
+	feed_parts_append(&feed->parts, codec_output(fields));
+	feed_parts_append(&feed->parts, data);
 	feed->queued_bytes += sizeof(length) + bytes;
+	if (feed_parts_open_is_full(&feed->parts))
+		close_part(feed);
 	condition_broadcast(&feed->filled);
 }
 
@@ -257,8 +265,8 @@ void feeds_queue(struct feed *only, struct record *record)
 
 static bool has_room(const struct feed *only)
 {
-	for (const struct feed *feed = feeds; feed; feed = feed->next)
-		if ((!only || only == feed) && feed->filling.bytes >= ROOM_BYTES)
+	for (struct feed *feed = feeds; feed; feed = feed->next)
+		if ((!only || only == feed) && feed_parts_open_is_full(&feed->parts))
 			return false;
 	return true;
 }
@@ -312,12 +320,25 @@ int feeds_confirm(enum basis basis, uint64_t inode, const struct stream *caller)
 
 /* ---- Requests beside the feed, which would hold it up ---- */
 
+static int call_until_answered(struct feed *feed, struct request *request, union reply *reply)
+{
+	while (!feed->has_ended) {
+		struct frame answer;
+
+		if (remote_call(&feed->remote, request, reply, &answer) == 0 &&
+		    answer.status != STATUS_LATER)
+			return feed->has_ended ? -ENOLINK : answer.status;
+		fiber_sleep_ms(RETRY_MS);
+	}
+	return -ENOLINK;
+}
+
 int feed_call(struct feed *feed, struct request *request, union reply *reply)
 {
 	feed_drain(feed);
 	gate_enter(&feed->calls, CALLS_MAX);
 
-	int error = call_until_answered(feed, request, (struct blob){0}, reply);
+	int error = call_until_answered(feed, request, reply);
 
 	gate_leave(&feed->calls);
 	return error;
@@ -333,7 +354,7 @@ void feed_demand(struct feed *feed, struct request request)
 	int error = feed_call(feed, &request, &(union reply){0});
 
 	if (error)
-		feed_end(feed, error == -ESTALE ? "it has missed changes" : strerror(-error));
+		end_refused(feed, error);
 	else if (request.operation == OP_FLUSH && request.inode == 0)
 		feed->synced_changes = MAX(feed->synced_changes, covered);
 }

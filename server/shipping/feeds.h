@@ -4,6 +4,7 @@
 
 #include "server/loop/fiber.h"
 #include "server/net/remote.h"
+#include "server/shipping/feed_parts.h"
 #include "server/shipping/records.h"
 
 struct feed {
@@ -18,12 +19,9 @@ struct feed {
 	uint64_t queued_bytes, acknowledged_bytes; /* since its start */
 
 	uint64_t first_position;
-	uint64_t sent_ms; /* of the buffer under way, or 0 */
+	uint64_t owed_since_ms; /* when the wait for the next answer began, or 0 */
 	uint64_t acknowledged_changes, synced_changes;
-	struct feed_buffer {
-		uint8_t *data;
-		size_t bytes, capacity;
-	} filling, sending;
+	struct feed_parts parts;
 	struct condition filled;
 	struct gate calls;
 	unsigned users;
