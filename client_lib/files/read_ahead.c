@@ -44,21 +44,37 @@ void read_ahead_fini(struct weft_file *file)
 	pthread_mutex_destroy(&file->read_ahead.mutex);
 }
 
+static bool is_queued(const struct read_ahead *ahead, struct span range)
+{
+	const struct piece *queue = ahead->queue;
+
+	return queue && range.start >= queue->offset && range.end <= end_of(queue->prev);
+}
+
+/* The kernel has several large reads under way, and their threads may overtake each other. One that
+ * comes early neither ends the streak nor, as it may just be a skip, asks for more. */
 static void note_read(struct weft_file *file, struct span range)
 {
 	struct read_ahead *ahead = &file->read_ahead;
+	struct span *early = &ahead->early;
 	uint64_t version = open_inode_data_version(file->inode);
 	uint64_t slack = ahead->queue ? REORDER_BYTES : 0;
-	bool in_order = range.start <= ahead->next_offset + slack &&
-			ahead->next_offset <= range.start + slack;
+	bool is_early = range.start > ahead->next_offset + slack;
+	bool is_late = range.start + slack < ahead->next_offset;
 
-	if (!in_order || version != ahead->data_version) {
+	if (version != ahead->data_version || is_late || (is_early && !is_queued(ahead, range))) {
 		drop_below(file, UINT64_MAX);
 		ahead->streak_bytes = 0;
 		ahead->next_offset = range.end;
-	} else {
+		*early = (struct span){0};
+	} else if (!is_early) {
 		ahead->streak_bytes += range.end - range.start;
 		ahead->next_offset = MAX(ahead->next_offset, range.end);
+		if (early->start <= ahead->next_offset)
+			ahead->next_offset = MAX(ahead->next_offset, early->end);
+	} else {
+		*early = (struct span){range.start == early->end ? early->start : range.start,
+				       range.end};
 	}
 	ahead->data_version = version;
 }
@@ -72,7 +88,7 @@ static void ask_for_more(struct weft_file *file, const struct inode *latest, str
 
 	if (ahead->streak_bytes < STREAK_BYTES_MIN)
 		return;
-	while (offset < MIN(range.end + window, latest->size)) {
+	while (offset < MIN(ahead->next_offset + window, latest->size)) {
 		struct piece *piece = piece_new(file->inode->client, false, offset);
 
 		if (!piece)
@@ -97,7 +113,7 @@ static int find_parts(struct weft_file *file, struct span range, struct iovec pa
 	struct piece *queue = file->read_ahead.queue, *piece;
 	int count = 0;
 
-	if (!queue || range.start < queue->offset || range.end > end_of(queue->prev))
+	if (!is_queued(&file->read_ahead, range))
 		return 0;
 	DL_FOREACH(queue, piece) {
 		uint64_t start = MAX(range.start, piece->offset),
@@ -139,7 +155,7 @@ static int read_from_queue(struct weft_file *file, struct span range, read_recei
 	int count = range.start < range.end ? find_parts(file, range, parts) : 0;
 	if (count > 0) {
 		receive(context, parts, count);
-		drop_below(file, range.end - MIN(range.end, REORDER_BYTES));
+		drop_below(file, ahead->next_offset - MIN(ahead->next_offset, REORDER_BYTES));
 		ask_for_more(file, &latest, range);
 	}
 	pthread_mutex_unlock(&ahead->mutex);

@@ -1,4 +1,5 @@
-"""Long writes: the same path in either open mode, and on their way to the disk as they arrive."""
+"""Long writes take one path in either open mode, and go to the disk as they arrive. Long reads
+fetch each byte once."""
 import mmap
 import os
 
@@ -77,3 +78,21 @@ def test_a_long_write_goes_to_the_disk_as_it_arrives_if_the_last_was_synced(new_
 
     write_stream(cluster.mount / "third", 64)
     wait_until(lambda: written_back(cluster) >= before + 16 * MIB, "the third to be written back")
+
+
+@pytest.mark.parametrize("order, most_mib", [
+    ([*range(8), *(mib + swap for mib in range(8, 32, 2) for swap in (1, 0))], 32),
+    ([0, 1, *range(3, 32, 2)], 24)], ids=["overtaking", "skipping"])
+def test_reads_that_come_early_fetch_little_that_is_not_used(cluster, directory, order, most_mib):
+    def bytes_read():
+        return sum(server["counters"]["bytes_read"] for server in cluster.status())
+
+    data = noise(32 * MIB)
+    (directory / "file").write_bytes(data)
+    before = bytes_read()
+
+    with open(directory / "file", "a+b", buffering=0) as uncached:
+        for mib in order:
+            assert os.pread(uncached.fileno(), MIB, mib * MIB) == data[mib * MIB:][:MIB]
+
+    assert bytes_read() - before <= most_mib * MIB
