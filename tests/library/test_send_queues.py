@@ -1,7 +1,5 @@
 """Within a host, a socket's queue is short just for the transfers that their caller waits for."""
-import contextlib
 import ctypes
-import os
 import socket
 
 import psutil
@@ -10,25 +8,15 @@ from type_model import resized, run_of
 
 from harness.cluster import OVER_TCP
 from harness.library import Client, Iovec, Region, array, weft
+from harness.sockets import connections_of
 from harness.waiting import wait_until
 
-PIDFD_GETFD = 438
 DATA = bytes(range(256)) * 4096
 
 
-def is_short(process, descriptor):
-    """A socket that has been closed meanwhile is not."""
-    pidfd = os.pidfd_open(process.pid)
-    copy = ctypes.CDLL(None).syscall(PIDFD_GETFD, pidfd, descriptor, 0)
-    os.close(pidfd)
-    with contextlib.suppress(OSError, ValueError), socket.socket(fileno=copy) as connection:
-        return connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT) > 0
-    return False
-
-
 def has_short_queue(process, port):
-    return any(is_short(process, connection.fd) for connection in process.connections("tcp")
-               if connection.raddr and port in (connection.laddr.port, connection.raddr.port))
+    return any(connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT) > 0
+               for connection in connections_of(process.pid, port))
 
 
 @pytest.fixture
