@@ -26,6 +26,7 @@
 #include "server/net/growth.h"
 #include "server/net/peers.h"
 #include "server/objects/census.h"
+#include "server/objects/disk_faults.h"
 #include "server/objects/files.h"
 #include "server/objects/sealer.h"
 #include "server/relay.h"
@@ -217,6 +218,7 @@ static int start(void)
 		db_commit();
 		db_sync_own();
 		copies_start(&options->map, begin_serving);
+		disk_faults_watch();
 		fiber_spawn(follow_moves, NULL);
 	} else {
 		begin_serving(0, false);

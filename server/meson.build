@@ -91,6 +91,7 @@ daemon_sources = files(
   'objects/census.c',
   'objects/checksums.c',
   'objects/coalescing.c',
+  'objects/disk_faults.c',
   'objects/file_listing.c',
   'objects/files.c',
   'objects/mending.c',

@@ -121,6 +121,7 @@ static void take_map(const struct map *map)
 	if (rules->map.version == before.version)
 		return;
 	log_changes(&before, map);
+	this_daemon.current_copies = map_count(&rules->map, COPY_CURRENT);
 	this_daemon.standbys = map_standbys(&rules->map);
 	pings_follow_map();
 	if (rules->is_primary && !was_primary)

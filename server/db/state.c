@@ -245,8 +245,14 @@ uint64_t state_verifier(void)
 
 void state_change_verifier(void)
 {
-	state.is_cut |= !this_daemon.serving_ms;
 	state.verifier = random_id();
+	state_stage();
+	db_commit();
+}
+
+void state_note_lost_writes(void)
+{
+	state.is_cut = true;
 	state_stage();
 	db_commit();
 }

@@ -41,6 +41,9 @@ uint64_t state_verifier(void);
 /* Tells every writer, at its next fsync, that unsynced data may be lost. */
 void state_change_verifier(void);
 
+/* For a daemon that serves no writer any more: the target is as after a power cut. */
+void state_note_lost_writes(void);
+
 /* Gives the first of so many. Returns 0 without waiting, STATUS_LATER after waiting for more
  * numbers to be reserved, or -ENOSPC if all have been used. */
 MUST_CHECK int state_new_inode_numbers(uint32_t count, uint64_t *first);

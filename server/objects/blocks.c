@@ -4,6 +4,7 @@
 #include "server/db/space.h"
 #include "server/loop/io.h"
 #include "server/objects/checksums.h"
+#include "server/objects/disk_faults.h"
 #include "server/objects/mending.h"
 #include "server/objects/write_back.h"
 #include "server/shipping/feeds.h"
@@ -171,7 +172,7 @@ static int write_some(int fd, const uint8_t *data, uint64_t offset, size_t bytes
 		if (written == -ENOSPC || written == -EDQUOT)
 			return space_refuse(strerror((int)-written));
 		if (written < 0)
-			return (int)written;
+			return disk_faults_check((int)written);
 		*done += (size_t)written;
 	}
 	return 0;

@@ -5,6 +5,7 @@
 #include "server/db/folder.h"
 #include "server/loop/io.h"
 #include "server/loop/workers.h"
+#include "server/objects/disk_faults.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -105,11 +106,11 @@ int object_file_open(struct object *object, bool create, uint64_t *size)
 		return 0;
 	object->fd = open_file(object, create);
 	if (object->fd < 0)
-		return errno == ENOENT && !create ? 0 : -errno;
+		return errno == ENOENT && !create ? 0 : disk_faults_check(-errno);
 	if (!object->exists)
 		return 0;
 	if (examine(object, &status) != 0)
-		return -errno;
+		return disk_faults_check(-errno);
 	/* A pipe can be opened, and a read of it never ends. */
 	if (!S_ISREG(status.stx_mode)) {
 		close(object->fd);
@@ -233,5 +234,5 @@ static int remove_files(void *argument)
 
 int object_files_remove(const struct inode_range *ranges, size_t count)
 {
-	return worker_run(remove_files, &(struct removal){ranges, count});
+	return disk_faults_check(worker_run(remove_files, &(struct removal){ranges, count}));
 }

@@ -5,6 +5,7 @@
 #include "server/loop/workers.h"
 #include "server/objects/blocks.h"
 #include "server/objects/checksums.h"
+#include "server/objects/disk_faults.h"
 #include "server/objects/files.h"
 #include "server/objects/outgoing.h"
 #include "server/objects/queries.h"
@@ -80,6 +81,12 @@ static int punch_file(void *range)
 	return error == -EOPNOTSUPP ? zero_file(range) : error;
 }
 
+static int change_file(const struct object *object, int (*change)(void *range), uint64_t start,
+		       uint64_t end)
+{
+	return disk_faults_check(worker_run(change, &(struct file_range){object->fd, start, end}));
+}
+
 /* The checksum of the block in which an object will end. A damaged block stays so. */
 static uint32_t checksum_of_last_block(struct object *object, uint64_t length)
 {
@@ -111,7 +118,7 @@ static int cut(struct object *object, uint64_t length)
 		db_sync_own();
 		crash_point("truncate-unsealed");
 	}
-	error = worker_run(set_file_length, &(struct file_range){object->fd, length});
+	error = change_file(object, set_file_length, length, 0);
 	if (error)
 		return error;
 	crash_point("truncate-cut");
@@ -133,7 +140,7 @@ int object_set_length(struct object *object, uint64_t length)
 	int error = object_unseal(object, 0, 0);
 
 	if (!error)
-		error = worker_run(set_file_length, &(struct file_range){object->fd, length});
+		error = change_file(object, set_file_length, length, 0);
 	if (!error)
 		object->record.length = length;
 	return error;
@@ -158,7 +165,7 @@ static int trim(struct object *object, uint64_t length)
 
 	if (error || object->fd < 0 || object->record.length != length || object->record.damaged)
 		return error;
-	return worker_run(set_file_length, &(struct file_range){object->fd, length});
+	return change_file(object, set_file_length, length, 0);
 }
 
 int object_cut_to_epoch(struct object *object, uint64_t epoch, uint64_t length)
@@ -225,8 +232,7 @@ static int punch(struct object *object, uint64_t start, uint64_t end)
 
 	int error = object_unseal(object, start, end);
 	if (!error && whole_start < whole_end) {
-		error = worker_run(punch_file,
-				   &(struct file_range){object->fd, whole_start, whole_end});
+		error = change_file(object, punch_file, whole_start, whole_end);
 		crash_point("punch-made");
 		if (!error)
 			checksums_clear(object, whole_start / BLOCK_BYTES, whole_end / BLOCK_BYTES);
@@ -244,7 +250,7 @@ static int preallocate(struct object *object, uint64_t start, uint64_t end)
 
 	if (!error)
 		error = object_unseal(object, 0, 0);
-	return error ? error : worker_run(fill_file, &(struct file_range){object->fd, start, end});
+	return error ? error : change_file(object, fill_file, start, end);
 }
 
 int object_allocate(struct object *object, const struct allocate_request *request)

@@ -3,10 +3,10 @@
 #include "server/objects/seal.h"
 
 #include "common/base/clock.h"
-#include "server/db/state.h"
 #include "server/loop/io.h"
 #include "server/objects/blocks.h"
 #include "server/objects/checksums.h"
+#include "server/objects/disk_faults.h"
 #include "server/objects/files.h"
 
 #include "server/runtime/descriptors.h"
@@ -199,7 +199,7 @@ static int sync_data(struct object *object)
 		error = object_file_sync_name(object->inode);
 	if (error) {
 		log_line("cannot sync object %016" PRIx64 ": %s", object->inode, strerror(-error));
-		state_change_verifier();
+		disk_faults_note_failed_sync(error);
 	}
 	return error;
 }

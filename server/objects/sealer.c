@@ -2,8 +2,8 @@
 #include "server/objects/sealer.h"
 
 #include "common/base/clock.h"
-#include "server/db/state.h"
 #include "server/loop/workers.h"
+#include "server/objects/disk_faults.h"
 #include "server/objects/seal.h"
 #include "server/objects/write_back.h"
 
@@ -60,7 +60,7 @@ static int sync_file_system(void)
 
 	if (error) {
 		log_line("cannot sync the disk of %s: %s", this_daemon.path, strerror(-error));
-		state_change_verifier();
+		disk_faults_note_failed_sync(error);
 		backlog_rescan(&unsealed_objects);
 	}
 	return error;

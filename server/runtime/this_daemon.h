@@ -22,8 +22,9 @@ struct this_daemon {
 	int folder_fd;
 	uint64_t run; /* random; tells this process from its predecessors */
 	uint64_t started_ms;
-	uint64_t serving_ms; /* since when it is the target's primary, or 0 */
-	bool takes_clients;  /* a moment later */
+	uint64_t serving_ms;     /* since when it is the target's primary, or 0 */
+	bool takes_clients;      /* a moment later */
+	uint32_t current_copies; /* of its target, by the latest map */
 	struct standbys standbys;
 	struct counters counters;
 };

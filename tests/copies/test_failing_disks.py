@@ -1,14 +1,14 @@
-"""One copy's disk fills or fails. What is acknowledged is on every copy that status counts."""
+"""A copy's disk fills, fails or hangs. What is acknowledged is on every copy that status counts."""
 import contextlib
 import errno
+import functools
 import itertools
-import os
-import signal
 
 import pytest
 
 from harness import ext4
 from harness.data import noise
+from harness.interposer import Interposer
 from harness.library import Client, fails_with, weft
 from harness.waiting import wait_until
 
@@ -32,6 +32,16 @@ def cluster(new_copied_cluster, role):
     made.run("mount", "-o", "loop", made.path / "disk.img", made.disk)
     assert made.up().folder(made.copy(role)) == made.disk
     return made
+
+
+@pytest.fixture
+def interposer(tmp_path):
+    return Interposer(tmp_path)
+
+
+@pytest.fixture
+def new_interposed(new_copied_cluster, interposer):
+    return functools.partial(new_copied_cluster, env={"WEFT_IO_URING": "0", **interposer.env})
 
 
 def assert_current_copies_have(cluster, inode, data):
@@ -61,31 +71,69 @@ def test_a_full_disk_refuses_writes_until_there_is_room(cluster):
     cluster.assert_copies_are_equal()
 
 
-@pytest.mark.parametrize("role", ["secondary"])
-def test_a_secondary_whose_disk_fails_is_not_counted_for_the_next_write(cluster):
+def test_a_copy_whose_disk_fails_is_not_counted_for_the_next_write(cluster, role):
+    failed = cluster.copy(role)
     with Client(cluster.store) as client, client.open("/file") as file:
         file.write(PIECE)
         ext4.shut_down(cluster.disk)
 
         file.write(PIECE, MIB)
 
-        assert [copy.role for copy in cluster.copies(state="current")] == ["primary"]
+        assert not cluster.copies(path=failed.path, state="current")
         assert_current_copies_have(cluster, file.stat().inode, PIECE * 2)
         weft.fsync(file)
 
 
-@pytest.mark.parametrize("role", ["primary"])
-def test_a_primary_whose_disk_fails_loses_no_write_once_it_is_ended(cluster):
-    failed = cluster.copy("primary")
+def test_a_primary_whose_sync_fails_makes_way_and_no_error_is_seen(new_interposed, interposer):
+    cluster = new_interposed().up()
+    old = cluster.copy("primary")
+    with Client(cluster.store) as client, client.open("/file") as file:
+        with interposer.failing("syncs", [f"{old.path}/objects/"]):
+            file.write(PIECE)
+            weft.fsync(file)
+
+        assert cluster.copy("primary").path != old.path and file.read(MIB) == PIECE
+    assert f"the disk of {old.path} has failed (Input/output error)" in cluster.logs()
+    cluster.await_health("ok")
+    cluster.assert_copies_are_equal()
+
+
+def test_the_only_current_copy_stays_and_reports_its_failed_sync(new_interposed, interposer):
+    cluster = new_interposed().up()
+    primary = cluster.copy("primary")
+    with (Client(cluster.store) as client, client.open("/file") as file,
+          cluster.killed(cluster.copy("secondary"))):
+        cluster.await_health("degraded")
+        with interposer.failing("syncs"), fails_with(errno.EIO):
+            file.write(PIECE)
+            weft.fsync(file)
+
+        assert cluster.copy("primary").pid == primary.pid
+
+
+def test_a_sync_outlasts_the_hung_disks_of_a_primary_and_a_secondary(new_interposed, interposer):
+    cluster = new_interposed(targets=2).up()
+    hung = [cluster.copy("primary", 0).path, cluster.copy("secondary", 1).path]
     with Client(cluster.store) as client, client.open("/file") as file:
         file.write(PIECE)
-        inode = file.stat().inode
-        ext4.shut_down(cluster.disk)
 
-        acknowledged = PIECE * (2 if can_write(file, MIB) else 1)
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(failed.pid, signal.SIGKILL)
+        with interposer.failing("disks", [f"{path}/" for path in hung]):
+            weft.fsync(file)
 
-        assert file.read(len(acknowledged)) == acknowledged
-        file.write(PIECE, MIB)
-        assert_current_copies_have(cluster, inode, PIECE * 2)
+            assert not {copy.path for copy in cluster.copies(state="current")} & set(hung)
+        assert file.read(MIB) == PIECE
+    cluster.await_health("ok")
+    cluster.assert_copies_are_equal()
+
+
+def test_the_other_hosts_take_over_and_rebuild_what_an_idle_failed_disk_had(new_site):
+    site = new_site(3).up(targets=3, rebuild_after=1)
+    victim, other = site[:2]
+    victim.sees(site.mount / "file").write_bytes(PIECE)
+
+    ext4.shut_down(victim.sees(site.disk))
+
+    wait_until(lambda: not site.copies(host=victim.name, state="current"), "its copies to go")
+    site.await_health("ok")
+    assert other.sees(site.mount / "file").read_bytes() == PIECE
+    site.assert_copies_are_equal()

@@ -112,17 +112,39 @@ int access(const char *path, int mode)
 	return -1;
 }
 
-static bool is_object(int fd)
+/* Whether a line of that file is a part of the descriptor's path. */
+static bool concerns(const char *name, int fd)
 {
-	char link[32], target[PATH_MAX] = "";
+	char link[32], target[PATH_MAX] = "", line[PATH_MAX];
+	FILE *lines = fopen(path_of(name).text, "re");
+	bool is_found = false;
 
+	if (!lines)
+		return false;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	return readlink(link, target, sizeof(target) - 1) > 0 && strstr(target, "/objects/");
+	if (readlink(link, target, sizeof(target) - 1) > 0)
+		while (!is_found && fgets(line, sizeof(line), lines))
+			is_found = strstr(target, strtok(line, "\n"));
+	fclose(lines);
+	return is_found;
+}
+
+static void await_disk(int fd)
+{
+	while (concerns("fail-disks", fd))
+		usleep(100000);
+}
+
+int posix_fadvise64(int fd, off64_t offset, off64_t bytes, int advice)
+{
+	await_disk(fd);
+	return REAL(posix_fadvise64)(fd, offset, bytes, advice);
 }
 
 int fdatasync(int fd)
 {
-	if (!exists("fail-syncs") || !is_object(fd))
+	await_disk(fd);
+	if (!concerns("fail-syncs", fd))
 		return REAL(fdatasync)(fd);
 	errno = EIO;
 	return -1;
@@ -136,7 +158,7 @@ int syncfs(int fd)
 
 int fallocate64(int fd, int mode, off64_t offset, off64_t bytes)
 {
-	if (!exists("fail-fallocates") || !is_object(fd))
+	if (!concerns("fail-fallocates", fd))
 		return REAL(fallocate64)(fd, mode, offset, bytes);
 	count("failed-fallocates");
 	errno = EOPNOTSUPP;

@@ -18,15 +18,19 @@ class Interposer:
         return file.stat().st_size if file.exists() else 0
 
     @contextlib.contextmanager
-    def failing(self, what):
+    def failing(self, what, places=("/objects/",)):
         """The allocation of "pieces", "looks" for a store's settings, just those looks that go
         through "descriptors", or the "syncs" of objects in a daemon without io_uring.
 
         As on NFS: the "fallocates" of objects, or lookups of "addresses" until their folder has
         been opened. As on Linux 5.10: the later "ring-features". As in libfuse 3.18.2: the answer
         to "statx".
+
+        "disks" makes syncs and uncached reads hang. That, "syncs" and "fallocates" concern the
+        files whose paths have one of the places in them.
         """
-        (self._folder / f"fail-{what}").touch()
+        (self._folder / "places").write_text("\n".join(places))
+        (self._folder / "places").rename(self._folder / f"fail-{what}")
         yield
         (self._folder / f"fail-{what}").unlink()
 
