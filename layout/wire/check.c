@@ -140,3 +140,22 @@ void codec_repair(struct codec *codec, struct repair *repair)
 			      repair->kind >= REPAIR_GIVE_UP && repair->kind <= REPAIR_REOPEN);
 	}
 }
+
+void request_inspect(struct codec *codec, struct inspect_request *inspect)
+{
+	codec_bool(codec, &inspect->exclusive);
+}
+
+void request_scan(struct codec *codec, struct scan_request *scan)
+{
+	codec_u32(codec, &scan->subject);
+	codec_cursor(codec, &scan->cursor);
+}
+
+void reply_page(struct codec *codec, struct page_reply *page)
+{
+	codec_blob(codec, &page->findings);
+	codec_cursor(codec, &page->next);
+	codec_bool(codec, &page->complete);
+	codec_u64(codec, &page->passed_bytes);
+}

@@ -132,7 +132,26 @@ struct repair {
 	};
 };
 
+struct inspect_request {
+	bool exclusive; /* keep other clients away; -EBUSY if one is connected */
+};
+
+struct scan_request {
+	uint32_t subject;
+	struct cursor cursor;
+};
+
+struct page_reply {
+	struct blob findings;
+	struct cursor next;
+	bool complete;
+	uint64_t passed_bytes; /* of objects that were checked block by block */
+};
+
 void codec_inspection(struct codec *codec, struct inspection *inspection);
 void codec_cursor(struct codec *codec, struct cursor *cursor);
 void codec_finding(struct codec *codec, enum subject subject, struct finding *finding);
 void codec_repair(struct codec *codec, struct repair *repair);
+void request_inspect(struct codec *codec, struct inspect_request *inspect);
+void request_scan(struct codec *codec, struct scan_request *scan);
+void reply_page(struct codec *codec, struct page_reply *page);

@@ -54,6 +54,14 @@ struct flush_request {
 	uint64_t mark;     /* if not 0, the copy is whole, and keeps this */
 };
 
+struct read_block_request {
+	uint64_t object_offset;
+};
+
+struct compare_request {
+	bool begins;
+};
+
 /* Of the comparison that fsck.weft has asked a primary for. */
 struct comparison_reply {
 	bool is_running;
@@ -61,3 +69,11 @@ struct comparison_reply {
 	uint64_t passed_bytes;
 	uint64_t mended; /* records and blocks that differed in them, and no longer do */
 };
+
+void request_news(struct codec *codec, struct copy_news *news);
+void request_ship(struct codec *codec, struct ship_request *ship);
+void reply_shipped(struct codec *codec, struct shipped_reply *shipped);
+void request_flush(struct codec *codec, struct flush_request *flush);
+void request_read_block(struct codec *codec, struct read_block_request *read);
+void request_compare(struct codec *codec, struct compare_request *compare);
+void reply_comparison(struct codec *codec, struct comparison_reply *comparison);

@@ -43,3 +43,26 @@ void codec_found_name(struct codec *codec, struct found_name *found)
 	codec_bool(codec, &found->is_directory);
 	codec_name(codec, found->name);
 }
+
+void request_load(struct codec *codec, struct load_request *load)
+{
+	codec_u32(codec, &load->subject);
+	codec_require(codec, load->subject <= LOAD_FILES);
+	codec_u64(codec, &load->run);
+	codec_u64(codec, &load->change);
+}
+
+void reply_load(struct codec *codec, struct load_reply *load)
+{
+	codec_u64(codec, &load->run);
+	codec_u64(codec, &load->change);
+	codec_load(codec, &load->total);
+	codec_blob(codec, &load->rows);
+}
+
+void request_find_names(struct codec *codec, struct find_names_request *find)
+{
+	codec_blob(codec, &find->places);
+	codec_bool(codec, &find->searches);
+	codec_cursor(codec, &find->cursor);
+}

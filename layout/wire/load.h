@@ -95,3 +95,6 @@ void codec_load(struct codec *codec, struct load *load);
 void codec_load_row(struct codec *codec, enum load_subject subject, struct load_row *row);
 void codec_name_place(struct codec *codec, struct name_place *place);
 void codec_found_name(struct codec *codec, struct found_name *found);
+void request_load(struct codec *codec, struct load_request *load);
+void reply_load(struct codec *codec, struct load_reply *load);
+void request_find_names(struct codec *codec, struct find_names_request *find);

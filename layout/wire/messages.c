@@ -1,4 +1,4 @@
-/* Each message's fields, in order. */
+/* The fields of the messages about names, inodes and data, in order, and the table of all. */
 #include "layout/wire/messages.h"
 
 #include "layout/wire/frame.h"
@@ -14,22 +14,6 @@ void codec_optional_inode(struct codec *codec, bool *present, struct inode *inod
 	codec_bool(codec, present);
 	if (*present)
 		codec_inode(codec, inode);
-}
-
-void codec_grant(struct codec *codec, struct grant *grant)
-{
-	codec_u64(codec, &grant->inode);
-	codec_u64(codec, &grant->issuer);
-	codec_u64(codec, &grant->handle);
-	codec_u32(codec, &grant->access);
-}
-
-void codec_address(struct codec *codec, struct address *address)
-{
-	codec_string(codec, address->ip, sizeof(address->ip));
-	codec_string(codec, address->host, sizeof(address->host));
-	codec_u32(codec, &address->port);
-	codec_require(codec, address->port <= UINT16_MAX);
 }
 
 void codec_listed_entry(struct codec *codec, struct listed_entry *entry)
@@ -81,57 +65,6 @@ void set_inode_request_apply(const struct set_inode_request *set, struct inode *
 #define request_repairs codec_blob
 #define request_relay codec_blob
 
-static void request_hello(struct codec *codec, struct hello_request *hello)
-{
-	codec_u32(codec, &hello->version);
-	codec_u64(codec, &hello->features);
-	codec_fixed(codec, hello->store_id, sizeof(hello->store_id));
-	codec_u32(codec, &hello->target);
-	codec_u64(codec, &hello->client);
-	codec_u32(codec, &hello->slot);
-	codec_require(codec, hello->slot < SLOTS_MAX);
-	codec_grant(codec, &hello->grant);
-	codec_fixed(codec, hello->nonce, sizeof(hello->nonce));
-	if (codec_has_tail(codec, hello->copy || hello->target_count))
-		codec_u64(codec, &hello->copy);
-	codec_tail_u64(codec, &hello->target_count);
-}
-
-static void request_prove(struct codec *codec, struct prove_request *prove)
-{
-	codec_fixed(codec, prove->proof, sizeof(prove->proof));
-	if (codec_has_tail(codec, prove->identity.pid != 0))
-		codec_identity(codec, &prove->identity);
-}
-
-static void request_renew(struct codec *codec, struct renew_request *renew)
-{
-	codec_u64(codec, &renew->reclaimed_run);
-	codec_bool(codec, &renew->goodbye);
-}
-
-static void request_locate(struct codec *codec, struct locate_request *locate)
-{
-	codec_u32(codec, &locate->target);
-}
-
-void codec_recall(struct codec *codec, struct recall *recall)
-{
-	codec_u64(codec, &recall->id);
-	codec_u64(codec, &recall->inode);
-	codec_u32(codec, &recall->kinds);
-	codec_bool(codec, &recall->is_urgent);
-}
-
-static void request_recalls(struct codec *codec, struct recalls_request *recalls)
-{
-	codec_u32(codec, &recalls->purpose);
-	codec_require(codec, recalls->purpose <= RECALLS_LEAVE);
-	codec_u64(codec, &recalls->token);
-	codec_u64(codec, &recalls->last_id);
-	codec_blob(codec, &recalls->answers);
-}
-
 static void request_get_inode(struct codec *codec, struct get_inode_request *get)
 {
 	codec_tail_u64(codec, &get->passes_over_writers);
@@ -140,11 +73,6 @@ static void request_get_inode(struct codec *codec, struct get_inode_request *get
 static void request_stop(struct codec *codec, struct stop_request *stop)
 {
 	codec_tail_u64(codec, &stop->unless_mapped);
-}
-
-static void request_use(struct codec *codec, struct use_request *use)
-{
-	codec_bool(codec, &use->dismisses);
 }
 
 static void request_lookup(struct codec *codec, struct lookup_request *lookup)
@@ -282,24 +210,6 @@ static void request_widen(struct codec *codec, struct widen_request *widen)
 	codec_u32(codec, &widen->object_bound);
 }
 
-static void request_lock(struct codec *codec, struct lock_request *lock)
-{
-	codec_lock(codec, &lock->lock);
-	codec_bool(codec, &lock->reclaim);
-	codec_u32(codec, &lock->wait_ms);
-	if (!codec_has_tail(codec, lock->order != LOCK_ORDER_NONE))
-		return;
-	codec_u32(codec, &lock->order);
-	codec_u64(codec, &lock->waiter);
-	codec_require(codec, lock->order <= LOCK_ORDER_LEAVE &&
-				     (lock->order >= LOCK_ORDER_WAIT) == (lock->waiter != 0));
-}
-
-static void request_await_turn(struct codec *codec, struct await_turn_request *await)
-{
-	codec_u32(codec, &await->wait_ms);
-}
-
 static void request_count(struct codec *codec, struct count_request *count)
 {
 	codec_u64(codec, &count->key);
@@ -344,30 +254,6 @@ static void request_seek(struct codec *codec, struct seek_request *seek)
 	codec_bool(codec, &seek->hole);
 }
 
-static void request_change(struct codec *codec, struct change_request **change)
-{
-	codec_plan(codec, &(*change)->plan);
-	codec_bool(codec, &(*change)->durable);
-	codec_tail_u64(codec, &(*change)->client);
-}
-
-static void request_check_lease(struct codec *codec, struct check_lease_request *check)
-{
-	codec_u64(codec, &check->client);
-	codec_u64(codec, &check->session);
-}
-
-static void request_inspect(struct codec *codec, struct inspect_request *inspect)
-{
-	codec_bool(codec, &inspect->exclusive);
-}
-
-static void request_scan(struct codec *codec, struct scan_request *scan)
-{
-	codec_u32(codec, &scan->subject);
-	codec_cursor(codec, &scan->cursor);
-}
-
 /* ---- Replies ---- */
 
 #define reply_nothing codec_nothing
@@ -375,132 +261,9 @@ static void request_scan(struct codec *codec, struct scan_request *scan)
 #define reply_bytes codec_blob
 #define reply_number codec_i64
 #define reply_inspection codec_inspection
-
-static void reply_challenge(struct codec *codec, struct challenge_reply *challenge)
-{
-	codec_u32(codec, &challenge->version);
-	codec_u64(codec, &challenge->features);
-	codec_fixed(codec, challenge->nonce, sizeof(challenge->nonce));
-	codec_fixed(codec, challenge->proof, sizeof(challenge->proof));
-	if (codec_has_tail(codec, challenge->target_count > 0 || challenge->local_name))
-		codec_u32(codec, &challenge->target_count);
-	codec_tail_u64(codec, &challenge->local_name);
-}
-
-static void codec_lease(struct codec *codec, struct lease_reply *lease)
-{
-	codec_u64(codec, &lease->session);
-	codec_u64(codec, &lease->run);
-	codec_u32(codec, &lease->lease_ms);
-}
-
-static void reply_renewal(struct codec *codec, struct renewal_reply *renewal)
-{
-	struct standbys *standbys = &renewal->standbys;
-
-	codec_lease(codec, &renewal->lease);
-	if (codec->decoding)
-		standbys->count = 0;
-	codec_tail_u64(codec, &renewal->lease.clock_ms);
-	if (!renewal->lease.clock_ms || !codec_has_tail(codec, standbys->count > 0))
-		return;
-	codec_u32(codec, &standbys->count);
-	codec_require(codec, standbys->count <= ARRAY_LENGTH(standbys->addresses));
-	for (uint32_t i = 0; i < standbys->count && !codec->error; i++)
-		codec_address(codec, &standbys->addresses[i]);
-}
-
-static void codec_counters(struct codec *codec, struct counters *counters)
-{
-	codec_u64(codec, &counters->contiguous_requests);
-	codec_u64(codec, &counters->list_requests);
-	codec_u64(codec, &counters->datatype_requests);
-	codec_u64(codec, &counters->metadata_requests);
-	codec_u64(codec, &counters->peer_requests);
-	codec_u64(codec, &counters->bytes_read);
-	codec_u64(codec, &counters->bytes_written);
-	codec_u64(codec, &counters->bytes_received);
-	codec_u64(codec, &counters->description_bytes);
-	codec_u64(codec, &counters->walk_steps);
-	codec_u64(codec, &counters->checksum_errors);
-	for (size_t i = 0; i < LATENCY_BUCKETS; i++)
-		codec_u64(codec, &counters->latency[i]);
-	if (codec_has_tail(codec, true))
-		codec_u64(codec, &counters->shared_windows);
-	if (codec_has_tail(codec, true)) {
-		codec_u64(codec, &counters->lock_waits);
-		codec_u64(codec, &counters->shared_memory_bytes);
-		codec_u64(codec, &counters->bytes_written_back);
-	}
-}
-
-static void codec_copy_status(struct codec *codec, struct copy_status *copy)
-{
-	codec_u32(codec, &copy->id);
-	codec_string(codec, copy->host, sizeof(copy->host));
-	codec_u32(codec, &copy->pid);
-	codec_u32(codec, &copy->disk);
-	codec_bool(codec, &copy->is_primary);
-	codec_u32(codec, &copy->health);
-	codec_require(codec, copy->health <= HEALTH_CURRENT);
-	codec_u64(codec, &copy->rebuilt_bytes);
-	codec_u64(codec, &copy->free_bytes);
-	codec_bool(codec, &copy->is_leaving);
-	codec_u64(codec, &copy->disk_id);
-}
-
-static void reply_status(struct codec *codec, struct target_status **place)
-{
-	struct target_status *status = *place;
-
-	codec_u32(codec, &status->pid);
-	codec_u32(codec, &status->clients);
-	codec_u32(codec, &status->uses_io_uring);
-	codec_u64(codec, &status->uptime_ms);
-	codec_u64(codec, &status->bytes_used);
-	codec_u64(codec, &status->inodes);
-	codec_u64(codec, &status->unsealed_objects);
-	codec_u64(codec, &status->orphans);
-	codec_u64(codec, &status->disk_id);
-	codec_u64(codec, &status->disk_bytes);
-	codec_u64(codec, &status->disk_free_bytes);
-	codec_string(codec, status->path, sizeof(status->path));
-	codec_counters(codec, &status->counters);
-	if (codec->decoding) { /* in case the daemon says no more */
-		status->bytes_allocated = status->bytes_used;
-		status->room_bytes = status->disk_free_bytes;
-	}
-	if (!codec_has_tail(codec, true))
-		return;
-	codec_u64(codec, &status->counters.bytes_shipped);
-	codec_u64(codec, &status->counters.blocks_mended);
-	codec_u32(codec, &status->target_count);
-	codec_u32(codec, &status->copy_count);
-	codec_require(codec, status->copy_count <= COPIES_LISTED_MAX);
-	for (uint32_t i = 0; i < status->copy_count && !codec->error; i++)
-		codec_copy_status(codec, &status->copies[i]);
-	codec_u64(codec, &status->bytes_allocated);
-	codec_u64(codec, &status->room_bytes);
-	codec_bool(codec, &status->is_nearly_full);
-	codec_bool(codec, &status->is_avoided);
-	codec_u64(codec, &status->counters.latency_sum_us);
-}
-
-static void reply_recalls(struct codec *codec, struct recalls_reply *recalls)
-{
-	codec_u64(codec, &recalls->token);
-	codec_bool(codec, &recalls->is_whole);
-	codec_u64(codec, &recalls->last_id);
-	codec_blob(codec, &recalls->recalls);
-}
-
-static void reply_use(struct codec *codec, struct store_use *use)
-{
-	codec_u32(codec, &use->users);
-	codec_bool(codec, &use->is_ending);
-	codec_bool(codec, &use->awaits_job);
-	codec_bool(codec, &use->is_dismissed);
-}
+#define reply_status codec_target_status
+#define reply_room request_room
+#define reply_news request_news
 
 static void reply_node(struct codec *codec, struct node_reply *node)
 {
@@ -530,31 +293,6 @@ static void reply_listing(struct codec *codec, struct listing_reply *listing)
 	codec_bool(codec, &listing->complete);
 }
 
-static void reply_locked(struct codec *codec, struct locked_reply *locked)
-{
-	codec_bool(codec, &locked->conflict);
-	if (locked->conflict) {
-		codec_bool(codec, &locked->ours);
-		codec_lock(codec, &locked->holder);
-	}
-	if (codec_has_tail(codec, locked->queued))
-		codec_bool(codec, &locked->queued);
-}
-
-static void codec_lock_party(struct codec *codec, struct lock_party *party)
-{
-	codec_u64(codec, &party->client);
-	codec_u64(codec, &party->owner);
-	codec_u64(codec, &party->stamp);
-}
-
-void codec_lock_wait(struct codec *codec, struct lock_wait *wait)
-{
-	codec_lock_party(codec, &wait->waiter);
-	codec_lock_party(codec, &wait->holder);
-	codec_u64(codec, &wait->heard_stamp);
-}
-
 static void reply_object(struct codec *codec, struct object_reply *object)
 {
 	codec_u64(codec, &object->verifier);
@@ -582,115 +320,6 @@ static void reply_fetched(struct codec *codec, struct fetched_reply *fetched)
 {
 	codec_lease(codec, &fetched->lease);
 	codec_blob(codec, &fetched->files);
-}
-
-static void reply_page(struct codec *codec, struct page_reply *page)
-{
-	codec_blob(codec, &page->findings);
-	codec_cursor(codec, &page->next);
-	codec_bool(codec, &page->complete);
-	codec_u64(codec, &page->passed_bytes);
-}
-
-/* ---- Watching ---- */
-
-static void request_load(struct codec *codec, struct load_request *load)
-{
-	codec_u32(codec, &load->subject);
-	codec_require(codec, load->subject <= LOAD_FILES);
-	codec_u64(codec, &load->run);
-	codec_u64(codec, &load->change);
-}
-
-static void reply_load(struct codec *codec, struct load_reply *load)
-{
-	codec_u64(codec, &load->run);
-	codec_u64(codec, &load->change);
-	codec_load(codec, &load->total);
-	codec_blob(codec, &load->rows);
-}
-
-static void request_find_names(struct codec *codec, struct find_names_request *find)
-{
-	codec_blob(codec, &find->places);
-	codec_bool(codec, &find->searches);
-	codec_cursor(codec, &find->cursor);
-}
-
-/* ---- Copies ---- */
-
-static void request_compare(struct codec *codec, struct compare_request *compare)
-{
-	codec_bool(codec, &compare->begins);
-}
-
-static void reply_comparison(struct codec *codec, struct comparison_reply *comparison)
-{
-	codec_bool(codec, &comparison->is_running);
-	codec_u32(codec, &comparison->compared);
-	codec_u64(codec, &comparison->passed_bytes);
-	codec_u64(codec, &comparison->mended);
-}
-
-#define reply_room request_room
-
-static void request_room(struct codec *codec, struct room_news *room)
-{
-	codec_u32(codec, &room->target);
-	codec_require(codec, room->target < TARGETS_MAX);
-	codec_u64(codec, &room->bytes);
-	codec_bool(codec, &room->is_avoided);
-}
-
-#define reply_news request_news
-
-static void request_news(struct codec *codec, struct copy_news *news)
-{
-	codec_u32(codec, &news->copy);
-	codec_u64(codec, &news->version);
-	codec_u64(codec, &news->epoch);
-	codec_u32(codec, &news->fitness);
-	codec_bool(codec, &news->is_primary);
-	codec_bool(codec, &news->grants);
-	codec_u32(codec, &news->pid);
-	codec_u32(codec, &news->disk);
-	codec_u64(codec, &news->free_bytes);
-	codec_u64(codec, &news->disk_id);
-	codec_u64(codec, &news->disk_bytes);
-}
-
-static void codec_feed_id(struct codec *codec, struct feed_id *feed)
-{
-	codec_u64(codec, &feed->epoch);
-	codec_u64(codec, &feed->number);
-}
-
-static void request_ship(struct codec *codec, struct ship_request *ship)
-{
-	codec_feed_id(codec, &ship->feed);
-	codec_bool(codec, &ship->rebuilds);
-	codec_u64(codec, &ship->position);
-	codec_u64(codec, &ship->offset);
-}
-
-static void reply_shipped(struct codec *codec, struct shipped_reply *shipped)
-{
-	codec_u64(codec, &shipped->free_bytes);
-	codec_u64(codec, &shipped->differing);
-	codec_u64(codec, &shipped->mended);
-}
-
-static void request_flush(struct codec *codec, struct flush_request *flush)
-{
-	codec_feed_id(codec, &flush->feed);
-	codec_bool(codec, &flush->with_objects);
-	codec_u64(codec, &flush->mark);
-}
-
-static void request_read_block(struct codec *codec, struct read_block_request *read)
-{
-	codec_u64(codec, &read->object_offset);
-	codec_require(codec, read->object_offset <= FILE_BYTES_MAX);
 }
 
 /* ---- The table ---- */

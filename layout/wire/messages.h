@@ -1,28 +1,27 @@
-/* The bodies of all requests and replies. docs/protocol.md says how they are used. Pure. */
+/* All operations, and the bodies of those about names, inodes and data. Each other subject has a
+ * header beside this one. docs/protocol.md says how they are used. Pure. */
 #pragma once
 
-#include "layout/address.h"
 #include "layout/inode.h"
-#include "layout/locks.h"
 #include "layout/wire/check.h"
 #include "layout/wire/copies.h"
 #include "layout/wire/load.h"
+#include "layout/wire/locking.h"
+#include "layout/wire/recalls.h"
+#include "layout/wire/sessions.h"
 #include "layout/wire/status.h"
 #include "layout/wire/steps.h"
 
-#define PROTOCOL_VERSION 1
-#define NONCE_BYTES 16
-#define PROOF_BYTES 32
 #define LIST_REGIONS_MAX 65536
 #define LISTING_ENTRIES_MAX 1024
 #define BATCH_ITEMS_MAX 4096
 #define RELAY_BYTES_MAX (16 * KIB) /* of a request to a copier, or of its answer */
 #define RELAYS_MAX 32              /* under way at one daemon */
 #define STAGING_TARGET 0           /* whose copier stages out */
-#define SLOTS_MAX 256              /* connections from one client to one daemon */
 #define TIMEOUT_SECONDS_MAX 86400  /* for which a client may go on sending a request again */
 
-/* X(NAME, number, member of struct request, member of union reply); `nothing` is an empty body. */
+/* X(NAME, number, member of struct request, member of union reply); `nothing` is an empty body.
+ * A member's codec is request_MEMBER() or reply_MEMBER(). */
 #define OPERATIONS(X)                              \
 	/* Connections and sessions */             \
 	X(HELLO, 1, hello, challenge)              \
@@ -99,134 +98,12 @@ enum operation {
 #undef X
 };
 
-enum access {
-	ACCESS_READ = 1,
-	ACCESS_WRITE = 2,
-};
-
-/* What a ticket allows: one file, while the issuer's handle on it is open. */
-struct grant {
-	uint64_t inode; /* 0 if there is no ticket, and the key itself is proved */
-	uint64_t issuer;
-	uint64_t handle;
-	uint32_t access;
-};
-
-enum client_feature {
-	CLIENT_TAKES_LEASES = 1, /* it caches and holds writes back only under cache leases */
-	CLIENT_SHARES_MEMORY = 2,
-};
-
-struct hello_request {
-	uint32_t version;
-	uint64_t features; /* what the sender can do beyond its version */
-	uint8_t store_id[STORE_ID_BYTES];
-	uint32_t target;
-	uint64_t client; /* random; 0 from a daemon */
-	uint32_t slot;   /* which of the client's connections this is */
-	struct grant grant;
-	uint8_t nonce[NONCE_BYTES];
-	uint64_t copy;         /* the one that another copy calls; 0 for whichever is the primary */
-	uint64_t target_count; /* as the caller knows it; or 0 */
-};
-
-enum daemon_feature {
-	DAEMON_HAS_COPIES = 1,    /* so a target may move while a call waits for it */
-	DAEMON_TAKES_CALLERS = 2, /* after a request's header */
-};
-
-struct challenge_reply {
-	uint32_t version;
-	uint64_t features;
-	uint8_t nonce[NONCE_BYTES];
-	uint8_t proof[PROOF_BYTES];
-	uint32_t target_count; /* or 0 if the daemon does not say */
-	uint64_t local_name;   /* of a socket through which memory can be shared, or 0 */
-};
-
-struct prove_request {
-	uint8_t proof[PROOF_BYTES];
-	struct identity identity;
-};
-
-struct renew_request {
-	uint64_t reclaimed_run; /* the run in which the client has reclaimed all that it holds */
-	bool goodbye;
-};
-
-struct lease_reply {
-	uint64_t session; /* changes when the lease was lost */
-	uint64_t run;     /* changes when the daemon was restarted */
-	uint32_t lease_ms;
-	uint64_t clock_ms; /* that deadlines are given on; only from PROVE and RENEW, and never 0 */
-};
-
-struct renewal_reply {
-	struct lease_reply lease; /* first, so that it is the reply's `lease` too */
-	struct standbys standbys; /* only for a ticket's holder */
-};
-
-struct check_lease_request {
-	uint64_t client;
-	uint64_t session; /* 0 for whichever the client has */
-};
-
-/* What others count on of the time that a lease has left, in case their clocks run more slowly. */
-static inline uint64_t lease_trusted_ms(uint64_t left_ms)
-{
-	return left_ms - left_ms / 8;
-}
-
-#define CACHE_TERM_MS                                                                            \
-	2400              /* from when a poll arrives, for which its sender may trust its leases \
-			   */
-#define CACHE_POLL_MS 700 /* for which a poll waits */
-#define RECALLS_MAX 1024  /* in one message; and answers */
-
-/* Also the answer to one, with the kinds that are given up. */
-struct recall {
-	uint64_t id;
-	uint64_t inode;
-	uint32_t kinds;
-	bool is_urgent; /* a change waits for it */
-};
-
-enum recalls_purpose {
-	RECALLS_POLL = 0,
-	RECALLS_ANSWER = 1,
-	RECALLS_LEAVE = 2,
-};
-
-struct recalls_request {
-	uint32_t purpose;
-	uint64_t token;   /* from the last reply */
-	uint64_t last_id; /* of the recalls that have arrived */
-	struct blob answers;
-};
-
-struct recalls_reply {
-	uint64_t token; /* if it has changed, all earlier leases are void */
-	bool is_whole;  /* it has every recall up to last_id, and so renews the leases */
-	uint64_t last_id;
-	struct blob recalls;
-};
-
-void codec_recall(struct codec *codec, struct recall *recall);
-
 struct get_inode_request {
 	uint64_t passes_over_writers; /* 1 if what others hold back need not be delivered first */
 };
 
 struct stop_request {
 	uint64_t unless_mapped; /* 1 if only a daemon that goes by no map is meant */
-};
-
-struct use_request {
-	bool dismisses;
-};
-
-struct locate_request {
-	uint32_t target;
 };
 
 struct lookup_request {
@@ -433,45 +310,6 @@ struct widen_request {
 	uint32_t object_bound;
 };
 
-/* What a request for a lock has to do with the file's queue of waiters. */
-enum lock_order {
-	LOCK_ORDER_NONE = 0, /* it passes them all */
-	LOCK_ORDER_TRY = 1,  /* it takes no place */
-	LOCK_ORDER_WAIT = 2, /* it takes a place, or keeps the one that it has */
-	LOCK_ORDER_WAIT_UNLESS_DEADLOCKED = 3,
-	LOCK_ORDER_LEAVE = 4, /* in a TEST_LOCK: it gives up its place */
-};
-
-#define LOCK_ASK_AGAIN_MS 500 /* how often a waiter shows that it is still there */
-
-struct lock_request {
-	struct lock lock;
-	bool reclaim;
-	uint32_t wait_ms; /* how long TEST_LOCK may wait for the range to be free */
-	uint32_t order;
-	uint64_t waiter; /* names the place; chosen by the client, and not 0 */
-};
-
-struct locked_reply {
-	bool conflict;
-	bool ours; /* the holder is in the same client */
-	struct lock holder;
-	bool queued; /* the request has a place in the queue */
-};
-
-struct await_turn_request {
-	uint32_t wait_ms;
-};
-
-/* That one owner waits for a lock of another. Stamps are times of day at the file's home. */
-struct lock_wait {
-	struct lock_party {
-		uint64_t client, owner;
-		uint64_t stamp; /* of the request */
-	} waiter, holder;
-	uint64_t heard_stamp; /* when the waiter last asked */
-};
-
 struct count_request {
 	uint64_t key;
 	bool add;
@@ -523,36 +361,6 @@ struct delivered_reply {
 	struct node_reply node; /* first, so that it is the reply's `node` too */
 	struct object_reply object;
 	int64_t write_error; /* the file is made, but its contents are not all there */
-};
-
-struct change_request {
-	struct plan plan;
-	bool durable;
-	uint64_t client; /* that asked for it, and whose cache leases stay */
-};
-
-struct inspect_request {
-	bool exclusive; /* keep other clients away; -EBUSY if one is connected */
-};
-
-struct compare_request {
-	bool begins;
-};
-
-struct read_block_request {
-	uint64_t object_offset;
-};
-
-struct scan_request {
-	uint32_t subject;
-	struct cursor cursor;
-};
-
-struct page_reply {
-	struct blob findings;
-	struct cursor next;
-	bool complete;
-	uint64_t passed_bytes; /* of objects that were checked block by block */
 };
 
 /* An object's offsets end below this, so SEEK can answer "no more data" with it. */
@@ -653,10 +461,7 @@ bool operation_returns_blob(uint32_t operation);
 void codec_request(struct codec *codec, struct request *request);
 void codec_reply(struct codec *codec, uint32_t operation, union reply *reply);
 
-void codec_grant(struct codec *codec, struct grant *grant);
-void codec_address(struct codec *codec, struct address *address);
 void codec_optional_inode(struct codec *codec, bool *present, struct inode *inode);
 void codec_listed_entry(struct codec *codec, struct listed_entry *entry);
 void codec_fetched_file(struct codec *codec, struct fetched_file *file);
-void codec_lock_wait(struct codec *codec, struct lock_wait *wait);
 void codec_extent(struct codec *codec, struct extent *extent);

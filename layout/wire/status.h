@@ -1,6 +1,7 @@
 /* What a daemon says about itself. */
 #pragma once
 
+#include "layout/codec.h"
 #include "layout/map.h"
 
 #define STATUS_PATH_MAX 4096
@@ -31,6 +32,10 @@ struct counters {
 };
 
 #define USE_POLL_MS 250 /* how often those who have had SIGTERM ask */
+
+struct use_request {
+	bool dismisses;
+};
 
 /* Whether a target, or a whole store, is still needed. */
 struct store_use {
@@ -89,3 +94,8 @@ struct room_news {
 	uint64_t bytes;
 	bool is_avoided; /* new files should go elsewhere */
 };
+
+void codec_target_status(struct codec *codec, struct target_status **place);
+void request_use(struct codec *codec, struct use_request *use);
+void reply_use(struct codec *codec, struct store_use *use);
+void request_room(struct codec *codec, struct room_news *room);

@@ -83,3 +83,10 @@ void codec_plan(struct codec *codec, struct plan *plan)
 	for (uint32_t i = 0; i < plan->step_count && !codec->error; i++)
 		codec_step(codec, &plan->steps[i]);
 }
+
+void request_change(struct codec *codec, struct change_request **change)
+{
+	codec_plan(codec, &(*change)->plan);
+	codec_bool(codec, &(*change)->durable);
+	codec_tail_u64(codec, &(*change)->client);
+}

@@ -88,6 +88,13 @@ struct plan {
 	struct step steps[STEPS_MAX];
 };
 
+struct change_request {
+	struct plan plan;
+	bool durable;
+	uint64_t client; /* that asked for it, and whose cache leases stay */
+};
+
 void codec_referent(struct codec *codec, struct referent *referent);
 void codec_truncate_step(struct codec *codec, struct truncate_step *cut);
 void codec_plan(struct codec *codec, struct plan *plan);
+void request_change(struct codec *codec, struct change_request **change);
