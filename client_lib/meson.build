@@ -37,6 +37,8 @@ client_sources = files(
   'io/write_behind.c',
   'net/background.c',
   'net/call.c',
+  'net/call_poll.c',
+  'net/call_trouble.c',
   'net/caller.c',
   'net/channel.c',
   'net/fencing.c',

@@ -1,7 +1,7 @@
 /* Requests to several daemons at once, for Weft's own commands. */
 
 #include "client_lib/client.h"
-#include "client_lib/net/call.h"
+#include "client_lib/net/call_trouble.h"
 #include "client_lib/net/growth.h"
 
 #include <stdio.h>

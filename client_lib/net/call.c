@@ -1,7 +1,9 @@
-/* The life of a call: tries, failures and time-outs, and the loop that polls for many. */
+/* The life of a call: tries, failures and time-outs, and the loop that drives many. */
 #include "client_lib/net/call.h"
 
 #include "client_lib/net/background.h"
+#include "client_lib/net/call_poll.h"
+#include "client_lib/net/call_trouble.h"
 #include "client_lib/net/caller.h"
 #include "client_lib/net/growth.h"
 #include "client_lib/net/handshake.h"
@@ -10,9 +12,7 @@
 #include "common/base/failure.h"
 #include "common/base/spin.h"
 
-#include <poll.h>
 #include <sodium.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,53 +78,6 @@ void call_fini(struct call *call)
 	codec_fini(&call->body);
 }
 
-const char *call_trouble(const struct call *call)
-{
-	static _Thread_local char text[96];
-
-	switch (call->cause) {
-	case 0:
-		return strerror(-call->result);
-	case -EACCES:
-		return call->client->store ? "it has another key than the one in the store"
-					   : "it does not accept the ticket";
-	case -EPROTONOSUPPORT:
-		return "it speaks another version of the protocol";
-	case -EDESTADDRREQ:
-		return "it has never been started; run weft up";
-	case -ENXIO:
-		return "another daemon has its address now, or the id in weft.conf was changed";
-	case STATUS_NOT_PRIMARY:
-		return "none of its copies serves it; see weft status";
-	case -EUSERS:
-		return "it has as many clients as it can serve";
-	case LEASE_LOST:
-		return "this client's lease was lost; its files there must be opened again";
-	case -ECHRNG:
-		snprintf(text, sizeof(text),
-			 "it has 'targets = %u', and weft.conf has 'targets = %u'",
-			 call->client->daemons_target_count, call->client->target_count);
-		return text;
-	case -ETIMEDOUT:
-	case STATUS_LATER:
-		return "it does not answer";
-	default:
-		return strerror(-call->cause);
-	}
-}
-
-/* Records, and returns, the error of a call that a daemon is to blame for. */
-static int blame(const struct call *call, int error)
-{
-	struct address address = link_address(&call->client->links[call->blocked_on]);
-
-	if (address.port == 0)
-		return failure(error, "the daemon of target %u: %s", call->blocked_on,
-			       call_trouble(call));
-	return failure(error, "the daemon of target %u, at %s:%u: %s", call->blocked_on, address.ip,
-		       address.port, call_trouble(call));
-}
-
 static void give_up(struct call *call, int cause)
 {
 	bool refused = cause == -EACCES || cause == -EPROTONOSUPPORT;
@@ -133,7 +86,7 @@ static void give_up(struct call *call, int cause)
 	finish(call, refused || call->timeout_ms ? cause : -EIO);
 	if (!call->timeout_ms)
 		client_log(call->client, "%s failed: %s", operation_name(call->request.operation),
-			   failure_text(blame(call, call->result)));
+			   failure_text(call_blame(call, call->result)));
 }
 
 static void wait_to_retry(struct call *call, int cause, uint32_t blocked_on)
@@ -148,7 +101,7 @@ static void wait_to_retry(struct call *call, int cause, uint32_t blocked_on)
 	call->retry_us = now_us + MIN(delay_us, RETRY_DELAY_US_MAX);
 	if (now_us - call->progress_us > AWAY_AFTER_US && cause != STATUS_LATER &&
 	    !atomic_exchange(&call->client->links[blocked_on].away, true))
-		client_log(call->client, "waiting for %s", failure_text(blame(call, -EIO)));
+		client_log(call->client, "waiting for %s", failure_text(call_blame(call, -EIO)));
 }
 
 /* The call keeps its channel's slot, under which the daemon remembers its result. */
@@ -458,43 +411,6 @@ static void check_timeout(struct call *call, uint64_t waiting_since_us, uint64_t
 	}
 }
 
-struct poll_set {
-	struct pollfd *entries;
-	size_t capacity;
-};
-
-/* Waits up to timeout_us, or less if a retry is due, and marks the calls that can go on. Returns
- * how many there are, or -EINTR. */
-static int poll_calls(struct call *calls, struct poll_set set, uint64_t timeout_us,
-		      bool is_spinning)
-{
-	uint64_t now_us = clock_us();
-	bool may_sleep = timeout_us > 0, must_poll = !is_spinning;
-	size_t count = 0, index = 0;
-	int ready = 0;
-
-	for (struct call *call = calls; call; call = call->next) {
-		if (call->state == CALL_WAITING)
-			timeout_us = MIN(timeout_us, call->retry_us - MIN(call->retry_us, now_us));
-		if (call->state != CALL_EXCHANGING || count == set.capacity)
-			continue;
-		if (channel_before_poll(call->channel, may_sleep, &set.entries[count++]))
-			timeout_us = 0;
-		must_poll |= !call->channel->slots.memory;
-	}
-
-	bool failed = must_poll && poll(set.entries, count, (int)((timeout_us + 999) / 1000)) < 0;
-
-	for (struct call *call = calls; call; call = call->next)
-		if (call->state == CALL_EXCHANGING && index == count) {
-			call->ready = true;
-		} else if (call->state == CALL_EXCHANGING) {
-			call->ready = channel_after_poll(call->channel, &set.entries[index++]);
-			ready += call->ready;
-		}
-	return failed ? -EINTR : ready;
-}
-
 static bool are_done(const struct call *calls, const struct call *end)
 {
 	while (calls != end && calls->state == CALL_DONE)
@@ -537,7 +453,7 @@ static int drive(struct call *calls, const struct call *end, struct poll_set set
 		}
 
 		bool sleeps = !was_ready && !(may_spin && spin_again(busy_us));
-		int ready = poll_calls(calls, set, sleeps ? sleep_us_for(calls) : 0, !sleeps);
+		int ready = calls_poll(calls, set, sleeps ? sleep_us_for(calls) : 0, !sleeps);
 
 		if (ready == -EINTR && calls->interruptible)
 			return -EINTR;
@@ -569,7 +485,7 @@ void calls_nudge(struct call *calls)
 {
 	struct pollfd on_stack[POLLED_ON_STACK];
 
-	poll_calls(calls, (struct poll_set){on_stack, POLLED_ON_STACK}, 0, false);
+	calls_poll(calls, (struct poll_set){on_stack, POLLED_ON_STACK}, 0, false);
 	for (struct call *call = calls; call; call = call->next)
 		advance(call);
 }
@@ -580,7 +496,7 @@ int calls_result(const struct call *calls, const struct call *end)
 
 	for (const struct call *call = calls; call != end; call = call->next) {
 		if (call->result && call->result != STATUS_OLD_EPOCH)
-			return call->cause ? blame(call, call->result) : call->result;
+			return call->cause ? call_blame(call, call->result) : call->result;
 		result = result ? result : call->result;
 	}
 	return result;

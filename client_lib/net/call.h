@@ -74,6 +74,3 @@ MUST_CHECK int call_home(struct weft *client, const struct file_lease *lease,
 /* Learns where a target is now: from the store, or without one from another daemon, if may_ask. */
 MUST_CHECK int call_locate(struct weft *client, uint32_t target, bool may_ask,
 			   struct address *address);
-
-/* Why a call failed, in words. */
-const char *call_trouble(const struct call *call);
