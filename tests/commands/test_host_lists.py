@@ -51,7 +51,7 @@ def test_a_host_file_gives_each_host_once_and_in_order(sandbox, text, expected):
     ("a 4 b\n", "did you mean 'slots=4'?"),
     ("a 4 b c\n", "did you mean 'slots=4'?"),
     ("a 4 all.q@a UNDEFINED b\n", "did you mean 'slots=4'?"),
-    ("node[1-4]\n", "is a range"),
+    ("node[1-4]\n", "does, or give no hosts"),
     ("a;b\n", "'a;b' is not a host name"),
     ("ab\u00a0\n", "its byte 3 is not ASCII"),
     ("a user=me\n", "write 'me@' before the host"),

@@ -69,14 +69,11 @@ bool hosts_include(const struct hosts *hosts, const char *own_name)
 static int check_name(const char *name)
 {
 	if (strchr(name, '['))
-		return failure(
-			-EINVAL,
-			"'%s' is a range; list each host, as 'scontrol show hostnames' does, "
-			"or give no hosts to use the whole allocation",
-			name);
-	if (is_number(name))
-		return failure(-EINVAL, "'%s' is not a host name; did you mean 'slots=%s'?", name,
+		return failure(HOSTS_ARE_RANGE,
+			       "'%s' is a range; list each host, as 'scontrol show hostnames' does",
 			       name);
+	if (is_number(name))
+		return failure(-EINVAL, "'%s' is not a host name; write each name in full", name);
 	if (strlen(name) >= HOST_NAME_BYTES_MAX)
 		return failure(-EINVAL, "'%.40s...' is longer than the %d bytes of a host name",
 			       name, HOST_NAME_BYTES_MAX - 1);
@@ -200,13 +197,18 @@ static int parse_line(struct hosts *hosts, char *line)
 	line[strcspn(line, "#")] = '\0';
 	close_up_equals(line);
 	drop_queue(line);
-	bool has_counts = has_pairs(line);
+	bool has_counts = has_pairs(line), may_have_slots = !strchr(line, ',');
+	const char *first = line + strspn(line, BLANKS);
 	for (char *word; !error && (word = strsep(&line, BLANKS ","));) {
 		char *value = strchr(word, '=');
 
 		if (value) {
 			*value = '\0';
 			error = check_count(word, value + 1);
+		} else if (is_number(word) && word != first && may_have_slots && !has_counts) {
+			error = failure(-EINVAL,
+					"'%s' is not a host name; did you mean 'slots=%s'?", word,
+					word);
 		} else if (word[0] != '\0' && !(has_counts && is_number(word))) {
 			error = add_host(hosts, word);
 		}

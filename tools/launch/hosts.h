@@ -7,6 +7,8 @@
 #define HOSTS_MAX 1024
 #define HOST_NAME_BYTES_MAX 120
 
+#define HOSTS_ARE_RANGE (-EDOM) /* the error for a name such as node[1-4] */
+
 /* Each host once, in the order of first mention, as HOST or USER@HOST. Zero it to begin. */
 struct hosts {
 	uint32_t count;

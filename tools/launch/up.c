@@ -115,6 +115,9 @@ static int check(struct up *up, const char *mount_operand)
 	bool exists = store_exists(up->store_path);
 	int error = hosts_from_flags(&up->start.store_hosts.hosts, up->hosts, up->hostfile);
 
+	if (error == HOSTS_ARE_RANGE)
+		error = failure(error, "%s, or give no hosts to use the whole allocation",
+				failure_text(error));
 	settings_init(&up->store);
 	store_flags_apply(&up->given, &up->store);
 	if (!error && exists)
