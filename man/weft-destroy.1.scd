@@ -23,6 +23,9 @@ With copies, it removes each of them, and then their maps. Nothing is removed
 while the maps cannot be read. Hosts that share no directory with this one lose
 their copies, and keep their own _STORE_ until this is run there too.
 
+A drained host that has not deleted its copies loses them too. If it cannot be
+reached, it is named and passed over.
+
 Once it has begun to remove, the store refuses to start. If it is killed or
 fails after that, run it again.
 

@@ -147,7 +147,8 @@ _run/unflushed.HOST_
 	*weft-down*(1) reports them, and removes the file.
 
 _run/copies.HOST_
-	Empty. The rank that watches target _N_'s map for that host locks byte _N_.
+	The rank that watches target _N_'s map for that host locks byte _N_. A line for
+	each data folder has its device's number and free bytes.
 
 _run/kept.HOST_
 	What *weft-destroy*(1) has found on that host that is not the store's.

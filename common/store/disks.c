@@ -6,10 +6,12 @@
 #include "common/base/text.h"
 #include "layout/map.h"
 
+#include <libgen.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 static int check_next(const char *const folders[], uint32_t count, const char *next)
 {
@@ -75,6 +77,21 @@ int disk_targets_path(const struct store *store, uint32_t disk, char path[PATH_M
 		return path_format(path, "%s/targets", store->path);
 	return path_format(path, "%s/weft-%.16s", disk_data_path(store, disk, data),
 			   sodium_bin2hex(id, sizeof(id), store->id, STORE_ID_BYTES));
+}
+
+struct disk_room disk_measure(const struct store *store, uint32_t disk)
+{
+	char path[PATH_MAX], *folder = path;
+	struct statvfs usage;
+	struct stat status;
+
+	if (disk_targets_path(store, disk, path) != 0)
+		return (struct disk_room){0};
+	while (stat(folder, &status) != 0 && errno == ENOENT)
+		folder = dirname(folder);
+	if (statvfs(folder, &usage) != 0)
+		return (struct disk_room){0};
+	return (struct disk_room){status.st_dev, (uint64_t)usage.f_bavail * usage.f_frsize};
 }
 
 int disk_copy_path(const struct store *store, uint32_t disk, uint32_t target, uint32_t copy,

@@ -18,7 +18,15 @@ uint32_t disks_count(const struct store *store);
 /* A disk's data folder, which is empty for the store itself. Returns path. */
 const char *disk_data_path(const struct store *store, uint32_t disk, char path[PATH_MAX]);
 
-/* The folder in it that holds this store's targets. */
+struct disk_room {
+	uint64_t id; /* equal for the data folders of a host that are on one file system */
+	uint64_t free_bytes;
+};
+
+/* On this host. The data folder need not exist yet. One that is out of reach has no room. */
+struct disk_room disk_measure(const struct store *store, uint32_t disk);
+
+/* The folder in a data folder that holds this store's targets. */
 MUST_CHECK int disk_targets_path(const struct store *store, uint32_t disk, char path[PATH_MAX]);
 
 /* Where a copy of a target would be on a disk. Without maps, a target is its FIRST_COPY. */

@@ -125,3 +125,20 @@ int copy_folder_delete(const struct store *store, uint32_t target, uint32_t id,
 	close(lock);
 	return error;
 }
+
+bool copy_folders_remove_parents(const struct store *store)
+{
+	struct copy_listing listing = {store};
+	char parent[PATH_MAX];
+	uint32_t target, id;
+	bool has_copy = false;
+
+	if (!store->data_path[0])
+		return true;
+	while (copy_folders_next(&listing, &target, &id))
+		has_copy = true;
+	for (uint32_t disk = 0; !has_copy && disk < disks_count(store); disk++)
+		if (disk_targets_path(store, disk, parent) == 0)
+			rmdir(parent);
+	return !has_copy;
+}

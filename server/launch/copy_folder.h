@@ -27,3 +27,7 @@ MUST_CHECK int copy_folders_check_id(const struct store *store);
  * if there is more to delete at the deadline. */
 MUST_CHECK int copy_folder_delete(const struct store *store, uint32_t target, uint32_t id,
 				  uint64_t deadline_ms);
+
+/* Removes the store's folder from each of this host's data folders, if it is empty. Returns false,
+ * and removes none, while any has a copy. */
+bool copy_folders_remove_parents(const struct store *store);

@@ -181,6 +181,7 @@ static void *run(void *argument)
 
 		watch->rounds_begun++;
 		run_round(watch);
+		host_report_update(&watch->report, watch->copies);
 		watch->rounds_ended++;
 		eventfd_write(watch->news, 1);
 		poll(&(struct pollfd){watch->hurry, POLLIN}, 1,

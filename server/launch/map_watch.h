@@ -2,7 +2,7 @@
  * volunteers for vacancies, and dismisses and deletes the copies that they no longer list. */
 #pragma once
 
-#include "server/launch/host_copies.h"
+#include "server/launch/host_report.h"
 
 #include <pthread.h>
 
@@ -17,6 +17,7 @@ struct map_watch {
 	/* The thread's own */
 	bool is_register_away, has_swept;
 	uint32_t next_rechecked;
+	struct host_report report;
 };
 
 /* Returns 0 or a negative errno with a failure(). */

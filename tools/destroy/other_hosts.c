@@ -8,6 +8,7 @@
 #include "common/process/process.h"
 #include "common/register/register.h"
 #include "common/store/disks.h"
+#include "common/store/drained.h"
 #include "common/store/process_list.h"
 #include "common/store/target_search.h"
 #include "tools/destroy/targets.h"
@@ -122,12 +123,38 @@ static int list_hosts(struct store_hosts *store_hosts, const struct store *store
 	return error;
 }
 
+/* One that was dead when it was drained, or was stopped soon after, still has its copies. */
+static int add_uncleared_hosts(struct hosts *hosts, const struct store *store)
+{
+	DIR *records = store->data_path[0] ? folder_open(store->path, STORE_DRAINED_NAME) : NULL;
+	int error = 0;
+
+	for (const char *name; (name = folder_next(records, ""));)
+		if (!error && name[0] != '.' && !strstr(name, FILE_DRAFT_INFIX) &&
+		    !host_is_cleared(store, name) && !hosts_include(hosts, name))
+			error = add_host(hosts, name);
+	return error;
+}
+
+static int count_missing(const struct hosts *needed, const struct hosts *found)
+{
+	int count = 0;
+
+	for (uint32_t i = 0; i < needed->count; i++)
+		count += !hosts_find(found, needed->names[i]);
+	return count;
+}
+
 int other_hosts_find(struct store_hosts *store_hosts, const struct store *store,
 		     bool skips_unreachable)
 {
+	static struct hosts needed;
 	char folder[PATH_MAX];
 	int error = list_hosts(store_hosts, store, skips_unreachable);
 
+	needed = store_hosts->hosts;
+	if (!error)
+		error = add_uncleared_hosts(&store_hosts->hosts, store);
 	if (!error)
 		error = disk_targets_path(store, 0, folder);
 	if (error || store_hosts->hosts.count == 0)
@@ -140,11 +167,12 @@ int other_hosts_find(struct store_hosts *store_hosts, const struct store *store,
 		absent = (int)store_hosts->hosts.count;
 		store_hosts->hosts.count = 0;
 	}
-	if (absent > 0 && !skips_unreachable)
+	int missing = count_missing(&needed, &store_hosts->hosts);
+	if (missing > 0 && !skips_unreachable)
 		return failure(-EHOSTUNREACH,
 			       "nothing was removed, since %d host%s cannot be reached; if that is "
 			       "for good, add --skip-unreachable",
-			       absent, plural(absent));
+			       missing, plural(missing));
 	if (absent > 0)
 		command_say("passing over %d host%s, where %s%s may remain", absent, plural(absent),
 			    folder, disks_count(store) > 1 ? " and its like on other disks" : "");

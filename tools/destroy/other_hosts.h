@@ -5,7 +5,7 @@
 #include "tools/launch/store_hosts.h"
 
 /* Fills in the hosts that may hold something of a stopped store, and answer. One that does not is
- * named, and is a failure unless skips_unreachable. */
+ * named, and is a failure unless it was drained or skips_unreachable. */
 MUST_CHECK int other_hosts_find(struct store_hosts *store_hosts, const struct store *store,
 				bool skips_unreachable);
 
