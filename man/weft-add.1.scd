@@ -15,15 +15,19 @@ weft add - bring hosts into a running Weft store, or give it more copies
 With *--hosts*, starts new targets on the hosts that the store does not have
 yet, and mounts it at _MOUNT_ on all that are named. When it returns, new files
 and directories use those targets. Old files stay where they are, and mounts and
-MPI jobs carry on. The hosts must share the store's directory. A store on one
-host must have been started with *--interface*; its copies then spread over the
-hosts.
+MPI jobs carry on. A store on one host must have been started with
+*--interface*; its copies then spread over the hosts.
 
 With *--copies*, builds the further copies of every target while the store is in
 use, shows the progress, and returns when they are current. It refuses at the
-start if the hosts are too few, or lack the room. In a store that had one copy,
+start if the hosts are too few, or lack the room. If a disk fills up later and
+no other host has room, it names the host and fails, and the daemons keep trying.
+In a store that had one copy,
 every daemon is restarted once, while calls wait. From then on the store is
 refused by releases that know no copies.
+
+All hosts, old and new, must share the store's directory, even with *--etcd*.
+Otherwise nothing is changed.
 
 Every target must be up. If the command is killed or fails, run it again. New
 targets hold nothing until all of them have started, so the next run may name

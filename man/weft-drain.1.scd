@@ -15,12 +15,17 @@ use, and then lets that take over. It shows the progress, and returns when the
 hosts can be switched off. Name them as *weft-status*(1) does. A store with
 copies can also be drained of a host that is dead.
 
-It refuses at the start if the other hosts are too few for the copies, or lack
-the room. A target moves whole, to the host that has the fewest of those with
-room for it, and there to the disk that has the fewest of those with room. The room
-of a host or disk that holds nothing of the store is not known, and is taken to do.
+It refuses at the start if the hosts do not share the store's directory, or if
+the others are too few for the copies or lack the room. A target moves whole, to
+the host that has the fewest of those with room for it, and there to the disk
+that has the fewest of those with room. A host that holds nothing comes last.
 
-The hosts' folders are deleted, and they get no more copies until
+If a disk fills up while it receives a target, another host is chosen. If none
+has room, the full one is named and the drain is called off: the hosts keep what
+has nowhere to go, and the unfinished copies are deleted.
+
+The hosts delete their _weft-ID_ folders, for which it waits up to 10 s.
+*weft-destroy*(1) removes what they leave. They get no more copies until
 *weft-add*(1) names them. Their mounts stay, and go on working. Before you
 switch off one that may be writing, run *weft down --this-host* there. The next
 *weft down* clears those that still run.
@@ -38,7 +43,8 @@ It starts nothing on any host, so it may be run from another job than the store'
 
 # EXIT STATUS
 
-1 if it was refused, or if for a minute a target was down or had no host to go to.
+1 if it was refused or called off, or if for a minute a target was down or had no
+host to go to.
 
 # EXAMPLES
 

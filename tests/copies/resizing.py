@@ -1,5 +1,6 @@
 """What the tests of `weft add` and `weft drain` share."""
 import contextlib
+import os
 
 from harness.copies import LAUNCHER, STRIPS
 from harness.data import noise
@@ -30,6 +31,18 @@ def new_file(site, name, mib=1):
     path = site[-1].sees(site.mount) / name
     path.write_bytes(noise(mib * MIB))
     return path
+
+
+def fill_disk(site, host, mib_left):
+    """Returns the file that takes the rest."""
+    room = os.statvfs(host.sees(site.disk))
+    host.run("fallocate", "-l", room.f_bavail * room.f_frsize - mib_left * MIB,
+             site.disk / "filler")
+    return host.sees(site.disk) / "filler"
+
+
+def hosts_with_folders(site):
+    return {host.name for host in site if any(host.sees(site.disk).glob("weft-*"))}
 
 
 def assert_needs_no_repair(site):

@@ -1,12 +1,15 @@
 """A running store gains hosts and copies, and moves off hosts, while work goes on."""
+import contextlib
 import os
 
 import pytest
-from resizing import MIB, assert_needs_no_repair, hosts_in_use, new_file, start_on, weft
+from resizing import (MIB, assert_needs_no_repair, fill_disk, hosts_in_use, hosts_with_folders,
+                      new_file, start_on, weft)
 from work import Work, outlast
 
 from harness.cluster import home_target, targets_of
 from harness.data import noise
+from harness.etcd import Etcd
 
 
 def test_a_store_with_one_copy_grows_and_then_moves_under_work(new_site):
@@ -22,7 +25,7 @@ def test_a_store_with_one_copy_grows_and_then_moves_under_work(new_site):
         outlast(workers)
 
         assert "4 of 4 targets done" in weft(site, "drain", "node1", "node2").stderr
-        assert hosts_in_use(site) == {"node3", "node4"}
+        assert hosts_with_folders(site) == hosts_in_use(site) == {"node3", "node4"}
         site.cut_power(site[0], site[1])
         site.absent.update(site[:2])
 
@@ -74,7 +77,7 @@ def test_a_store_on_one_host_grows_onto_the_new_host_only_and_stages_out(new_sit
     assert "copier" not in site.logs()
 
 
-def test_down_clears_a_drained_host_and_forgets_one_that_is_off(new_site):
+def test_down_and_destroy_clear_drained_hosts_and_do_without_one_that_is_off(new_site):
     site = new_site(4).up(targets=2)
     site[2].die()
 
@@ -84,20 +87,45 @@ def test_down_clears_a_drained_host_and_forgets_one_that_is_off(new_site):
 
     assert not site[3].weft_mounts()
     assert weft(site, "down").stderr == ""
+    assert "node3" in hosts_with_folders(site)
+    site.revive(site[2])
+    site[3].die()
+    assert weft(site, "destroy", "-y").stderr == ""
+    assert hosts_with_folders(site) == set()
+
+
+def test_a_store_with_its_maps_in_etcd_gains_a_host_and_moves_off_another(new_site):
+    site = new_site(3)
+    with contextlib.closing(Etcd(site[1], "10.77.0.2")) as etcd:
+        start_on(site, (0, 1), 1, "--copies", 2, "--etcd", etcd.url)
+        old = new_file(site, "old")
+
+        weft(site, "add", "--hosts", "node3")
+        assert sorted(targets_of(new_file(site, "new"))) == [0, 1]
+        weft(site, "drain", "node1")
+
+        assert hosts_with_folders(site) == hosts_in_use(site) == {"node2", "node3"}
+        assert old.read_bytes() == noise(MIB)
+        site.assert_copies_are_equal()
 
 
 def test_what_cannot_be_done_is_refused_before_anything_changes(new_site):
-    site = start_on(new_site(2), (0, 1), 2)
+    site = start_on(new_site(3), (0, 1), 2)
     new_file(site, "f", 16)
-    room = os.statvfs(site[1].sees(site.disk))
-    site[1].run("fallocate", "-l", room.f_bavail * room.f_frsize - 40 * MIB, site.disk / "filler")
+    fill_disk(site, site[1], 40)
+    site[2].shell(f"cp -a {site.store} {site.data}; mount --bind {site.data}/store {site.store}")
     settings = (site.store / "weft.conf").read_text()
 
     for words, cause in [
-            (["drain", "node1"], "no host has room"), (["add", "--copies", 2], "no host has room"),
+            (["drain", "node1"], "node2 is too full"), (["add", "--copies", 2], "no host has room"),
             (["drain", "node1", "node2"], "1 copy needs 1 host"),
             (["add", "--copies", 3], "3 copies need 3 hosts"),
             (["drain", "node9"], "is no host of this store; those are: node"),
+            (["drain", "node[1-2]"], "as 'scontrol show hostnames' does\n"),
+            (["add", "--hosts", "node[3-4]"], "as 'scontrol show hostnames' does\n"),
+            (["drain", "node1", 2], "write each name in full"),
+            (["add", "--hosts", "node3,4"], "write each name in full"),
+            (["add", "--hosts", "node3"], "1 host does not share"),
             (["add", "--hosts", "node9"], "1 host cannot be used")]:
         result = weft(site, *words, check=False)
         assert result.returncode == 1 and cause in result.stderr
@@ -119,6 +147,9 @@ def test_raising_the_copies_keeps_the_rest_of_the_settings(new_cluster, line_end
         "required_features =", "required_features = copies", "copies = 2"}
     assert "can only rise" in cluster.run("weft", "add", cluster.store, "--copies", 1,
                                           check=False).stderr
+    assert "'weft up' with --interface" in cluster.run(
+        "weft", "add", cluster.store, "--hosts", "other", "--launcher", "ssh", check=False,
+        env={"WEFT_SSH": "/bin/false"}).stderr
 
 
 def test_holes_need_no_room_on_the_host_that_a_target_moves_to(new_site):

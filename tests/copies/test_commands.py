@@ -291,6 +291,8 @@ def test_hosts_that_share_no_directory_are_started_one_by_one(hosts):
 
         assert status(second, store)["health"] == "ok"
         await_health(first, store, "ok")
+        for verb, *words in ["add", "--hosts", "node3"], ["add", "--copies", 3], ["drain", "node2"]:
+            assert "node2 has its own" in refusal(first, "weft", verb, store, *words)
         first.run("weft", "down", store)
         wait_until(lambda: hosts.leftovers() == [psutil.Process(etcd.process.pid)],
                    "all but etcd to exit", timeout=5)

@@ -4,8 +4,8 @@ import itertools
 import subprocess
 
 import pytest
-from resizing import (MIB, assert_needs_no_repair, copying_held_up, hosts_in_use, new_file,
-                      start_on, weft)
+from resizing import (MIB, assert_needs_no_repair, copying_held_up, fill_disk, hosts_in_use,
+                      new_file, start_on, weft)
 from work import Work
 
 from harness.cluster import targets_of
@@ -115,3 +115,33 @@ def test_a_drain_that_has_lost_the_host_to_go_to_can_be_called_off(new_site):
 
     assert hosts_in_use(site) == {"node1", "node2"}
     assert "2 copies need 2 hosts" in weft(site, "drain", "node1", check=False).stderr
+
+
+def test_a_drain_onto_a_spare_host_that_is_full_or_fills_up_names_it_and_is_undone(new_site):
+    site = new_site(3).up(targets=1)
+    path = new_file(site, "f", 32)
+
+    def await_told_room(is_enough):
+        record = site.store / "run/copies.node3"
+        wait_until(lambda: (words := record.read_text().split())
+                   and (int(words[1]) > 64 * MIB) == is_enough, "node3 to tell its room")
+
+    filler = fill_disk(site, site[2], 40)
+    await_told_room(False)
+    said = weft(site, "drain", "node1", check=False).stderr
+    assert "nothing was moved" in said and "node3 is too full" in said
+    filler.unlink()
+    await_told_room(True)
+
+    with copying_held_up(site) as await_copying:
+        drain = site[0].start("weft", "drain", site.store, "node1", stderr=subprocess.PIPE,
+                              text=True)
+        await_copying()
+        assert "MiB left" in drain.stderr.readline()
+        fill_disk(site, site[2], 28)
+        said = drain.stderr.read()
+
+    assert drain.wait() == 1 and "calling off" in said and "node3 is too full" in said
+    assert site.report()["health"] == "ok" and hosts_in_use(site) == {"node1", "node2"}
+    assert not any((site.store / "drained").iterdir())
+    assert path.read_bytes() == new_file(site, "after", 32).read_bytes() == noise(32 * MIB)

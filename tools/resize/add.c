@@ -5,6 +5,7 @@
 #include "common/process/command_line.h"
 #include "common/store/drained.h"
 #include "common/store/growth.h"
+#include "common/store/process_list.h"
 #include "common/store/settings_file.h"
 #include "tools/launch/start.h"
 #include "tools/resize/conversion.h"
@@ -16,6 +17,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 struct add {
 	struct start start; /* on the hosts that were named */
@@ -41,9 +43,8 @@ static uint32_t count_new_hosts(const struct add *add)
 	return new_hosts.count;
 }
 
-static int check_wishes(const struct add *add, struct survey *survey)
+static int check_wishes(const struct add *add, const struct store *store)
 {
-	const struct store *store = survey->store;
 	uint32_t hosts = add->old.hosts.count + count_new_hosts(add);
 
 	if (add->wishes.copies < store->copies)
@@ -52,7 +53,7 @@ static int check_wishes(const struct add *add, struct survey *survey)
 	if (hosts > 1 && hosts < add->wishes.copies)
 		return failure(-EINVAL, "%u copies need %u hosts, and there would be only %u",
 			       add->wishes.copies, add->wishes.copies, hosts);
-	return running_await_all_up(survey, RUNNING_TAKE_OVER_MS);
+	return 0;
 }
 
 /* Targets that an earlier run has left are started in place of new ones. */
@@ -66,15 +67,27 @@ static uint32_t choose_target_count(const struct add *add, const struct store *s
 	return store->target_count + (add->targets ? add->targets : each * count_new_hosts(add));
 }
 
-static int probe(struct store_hosts *store_hosts)
+/* This command's entry in the list of processes is new, so no copy of the directory has it. */
+static int probe(struct store_hosts *store_hosts, const struct store *store)
 {
-	int absent = hosts_are_local(&store_hosts->hosts) ? 0 : store_hosts_probe(store_hosts);
+	char entry[PATH_MAX];
+	const char *const look[] = {"/bin/ls", entry, NULL};
 
 	store_hosts->have_answered = true;
-	return absent > 0
-		       ? failure(-EHOSTUNREACH, "nothing was added, since %d host%s cannot be used",
-				 absent, plural(absent))
-		       : absent;
+	if (hosts_are_local(&store_hosts->hosts))
+		return 0;
+
+	int count = store_hosts_probe(store_hosts);
+
+	if (count > 0)
+		return failure(-EHOSTUNREACH, "nothing was added, since %d host%s cannot be used",
+			       count, plural(count));
+	if (count == 0 && process_list_path(store, ROLE_STARTER, getpid(), entry) &&
+	    access(entry, F_OK) == 0)
+		count = store_hosts_run(store_hosts, look, store_hosts->timeout_ms);
+	return count > 0 ? failure(-ENOTSUP, "nothing was added, since %d host%s not share %s",
+				   count, count == 1 ? " does" : "s do", store->path)
+			 : count;
 }
 
 /* An earlier run has recorded its hosts. One that is lost would hold up every later start. */
@@ -135,17 +148,20 @@ static int add_hosts(struct add *add, struct survey *survey)
 	const struct store *store = survey->store;
 	struct store_hosts *named = &add->start.store_hosts;
 	uint32_t target_count = choose_target_count(add, store);
-	int error = count_new_hosts(add) > 0 ? start_check_reachable(survey) : 0;
 
+	if (count_new_hosts(add) > 0 && start_check_reachable(survey) != 0)
+		return failure(-EBUSY, "the store is running for one host alone; first run 'weft "
+				       "down', and 'weft up' with --interface");
 	if (target_count > TARGETS_MAX)
 		return failure(-EINVAL, "a store has at most %d targets, and this would have %u",
 			       TARGETS_MAX, target_count);
 	named->interface = add->old.interface;
 	add->start.has_remote_peers = add->old.hosts.count + count_new_hosts(add) > 1;
+
+	int error = store_hosts_choose(named, store);
+
 	if (!error)
-		error = store_hosts_choose(named, store);
-	if (!error)
-		error = probe(named);
+		error = probe(named, store);
 	if (!error)
 		error = end_draining(store, &named->hosts);
 	if (!error)
@@ -156,7 +172,9 @@ static int add_hosts(struct add *add, struct survey *survey)
 		error = growth_begin(store, target_count);
 	if (!error)
 		error = start_new_hosts_first(add, survey);
-	return error ? error : running_reopen(survey);
+	if (!error)
+		error = running_reopen(survey);
+	return error ? error : running_await_all_up(survey, RUNNING_TAKE_OVER_MS);
 }
 
 static int begin_moves(struct add *add, struct survey *survey)
@@ -192,15 +210,16 @@ static bool has_misplaced_copies(const struct survey *survey)
 }
 
 /* Returns whether the daemons have copies to build, or a negative errno. */
-static int begin(struct add *add, struct survey *survey)
+static int begin(void *context, struct survey *survey)
 {
+	struct add *add = context;
 	bool moves = add->wishes.copies > 1;
 	int error = running_recall_hosts(survey, &add->old);
 
 	if (add->wishes.copies == 0)
 		add->wishes.copies = survey->store->copies;
 	if (!error)
-		error = check_wishes(add, survey);
+		error = check_wishes(add, survey->store);
 	if (!error && add->start.store_hosts.hosts.count > 0)
 		error = add_hosts(add, survey);
 	if (!error && survey->store->used_count < survey->store->target_count)
@@ -211,18 +230,6 @@ static int begin(struct add *add, struct survey *survey)
 		return error;
 	error = begin_moves(add, survey);
 	return error ? error : 1;
-}
-
-/* Other commands may have their turns while the daemons work. */
-static int add_all(struct add *add, struct survey *survey)
-{
-	struct turn turn = {0};
-	int result = running_take_turn(&turn, survey);
-
-	if (result == 0)
-		result = begin(add, survey);
-	turn_end(&turn);
-	return result > 0 ? moving_await(survey, &add->wishes) : result;
 }
 
 static void announce(const struct survey *survey)
@@ -297,12 +304,9 @@ int command_add(int argc, char **argv)
 		error = running_open(&survey, operands[0]);
 	if (error)
 		return command_finish(error);
-	error = add_all(&add, &survey);
+	error = moving_run(&survey, &add.wishes, begin, &add);
 	if (!error)
 		announce(&survey);
-
-	int status = command_finish(error);
-
 	survey_fini(&survey);
-	return status;
+	return command_finish(error);
 }

@@ -37,7 +37,7 @@ static int write_map(const struct survey *survey, uint32_t target)
 static int give_maps(struct survey *survey)
 {
 	struct store mapped = *survey->store;
-	int error = running_check_all_up(survey);
+	int error = 0;
 
 	mapped.has_maps = true;
 	for (uint32_t target = 0; !error && target < survey->store->target_count; target++)

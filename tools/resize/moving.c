@@ -6,6 +6,7 @@
 #include "common/base/failure.h"
 #include "common/base/size.h"
 #include "common/register/register.h"
+#include "tools/launch/turn.h"
 #include "tools/resize/running.h"
 #include "tools/support/copies.h"
 #include "tools/support/output.h"
@@ -34,10 +35,8 @@ static struct map map_of(const struct survey *survey, uint32_t target)
 
 int moving_check(struct survey *survey, const struct wishes *wishes)
 {
-	int result = running_await_all_up(survey, RUNNING_TAKE_OVER_MS);
+	int result = survey_read_maps(survey, MAPS_OF_ALL_TARGETS);
 
-	if (!result)
-		result = survey_read_maps(survey, MAPS_OF_ALL_TARGETS);
 	if (result)
 		return result;
 	planning_begin(&planning, survey, wishes);
@@ -94,12 +93,12 @@ static struct progress measure(const struct survey *survey)
 	struct progress progress = {0};
 
 	for (uint32_t target = 0; target < survey->store->used_count; target++) {
-		struct copies copies = copies_of(survey, target);
+		const struct map *map = &survey->maps[target];
 
 		progress.targets_left += !is_settled(survey, target);
-		for (const struct copy_status *copy = copies.each;
-		     copy < copies.each + copies.count; copy++)
-			progress.bytes_left += copy_bytes_to_come(copy, &survey->answers[target]);
+		for (const struct map_copy *copy = map->copies; copy < map->copies + map->count;
+		     copy++)
+			progress.bytes_left += planning_bytes_to_come(survey, target, copy);
 	}
 	return progress;
 }
@@ -120,7 +119,7 @@ static void show(const struct survey *survey, struct progress progress)
 		is_terminal && progress.targets_left > 0 ? "" : "\n");
 }
 
-int moving_await(struct survey *survey, const struct wishes *wishes)
+static int await_moves(struct survey *survey, const struct wishes *wishes)
 {
 	for (uint64_t untroubled_ms = clock_ms();; usleep(RUNNING_LOOK_EVERY_US)) {
 		int error = survey_take(survey, SURVEY_TIMEOUT_MS);
@@ -135,7 +134,7 @@ int moving_await(struct survey *survey, const struct wishes *wishes)
 			error = moving_begin(survey, wishes);
 		if (!error)
 			error = running_check_all_up(survey);
-		if (error && clock_ms() - untroubled_ms > TROUBLE_MS)
+		if (error == -ENOSPC || (error && clock_ms() - untroubled_ms > TROUBLE_MS))
 			return error;
 		if (error)
 			continue;
@@ -147,4 +146,22 @@ int moving_await(struct survey *survey, const struct wishes *wishes)
 		if (progress.targets_left == 0)
 			return 0;
 	}
+}
+
+int moving_run(struct survey *survey, const struct wishes *wishes,
+	       int (*begin)(void *context, struct survey *survey), void *context)
+{
+	struct turn turn = {0};
+	int result = turn_take_to_start(&turn, survey->store);
+
+	if (result == 0)
+		result = running_reopen(survey);
+	if (result == 0)
+		result = running_check_shared(survey);
+	if (result == 0)
+		result = running_await_all_up(survey, RUNNING_TAKE_OVER_MS);
+	if (result == 0)
+		result = begin(context, survey);
+	turn_end(&turn);
+	return result > 0 ? await_moves(survey, wishes) : result;
 }

@@ -12,5 +12,9 @@ MUST_CHECK int moving_check(struct survey *survey, const struct wishes *wishes);
  */
 MUST_CHECK int moving_begin(struct survey *survey, const struct wishes *wishes);
 
-/* Shows their progress until they are done, and chooses anew for a host that is lost meanwhile. */
-MUST_CHECK int moving_await(struct survey *survey, const struct wishes *wishes);
+/* Calls begin with the turn to start the store, and every target up. If that returns 1, it shows
+ * the daemons' progress until they are done, and chooses anew for a host that is lost or fills up
+ * meanwhile. Other commands may have their turns by then. It returns -ENOSPC if no host has room.
+ */
+MUST_CHECK int moving_run(struct survey *survey, const struct wishes *wishes,
+			  int (*begin)(void *context, struct survey *survey), void *context);

@@ -1,5 +1,6 @@
 /* A copy goes to the host that has the fewest, of those that have room and none of its target.
- * Its disk there is chosen likewise, and named in the map: the host does not know its size. */
+ * Its disk there is chosen likewise, and named in the map: the host does not know the
+ * copy's size. */
 #include "tools/resize/planning.h"
 
 #include "common/base/failure.h"
@@ -13,6 +14,7 @@
 #include <string.h>
 
 #define COPY_BYTES_MIN (32 * MIB) /* for its database and ballast */
+#define FULL_BYTES (8 * MIB)      /* with less room, a copy may never be finished */
 
 static struct planned_host *find_host(struct planning *planning, const char *name)
 {
@@ -42,6 +44,20 @@ static uint64_t bytes_of(const struct survey *survey, uint32_t target)
 	return survey->answers[target].error ? 0 : survey->answers[target].status.bytes_allocated;
 }
 
+/* A primary may not have heard of the copy yet. */
+uint64_t planning_bytes_to_come(const struct survey *survey, uint32_t target,
+				const struct map_copy *copy)
+{
+	struct copies copies = copies_of(survey, target);
+
+	if (copy->state != COPY_BEHIND || copy->is_leaving)
+		return 0;
+	for (uint32_t i = 0; i < copies.count; i++)
+		if (copies.each[i].id == copy->id)
+			return copy_bytes_to_come(&copies.each[i], &survey->answers[target]);
+	return bytes_of(survey, target);
+}
+
 /* Two data folders may be on one file system. */
 static void take_room(struct planned_host *host, uint32_t index, uint64_t bytes)
 {
@@ -65,20 +81,59 @@ static uint32_t disk_of(const struct survey *survey, uint32_t target, const stru
 	return MIN(disk, disks_count(survey->store) - 1);
 }
 
-static void note_copy(struct planned_host *host, const struct copy_status *copy)
+static void note_room(struct planned_disk *disk, struct disk_room room)
 {
-	struct planned_disk *disk = &host->disks[MIN(copy->disk, DISKS_MAX - 1)];
-
-	host->answers = disk->answers = true;
-	host->copies++;
-	disk->copies++;
-	disk->id = copy->disk_id;
-	disk->free_bytes = MAX(disk->free_bytes, copy->free_bytes);
+	disk->is_measured = true;
+	disk->id = room.id;
+	disk->free_bytes = MAX(disk->free_bytes, room.free_bytes);
+	disk->is_full = disk->free_bytes < FULL_BYTES;
 }
 
-static void list_spare_host(void *planning, const char *name)
+static void note_copies(struct planning *planning, uint32_t target)
 {
-	list_host(planning, name);
+	struct copies copies = copies_of(planning->survey, target);
+
+	for (const struct copy_status *copy = copies.each; copy < copies.each + copies.count;
+	     copy++) {
+		struct planned_host *host = copy->pid ? list_host(planning, copy->host) : NULL;
+		uint32_t disk = MIN(copy->disk, DISKS_MAX - 1);
+
+		if (!host)
+			continue;
+		host->answers = true;
+		host->copies++;
+		host->disks[disk].copies++;
+		note_room(&host->disks[disk], (struct disk_room){copy->disk_id, copy->free_bytes});
+	}
+}
+
+/* A daemon's word on its disk is fresher than its rank's, and leaves out the reserve. */
+static void note_rank(void *context, const char *name)
+{
+	struct planning *planning = context;
+	const struct store *store = planning->survey->store;
+	struct planned_host *host = list_host(planning, name);
+	struct disk_room rooms[DISKS_MAX];
+
+	if (!host || !tending_read_room(store, name, rooms))
+		return;
+	for (uint32_t disk = 0; disk < disks_count(store); disk++)
+		if (!host->disks[disk].is_measured)
+			note_room(&host->disks[disk], rooms[disk]);
+}
+
+static void take_room_for_unfinished(struct planning *planning, uint32_t target)
+{
+	const struct survey *survey = planning->survey;
+	const struct map *map = &survey->maps[target];
+
+	for (const struct map_copy *copy = map->copies; copy < map->copies + map->count; copy++) {
+		struct planned_host *host = find_host(planning, copy->address.host);
+
+		if (host)
+			take_room(host, disk_of(survey, target, map, copy->id),
+				  planning_bytes_to_come(survey, target, copy));
+	}
 }
 
 void planning_begin(struct planning *planning, const struct survey *survey,
@@ -87,33 +142,21 @@ void planning_begin(struct planning *planning, const struct survey *survey,
 	planning->survey = survey;
 	planning->wishes = wishes;
 	planning->host_count = 0;
-	for (uint32_t target = 0; target < survey->store->target_count; target++) {
-		struct copies copies = copies_of(survey, target);
+	for (uint32_t target = 0; target < survey->store->target_count; target++)
+		note_copies(planning, target);
+	tending_visit_hosts(survey->store, note_rank, planning);
+	for (uint32_t target = 0; target < survey->store->target_count; target++)
+		take_room_for_unfinished(planning, target);
+}
 
-		for (const struct copy_status *copy = copies.each;
-		     copy < copies.each + copies.count; copy++) {
-			struct planned_host *host =
-				copy->pid ? list_host(planning, copy->host) : NULL;
+/* Whether it is unfinished, and its disk has filled up. */
+static bool is_stuck(struct planning *planning, uint32_t target, const struct map *map,
+		     const struct map_copy *copy)
+{
+	const struct planned_host *host = find_host(planning, copy->address.host);
 
-			if (host)
-				note_copy(host, copy);
-		}
-	}
-	for (uint32_t target = 0; target < survey->store->target_count; target++) {
-		struct copies copies = copies_of(survey, target);
-
-		for (const struct copy_status *copy = copies.each;
-		     copy < copies.each + copies.count; copy++) {
-			uint64_t bytes = copy_bytes_to_come(copy, &survey->answers[target]);
-			struct planned_host *host = bytes ? find_host(planning, copy->host) : NULL;
-
-			if (host)
-				take_room(host,
-					  disk_of(survey, target, &survey->maps[target], copy->id),
-					  bytes);
-		}
-	}
-	tending_visit_hosts(survey->store, list_spare_host, planning);
+	return host && copy->state != COPY_CURRENT &&
+	       host->disks[disk_of(planning->survey, target, map, copy->id)].is_full;
 }
 
 static uint32_t count_on(const struct map *map, const char *host, bool only_staying)
@@ -127,25 +170,27 @@ static uint32_t count_on(const struct map *map, const char *host, bool only_stay
 }
 
 /* Of copies that share a host, the primary stays. */
-static bool must_leave(const struct planning *planning, const struct map *map,
+static bool must_leave(struct planning *planning, uint32_t target, const struct map *map,
 		       const struct map_copy *copy, bool spreads)
 {
 	return hosts_find(&planning->wishes->leaving, copy->address.host) ||
+	       is_stuck(planning, target, map, copy) ||
 	       (spreads && copy->id != map->primary && count_on(map, copy->address.host, true) > 1);
 }
 
-/* Those that tell of their room are listed first. */
+/* Those that answer are listed first. */
 static bool is_better(const struct planned_host *host, const struct planned_host *best)
 {
 	return !best || (host->answers && host->copies < best->copies);
 }
 
 /* If its host has been added again, one that was to leave is as good as a new one. */
-static bool keep_copy(struct planning *planning, struct map *map)
+static bool keep_copy(struct planning *planning, uint32_t target, struct map *map)
 {
 	for (struct map_copy *copy = map->copies; copy < map->copies + map->count; copy++) {
 		if (copy->is_leaving && copy->state != COPY_LOST &&
 		    find_host(planning, copy->address.host) &&
+		    !is_stuck(planning, target, map, copy) &&
 		    count_on(map, copy->address.host, true) == 0) {
 			copy->is_leaving = false;
 			return true;
@@ -168,28 +213,60 @@ static int choose_disk(const struct survey *survey, uint32_t target, const struc
 		const struct planned_disk *disk = &host->disks[i];
 
 		loads[i] += disk->copies;
-		if ((!disk->answers || disk->free_bytes >= bytes) &&
+		if ((!disk->is_measured || disk->free_bytes >= bytes) &&
 		    (best < 0 || loads[i] < loads[best]))
 			best = i;
 	}
 	return best;
 }
 
+static bool may_take(const struct planned_host *host, const struct map *map)
+{
+	return map->shares_hosts || count_on(map, host->name, false) == 0;
+}
+
+/* Names the hosts that could have had a copy but for their room, or else says that none could. */
+static int refuse(struct planning *planning, uint32_t target, const struct map *map, uint64_t bytes)
+{
+	const char *name = NULL;
+	char size[SIZE_TEXT_MAX], more[32] = "";
+	uint32_t count = 0;
+
+	for (const struct planned_host *host = planning->hosts;
+	     host < planning->hosts + planning->host_count; host++) {
+		bool lacks_room = may_take(host, map);
+
+		for (const struct map_copy *copy = map->copies; copy < map->copies + map->count;
+		     copy++)
+			lacks_room |= strcmp(copy->address.host, host->name) == 0 &&
+				      is_stuck(planning, target, map, copy);
+		if (lacks_room && count++ == 0)
+			name = host->name;
+	}
+	if (count == 0)
+		return failure(-EHOSTUNREACH,
+			       "%u cop%s %u host%s, and only %u can take one of target %u; add "
+			       "hosts with 'weft add --hosts'",
+			       map->wanted_copies, map->wanted_copies == 1 ? "y needs" : "ies need",
+			       map->wanted_copies, plural(map->wanted_copies),
+			       MIN(planning->host_count, map->wanted_copies - 1), target);
+	if (count > 1)
+		snprintf(more, sizeof(more), " and %u more", count - 1);
+	return failure(-ENOSPC,
+		       "no host has room for the %s of target %u: %s%s %s too full; remove files, "
+		       "or add hosts with 'weft add --hosts'",
+		       size_format(bytes, size), target, name, more, count > 1 ? "are" : "is");
+}
+
 static int add_copy(struct planning *planning, uint32_t target, struct map *map)
 {
 	uint64_t bytes = bytes_of(planning->survey, target) + COPY_BYTES_MIN;
 	struct planned_host *best = NULL;
-	char text[SIZE_TEXT_MAX];
-	bool has_host = false;
 	uint32_t best_disk = 0;
 
 	for (struct planned_host *host = planning->hosts;
 	     host < planning->hosts + planning->host_count; host++) {
-		if (!map->shares_hosts && count_on(map, host->name, false) > 0)
-			continue;
-		has_host = true;
-
-		int disk = is_better(host, best)
+		int disk = may_take(host, map) && is_better(host, best)
 				   ? choose_disk(planning->survey, target, map, host, bytes)
 				   : -1;
 
@@ -198,18 +275,8 @@ static int add_copy(struct planning *planning, uint32_t target, struct map *map)
 			best_disk = (uint32_t)disk;
 		}
 	}
-	if (!has_host)
-		return failure(-EHOSTUNREACH,
-			       "%u cop%s %u host%s, and only %u can take one of target %u; add "
-			       "hosts with 'weft add --hosts'",
-			       map->wanted_copies, map->wanted_copies == 1 ? "y needs" : "ies need",
-			       map->wanted_copies, plural(map->wanted_copies),
-			       MIN(planning->host_count, map->wanted_copies - 1), target);
 	if (!best)
-		return failure(-ENOSPC,
-			       "no host has room for the %s of target %u; remove files, or add "
-			       "hosts with 'weft add --hosts'",
-			       size_format(bytes, text), target);
+		return refuse(planning, target, map, bytes);
 
 	struct address address = {0};
 
@@ -233,12 +300,13 @@ int planning_revise(struct planning *planning, uint32_t target, struct map *map)
 	map->wanted_copies = wanted;
 	map->shares_hosts &= !spreads;
 	for (struct map_copy *copy = map->copies; copy < map->copies + map->count; copy++) {
-		bool begins_leaving = !copy->is_leaving && must_leave(planning, map, copy, spreads);
+		bool begins_leaving =
+			!copy->is_leaving && must_leave(planning, target, map, copy, spreads);
 
 		copy->is_leaving |= begins_leaving;
 		has_changed |= begins_leaving;
 	}
 	for (; !error && map_has_vacancy(map); has_changed = true)
-		error = keep_copy(planning, map) ? 0 : add_copy(planning, target, map);
+		error = keep_copy(planning, target, map) ? 0 : add_copy(planning, target, map);
 	return error ? error : has_changed;
 }

@@ -16,16 +16,20 @@ struct planning {
 	uint32_t host_count;
 	struct planned_host {
 		char name[ADDRESS_HOST_MAX];
-		bool answers; /* if not, it has no copy to tell of its room */
+		bool answers; /* if not, only a lock shows that it is alive */
 		uint32_t copies;
 		struct planned_disk {
-			bool answers; /* likewise */
+			bool is_measured, is_full;
 			uint32_t copies;
 			uint64_t id;
 			uint64_t free_bytes; /* less what is on its way there */
 		} disks[DISKS_MAX];
 	} hosts[HOSTS_MAX];
 };
+
+/* About what a copy in the survey's map of a target has yet to receive. */
+uint64_t planning_bytes_to_come(const struct survey *survey, uint32_t target,
+				const struct map_copy *copy);
 
 /* Finds the hosts that stay, and their room. */
 void planning_begin(struct planning *planning, const struct survey *survey,

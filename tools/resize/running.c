@@ -3,6 +3,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/failure.h"
+#include "common/store/process_list.h"
 #include "tools/support/copies.h"
 
 #include <stdio.h>
@@ -63,11 +64,36 @@ int running_reopen(struct survey *survey)
 	return 0;
 }
 
-int running_take_turn(struct turn *turn, struct survey *survey)
+static int add_host(void *hosts, const char *name)
 {
-	int error = turn_take_to_start(turn, survey->store);
+	return hosts_parse_copy(hosts, name, "the store's list of processes");
+}
 
-	return error ? error : running_reopen(survey);
+/* Only with etcd can there be such a host. Its processes are not listed here. */
+int running_check_shared(const struct survey *survey)
+{
+	static struct hosts listed;
+	const struct store *store = survey->store;
+
+	if (!store->etcd_url[0])
+		return 0;
+
+	int error =
+		process_list_visit_other_hosts(store, ROLE_DAEMON | ROLE_RANK, add_host, &listed);
+
+	for (uint32_t target = 0; !error && target < store->target_count; target++) {
+		struct copies copies = copies_of(survey, target);
+
+		for (const struct copy_status *copy = copies.each;
+		     copy < copies.each + copies.count; copy++)
+			if (copy->pid && !host_is_local(copy->host) &&
+			    !hosts_find(&listed, copy->host))
+				return failure(-ENOTSUP,
+					       "nothing was changed, since all hosts must share %s "
+					       "for this, and %s has its own",
+					       store->path, copy->host);
+	}
+	return error;
 }
 
 int running_check_all_up(const struct survey *survey)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "tools/launch/store_hosts.h"
-#include "tools/launch/turn.h"
 #include "tools/support/survey.h"
 
 #define RUNNING_LOOK_EVERY_US 200000
@@ -15,8 +14,8 @@ MUST_CHECK int running_open(struct survey *survey, const char *path);
 /* Reads the settings again, which may have changed, and takes a new survey. */
 MUST_CHECK int running_reopen(struct survey *survey);
 
-/* Takes the turn to start the store, and then reopens it. */
-MUST_CHECK int running_take_turn(struct turn *turn, struct survey *survey);
+/* Fails if a copy runs on a host that has a store's directory of its own. */
+MUST_CHECK int running_check_shared(const struct survey *survey);
 
 /* Surveys until every target that is in use answers, and fails if that takes too long. */
 MUST_CHECK int running_await_all_up(struct survey *survey, uint32_t timeout_ms);
