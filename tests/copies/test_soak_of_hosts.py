@@ -12,7 +12,8 @@ from work import Work, outlast
 
 from harness.soak import FAULTS, SEED
 
-KINDS = ["dead", "cut_off", "hung", "powerless"] * 2 + ["muted", "emptied", "daemons_killed"]
+KINDS = ["dead", "cut_off", "hung", "powerless"] * 2 + [
+    "muted", "emptied", "daemons_killed", "disk_failed"]
 MOMENT_SECONDS_MAX = 4.5  # so that it may end just as the others give it up
 
 

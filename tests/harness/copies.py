@@ -250,6 +250,15 @@ class CopiedHosts(_Copied, Hosts):
             self._replace_disk(host)
             yield
 
+    @contextlib.contextmanager
+    def disk_failed(self, host):
+        """All else on it goes on. It is booted afterwards."""
+        with self._away(host):
+            ext4.shut_down(host.sees(self.disk))
+            yield
+            self.cut_power(host)
+        self.boot(host)
+
     def cut_power(self, *hosts):
         """They fall silent, and lose all that is not on their disks."""
         for host in hosts:
