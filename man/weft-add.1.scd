@@ -21,10 +21,9 @@ MPI jobs carry on. A store on one host must have been started with
 With *--copies*, builds the further copies of every target while the store is in
 use, shows the progress, and returns when they are current. It refuses at the
 start if the hosts are too few, or lack the room. If a disk fills up later and
-no other host has room, it names the host and fails, and the daemons keep trying.
-In a store that had one copy,
-every daemon is restarted once, while calls wait. From then on the store is
-refused by releases that know no copies.
+no other host has room, it names the host and fails, and the daemons keep
+trying. In a store that had one copy, every daemon is restarted once, while
+calls wait. From then on the store is refused by releases that know no copies.
 
 All hosts, old and new, must share the store's directory, even with *--etcd*.
 Otherwise nothing is changed.

@@ -84,12 +84,13 @@ struct disk_room disk_measure(const struct store *store, uint32_t disk)
 	char path[PATH_MAX], *folder = path;
 	struct statvfs usage;
 	struct stat status;
+	int error = disk_targets_path(store, disk, path);
 
-	if (disk_targets_path(store, disk, path) != 0)
+	if (error)
 		return (struct disk_room){0};
-	while (stat(folder, &status) != 0 && errno == ENOENT)
+	while ((error = stat(folder, &status)) != 0 && errno == ENOENT)
 		folder = dirname(folder);
-	if (statvfs(folder, &usage) != 0)
+	if (error || statvfs(folder, &usage) != 0)
 		return (struct disk_room){0};
 	return (struct disk_room){status.st_dev, (uint64_t)usage.f_bavail * usage.f_frsize};
 }
