@@ -154,8 +154,10 @@ static int read_from_queue(struct weft_file *file, struct span range, read_recei
 
 	int count = range.start < range.end ? find_parts(file, range, parts) : 0;
 	if (count > 0) {
+		uint64_t passed = MIN(ahead->next_offset, latest.size);
+
 		receive(context, parts, count);
-		drop_below(file, ahead->next_offset - MIN(ahead->next_offset, REORDER_BYTES));
+		drop_below(file, passed - MIN(passed, REORDER_BYTES));
 		ask_for_more(file, &latest, range);
 	}
 	pthread_mutex_unlock(&ahead->mutex);

@@ -9,6 +9,7 @@ from harness.data import noise
 from harness.waiting import wait_until
 
 MIB = 1 << 20
+READ_BYTES = 31 * MIB + 5000  # so that the last read goes far past the end
 DATA = noise(MIB)
 MAPS_DIRECT_FILES = tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 6)
 
@@ -80,14 +81,15 @@ def test_a_long_write_goes_to_the_disk_as_it_arrives_if_the_last_was_synced(new_
     wait_until(lambda: written_back(cluster) >= before + 16 * MIB, "the third to be written back")
 
 
-@pytest.mark.parametrize("order, most_mib", [
-    ([*range(8), *(mib + swap for mib in range(8, 32, 2) for swap in (1, 0))], 32),
-    ([0, 1, *range(3, 32, 2)], 24)], ids=["overtaking", "skipping"])
-def test_reads_that_come_early_fetch_little_that_is_not_used(cluster, directory, order, most_mib):
+@pytest.mark.parametrize("order, most_bytes", [
+    (range(32), READ_BYTES),
+    ([*range(8), *(mib + swap for mib in range(8, 30, 2) for swap in (1, 0)), 30, 31], READ_BYTES),
+    ([0, 1, *range(3, 32, 2)], 24 * MIB)], ids=["in order", "overtaking", "skipping"])
+def test_long_reads_fetch_little_that_is_not_used(cluster, directory, order, most_bytes):
     def bytes_read():
         return sum(server["counters"]["bytes_read"] for server in cluster.status())
 
-    data = noise(32 * MIB)
+    data = noise(READ_BYTES)
     (directory / "file").write_bytes(data)
     before = bytes_read()
 
@@ -95,4 +97,4 @@ def test_reads_that_come_early_fetch_little_that_is_not_used(cluster, directory,
         for mib in order:
             assert os.pread(uncached.fileno(), MIB, mib * MIB) == data[mib * MIB:][:MIB]
 
-    assert bytes_read() - before <= most_mib * MIB
+        assert bytes_read() - before <= most_bytes
