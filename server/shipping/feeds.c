@@ -180,8 +180,8 @@ static void send_all(void *argument)
 	for (; !feed->has_ended; fiber_sleep_ms(RETRY_MS)) {
 		struct stream *stream;
 
-		close_part(
-			feed); /* so that a secondary that takes no connection counts as stalled */
+		/* So that a secondary that takes no connection counts as stalled. */
+		close_part(feed);
 		if (remote_take(&feed->remote, &stream) != 0)
 			continue;
 		send_until_failure(feed, stream);
