@@ -6,6 +6,7 @@
 #include "server/db/state.h"
 #include "server/objects/blocks.h"
 #include "server/objects/checksums.h"
+#include "server/objects/files.h"
 #include "server/objects/resize.h"
 #include "server/objects/seal.h"
 #include "server/objects/sieve.h"
@@ -98,6 +99,9 @@ static int take_change(struct object *object, const struct record *record,
 static int take_shape(struct object *object, const struct record *record)
 {
 	object->record.stamp = STAMP_UNKNOWN;
+	/* Its blocks are about to be compared, and the cache keeps what a failed sync has lost. */
+	if (!record->position)
+		object_file_drop_cache(object);
 
 	int error = object_set_length(object, record->length);
 

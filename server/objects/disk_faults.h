@@ -11,5 +11,6 @@ void disk_faults_watch(void);
  * exits. A secondary's failure ends its feed. */
 int disk_faults_check(int error);
 
-/* For a sync that has failed, and so may have lost writes. Exits likewise, or tells the writers. */
+/* For a sync that has failed, and so may have lost writes. Exits, on a secondary too, or tells
+ * the writers. */
 void disk_faults_note_failed_sync(int error);

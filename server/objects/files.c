@@ -157,6 +157,17 @@ int object_file_sync_name(uint64_t inode)
 
 /* The rest runs on a worker thread. */
 
+static int drop_cache(void *fd)
+{
+	return -posix_fadvise(*(int *)fd, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+void object_file_drop_cache(struct object *object)
+{
+	if (object->fd >= 0)
+		worker_run(drop_cache, &object->fd);
+}
+
 static int remove_file(uint64_t inode)
 {
 	return unlinkat(this_daemon.folder_fd, object_file_path(inode).text, 0) == 0 ||

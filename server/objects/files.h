@@ -27,6 +27,10 @@ uint64_t object_file_measure(struct object *object);
 /* Makes the name of an object's file durable. Waits. */
 MUST_CHECK int object_file_sync_name(uint64_t inode);
 
+/* Makes the next reads of a locked object come from the disk, unless it has yet to be written.
+ * Waits. */
+void object_file_drop_cache(struct object *object);
+
 struct inode_range {
 	uint64_t first;
 	uint64_t count;

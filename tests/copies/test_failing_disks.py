@@ -1,8 +1,13 @@
 """A copy's disk fills, fails or hangs. What is acknowledged is on every copy that status counts."""
 import contextlib
 import errno
+import fcntl
 import functools
 import itertools
+import os
+import shutil
+import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -14,6 +19,9 @@ from harness.waiting import wait_until
 
 MIB = 1 << 20
 PIECE = noise(MIB)
+DISK_BYTES = 96 * MIB
+FIBMAP = 1
+SLOW_SYNCS = 20  # more than a daemon has workers
 FOLDERS = {"primary": "0", "secondary": "0.2"}
 
 
@@ -24,12 +32,15 @@ def role(request):
 
 @pytest.fixture
 def cluster(new_copied_cluster, role):
-    """The copy in that role has a small disk of its own."""
+    """The copy in that role has a small disk of its own, whose image just fits where it is."""
     made = new_copied_cluster().make()
     made.disk = made.store / "targets" / FOLDERS[role]
     made.disk.mkdir(parents=True)
-    ext4.make_image(made.path / "disk.img", 96 * MIB)
-    made.run("mount", "-o", "loop", made.path / "disk.img", made.disk)
+    made.image = made.path / "memory" / "disk.img"
+    made.image.parent.mkdir()
+    made.run("mount", "-t", "tmpfs", "-o", f"size={DISK_BYTES}", "tmpfs", made.image.parent)
+    ext4.make_image(made.image, DISK_BYTES)
+    made.run("mount", "-o", "loop", made.image, made.disk)
     assert made.up().folder(made.copy(role)) == made.disk
     return made
 
@@ -53,6 +64,31 @@ def assert_current_copies_have(cluster, inode, data):
 def can_write(file, offset):
     with contextlib.suppress(OSError):
         return file.write(PIECE, offset)
+
+
+@contextlib.contextmanager
+def first_block_unwritable(cluster, path):
+    """As on a thin volume that has run out of room."""
+    filler = cluster.image.with_name("filler")
+    with open(path, "rb") as file:
+        [block] = struct.unpack("i", fcntl.ioctl(file, FIBMAP, bytes(4)))
+    cluster.run("fallocate", "-l", DISK_BYTES, cluster.image)
+    cluster.run("fallocate", "--punch-hole", "-o", block * 4096, "-l", 4096, cluster.image)
+    filler.write_bytes(b"x")
+    yield
+    filler.unlink()
+
+
+def write_and_sync(cluster, name):
+    with Client(cluster.store) as client, client.open(name) as file:
+        file.write(PIECE)
+        weft.fsync(file)
+
+
+def read_from_disk(path):
+    with open(path, "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return file.read()
 
 
 def test_a_full_disk_refuses_writes_until_there_is_room(cluster):
@@ -84,6 +120,32 @@ def test_a_copy_whose_disk_fails_is_not_counted_for_the_next_write(cluster, role
         weft.fsync(file)
 
 
+def test_what_a_failed_sync_has_lost_is_written_again_before_the_copy_counts(cluster):
+    with Client(cluster.store) as client, client.open("/file") as file:
+        file.write(PIECE[::-1])
+        weft.fsync(file)
+        [path] = cluster.disk.glob("objects/*/*")
+        with first_block_unwritable(cluster, path):
+            file.write(PIECE)
+            weft.fsync(file)
+
+    cluster.await_health("ok")
+    assert "cannot sync" in cluster.logs()
+    assert read_from_disk(path) == PIECE
+
+
+def test_a_copy_whose_folder_is_deleted_is_made_anew(new_copied_cluster, role):
+    cluster = new_copied_cluster().up()
+    (cluster.mount / "before").write_bytes(PIECE)
+
+    shutil.rmtree(cluster.copy(role).path)
+    (cluster.mount / "after").write_bytes(PIECE)
+
+    cluster.await_health("ok")
+    cluster.assert_copies_are_equal()
+    assert [(cluster.mount / name).read_bytes() for name in ("before", "after")] == [PIECE] * 2
+
+
 def test_a_primary_whose_sync_fails_makes_way_and_no_error_is_seen(new_interposed, interposer):
     cluster = new_interposed().up()
     old = cluster.copy("primary")
@@ -111,17 +173,30 @@ def test_the_only_current_copy_stays_and_reports_its_failed_sync(new_interposed,
         assert cluster.copy("primary").pid == primary.pid
 
 
-def test_a_sync_outlasts_the_hung_disks_of_a_primary_and_a_secondary(new_interposed, interposer):
-    cluster = new_interposed(targets=2).up()
-    hung = [cluster.copy("primary", 0).path, cluster.copy("secondary", 1).path]
-    with Client(cluster.store) as client, client.open("/file") as file:
-        file.write(PIECE)
+def test_copies_whose_syncs_all_fail_do_not_keep_making_way(new_interposed, interposer):
+    cluster = new_interposed().up()
+    with interposer.failing("syncs"):
+        for _ in range(3):
+            cluster.await_health("ok")
+            with fails_with(errno.EIO):
+                write_and_sync(cluster, "/file")
 
-        with interposer.failing("disks", [f"{path}/" for path in hung]):
-            weft.fsync(file)
+    assert cluster.logs().count("becoming the primary") <= 3
+
+
+def test_a_sync_outlasts_hung_disks_and_a_busy_disk_is_kept(new_interposed, interposer):
+    cluster, busy = new_interposed(targets=2).up(), new_interposed().up()
+    hung = [cluster.copy("primary", 0).path, cluster.copy("secondary", 1).path]
+    slow = f"{busy.copy('primary').path}/objects/"
+    with ThreadPoolExecutor(SLOW_SYNCS) as threads:
+        with interposer.failing("disks", [slow, *(f"{path}/" for path in hung)]):
+            syncs = [threads.submit(write_and_sync, busy, f"/{name}") for name in range(SLOW_SYNCS)]
+            write_and_sync(cluster, "/file")
 
             assert not {copy.path for copy in cluster.copies(state="current")} & set(hung)
-        assert file.read(MIB) == PIECE
+    assert [sync.exception() for sync in syncs] == [None] * SLOW_SYNCS
+    assert "makes way" not in busy.logs()
+    assert (cluster.mount / "file").read_bytes() == PIECE
     cluster.await_health("ok")
     cluster.assert_copies_are_equal()
 
