@@ -2,6 +2,7 @@
 import contextlib
 import ctypes
 import functools
+import gc
 import importlib
 import inspect
 import os
@@ -16,6 +17,7 @@ from pathlib import Path
 import pytest
 from harness.mpi import COMPONENT, MPIS, OPEN_MPI
 from harness.programs import run
+from harness.tree import BUILD
 
 # pytest imports the test modules too, and must not become an MPI process.
 if "TEST_MPI_MODULE" not in os.environ:
@@ -27,8 +29,11 @@ MIB = 1 << 20
 
 # MPI is loaded first, as it may need later versions of libraries that Python's modules also load.
 RANK_PROGRAM = """
-import ctypes, os
+import ctypes, gc, os, sys
 ctypes.CDLL(os.environ.get("TEST_MPI_CONSTANTS"))
+gc.disable()
+import idle_pytest
+sys.modules["pytest"] = idle_pytest
 import mpi_jobs
 mpi_jobs.serve_as_rank()
 """
@@ -120,7 +125,7 @@ def python_for(mpi):
     if mpi in (OPEN_MPI, COMPONENT):
         return sys.executable, {"TEST_MPI_MODULE": "mpi4py.MPI"}
     own = mpi.prefix and mpi.prefix / "bin/python3"
-    if own and own.exists() and not run(own, "-c", "import mpi4py, numpy, psutil, pytest",
+    if own and own.exists() and not run(own, "-c", "import mpi4py, numpy, psutil",
                                         check=False).returncode:
         return own, {"TEST_MPI_MODULE": "mpi4py.MPI"}
     constants = mpi.compile("tests/mpiio/mpi_constants.c", "-shared", "-fPIC", "-Wl,--no-as-needed")
@@ -132,6 +137,7 @@ def run_function(cluster, ranks, function, *arguments, mpi=OPEN_MPI, env=None, *
     message = pickle.dumps((function.__module__, function.__name__, arguments)).hex()
     python, binding = python_for(mpi)
     env = {"PYTHONPATH": f"{Path(__file__).parent}:{Path(__file__).parents[1]}",
+           "PYTHONDONTWRITEBYTECODE": None, "PYTHONPYCACHEPREFIX": BUILD / "bytecode",
            "OPENBLAS_NUM_THREADS": 1, "WEFT_TEST_MPI": None, **binding, **(env or {})}
     return run_program(cluster, ranks, python, "-c", RANK_PROGRAM, message, mpi=mpi, env=env,
                        **options)
@@ -141,6 +147,8 @@ def serve_as_rank():
     module, name, arguments = pickle.loads(bytes.fromhex(sys.argv[1]))
     try:
         function = getattr(importlib.import_module(module), name)
+        gc.freeze()  # what was imported holds no garbage, and is slow to search
+        gc.enable()
         getattr(function, "body", function)(*arguments)
     except BaseException:
         traceback.print_exc()
