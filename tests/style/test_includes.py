@@ -77,16 +77,19 @@ def test_the_library_has_two_interfaces_and_the_driver_uses_only_the_public_one(
 
 
 def test_no_files_of_a_folder_call_each_other_in_a_circle():
-    def symbols(entry, kind):
-        return set(run("nm", "-gj", kind, BUILD / entry["output"]).stdout.split())
+    def symbols(kind):
+        found = {output: set() for output in entries.values()}
+        for line in run("nm", "-gAP", kind, *found, cwd=BUILD).stdout.splitlines():
+            output, name = line.split()[:2]
+            found[output.removesuffix(":")].add(name)
+        return {path: found[output] for path, output in entries.items()}
 
-    entries = {(BUILD / entry["file"]).resolve(): entry
+    entries = {(BUILD / entry["file"]).resolve(): entry["output"]
                for entry in json.loads(Path(BUILD, "compile_commands.json").read_text())
                if not entry["output"].startswith("tests/")}
-    defined = {path: symbols(entry, "--defined-only") for path, entry in entries.items()}
-    used = {path: symbols(entry, "--undefined-only") for path, entry in entries.items()}
+    defined, used = symbols("--defined-only"), symbols("--undefined-only")
     calls = {path: {other for other in entries
-                    if other.parent == path.parent and used[path] & defined[other]}
+                    if used[path] & defined[other] and other.parent == path.parent}
              for path in entries}
 
     assert sum(map(len, calls.values())) > len(calls) // 2
