@@ -14,7 +14,8 @@ from outcomes import assert_nothing_is_left, refusal
 
 pytestmark = pytest.mark.timeout(600)
 
-PLAIN = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "PKG_CONFIG_PATH": None, "CFLAGS": "-O0 -g0"}
+PLAIN = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "PKG_CONFIG_PATH": None, "CFLAGS": "-O0 -g0",
+         "HWLOC_PLUGINS_PATH": None, "HWLOC_COMPONENTS": None}
 
 
 @pytest.fixture(scope="module")
