@@ -1,10 +1,6 @@
-"""The formatter and the linters have nothing to say about any file."""
-import pytest
-
+"""The formatter and the quick linters have nothing to say about any file."""
 from harness.programs import run
 from harness.tree import BUILD, SOURCE, source_files
-
-C_FOLDERS = sorted({path.relative_to(SOURCE).parts[0] for path in source_files("*.c")})
 
 
 def is_shell_script(path):
@@ -15,14 +11,6 @@ def is_shell_script(path):
 
 def test_c_is_formatted():
     run("clang-format", "--dry-run", "--Werror", *source_files("*.[ch]"))
-
-
-@pytest.mark.timeout(900)
-@pytest.mark.parametrize("folder", C_FOLDERS)
-def test_clang_tidy_finds_nothing(tidy_findings, folder):
-    findings = "".join(tidy_findings[path] for path in source_files("*.c", folder))
-    if findings:
-        pytest.fail(findings, pytrace=False)
 
 
 def test_shellcheck_finds_nothing():
