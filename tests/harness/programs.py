@@ -84,10 +84,13 @@ def libweft_flags():
 
 
 def build_variant(name, options, targets):
-    """Builds some ninja targets with other Meson options, in a folder that it returns."""
+    """Builds some ninja targets with other Meson options, in a folder that it returns.
+
+    It optimizes little, and keeps just the line numbers that a sanitizer's report needs.
+    """
     folder = BUILD / "variants" / name
     if not (folder / "build.ninja").exists():
         run("meson", "setup", folder, SOURCE, "--prefix", folder / "prefix", "--libdir", "lib",
-            "-Dtests=enabled", *options)
+            "-Dtests=enabled", "-Doptimization=1", *options, env={"CFLAGS": "-g1"})
     run("ninja", "-C", folder, *targets)
     return folder

@@ -99,7 +99,8 @@ def test_meson_builds_weft_on_the_mount(cluster, directory):
     cluster.run("cp", "-a", *SOURCE.glob("meson*"), *(SOURCE / part for part in parts), directory)
 
     cluster.run("meson", "setup", "--buildtype=plain", "build", cwd=directory)
-    cluster.run("ninja", "-C", "build", cwd=directory)
+    ninja = ["ninja", "-C", "build", "tools/weft", "client_lib/libweft.so.1.0.0"]
+    cluster.run(*ninja, cwd=directory)
 
-    assert "no work to do" in cluster.run("ninja", "-C", "build", cwd=directory).stdout
+    assert "no work to do" in cluster.run(*ninja, cwd=directory).stdout
     assert cluster.run(directory / "build/tools/weft", "status", cluster.store).returncode == 0

@@ -22,7 +22,7 @@ FIXED_ADDRESSES = ["setarch", "--addr-no-randomize"]
 
 @pytest.fixture(scope="module")
 def build():
-    return build_variant("threads", ["-Db_sanitize=thread", "-Doptimization=1"],
+    return build_variant("threads", ["-Db_sanitize=thread"],
                          ["fuse/mount.weft", "client_lib/libweft.so.1.0.0"])
 
 
