@@ -11,6 +11,8 @@ from harness.sandbox import Sandbox
 DEFAULT_TIMEOUT_SECONDS = 120
 LOG_CHARACTERS_SHOWN = 6000
 
+_interruptions = set()
+
 
 def _end_overdue_test():
     faulthandler.dump_traceback(sys.__stderr__)
@@ -63,6 +65,10 @@ def pytest_sessionfinish(session):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
+def pytest_keyboard_interrupt():
+    _interruptions.add("the tests that were left")
+
+
 def pytest_unconfigure(config):
-    failed = _failed_tests(config)
+    failed = _failed_tests(config) | _interruptions
     print(f"{len(_tests_that(config, 'passed') - failed)} passed, {len(failed)} failed")
