@@ -257,7 +257,7 @@ static void start_connection(int fd, bool is_local)
 
 	connection->safe_until_ms = clock_ms() + NEWCOMER_SAFE_MS;
 	if (!is_local)
-		tcp_tune(fd);
+		tcp_tune(fd, false);
 	stream_init(&connection->stream, fd, UNPROVED_TIMEOUT_MS);
 	connection->stream.is_local = is_local;
 	DL_APPEND(connections, connection);

@@ -43,7 +43,8 @@ void tcp_peer_ip(int socket_fd, char ip[ADDRESS_IP_MAX])
 
 /* BBR is made for long paths. Within a host its pacing only costs time. In a cluster it sizes its
  * window by the shortest round trip, and leaves a link idle once acknowledgements queue behind data
- * that goes the other way, as with copies. Reno is the one other that anyone may choose. */
+ * that goes the other way, as writes with copies do. Replies to other hosts do better with it, so
+ * they keep it. Reno is the one other that anyone may choose. */
 static void replace_bbr(int socket_fd)
 {
 	char name[CONGESTION_NAME_BYTES] = "";
@@ -54,12 +55,13 @@ static void replace_bbr(int socket_fd)
 		(void)setsockopt(socket_fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
 }
 
-void tcp_tune(int socket_fd)
+void tcp_tune(int socket_fd, bool is_caller)
 {
 	set_option(socket_fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	set_option(socket_fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 	set_option(socket_fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
-	replace_bbr(socket_fd);
+	if (is_caller || tcp_is_within_host(socket_fd))
+		replace_bbr(socket_fd);
 }
 
 /* Over a network the queue stays long, to keep the link busy while the sender does other work. */
@@ -95,7 +97,7 @@ int tcp_connect(const struct address *address)
 		close(socket_fd);
 		return error;
 	}
-	tcp_tune(socket_fd);
+	tcp_tune(socket_fd, true);
 	/* An orderly end would queue behind a request that has been given up, which would still be
 	 * served. A reset overtakes it. */
 	(void)setsockopt(socket_fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},

@@ -21,8 +21,8 @@ bool tcp_is_within_host(int socket_fd);
 /* Leaves ip as it is if the other end has gone. */
 void tcp_peer_ip(int socket_fd, char ip[ADDRESS_IP_MAX]);
 
-/* Sets the options that both ends of a connection want. */
-void tcp_tune(int socket_fd);
+/* Sets the options for one end of a connection: the one that made it, or the other. */
+void tcp_tune(int socket_fd, bool is_caller);
 
 /* How much a socket takes beyond what the other end has room for. */
 enum send_queue {

@@ -43,11 +43,15 @@ def test_a_feed_goes_on_when_its_connection_breaks_with_parts_under_way(new_copi
     cluster.assert_copies_are_equal()
 
 
-def test_connections_between_hosts_keep_the_systems_congestion_control_unless_it_is_bbr(new_site):
+def test_between_hosts_only_a_caller_takes_reno_and_only_in_place_of_bbr(new_site):
     site = new_site(2).up(targets=1)
     usual = Path("/proc/sys/net/ipv4/tcp_congestion_control").read_text().strip()
+    port = int(site.status()[0]["address"].rpartition(":")[2])
 
-    names = {connection.getsockopt(socket.SOL_TCP, socket.TCP_CONGESTION, 16).rstrip(b"\0").decode()
-             for connection in connections_of(site.copies(role="primary")[0].pid)}
+    found = {("accepted" if connection.getsockname()[1] == port else "made",
+              connection.getsockopt(socket.SOL_TCP, socket.TCP_CONGESTION, 16).rstrip(b"\0"))
+             for connection in connections_of(site.copies(role="primary")[0].pid)
+             if connection.getsockname()[0] != connection.getpeername()[0]}
 
-    assert names == {"reno" if usual == "bbr" else usual}
+    assert found == {("accepted", usual.encode()),
+                     ("made", b"reno" if usual == "bbr" else usual.encode())}
